@@ -1,0 +1,177 @@
+"""The one converter: bytes and tables to frozen classes, and back."""
+
+import difflib
+import hashlib
+import json
+import math
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import attrs
+import cattrs
+import cattrs.cols
+from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
+
+from evidence.model.errors import InvalidInput
+from evidence.model.text import SURROGATE, escape
+
+T = TypeVar("T")
+Table = dict[str, Any]
+"""A TOML table or JSON object as it was written, before it is structured."""
+Metric = bool | int | float | None
+
+converter = cattrs.Converter(forbid_extra_keys=True)
+
+
+def _exactly(wanted: str, *types: type) -> Callable[[Any, Any], Any]:
+    # cattrs would coerce: "no" to True, and 3 to "3".
+    def check(value: Any, _: Any) -> Any:
+        if type(value) not in types or (type(value) is float and not math.isfinite(value)):
+            raise ValueError(f"must be {wanted}, not {value!r:.60}")
+        return value
+
+    return check
+
+
+def _one_of(value: Any, choices: Iterable[Any]) -> Any:
+    for choice in choices:
+        if choice == value and isinstance(choice, type(value)):
+            return choice
+    raise ValueError(f"must be one of {', '.join(map(str, choices))}, not {value!r:.60}")
+
+
+def _generic(origin: object) -> Callable[[Any], bool]:
+    return lambda kind: get_origin(kind) is origin
+
+
+def _guarded(check: Callable[[Any, Any], Any], hook: Callable[[Any, Any], Any]) -> Any:
+    return lambda value, kind: hook(check(value, kind), kind)
+
+
+_a_list = _exactly("a list", list, tuple)
+_a_table = _exactly("a table", dict)
+converter.register_structure_hook(str, _exactly("text", str))
+converter.register_structure_hook(bool, _exactly("true or false", bool))
+converter.register_structure_hook(int, _exactly("a whole number", int))
+converter.register_structure_hook(float, _exactly("a number", int, float))
+converter.register_structure_hook(
+    Metric, _exactly("true, false, a number or null", bool, int, float, type(None))
+)
+converter.register_structure_hook_func(
+    lambda kind: isinstance(kind, type) and issubclass(kind, Enum), _one_of
+)
+converter.register_structure_hook_func(
+    _generic(Literal), lambda value, kind: _one_of(value, get_args(kind))
+)
+converter.register_structure_hook_factory(
+    _generic(tuple),
+    lambda kind: _guarded(_a_list, cattrs.cols.homogenous_tuple_structure_factory(kind, converter)),
+)
+converter.register_structure_hook_factory(
+    _generic(dict),
+    lambda kind: _guarded(_a_table, converter.gen_structure_mapping(kind)),
+)
+converter.register_structure_hook_factory(
+    attrs.has, lambda kind: _guarded(_a_table, converter.gen_structure_attrs_fromdict(kind))
+)
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def encode(text: str) -> bytes:
+    """JSON text as UTF-8 that strict parsers accept."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return SURROGATE.sub(lambda match: "\\" + escape(match), text).encode()
+
+
+def dump(document: object) -> bytes:
+    plain = converter.unstructure(document)
+    return encode(json.dumps(plain, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
+
+
+def digest_of(value: object) -> str:
+    """A digest of plain data that doesn't depend on the order of its keys."""
+    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":"), default=str).encode())
+
+
+def load(data: bytes, kind: type[T], where: str) -> T:
+    """Read a stored JSON document, strictly."""
+    return structure(parse_json(data, where), kind, where)
+
+
+def parse_json(data: bytes, where: str) -> Any:
+    try:
+        return json.loads(data.decode(), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{where} is not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Table:
+    table = dict(pairs)
+    if len(table) != len(pairs):
+        raise ValueError("a key is repeated")
+    return table
+
+
+def decode(data: bytes, where: str) -> str:
+    """The text of a file that a user wrote."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidInput(
+            f"{where} is not UTF-8 text (byte {error.start}).", "Save it with the UTF-8 encoding."
+        ) from None
+
+
+def parse_toml(data: bytes, where: str) -> Table:
+    try:
+        return tomllib.loads(decode(data, where))
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{where} is not valid TOML: {error}", "Correct that line.") from None
+
+
+def structure(table: Any, kind: type[T], where: str) -> T:
+    try:
+        return converter.structure(table, kind)
+    except (cattrs.BaseValidationError, ForbiddenExtraKeysError, ValueError, KeyError) as error:
+        problems = list(_explain(error, ""))
+        raise InvalidInput(
+            "\n".join(f"{where}: {problem}" for problem, _ in problems[:10]),
+            " ".join(dict.fromkeys(mend for _, mend in problems[:10])),
+        ) from None
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """The mend for a misspelt name."""
+    names = sorted(valid)
+    close = difflib.get_close_matches(name, names, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Valid names: {', '.join(names)}."
+
+
+def _explain(error: BaseException, place: str) -> Iterator[tuple[str, str]]:
+    if isinstance(error, ClassValidationError):
+        fields, others = error.group_exceptions()
+        for inner, field in fields:
+            yield from _explain(inner, f"{place}.{field.name}".lstrip("."))
+        for inner in others:
+            yield from _explain(inner, place)
+    elif isinstance(error, IterableValidationError):
+        items, others = error.group_exceptions()
+        for inner, item in items:
+            yield from _explain(inner, f"{place}[{item.index!r}]")
+        for inner in others:
+            yield from _explain(inner, place)
+    elif isinstance(error, ForbiddenExtraKeysError):
+        for key in sorted(error.extra_fields):
+            valid = attrs.fields_dict(error.cl)
+            yield f"unknown key `{key}`" + (f" in `{place}`" if place else ""), nearest(key, valid)
+    elif isinstance(error, KeyError):
+        yield f"`{place or error.args[0]}` is missing", "Add it."
+    else:
+        yield (f"`{place}` " if place else "") + str(error.args[0]), "Correct the value."

@@ -1,0 +1,72 @@
+"""What each kind adds to a record. In JSON these keys stand beside the record's own."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from evidence.model.outcomes import Finding
+
+
+@frozen(kw_only=True)
+class Details:
+    """A record that has nothing to add: it was removed, or stopped by a pin."""
+
+
+@frozen(kw_only=True)
+class TestTotals:
+    passed_before: int
+    passed_after: int
+    failed_before: int
+    failed_after: int
+    known_failures: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class ChangeDetails(Details):
+    source: str
+    """The judged folder, from the project root."""
+    git_prefix: str = ""
+    """The same folder from the git root, ending in `/`. `proposed.diff` doesn't include it."""
+    candidate: str
+    family: str | None = None
+    claims: tuple[str, ...] | None = None
+    diff: bool = False
+    """Whether the scenario's folder holds `proposed.diff`."""
+    tests: TestTotals | None = None
+
+
+DETAILS: dict[str, type[Details]] = {"change": ChangeDetails}
+
+TestResult = Literal["passed", "failed", "error", "skipped"]
+
+
+@frozen(kw_only=True)
+class ProofRun:
+    exit_code: int | None
+    """None if it never ended by itself."""
+    duration_ms: int
+    tests: dict[str, TestResult] | None
+    """None if it reported no per-test results."""
+    log: str
+    """The name of its output, in the scenario's folder."""
+    error: Finding | None = None
+
+
+@frozen(kw_only=True)
+class Proof:
+    command: tuple[str, ...]
+    before: ProofRun
+    after: ProofRun
+    original_tests: ProofRun | None = None
+    """The tests as they were before the change, run against the changed code."""
+
+
+@frozen(kw_only=True)
+class ProofReport:
+    """`focused-proof.json` and `full-proof.json`."""
+
+    version: Literal[1] = 1
+    passed: bool
+    proofs: tuple[Proof, ...]
+    inputs_changed: tuple[str, ...]
+    """Judged files that the proofs wrote to; each has a `proof-wrote` finding."""

@@ -1,0 +1,23 @@
+"""The errors that a user can meet. Each gives the problem, then the mend."""
+
+
+class EvidenceError(Exception):
+    def __init__(self, problem: str, mend: str = "") -> None:
+        super().__init__(problem, mend)
+        self.problem = problem
+        self.mend = mend
+
+    def __str__(self) -> str:
+        return f"{self.problem}\n{self.mend}".rstrip()
+
+
+class Refused(EvidenceError):
+    """The evidence says no."""
+
+
+class InvalidInput(EvidenceError):
+    """Bad usage, or a file that can't be understood."""
+
+
+class CouldNotMeasure(EvidenceError):
+    """The machine, not the input, stood in the way."""

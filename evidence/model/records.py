@@ -1,0 +1,141 @@
+"""A scenario's record, and the part of it that a baseline keeps."""
+
+import re
+from typing import Any, Literal
+
+import attrs
+from attrs import field, frozen
+
+from evidence.model.codec import Metric, Table, converter
+from evidence.model.details import DETAILS, Details
+from evidence.model.outcomes import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
+
+NAME = re.compile(r"(?!\.)[A-Za-z0-9_.-]{1,128}")
+"""Suite names and scenario ids, which become file names."""
+
+CONTROLS = {
+    "control-clean": Outcome.CLEAN,
+    "control-regression": Outcome.REGRESSION,
+    "control-stale-hash": Outcome.STALE_HASH,
+    "control-out-of-scope": Outcome.OUT_OF_SCOPE,
+}
+
+
+@frozen
+class Gate:
+    """How a numeric metric is compared. One without a gate is only shown."""
+
+    direction: Literal["higher", "lower"]
+    tolerance: float = 0
+
+
+@frozen(kw_only=True)
+class Observation:
+    """What later runs are compared with."""
+
+    outcome: Outcome
+    definition: dict[str, str]
+    metrics: dict[str, Metric]
+    failing: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class Baseline:
+    """`.evidence/baselines/<suite>.json`."""
+
+    version: Literal[1] = 1
+    suite: str
+    kind: str
+    packet: str
+    scenarios: dict[str, Observation]
+
+
+@frozen(kw_only=True)
+class Record:
+    version: Literal[1] = 1
+    suite: str
+    id: str
+    kind: str
+    outcome: Outcome
+    expected: Outcome
+    passed: bool
+    executed: bool
+    metrics: dict[str, Metric] = field(factory=dict)
+    findings: tuple[Finding, ...] = ()
+    skip_reason: str | None = None
+    gates: dict[str, Gate] = field(factory=dict)
+    definition: dict[str, str] | None = None
+    """A short digest of each key as written. None for a control, or a scenario that is gone."""
+    inventories: dict[str, str] = field(factory=dict)
+    """Digests by role, such as `before` and `after`."""
+    scope: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    rollback_verified: bool | None = None
+    planted_in: str | None = None
+    """For a control: the scenario that it was made from."""
+    baseline: Observation | None = None
+    """What it was compared with: for a control, that scenario's first measurement."""
+    improvements: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Differences that are listed and don't gate."""
+    duration_ms: int = 0
+    details: Details = field(factory=Details)
+
+    @property
+    def name(self) -> str:
+        return f"{self.suite}/{self.id}"
+
+    @property
+    def is_control(self) -> bool:
+        return self.id in CONTROLS
+
+    @property
+    def is_scenario(self) -> bool:
+        """Whether it stands for a scenario that its suite holds."""
+        return self.definition is not None
+
+    @property
+    def file(self) -> str:
+        return f"suites/{self.suite}/scenario-{self.id}.json"
+
+    @property
+    def folder(self) -> str:
+        return f"suites/{self.suite}/{self.id}"
+
+    def observation(self) -> Observation:
+        """The record as measured, before any comparison."""
+        measured = [finding for finding in self.findings if finding.rule not in COMPARISON_RULES]
+        failing = {f.check for f in measured if f.rule is Rule.CHECK_FAILED and f.check}
+        return Observation(
+            outcome=outcome_of(measured, self.skip_reason is not None),
+            definition=self.definition or {},
+            metrics=self.metrics,
+            failing=tuple(sorted(failing)),
+        )
+
+
+_OWN_KEYS = attrs.fields_dict(Record).keys() - {"details"}
+_structure_own = converter.get_structure_hook(Record)
+_unstructure_own = converter.get_unstructure_hook(Record)
+
+
+def _flatten(record: Record) -> Table:
+    table: Table = _unstructure_own(record)
+    del table["details"]
+    table.update(converter.unstructure(record.details))
+    return table
+
+
+def _unflatten(table: Any, _: Any) -> Record:
+    if not isinstance(table, dict):
+        raise ValueError("must be an object")
+    record: Record = _structure_own({k: v for k, v in table.items() if k in _OWN_KEYS}, Record)
+    if record.kind not in DETAILS and record.is_scenario:
+        raise ValueError(f"holds a record of an unknown kind, {record.kind!r}")
+    rest = {key: value for key, value in table.items() if key not in _OWN_KEYS}
+    details = converter.structure(rest, DETAILS.get(record.kind, Details) if rest else Details)
+    return attrs.evolve(record, details=details)
+
+
+converter.register_unstructure_hook(Record, _flatten)
+converter.register_structure_hook(Record, _unflatten)

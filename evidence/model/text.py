@@ -1,0 +1,38 @@
+"""Other people's text, made safe to store and to show."""
+
+import re
+from collections.abc import Sequence
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def escape(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code - 0xDC00:02x}"
+    return match[0].encode("unicode_escape").decode()
+
+
+def storable(text: str) -> str:
+    """The text as JSON documents hold it: a byte that was not UTF-8 becomes `\\xfe`."""
+    return SURROGATE.sub(escape, text)
+
+
+def shown(text: str) -> str:
+    """One line with no control characters."""
+    return _UNPRINTABLE.sub(escape, text)
+
+
+def shown_lines(text: str) -> str:
+    """Like `shown`, but line breaks and tabs stay."""
+    return _UNPRINTABLE.sub(lambda match: match[0] if match[0] in "\n\t" else escape(match), text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str], limit: int = 5) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

@@ -1,0 +1,1 @@
+"""Inventories, and the reading, writing and checking of a packet's files."""

@@ -1,0 +1,103 @@
+"""An inventory: every file of a tree, by SHA-256. It is the same in every clone."""
+
+import functools
+import json
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from evidence.model.changes import Change, Node, NodeType, path_keys, with_exact_path
+from evidence.model.codec import encode, parse_json, sha256
+from evidence.model.errors import InvalidInput
+from evidence.model.patterns import in_git_folder
+
+VERSION: Literal[1] = 1
+_quote = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class Entry(NamedTuple):
+    type: NodeType
+    executable: bool
+    size: int
+    sha256: str | None
+    target: str | None = None
+
+    @classmethod
+    def of(cls, node: Node) -> "Entry":
+        return cls(node.type, node.executable, node.size, node.sha256, node.target)
+
+
+class Inventory:
+    def __init__(self, entries: Mapping[str, Entry]) -> None:
+        self.entries = entries
+
+    @functools.cached_property
+    def data(self) -> bytes:
+        # Written by hand, a line an entry: the converter takes ten times as long on a large tree.
+        lines = ",\n".join(_line(path, self.entries[path]) for path in sorted(self.entries))
+        return encode(f'{{"version":{VERSION},"entries":[\n{lines}\n]}}\n')
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return sha256(self.data)
+
+    def changed_by(self, changes: Iterable[Change]) -> "Inventory":
+        entries = dict(self.entries)
+        for change in changes:
+            if change.after is None or change.after.type == "directory":
+                entries.pop(change.path, None)
+            elif not in_git_folder(change.path):
+                entries[change.path] = Entry.of(change.after)
+        return self if entries == self.entries else Inventory(entries)
+
+    def differences(self, other: "Inventory") -> dict[str, Literal["changed", "missing", "extra"]]:
+        """How the other tree departs from this one."""
+        ours, theirs = self.entries, other.entries
+        paths = [p for p in ours.keys() | theirs.keys() if not _same(ours.get(p), theirs.get(p))]
+        return {
+            path: "extra" if path not in ours else "missing" if path not in theirs else "changed"
+            for path in sorted(paths)
+        }
+
+    @classmethod
+    def parse(cls, data: bytes, where: str) -> "Inventory":
+        document = parse_json(data, where)
+        try:
+            inventory = cls(
+                {
+                    row["path"]: Entry(
+                        row["type"],
+                        row["executable"],
+                        row["size"],
+                        row["sha256"],
+                        row.get("target"),
+                    )
+                    for row in map(with_exact_path, document["entries"])
+                }
+            )
+            if inventory.data == data:
+                return inventory
+        except (KeyError, TypeError, ValueError, AttributeError):
+            pass
+        raise InvalidInput(f"{where} is not an inventory of version {VERSION}.")
+
+
+def inventory_file(digest: str) -> str:
+    return f"inventories/{digest}.json"
+
+
+def _same(left: Entry | None, right: Entry | None) -> bool:
+    # A link's text is stored for people to read; its digest is what counts.
+    return left is not None and right is not None and left[:4] == right[:4]
+
+
+def _line(path: str, entry: Entry) -> str:
+    if path.isascii():
+        name = f'"path":{_quote(path)}'
+    else:
+        name = ",".join(f'"{key}":{_quote(value)}' for key, value in path_keys(path).items())
+    digest = f'"{entry.sha256}"' if entry.sha256 else "null"
+    target = "" if entry.target is None else f',"target":{_quote(entry.target)}'
+    return (
+        f'{{{name},"type":"{entry.type}","executable":{"true" if entry.executable else "false"},'
+        f'"size":{entry.size},"sha256":{digest}{target}}}'
+    )

@@ -1,0 +1,79 @@
+"""Which files of a folder are its source."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import frozen
+
+from evidence.packet.git import git, git_root, try_git
+
+OUTPUT_MARK = "# Packets written by evidence.\n"
+"""The first line of the `.gitignore` in an output folder."""
+
+CACHE_FOLDERS = frozenset(
+    {"__pycache__", ".ruff_cache", ".pytest_cache", ".mypy_cache", ".hypothesis", ".nyc_output"}
+)
+
+
+@frozen
+class Exclusions:
+    """A project's own products, which are never source. All paths are resolved."""
+
+    outputs: tuple[Path, ...] = ()
+    store: Path | None = None
+
+    @classmethod
+    def of(cls, project: Path, *outputs: Path) -> "Exclusions":
+        folders = dict.fromkeys(path.resolve() for path in (project / "build", *outputs))
+        return cls(tuple(folders), project.resolve() / ".evidence")
+
+    def keep(self, root: Path, paths: list[str], *, tracked: bool) -> list[str]:
+        """Files that git tracks in an output folder stay: the folder's name proves nothing."""
+        outputs = tuple(filter(None, (_prefix(root, output) for output in self.outputs)))
+        store = _prefix(root, self.store) if self.store else None
+        folders = (*(() if tracked else outputs), *([store] if store else ()))
+        ignores = {f"{output}.gitignore" for output in outputs}
+        return [
+            path
+            for path in paths
+            if (not path.startswith(folders) or path == f"{store}allowed_signers")
+            and path not in ignores
+            and (tracked or CACHE_FOLDERS.isdisjoint(path.split("/")[:-1]))
+        ]
+
+
+def _prefix(root: Path, folder: Path) -> str | None:
+    return f"{folder.relative_to(root)}/" if root in folder.parents else None
+
+
+def list_source(root: Path, exclusions: Exclusions) -> list[str]:
+    """What git tracks or shows as new; every file where there is no git."""
+    top = git_root(root)
+    # A folder that an enclosing repository ignores is not that repository's to describe.
+    if top is None or (top != root and try_git(root, "check-ignore", "-q", ".").returncode == 0):
+        return exclusions.keep(root, list(_walk(str(root), "")), tracked=False)
+    tagged = os.fsdecode(git(root, "ls-files", "-z", "-t", "-c", "-o", "--exclude-standard"))
+    rows = dict.fromkeys(tagged.split("\0")[:-1])
+    tracked = [row[2:] for row in rows if row[0] != "?"]
+    new = [row[2:].rstrip("/") for row in rows if row[0] == "?"]
+    return exclusions.keep(root, tracked, tracked=True) + exclusions.keep(root, new, tracked=False)
+
+
+def _walk(folder: str, prefix: str) -> Iterator[str]:
+    with os.scandir(folder) as listing:
+        entries = list(listing)
+    if prefix and any(entry.name == ".gitignore" and _marks_output(entry) for entry in entries):
+        return
+    for entry in entries:
+        if entry.name == ".git":
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(entry.path, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name
+
+
+def _marks_output(entry: os.DirEntry[str]) -> bool:
+    mark = f"{OUTPUT_MARK}*\n".encode()
+    return entry.is_file(follow_symlinks=False) and Path(entry.path).read_bytes() == mark

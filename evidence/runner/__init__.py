@@ -1,0 +1,1 @@
+"""Suites and verified baselines in, records out."""

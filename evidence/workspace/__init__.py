@@ -1,0 +1,1 @@
+"""Disposable trees and contained processes."""
