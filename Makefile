@@ -1,0 +1,34 @@
+# Each target does its own set-up, in .venv. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: run test lint schemas
+
+run: .venv/.run
+	$(BIN)/evidence run --out-dir build/
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -q -n auto --dist loadfile -ra
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: .venv/.dev
+	$(BIN)/python tests/interface/schemas.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("evidence needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install -q -e '.[dev]'
+	@touch $@ .venv/.run

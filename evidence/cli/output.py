@@ -1,0 +1,37 @@
+"""Stdout: one JSON document, or a view for a person."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evidence.model.results import PacketView
+
+
+def print_bytes(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. The exit code must still be the verdict's.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def print_json(document: object) -> None:
+    from evidence.model.codec import dump
+
+    print_bytes(dump(document))
+
+
+def print_packet(view: "PacketView", as_json: bool) -> None:
+    if as_json:
+        from evidence.report import documents
+
+        print_json(documents.packet(view))
+    else:
+        from evidence.report import advice, terminal
+        from evidence.report.screen import Screen
+
+        screen = Screen()
+        terminal.packet(screen, view)
+        advice.next_step(screen, view)

@@ -1,0 +1,41 @@
+from typing import Annotated, Literal
+
+import typer
+
+import evidence
+from evidence.cli import options
+from evidence.cli.output import print_json
+
+
+def review(
+    packet: options.Packet = None,
+    *,
+    decision: Annotated[Literal["accept", "defer", "reject"], typer.Option(help="Your decision.")],
+    notes: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why. Needed to accept a failed packet.")
+    ] = "",
+    waive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Accept a SUITE/ID that has not passed. Repeatable."),
+    ] = None,
+    key: options.Key = None,
+    as_json: options.Json = False,
+) -> None:
+    """Sign a decision on a packet, and archive it.
+
+    The decision goes into the ledger in .evidence/. No baseline moves.
+
+    \b
+    Examples:
+      evidence review --decision accept
+      evidence review --decision defer --notes 'Waiting for the next release'
+      evidence review --decision accept --waive 'formatter/no_op' --notes 'Known'
+    """
+    from evidence.report import actions, documents
+    from evidence.report.screen import Screen
+
+    result = evidence.review(packet, decision=decision, notes=notes, waive=waive or (), key=key)
+    if as_json:
+        print_json(documents.review(result))
+    else:
+        actions.review(Screen(), result)

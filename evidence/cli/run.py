@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import evidence
+from evidence.cli import options
+from evidence.cli.boundary import STATUS_CODES
+from evidence.cli.output import print_packet
+
+
+def run(
+    out_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where packets go. By default, the project's build/."),
+    ] = None,
+    suites: options.Suites = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Only scenarios whose ID or SUITE/ID match. Repeatable."),
+    ] = None,
+    key: options.Key = None,
+    contract: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The rules. By default, contracts/default.toml."),
+    ] = None,
+    isolation: Annotated[
+        Literal["auto", "sandbox", "copy"] | None,
+        typer.Option(help="How candidates are contained. By default, as the contract says."),
+    ] = None,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Scenarios to run at once.")
+    ] = 1,
+    pr_number: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The pull request to record.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run the suites and write a signed packet.
+
+    Exits 0 if the run passed, 1 if it failed and 3 if something could not be
+    measured. In each case the packet is written.
+
+    \b
+    Examples:
+      evidence run --out-dir build/
+      evidence run --suite formatter --only 'no_*'
+      evidence run --json | jq .counters
+    """
+    from evidence.report.screen import progress_bar
+
+    with progress_bar() as progress:
+        view = evidence.run(
+            out_dir=out_dir,
+            suites=suites or (),
+            only=only or (),
+            key=key,
+            contract=contract,
+            isolation=isolation,
+            jobs=jobs,
+            pr_number=pr_number,
+            progress=progress,
+        )
+    print_packet(view, as_json)
+    raise typer.Exit(STATUS_CODES[view.run.status])

@@ -1,0 +1,1 @@
+"""Views of checked records: for a terminal, as Markdown and as JSON."""

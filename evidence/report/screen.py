@@ -1,0 +1,107 @@
+"""A terminal or a pipe, on which other people's text stays text."""
+
+import os
+import re
+import shlex
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from evidence.model.text import shown
+
+STYLES = {
+    **dict.fromkeys(("passed", "ok", "accepted", "promoted"), "green"),
+    **dict.fromkeys(("failed", "FAIL", "rejected"), "bold red"),
+    **dict.fromkeys(("error", "ERROR"), "bold magenta"),
+    **dict.fromkeys(("known", "skipped", "deferred", "review_required"), "yellow"),
+}
+_CI_COMMAND = re.compile(r"^\s*:(?=:)|##(?=v?s?o?\[)")
+_LABEL = 11
+
+
+def _inert(line: str) -> str:
+    """CI services obey `::error::` at the start of a line of a log, and `##[error]` anywhere."""
+    return _CI_COMMAND.sub(r"\g<0>\\", line)
+
+
+class Screen(Console):
+    def __init__(self, *, stderr: bool = False) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    def on_broken_pipe(self) -> None:
+        # The reader has seen enough. The exit code must still be the verdict's.
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+    def whole(self, text: str, style: str = "") -> None:
+        """One line, never wrapped, so that it can be copied or searched for."""
+        self.print(Text(_inert(shown(text)), style), soft_wrap=True)
+
+    def say(self, text: str, style: str = "", lead: str = "") -> None:
+        """A paragraph that hangs from `lead`. A path is never broken."""
+        margin = lead
+        for paragraph in text.split("\n"):
+            width = max(20, min(self.width, 100) - len(lead))
+            for line in textwrap.wrap(
+                shown(paragraph), width, break_long_words=False, break_on_hyphens=False
+            ):
+                self.print(Text.assemble((margin, "dim"), (_inert(line), style)), soft_wrap=True)
+                margin = " " * len(lead)
+
+    def fact(self, label: str, text: str, style: str = "") -> None:
+        self.say(text, style, label.ljust(_LABEL))
+
+    def heading(self, text: str) -> None:
+        self.print()
+        self.say(text, "bold")
+
+    def bullets(self, lines: Iterable[str], title: str = "") -> None:
+        for index, line in enumerate(lines):
+            if title and not index:
+                self.heading(title)
+            self.say(line, lead="  - ")
+
+    def table(self, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        table = Table(box=None, pad_edge=False, header_style="dim")
+        for header in headers:
+            table.add_column(header, overflow="fold")
+        for mark, *cells in rows:
+            styled = Text(_inert(shown(mark)), STYLES.get(mark, ""))
+            table.add_row(styled, *(Text(_inert(shown(cell))) for cell in cells))
+        self.print(table)
+
+    def suggest(self, title: str, *commands: Sequence[str]) -> None:
+        self.heading(title)
+        for words in commands:
+            self.whole(f"  evidence {shlex.join(words)}", "cyan")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int, str], None] | None]:
+    """A bar on stderr that leaves no trace; None where nobody watches."""
+    screen = Screen(stderr=True)
+    if not screen.is_interactive:
+        yield None
+        return
+    from rich import progress
+    from rich.table import Column
+
+    label = Column(no_wrap=True, overflow="ellipsis", ratio=1)
+    with progress.Progress(
+        progress.BarColumn(24),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False, table_column=label),
+        console=screen,
+        transient=True,
+        expand=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda done, total, text: bar.update(
+            task, completed=done, total=total, description=shown(text)
+        )

@@ -1,0 +1,123 @@
+"""A packet, and one of its records, on a terminal."""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from evidence.model.codec import converter
+from evidence.model.records import Record
+from evidence.model.results import PacketView
+from evidence.model.text import counted
+from evidence.report import wording
+from evidence.report.screen import STYLES, Screen
+
+_ROWS = 40
+_FAILURES = 15
+_LINES = 10
+
+
+def near(path: Path) -> str:
+    """The path as it is typed from the working folder."""
+    here, whole = Path.cwd(), path.absolute()
+    text = str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
+    return os.path.join(".", text) if text.startswith("-") else text
+
+
+def packet(screen: Screen, view: PacketView) -> None:
+    """The verdict comes last, where it is still on the screen."""
+    if len(view.records) <= _ROWS:
+        screen.table(("Result", "Record", "Outcome", "Expected", "Time"), map(_row, view.records))
+    else:
+        _totals(screen, view.records)
+    screen.bullets(wording.first(list(wording.remarks(view.records)), _LINES), "Notes")
+    screen.bullets(wording.first(view.run.limitations, _ROWS), "Not proven")
+    _failures(screen, view.records)
+    screen.print()
+    summary(screen, view)
+
+
+def summary(screen: Screen, view: PacketView) -> None:
+    run = view.run
+    screen.fact("Status", f"{run.status}: {wording.headline(view.records)}", STYLES[run.status])
+    comparisons = [wording.comparison(suite) for suite in run.suites]
+    screen.fact("Baseline", "\n".join(wording.first(comparisons, _LINES)))
+    screen.fact("Source", wording.source(run))
+    screen.fact("Isolation", wording.isolation(run))
+    standing(screen, view)
+
+
+def standing(screen: Screen, view: PacketView) -> None:
+    screen.fact("Packet", near(view.packet))
+    screen.fact("Id", view.id)
+    screen.fact("Signer", f"{view.signer} ({view.trust})")
+    caveat = f" ({wording.SELF_REVIEWED})" if view.self_reviewed else ""
+    screen.fact("Review", f"{view.review}{caveat}", STYLES[view.review])
+
+
+def _row(record: Record) -> tuple[str, ...]:
+    time = f"{record.duration_ms / 1000:.1f} s" if record.executed else "not run"
+    return wording.result(record), record.name, record.outcome, record.expected, time
+
+
+def _totals(screen: Screen, records: Sequence[Record]) -> None:
+    suites: dict[str, Counter[str]] = defaultdict(Counter)
+    for record in wording.worst_first(records):
+        suites[record.suite][wording.result(record)] += 1
+    words = ("ok", "known", "skipped", "FAIL", "ERROR")
+    rows = [(name, *(f"{counts[word]:,}" for word in words)) for name, counts in suites.items()]
+    screen.table(("Suite", *words), rows[:_ROWS])
+    if len(rows) > _ROWS:
+        screen.say(f"... and {counted(len(rows) - _ROWS, 'more suite')}")
+
+
+def _failures(screen: Screen, records: Sequence[Record]) -> None:
+    failed = wording.worst_first(record for record in records if not record.passed)
+    if failed:
+        screen.heading("Did not pass")
+    for record in failed[:_FAILURES]:
+        screen.say(f"{record.name}: {wording.verdict(record)}", STYLES[wording.result(record)])
+        screen.bullets(wording.first(wording.reasons(record), 4))
+    if len(failed) > _FAILURES:
+        screen.say(f"... and {len(failed) - _FAILURES:,} more; `evidence show --json` has all.")
+
+
+def scenario(screen: Screen, view: PacketView, record: Record) -> None:
+    """Everything that a record holds, with nothing cut."""
+    screen.say(f"{record.name}: {wording.verdict(record)}", STYLES[wording.result(record)])
+    screen.bullets(wording.reasons(record), "Findings")
+    screen.bullets(record.improvements, "Improvements")
+    screen.bullets(record.notes, "Notes")
+    if record.metrics:
+        screen.print()
+        _metrics(screen, record)
+    screen.bullets(record.writes, "Writes")
+    details = converter.unstructure(record.details).items()
+    screen.bullets((f"{key}: {_value(item)}" for key, item in details if _given(item)), "Details")
+    screen.print()
+    screen.fact("Executed", "yes" if record.executed else "no")
+    screen.fact("Scope", ", ".join(record.scope) or "nothing may be written")
+    if record.rollback_verified is not None:
+        screen.fact("Rollback", "verified" if record.rollback_verified else "NOT verified")
+    if record.planted_in:
+        screen.fact("Made from", record.planted_in)
+    if (view.packet / record.folder).is_dir():
+        screen.fact("Files", near(view.packet / record.folder))
+    standing(screen, view)
+
+
+def _metrics(screen: Screen, record: Record) -> None:
+    columns = {"Value": record.metrics}
+    if record.baseline:
+        columns["Unplanted" if record.is_control else "Baseline"] = record.baseline.metrics
+    rows = ((name, *(_value(c.get(name)) for c in columns.values())) for name in record.metrics)
+    screen.table(("Metric", *columns), rows)
+
+
+def _given(value: object) -> bool:
+    return value not in (None, "", (), [])
+
+
+def _value(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,120 @@
+"""What every view says about a run, as plain text that each view then escapes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from evidence.model.outcomes import Finding, Outcome
+from evidence.model.records import Record
+from evidence.model.run import Run, SuiteRun
+from evidence.model.text import counted
+from evidence.model.verdicts import measured_something
+
+SELF_REVIEWED = "self-reviewed, signer not checked"
+NO_AUTHORITY = "A packet is evidence: it does not authorize applying, merging or publishing."
+_RANK = {outcome: rank for rank, outcome in enumerate(Outcome)}
+
+
+def clipped(text: str, limit: int = 500) -> str:
+    """The start and the end, which is where a tool's output gives the cause."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit * 3 // 5]} ... {text[-limit * 2 // 5 :]}"
+
+
+def headline(records: Sequence[Record]) -> str:
+    scenarios = [record for record in records if not record.is_control]
+    controls = [record for record in records if record.is_control]
+    groups = ((scenarios, "scenario"), (controls, "control"))
+    text = "; ".join(_tally(group, noun) for group, noun in groups if group)
+    if measured_something(records):
+        return text
+    return f"{text}; no scenario was measured".removeprefix("; ")
+
+
+def _tally(records: Sequence[Record], noun: str) -> str:
+    counts = Counter(result(record) for record in records)
+    asides = "".join(f", {counts[word]:,} {word}" for word in ("known", "skipped") if counts[word])
+    return f"{counts['ok']:,} of {counted(len(records), noun)} as expected{asides}"
+
+
+def result(record: Record) -> str:
+    """One word. A record that passed without meeting its expectation is never `ok`."""
+    if not record.passed:
+        return "ERROR" if record.outcome is Outcome.ERROR else "FAIL"
+    if record.outcome is record.expected:
+        return "ok"
+    return "skipped" if record.outcome is Outcome.SKIPPED else "known"
+
+
+def worst_first(records: Iterable[Record]) -> list[Record]:
+    def badness(record: Record) -> tuple[bool, bool, int]:
+        if record.passed:
+            return True, result(record) == "ok", 0
+        # Coming out clean where a stop was expected is a hole in the gate.
+        return False, False, _RANK[Outcome.UNSAFE if _missed(record) else record.outcome]
+
+    return sorted(records, key=badness)
+
+
+def _missed(record: Record) -> bool:
+    return record.outcome is Outcome.CLEAN and record.expected is not Outcome.CLEAN
+
+
+def verdict(record: Record) -> str:
+    if record.outcome is record.expected:
+        return f"{record.outcome}, as expected" if record.passed else str(record.outcome)
+    return f"{record.outcome}, expected {record.expected}"
+
+
+def describe(finding: Finding) -> str:
+    place = ""
+    if finding.path and (finding.line or finding.path not in finding.message):
+        place = f"{finding.path}:{finding.line}: " if finding.line else f"{finding.path}: "
+    return f"{finding.rule}{' (known)' if finding.known else ''}: {place}{finding.message}"
+
+
+def reasons(record: Record) -> list[str]:
+    """Why a record has its outcome, the gravest first."""
+    findings = sorted(record.findings, key=lambda found: (found.known, _RANK[found.rule.outcome]))
+    lines = [describe(finding) for finding in findings]
+    if record.skip_reason:
+        lines.append(f"skipped: {record.skip_reason}")
+    if _missed(record) and record.is_control:
+        lines.append(f"The fault planted in {record.planted_in or 'a copy'} went unnoticed.")
+    elif _missed(record):
+        lines.append(f"Nothing was found, but this scenario must come out {record.expected}.")
+    return lines
+
+
+def remarks(records: Iterable[Record]) -> Iterator[str]:
+    """What is worth knowing and doesn't gate."""
+    for record in records:
+        if not record.is_control:
+            yield from (f"{record.name} improved: {text}" for text in record.improvements)
+            yield from (f"{record.name}: {text}" for text in record.notes)
+        if result(record) in ("known", "skipped"):
+            yield from (f"{record.name} {text}" for text in reasons(record))
+
+
+def comparison(suite: SuiteRun) -> str:
+    text = f"compared with baseline {suite.baseline[:12]}" if suite.baseline else "no baseline"
+    return f"{suite.name}: {text}" + (f"; partial: {suite.partial}" if suite.partial else "")
+
+
+def source(run: Run) -> str:
+    if run.source.commit is None:
+        return "no git commit"
+    dirty = ", with uncommitted changes" if run.source.dirty else ""
+    request = f", pull request {run.source.pr_number}" if run.source.pr_number else ""
+    return f"commit {run.source.commit[:12]}{dirty}{request}"
+
+
+def isolation(run: Run) -> str:
+    mode = run.isolation if run.workspace == run.isolation else f"{run.isolation}, {run.workspace}"
+    return f"{mode} ({run.isolation_reason})" if run.isolation_reason else mode
+
+
+def first(lines: Sequence[str], limit: int) -> list[str]:
+    """A list of bounded size, which says what it left out."""
+    rest = [f"... and {len(lines) - limit:,} more"] if len(lines) > limit else []
+    return [*map(clipped, lines[:limit]), *rest]
