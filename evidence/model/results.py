@@ -2,9 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
+from typing import Literal
 
 from attrs import frozen
 
+from evidence.model.ledger import Choice
 from evidence.model.records import Record
 from evidence.model.run import Run
 
@@ -23,6 +25,18 @@ class Trust(StrEnum):
 
 
 @frozen(kw_only=True)
+class DecisionView:
+    entry: str
+    """The id of its ledger entry."""
+    reviewer: str
+    """The review key's principal where it is listed, else its fingerprint."""
+    decision: Choice
+    notes: str
+    waived: tuple[str, ...]
+    time: str
+
+
+@frozen(kw_only=True)
 class PacketView:
     """A packet whose files and signature were checked, and where its review stands."""
 
@@ -36,3 +50,41 @@ class PacketView:
     """The run key's principal where it is listed, else its fingerprint."""
     self_reviewed: bool
     """There is no `allowed_signers`, so signatures prove integrity only."""
+    decisions: tuple[DecisionView, ...] = ()
+    """Those that stand: each reviewer's latest."""
+    approvals: int = 0
+    approvals_needed: int = 1
+
+
+@frozen(kw_only=True)
+class Verified:
+    view: PacketView
+    files: int
+    """How many files the signature covers. Each was hashed."""
+
+
+@frozen(kw_only=True)
+class Reviewed:
+    view: PacketView
+    """The packet with this decision counted."""
+    decision: DecisionView
+    archive: Path
+
+
+@frozen(kw_only=True)
+class BaselineChange:
+    suite: str
+    action: Literal["created", "replaced", "retired", "restored"]
+    """`restored`: the ledger already named this baseline, and its file was written again."""
+    path: Path
+    digest: str | None
+    """None if it was retired."""
+    scenarios: int
+
+
+@frozen(kw_only=True)
+class Promoted:
+    view: PacketView
+    entry: str
+    """The id of the promotion's ledger entry."""
+    baselines: tuple[BaselineChange, ...]

@@ -1,0 +1,54 @@
+"""What ledger entries say. Each is the predicate of a signed Statement."""
+
+from enum import StrEnum
+from typing import Literal
+
+from attrs import frozen
+
+from evidence.model.contract import ReviewRules
+
+
+class Choice(StrEnum):
+    ACCEPT = "accept"
+    DEFER = "defer"
+    REJECT = "reject"
+
+
+@frozen(kw_only=True)
+class Entry:
+    version: Literal[1] = 1
+    parents: tuple[str, ...]
+    """The ledger's heads when it was signed. These order the entries; times don't."""
+    time: str
+    """The signer's claim."""
+
+
+@frozen(kw_only=True)
+class Decision(Entry):
+    packet: str
+    decision: Choice
+    notes: str
+    waived: tuple[str, ...]
+    """Records, as SUITE/ID."""
+
+
+@frozen(kw_only=True)
+class Move:
+    """A suite's baseline file, by digest, before and after. None where there is none."""
+
+    before: str | None
+    after: str | None
+
+
+@frozen(kw_only=True)
+class Promotion(Entry):
+    packet: str
+    baselines: dict[str, Move]
+    approvals: tuple[str, ...]
+    """The decisions that were counted."""
+    contract: str
+    """The digest of the packet's contract."""
+    rules: ReviewRules
+    """As applied: the stricter of the packet's and the project's."""
+    signers: str | None
+    """The text of `allowed_signers` as applied, if there was one."""
