@@ -1,5 +1,11 @@
+import functools
+import shutil
+import subprocess
+
 import pytest
-from support import Project
+from support import REPOSITORY, Project
+
+HAS_SANDBOX = (REPOSITORY / "evidence/workspace/sandbox.py").exists()
 
 
 @pytest.fixture(autouse=True)
@@ -20,3 +26,19 @@ def own_home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@functools.cache
+def why_no_sandbox():
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    probe = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    done = subprocess.run(probe, capture_output=True, text=True)
+    return f"bubblewrap doesn't work here: {done.stderr.strip()}" if done.returncode else None
+
+
+@pytest.fixture(params=["copy", "sandbox"] if HAS_SANDBOX else ["copy"])
+def isolation(request):
+    if request.param == "sandbox" and (reason := why_no_sandbox()):
+        pytest.skip(reason)
+    return request.param

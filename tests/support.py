@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +32,45 @@ def record(result, scenario):
 
 def rules(found):
     return {finding["rule"] for finding in found["findings"]}
+
+
+def sh(script):
+    """A command that runs a shell script, and stops at its first failure."""
+    return ["sh", "-ec", script]
+
+
+def one(view, scenario):
+    """A record of an in-process run."""
+    [found] = [r for r in view.records if scenario in (r.id, r.name)]
+    return found
+
+
+def paths(found, rule):
+    """The paths that a record's findings of one rule name."""
+    return {finding.path for finding in found.findings if finding.rule == rule}
+
+
+def verdict(found):
+    """A record's outcome and rules."""
+    return (found.outcome, *sorted({finding.rule for finding in found.findings}))
+
+
+def artifact(view, scenario, name):
+    return view.packet / one(view, scenario).folder / name
+
+
+def tree(root):
+    """Everything below a folder, read without the product's help: name to (mode, content)."""
+    found = {}
+    for folder, folders, files in os.walk(root):
+        for path in (Path(folder, name) for name in folders + files):
+            mode = path.lstat().st_mode
+            content = os.readlink(path) if stat.S_ISLNK(mode) else None
+            found[str(path.relative_to(root))] = (
+                mode,
+                path.read_bytes() if stat.S_ISREG(mode) else content,
+            )
+    return found
 
 
 class Project:
@@ -78,3 +119,29 @@ class Project:
 
     def json(self, command, *args, **options):
         return json.loads(self.evidence(command, "--json", *args, **options).stdout)
+
+    def change(self, scenarios, source=(("src/a.txt", "a\n"),), name="demo", **keys):
+        """Write a `change` suite whose fixture holds `source`, and return the fixture's folder."""
+        files = {f"fixture/{path}": content for path, content in dict(source).items()}
+        defaults = {"kind": "change", "source": "fixture", "scope": ["src/**"]}
+        self.suite(name, scenarios, files, **{**defaults, **keys})
+        return self.root / "scenarios" / name / "fixture"
+
+    def shipped(self):
+        """Copy in the formatter suite and the contract, and return the suite's folder."""
+        self.write({"contracts/default.toml": (REPOSITORY / "contracts/default.toml").read_bytes()})
+        suite = "scenarios/formatter"
+        return shutil.copytree(REPOSITORY / suite, self.root / suite)
+
+    def run(self, isolation="copy", **options):
+        """Run the suites in this process."""
+        import evidence
+
+        return evidence.run(project=self.root, isolation=isolation, **options)
+
+    def promote(self, view, **options):
+        """Accept a packet and make it the baseline."""
+        import evidence
+
+        evidence.review(view.packet, project=self.root, decision="accept", **options)
+        evidence.promote(view.packet, project=self.root)
