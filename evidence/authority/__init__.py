@@ -1,0 +1,1 @@
+"""Signing, and the decisions that signatures stand for."""

@@ -1,0 +1,193 @@
+"""The keys that sign. Private keys are only ever read by ssh-keygen."""
+
+import base64
+import hashlib
+import os
+import subprocess
+import tempfile
+from enum import StrEnum
+from pathlib import Path
+
+import platformdirs
+from attrs import frozen
+
+from evidence.authority.openssh import openssh, said
+from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.packet.durable import flush, writing_to
+from evidence.packet.sshsig import strings
+
+_NAME_A_KEY = "Give --key an SSH private key, or the .pub file of a key in ssh-agent."
+
+
+class Role(StrEnum):
+    """Each is a signature namespace, so a signature for one is none for the other."""
+
+    RUN = "evidence-run"
+    REVIEW = "evidence-review"
+
+
+@frozen
+class PublicKey:
+    blob: bytes
+    """In SSH's wire format."""
+
+    @classmethod
+    def parse(cls, text: str) -> "PublicKey":
+        """From `TYPE BASE64 [comment]`. Raises ValueError."""
+        kind, encoded, *_ = text.split()
+        key = cls(base64.b64decode(encoded, validate=True))
+        if key.type != kind:
+            raise ValueError(f"not a public key of the type {kind}")
+        return key
+
+    @property
+    def type(self) -> str:
+        return next(strings(self.blob), b"").decode(errors="replace")
+
+    @property
+    def text(self) -> str:
+        return f"{self.type} {base64.b64encode(self.blob).decode()}"
+
+    @property
+    def fingerprint(self) -> str:
+        return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@frozen
+class Key:
+    role: Role
+    path: Path
+    public: PublicKey
+
+    def sign(self, pae: bytes) -> bytes:
+        # From a file, as git does: that leaves the terminal free for a passphrase.
+        with writing_to(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory() as folder:
+            message = Path(folder, "message")
+            message.write_bytes(pae)
+            asks_for_touch = self.public.type.startswith("sk-")
+            done = openssh(
+                *("ssh-keygen", "-q", "-Y", "sign", "-n", self.role, "-f", self.path, message),
+                stdin=None,
+                stderr=None if asks_for_touch else subprocess.PIPE,
+            )
+            if done.returncode:
+                raise CouldNotMeasure(
+                    f"Could not sign with {self.path}: {said(done)}",
+                    "Check the passphrase, or load the key with ssh-add, and try again.",
+                )
+            return message.with_suffix(".sig").read_bytes()
+
+
+def key_folder() -> Path:
+    return platformdirs.user_data_path("evidence") / "keys"
+
+
+def signing_key(role: Role, path: Path | None = None) -> Key:
+    """The key at `path`, or the user's own for the role. One that can't sign fails here."""
+    path = Path(os.path.expanduser(path)).absolute() if path else _own_key(role)
+    if not path.is_file():
+        raise InvalidInput(f"There is no key file at {path}.", _NAME_A_KEY)
+    key = Key(role, path, _public_half(path))
+    _check_usable(key)
+    return key
+
+
+def secret_paths(key: Key) -> tuple[Path, ...]:
+    """What a candidate must not read: this key, and the folder that also holds the review key."""
+    paths = (_private_half(key.path), key_folder())
+    return tuple(path.resolve() for path in paths if path.exists())
+
+
+def _own_key(role: Role) -> Path:
+    path = key_folder() / role.name.lower()
+    try:
+        if not path.exists():
+            _generate(role, path)
+    except OSError as error:
+        raise CouldNotMeasure(
+            f"Could not make a key in {path.parent}: {error.strerror}.",
+            "Make that folder writable, or name a key with --key.",
+        ) from None
+    return path
+
+
+def _generate(role: Role, path: Path) -> None:
+    from filelock import FileLock
+
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.parent / ".lock"), tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        if path.exists():
+            return
+        fresh = Path(folder, "key")
+        done = openssh("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", role, "-f", fresh)
+        if done.returncode:
+            raise CouldNotMeasure(
+                f"ssh-keygen could not make a key in {path.parent}: {said(done)}",
+                "Mend that, or name a key with --key.",
+            )
+        # The private half comes last: where it exists, the pair is whole.
+        for suffix in (".pub", ""):
+            flush(fresh.with_suffix(suffix))
+            fresh.with_suffix(suffix).replace(path.with_suffix(suffix))
+        flush(path.parent)
+
+
+def _private_half(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix == ".pub" else path
+
+
+def _public_half(path: Path) -> PublicKey:
+    # Unlike -y, -e needs no passphrase, and looks for the key where signing will.
+    done = openssh("ssh-keygen", "-e", "-P", "", "-f", path)
+    if done.returncode:
+        raise InvalidInput(f"{path} can't be read as an SSH key: {said(done)}", _mend(path))
+    lines = [line for line in done.stdout.splitlines() if b" " not in line]
+    public = PublicKey(base64.b64decode(b"".join(lines)))
+    if "-cert-" in public.type:
+        raise InvalidInput(f"{path} is a certificate.", "Give --key the key itself.")
+    return public
+
+
+def _check_usable(key: Key) -> None:
+    private = _private_half(key.path)
+    done = openssh("ssh-keygen", "-y", "-P", "", "-f", private)
+    if done.returncode == 0:
+        if PublicKey.parse(done.stdout.decode(errors="replace")) != key.public:
+            raise InvalidInput(
+                f"{private}.pub is not the public half of {private}.", "Delete or replace it."
+            )
+    elif _in_agent(key.public):
+        return
+    elif not private.exists():
+        raise InvalidInput(
+            f"{key.path} is a public key, and ssh-agent does not hold its private half.",
+            "Load it with ssh-add, or give --key the private key.",
+        )
+    elif b"incorrect passphrase" not in done.stderr:
+        raise InvalidInput(f"{private} can't sign: {said(done)}", _mend(private))
+    elif not _can_prompt():
+        raise InvalidInput(
+            f"{private} needs a passphrase, and there is no terminal to ask on.",
+            "Load it into ssh-agent first, with ssh-add.",
+        )
+
+
+def _mend(path: Path) -> str:
+    if path.suffix != ".pub" and path.stat().st_mode & 0o077:
+        return f"{_NAME_A_KEY} Only you may read a private key: chmod 600 it."
+    return f"{_NAME_A_KEY} A private key needs LF line ends, on its last line too."
+
+
+def _in_agent(public: PublicKey) -> bool:
+    return "SSH_AUTH_SOCK" in os.environ and public.text.encode() in openssh("ssh-add", "-L").stdout
+
+
+def _can_prompt() -> bool:
+    try:
+        os.close(os.open("/dev/tty", os.O_RDWR))
+    except OSError:
+        return bool(os.environ.get("SSH_ASKPASS") or os.environ.get("DISPLAY"))
+    return True

@@ -1,0 +1,192 @@
+"""A folder or a zip, seen as named files. Nothing in either is trusted yet."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import stat
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from attrs import frozen
+
+from evidence.model.errors import InvalidInput, Refused
+from evidence.model.text import shown
+from evidence.packet import layout
+from evidence.packet.layout import ENVELOPE
+
+_CHUNK = 1 << 20
+_NAME_A_PACKET = "Name a packet's folder or zip."
+# zipfile has no one error for a damaged zip, and seeks to wherever its offsets point.
+_ZIP_ERRORS = (
+    zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError, OSError
+)  # fmt: skip
+
+
+class Damaged(Refused):
+    """One file can't be read back."""
+
+
+@frozen
+class Listing:
+    sizes: dict[str, int]
+    irregular: list[str]
+    """Links, pipes and devices, which are never opened."""
+
+
+class Container(ABC):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @abstractmethod
+    def listing(self) -> Listing: ...
+
+    @abstractmethod
+    def _open(self, name: str) -> contextlib.AbstractContextManager[IO[bytes]]: ...
+
+    def read(self, name: str, limit: int = layout.MAX_FILE_BYTES) -> bytes:
+        return b"".join(self._chunks(name, limit))
+
+    def digest(self, name: str) -> str:
+        digest = hashlib.sha256()
+        for chunk in self._chunks(name, layout.MAX_FILE_BYTES):
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def _chunks(self, name: str, limit: int) -> Iterator[bytes]:
+        size = 0
+        with self._open(name) as file:
+            while chunk := file.read(_CHUNK):
+                size += len(chunk)
+                if size > limit:
+                    raise Damaged(f"{name} in {self.path} is past the limit of {limit >> 20} MiB.")
+                yield chunk
+
+    def _missing(self, name: str) -> Damaged:
+        mend = _NAME_A_PACKET if name == ENVELOPE else "Get an intact copy."
+        return Damaged(f"{self.path} is not a whole packet.\nmissing: {name}", mend)
+
+    def _irregular(self, name: str) -> Damaged:
+        return Damaged(f"{self.path} is not a whole packet.\nnot a regular file: {name}")
+
+    def _check_limits(self, sizes: list[int]) -> None:
+        if excess := layout.limit_passed(sizes):
+            raise Refused(f"{self.path} holds {excess}, which is past the limit for a packet.")
+
+
+class Folder(Container):
+    def listing(self) -> Listing:
+        sizes: dict[str, int] = {}
+        irregular: list[str] = []
+        pending = [""]
+        while pending and len(sizes) <= layout.MAX_FILES:
+            prefix = pending.pop()
+            with os.scandir(f"{self.path}/{prefix}") as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(f"{prefix}{entry.name}/")
+                    elif entry.is_file(follow_symlinks=False):
+                        sizes[prefix + entry.name] = entry.stat(follow_symlinks=False).st_size
+                    else:
+                        irregular.append(prefix + entry.name)
+        self._check_limits(list(sizes.values()))
+        return Listing(sizes, irregular)
+
+    def _open(self, name: str) -> IO[bytes]:
+        path = f"{self.path}/{name}"
+        try:
+            if not stat.S_ISREG(os.lstat(path).st_mode):
+                raise self._irregular(name)
+            return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0)
+        except (FileNotFoundError, NotADirectoryError):
+            raise self._missing(name) from None
+
+
+class Zip(Container):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        size = path.stat().st_size
+        if size > layout.MAX_BYTES:
+            raise Refused(f"{path} is past the limit of {layout.MAX_BYTES >> 20:,} MiB for a zip.")
+        entries = _archive(self).infolist()
+        sizes = [entry.file_size for entry in entries if not entry.filename.endswith("/")]
+        self._check_limits(sizes)
+        if sum(sizes) > max(layout.SMALL_BYTES, size * layout.MAX_INFLATION):
+            raise Refused(
+                f"{path} would inflate to {sum(sizes) // size:,} times its size; "
+                f"the limit is {layout.MAX_INFLATION}.",
+                "If you trust it, unzip it and name the folder.",
+            )
+        self._entries = self._by_name(entries)
+
+    def _by_name(self, entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
+        tops = [e.filename for e in entries if e.filename.rpartition("/")[2] == ENVELOPE]
+        top = min(tops, key=len, default="").removesuffix(ENVELOPE)
+        found: dict[str, zipfile.ZipInfo] = {}
+        for entry in entries:
+            full = entry.orig_filename
+            if full.startswith("/") or ".." in full.split("/") or "\0" in full:
+                raise Refused(f"{self.path} holds an unsafe name: {shown(full)}")
+            if full.endswith("/") and not entry.file_size:
+                continue
+            name = full.removeprefix(top) if full.startswith(top) else f"../{full}"
+            if found.setdefault(name, entry) is not entry:
+                raise Refused(f"{self.path} holds a name twice: {shown(full)}")
+        return found
+
+    def listing(self) -> Listing:
+        sizes = {name: e.file_size for name, e in self._entries.items() if _is_regular(e)}
+        return Listing(sizes, [name for name in self._entries if name not in sizes])
+
+    @contextlib.contextmanager
+    def _open(self, name: str) -> Iterator[IO[bytes]]:
+        entry = self._entries.get(name)
+        if entry is None:
+            raise self._missing(name)
+        if not _is_regular(entry):
+            raise self._irregular(name)
+        # zipfile inflates the other methods without a bound.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Refused(
+                f"{name} in {self.path} is neither stored nor deflated.",
+                "Unzip it, and name the folder.",
+            )
+        try:
+            with _archive(self).open(entry) as file:
+                yield file
+        except _ZIP_ERRORS as error:
+            raise Damaged(f"{name} in {self.path} is damaged: {shown(str(error))}") from None
+
+
+def _is_regular(entry: zipfile.ZipInfo) -> bool:
+    return stat.S_IFMT(entry.external_attr >> 16) in (0, stat.S_IFREG)
+
+
+# Opening reads the whole directory, so it is not repeated for each file; nor can an audit of
+# thousands of packets keep them all open.
+@functools.lru_cache(maxsize=4)
+def _archive(container: Zip) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(container.path)
+    except PermissionError:
+        raise
+    except _ZIP_ERRORS as error:
+        raise Refused(
+            f"{container.path} is not an intact zip: {shown(str(error))}", _NAME_A_PACKET
+        ) from None
+
+
+def open_container(path: Path) -> Container:
+    # Resolved once, so that a run that moves `latest` meanwhile can't mix two packets.
+    real = Path(os.path.realpath(path))
+    if real.name.startswith(layout.PARTIAL):
+        raise Refused(f"{path} was left by a run that never finished.", "Delete it, and run again.")
+    if real.is_dir():
+        return Folder(real)
+    if real.is_file():
+        return Zip(real)
+    raise InvalidInput(f"There is no packet at {path}.", _NAME_A_PACKET)

@@ -1,0 +1,43 @@
+"""The names in a packet, and its limits. The writer and the reader hold to the same ones."""
+
+import re
+from collections.abc import Collection
+
+from evidence.packet.envelope import predicate_type
+
+PACKET_TYPE = predicate_type("packet")
+PREDICATE = {"version": 1}
+
+ENVELOPE = "envelope.json"
+RUN = "run.json"
+CONTRACT = "contract.toml"
+LATEST = "latest"
+PARTIAL = ".partial-"
+RECORD = re.compile(r"suites/[^/]+/scenario-[^/]+\.json")
+DECISION = re.compile(r"decisions/[0-9a-f]{64}\.json")
+
+MAX_FILES = 500_000
+MAX_FILE_BYTES = 1 << 30
+MAX_BYTES = 16 << 30
+MAX_ENVELOPE_BYTES = 256 << 20
+MAX_INFLATION = 200
+"""How many times its own size a zip may hold, once that is more than `SMALL_BYTES`."""
+SMALL_BYTES = 8 << 20
+
+# No dotfiles, which artifact uploads drop, and nothing that a shell or `sha256sum -c` would mind.
+_NAME = re.compile(r"(?!decisions/)\w[\w.-]{0,254}(/[\w-][\w.-]{0,254}){0,15}", re.ASCII)
+
+
+def is_subject_name(name: str) -> bool:
+    return name != ENVELOPE and _NAME.fullmatch(name) is not None
+
+
+def limit_passed(sizes: Collection[int]) -> str | None:
+    """The limit that files of these sizes go past, if any."""
+    if len(sizes) > MAX_FILES:
+        return f"more than {MAX_FILES:,} files"
+    if max(sizes, default=0) > MAX_FILE_BYTES:
+        return f"a file of more than {MAX_FILE_BYTES >> 20:,} MiB"
+    if sum(sizes) > MAX_BYTES:
+        return f"more than {MAX_BYTES >> 20:,} MiB in all"
+    return None

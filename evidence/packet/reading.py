@@ -1,0 +1,167 @@
+"""Reading a packet. Nothing is handed over until every check has passed."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeVar
+
+from attrs import field, frozen
+
+from evidence.model.codec import sha256
+from evidence.model.contract import Contract, parse_contract
+from evidence.model.errors import InvalidInput, Refused
+from evidence.model.records import CONTROLS, Record
+from evidence.model.run import Run
+from evidence.model.text import shown, some
+from evidence.packet import layout
+from evidence.packet.consistency import contradictions
+from evidence.packet.containers import Container, Damaged, Zip, open_container
+from evidence.packet.envelope import Envelope, Statement, signed_document, signed_json
+from evidence.packet.inventory import Inventory, inventory_file
+from evidence.packet.layout import CONTRACT, DECISION, ENVELOPE, RECORD, RUN
+from evidence.packet.zipping import zip_packet
+
+__all__ = ["Packet", "peek_id", "read_packet", "zip_packet"]
+
+T = TypeVar("T")
+
+
+@frozen
+class _SignedFiles:
+    container: Container
+    digests: dict[str, str]
+
+    def read(self, name: str) -> bytes:
+        if name not in self.digests:
+            raise Refused(f"{self.container.path} holds no {shown(name)}.")
+        data = self.container.read(name)
+        if sha256(data) != self.digests[name]:
+            raise Refused(f"{self.container.path} changed while it was read.\nchanged: {name}")
+        return data
+
+    def document(self, name: str, kind: type[T]) -> T:
+        where = f"{name} in {self.container.path}"
+        return signed_document(signed_json(self.read(name), where), kind, where)
+
+
+@frozen(kw_only=True, eq=False, repr=False)
+class Packet:
+    path: Path
+    """With links resolved."""
+    envelope: Envelope
+    run: Run
+    records: tuple[Record, ...]
+    contract: Contract
+    contract_data: bytes
+    decisions: dict[str, bytes]
+    """Ledger entries that came in a zip, as `decisions/<digest>.json`. They are NOT verified."""
+    _files: _SignedFiles = field(alias="files")
+
+    @property
+    def id(self) -> str:
+        return self.envelope.id
+
+    @property
+    def names(self) -> Collection[str]:
+        """The signed files: all but the envelope."""
+        return self._files.digests.keys()
+
+    def read(self, name: str) -> bytes:
+        return self._files.read(name)
+
+    def document(self, name: str, kind: type[T]) -> T:
+        return self._files.document(name, kind)
+
+    def inventory(self, digest: str) -> Inventory:
+        name = inventory_file(digest)
+        try:
+            return Inventory.parse(self.read(name), f"{name} in {self.path}")
+        except InvalidInput as error:
+            raise Refused(error.problem) from None
+
+
+def peek_id(path: Path) -> str:
+    """The id that a packet claims, for finding it. Nothing is verified."""
+    return _envelope(open_container(path)).id
+
+
+def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[Packet, T]:
+    # 1. The envelope is well formed, and its signature holds.
+    container = open_container(path)
+    envelope = _envelope(container)
+    signer = check_signature(envelope)
+    # 2. What was signed is a packet, and every name in it stays inside the packet.
+    files = _SignedFiles(container, _subjects(envelope))
+    # 3. The files are exactly those signed.
+    decisions = _check_files(container, files.digests)
+    # 4. The documents are of a known format, in which no authority flag can be true.
+    run = files.document(RUN, Run)
+    records = {n: files.document(n, Record) for n in files.digests if RECORD.fullmatch(n)}
+    contract_data = files.read(CONTRACT)
+    try:
+        contract = parse_contract(contract_data, f"{CONTRACT} in {container.path}")
+    except InvalidInput as error:
+        raise Refused(error.problem, "If a newer release wrote it, upgrade evidence.") from None
+    # 5. Every verdict follows from the findings.
+    if problems := list(contradictions(run, records, files.digests)):
+        raise Refused(
+            "\n".join([f"{container.path} contradicts itself.", *map(shown, problems)]),
+            "Its signature holds, so it was signed this way. Don't rely on it; run again.",
+        )
+    packet = Packet(
+        path=container.path,
+        envelope=envelope,
+        run=run,
+        records=_in_order(run, records.values()),
+        contract=contract,
+        contract_data=contract_data,
+        decisions={name: container.read(name, layout.MAX_ENVELOPE_BYTES) for name in decisions},
+        files=files,
+    )
+    return packet, signer
+
+
+def _envelope(container: Container) -> Envelope:
+    data = container.read(ENVELOPE, layout.MAX_ENVELOPE_BYTES)
+    return Envelope.parse(data, f"{ENVELOPE} in {container.path}")
+
+
+def _subjects(envelope: Envelope) -> dict[str, str]:
+    statement = Statement.parse(envelope.payload, envelope.where)
+    if (statement.predicate_type, statement.predicate) != (layout.PACKET_TYPE, layout.PREDICATE):
+        raise Refused(
+            f"{envelope.where} does not describe a packet of format 1: "
+            f"its type is {shown(statement.predicate_type):.200}."
+        )
+    if unsafe := [shown(name) for name in statement.subjects if not layout.is_subject_name(name)]:
+        raise Refused(f"{envelope.where} signs an unsafe name: {some(unsafe)}")
+    return statement.subjects
+
+
+def _check_files(container: Container, signed: dict[str, str]) -> list[str]:
+    """Refuse with every departure from what was signed. Returns the names of a zip's decisions."""
+    listing = container.listing()
+    unsigned = listing.sizes.keys() - signed.keys() - {ENVELOPE}
+    decisions = set(filter(DECISION.fullmatch, unsigned)) if isinstance(container, Zip) else set()
+    problems = dict.fromkeys(unsigned - decisions, "extra")
+    for name, digest in signed.items():
+        try:
+            if name not in listing.sizes:
+                problems[name] = "missing"
+            elif container.digest(name) != digest:
+                problems[name] = "changed"
+        except Damaged:
+            problems[name] = "changed"
+    problems |= dict.fromkeys(listing.irregular, "not a regular file")
+    if problems:
+        lines = (f"{problems[name]}: {shown(name)}" for name in sorted(problems))
+        raise Refused(
+            "\n".join([f"{container.path} is not what was signed.", *lines]),
+            "Get an intact copy, or run again.",
+        )
+    return sorted(decisions)
+
+
+def _in_order(run: Run, records: Collection[Record]) -> tuple[Record, ...]:
+    suites = {suite.name: place for place, suite in enumerate(run.suites)}
+    controls = {name: place for place, name in enumerate(CONTROLS)}
+    return tuple(sorted(records, key=lambda r: (suites[r.suite], controls.get(r.id, -1))))

@@ -1,0 +1,114 @@
+"""Writing a packet: it appears whole, or not at all."""
+
+import itertools
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+from typing import Self
+
+from evidence.model.changes import ancestors
+from evidence.model.codec import sha256
+from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.packet import layout
+from evidence.packet.durable import flush, flush_all, partial_in, replacing, writing_to
+from evidence.packet.envelope import Sign, Statement, seal
+from evidence.packet.layout import ENVELOPE, LATEST, PARTIAL
+from evidence.packet.listing import OUTPUT_MARK
+
+_OURS = re.compile(rf"{LATEST}|{re.escape(PARTIAL)}\w+|packet-\d+T\d+Z-[0-9a-f-]+")
+_OUR_PATTERNS = f"/{LATEST}\n/{PARTIAL}*\n/packet-*Z-*/\n"
+
+
+class PacketWriter:
+    """Subjects are signed in the order they were added, and a suite's records are read in it."""
+
+    def __init__(self, out_dir: Path) -> None:
+        self._out_dir = out_dir
+        self._partial = partial_in(out_dir)
+        self._subjects: dict[str, str] = {}
+        self._sizes: list[int] = []
+        self._folders: set[str] = set()
+
+    def __enter__(self) -> Self:
+        latest = self._out_dir / LATEST
+        if os.path.lexists(self._out_dir) and not self._out_dir.is_dir():
+            raise InvalidInput(f"{self._out_dir} is not a folder.", "Choose another --out-dir.")
+        with writing_to(self._out_dir):
+            if latest.exists() and not latest.is_symlink():
+                raise InvalidInput(
+                    f"{latest} is in the way of the link to the newest packet.",
+                    "Move it, or choose another --out-dir.",
+                )
+            self._out_dir.mkdir(parents=True, exist_ok=True)
+            _hide_from_git(self._out_dir)
+            self._partial.mkdir()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self._partial, ignore_errors=True)
+
+    def add(self, name: str, data: bytes) -> None:
+        digest = sha256(data)
+        if self._subjects.get(name) == digest:
+            return
+        if name in self._subjects or not layout.is_subject_name(name):
+            raise ValueError(f"{name!r} is taken, or can't be the name of a file in a packet")
+        self._write(name, data)
+        self._subjects[name] = digest
+
+    def seal(self, sign: Sign) -> Path:
+        statement = Statement(
+            subjects=self._subjects, predicate_type=layout.PACKET_TYPE, predicate=layout.PREDICATE
+        ).data
+        self._write(ENVELOPE, seal(statement, sign))
+        if excess := layout.limit_passed(self._sizes):
+            raise CouldNotMeasure(
+                f"The packet would hold {excess}, which is past the limit.",
+                "Run fewer suites at a time, with --suite.",
+            )
+        name = f"packet-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{sha256(statement)[:12]}"
+        with writing_to(self._out_dir):
+            flush_all(self._partial, [*self._subjects, ENVELOPE, *self._folders])
+            path = self._move_to(name)
+            self._link_latest(path.name)
+            flush(self._out_dir)
+        return path
+
+    def _write(self, name: str, data: bytes) -> None:
+        folder = name.rpartition("/")[0]
+        with writing_to(self._out_dir):
+            if folder and folder not in self._folders:
+                (self._partial / folder).mkdir(parents=True, exist_ok=True)
+                self._folders.update(ancestors(name))
+            with open(f"{self._partial}/{name}", "xb") as file:
+                file.write(data)
+        self._sizes.append(len(data))
+
+    def _move_to(self, name: str) -> Path:
+        # Two runs can make the same packet in the same second.
+        path, repeats = self._out_dir / name, itertools.count(2)
+        while True:
+            try:
+                return self._partial.rename(path)
+            except OSError:
+                if not path.exists():
+                    raise
+                path = self._out_dir / f"{name}-{next(repeats)}"
+
+    def _link_latest(self, name: str) -> None:
+        link = partial_in(self._out_dir)
+        try:
+            link.symlink_to(name)
+            link.replace(self._out_dir / LATEST)
+        finally:
+            link.unlink(missing_ok=True)
+
+
+def _hide_from_git(out_dir: Path) -> None:
+    ignore = out_dir / ".gitignore"
+    if not os.path.lexists(ignore):
+        only_ours = all(_OURS.fullmatch(n) or n == ignore.name for n in os.listdir(out_dir))
+        with replacing(ignore) as file:
+            file.write((OUTPUT_MARK + ("*\n" if only_ours else _OUR_PATTERNS)).encode())
