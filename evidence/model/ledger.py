@@ -19,6 +19,8 @@ class Entry:
     version: Literal[1] = 1
     parents: tuple[str, ...]
     """The ledger's heads when it was signed. These order the entries; times don't."""
+    signer: str
+    """The key's fingerprint, so that the same entry signed by another key is refused."""
     time: str
     """The signer's claim."""
 
@@ -38,6 +40,10 @@ class Move:
 
     before: str | None
     after: str | None
+
+    @property
+    def action(self) -> Literal["created", "replaced", "retired"]:
+        return "retired" if not self.after else "replaced" if self.before else "created"
 
 
 @frozen(kw_only=True)

@@ -1,0 +1,172 @@
+"""Finding a packet, verifying it, and saying where its review stands."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+from attrs import frozen
+
+from evidence.api.project import Project, StrPath
+from evidence.authority import policy
+from evidence.authority.keys import Key, Role
+from evidence.authority.ledger import Ledger
+from evidence.authority.policy import Case, Signed, Signer
+from evidence.authority.signatures import signer_of
+from evidence.authority.signers import Signers
+from evidence.authority.store import Store, visible
+from evidence.model.contract import Contract, ReviewRules
+from evidence.model.errors import InvalidInput, Refused
+from evidence.model.ledger import Decision, Promotion
+from evidence.model.records import Record
+from evidence.model.results import DecisionView, PacketView, ReviewState, Trust
+from evidence.model.run import Run
+from evidence.model.text import some
+from evidence.packet.layout import LATEST
+from evidence.packet.reading import Packet, peek_id, read_packet
+
+_ID_PREFIX = re.compile("[0-9a-fA-F]{4,64}")
+
+
+@frozen
+class Opened:
+    """A verified packet, in a project."""
+
+    packet: Packet
+    runner: Signer
+    signers: Signers
+    project: Project
+
+    @classmethod
+    def find(
+        cls, packet: StrPath | None, project: Project, signers: StrPath | None = None
+    ) -> "Opened":
+        allowed = Signers.of(project.store, None if signers is None else Path(signers))
+        path, wanted = _locate(packet, project)
+        found, key = read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
+        if wanted not in (None, found.id):
+            raise Refused(f"{path} holds another packet, {found.id[:12]}.", "Restore it from git.")
+        return cls(found, allowed.identify(key, Role.RUN), allowed, project)
+
+    @property
+    def store(self) -> Store:
+        return Store(self.project.store)
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.store, self.signers)
+
+    def case(self) -> Case:
+        return Case(
+            records=self.packet.records,
+            runner=self.runner,
+            rules=_rules(self.packet.contract, self.project),
+            signers_checked=self.signers.checked,
+        )
+
+    def promotions(self, ledger: Ledger) -> list[Signed[Promotion]]:
+        promotions = ledger.about(self.packet.id, Promotion)
+        return [found for found in promotions if found.signer.listed or not self.signers.checked]
+
+    def standing(self, ledger: Ledger) -> policy.Standing:
+        return policy.standing(self.case(), ledger.about(self.packet.id, Decision), ledger.history)
+
+    def view(self, ledger: Ledger) -> PacketView:
+        packet, standing = self.packet, self.standing(ledger)
+        return attrs.evolve(
+            _unreviewed(
+                packet.path, packet.id, packet.run, packet.records, self.runner, self.signers
+            ),
+            review=ReviewState.PROMOTED if self.promotions(ledger) else standing.state,
+            decisions=tuple(map(decision_view, standing.decisions)),
+            approvals=len(standing.approvals),
+            approvals_needed=standing.needed,
+        )
+
+
+def open_packet(packet: StrPath | None, project: Project) -> tuple[Packet, PacketView]:
+    opened = Opened.find(packet, project)
+    return opened.packet, opened.view(opened.ledger())
+
+
+def view_of(
+    path: Path, run: Run, records: Sequence[Record], contract: Contract, key: Key, project: Project
+) -> PacketView:
+    """A packet that was just sealed with `key`. No ledger can name it yet, so none is read."""
+    signers = Signers.of(project.store)
+    runner = signers.identify(key.public, Role.RUN)
+    view = _unreviewed(path.resolve(), peek_id(path), run, records, runner, signers)
+    return attrs.evolve(view, approvals_needed=_rules(contract, project).approvals)
+
+
+def decision_view(decision: Signed[Decision]) -> DecisionView:
+    body = decision.body
+    return DecisionView(
+        entry=decision.id,
+        reviewer=decision.signer.name,
+        decision=body.decision,
+        notes=body.notes,
+        waived=body.waived,
+        time=body.time,
+    )
+
+
+def _rules(contract: Contract, project: Project) -> ReviewRules:
+    return policy.stricter(contract.review, project.contract().rules.review)
+
+
+def _unreviewed(
+    path: Path, id: str, run: Run, records: Sequence[Record], runner: Signer, signers: Signers
+) -> PacketView:
+    return PacketView(
+        packet=path,
+        id=id,
+        run=run,
+        records=tuple(records),
+        review=ReviewState.REVIEW_REQUIRED,
+        trust=Trust.LISTED if runner.listed else Trust.UNLISTED,
+        signer=runner.name,
+        self_reviewed=not signers.checked,
+    )
+
+
+def _locate(packet: StrPath | None, project: Project) -> tuple[Path, str | None]:
+    """Where a packet is, and the id that it must have if it was asked for by id."""
+    if packet is None:
+        latest = project.out_dir / LATEST
+        if not latest.exists():
+            raise InvalidInput(
+                f"There is no latest packet in {project.out_dir}.",
+                "Make one with `evidence run`, or name one by its path or id.",
+            )
+        return latest, None
+    name = os.fspath(packet)
+    if not name:
+        raise InvalidInput("The packet's name is empty.", "Name a packet by its path or id.")
+    if os.path.lexists(name) or not _ID_PREFIX.fullmatch(name):
+        return Path(name), None
+    found = {id: path for id, path in _known(project) if id.startswith(name.lower())}
+    if not found:
+        raise InvalidInput(
+            f"No packet in {project.out_dir} or the archive has an id that begins with {name}.",
+            "Check the id, or name the packet's folder or zip.",
+        )
+    if len(found) > 1:
+        raise InvalidInput(
+            f"More than one packet's id begins with {name}: {some([id[:16] for id in found])}.",
+            "Give more of the id.",
+        )
+    [(id, path)] = found.items()
+    return path, id
+
+
+def _known(project: Project) -> Iterator[tuple[str, Path]]:
+    """Packets by the id that they claim. Those in the output folder come last, and so win."""
+    for path in visible(Store(project.store).archive, ".zip"):
+        yield path.stem, path
+    for path in visible(project.out_dir):
+        if path.name != LATEST and (path.is_dir() or path.suffix == ".zip"):
+            try:
+                yield peek_id(path), path
+            except (Refused, InvalidInput, OSError):
+                continue  # Other tools write to build/ too.

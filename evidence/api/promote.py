@@ -1,0 +1,119 @@
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from evidence.api.packets import Opened
+from evidence.api.project import CONTRACT, Project, StrPath
+from evidence.authority import policy
+from evidence.authority.baselines import baseline_of, believed, restore
+from evidence.authority.keys import Role, signing_key
+from evidence.authority.ledger import Ledger, now, sign_entry
+from evidence.model.codec import nearest, sha256
+from evidence.model.errors import InvalidInput, Refused
+from evidence.model.ledger import Move, Promotion
+from evidence.model.results import BaselineChange, Promoted
+from evidence.model.run import SuiteRun
+
+
+def promote(
+    packet: StrPath | None = None,
+    *,
+    suites: Iterable[str] = (),
+    key: StrPath | None = None,
+    project: StrPath | None = None,
+) -> Promoted:
+    """Make an accepted packet the baseline of its suites, or of those named: all or none."""
+    opened = Opened.find(packet, Project.find(project))
+    if opened.packet.run.command == "try":
+        raise Refused(
+            "A packet from `evidence try` is never promoted: it has no suite to be compared in.",
+            "Write the change as a suite, and use `evidence run`.",
+        )
+    chosen = _chosen(opened.packet.run.suites, {suites} if isinstance(suites, str) else set(suites))
+    with opened.store.writing():
+        ledger = opened.ledger()
+        done = {suite for found in opened.promotions(ledger) for suite in found.body.baselines}
+        again = [suite for suite in chosen if suite.name in done]
+        if restored := restore(ledger, opened.packet, again):
+            entry = next(iter(restored.values())).id
+            moves = {suite: found.body.baselines[suite] for suite, found in restored.items()}
+        elif again and again == chosen:
+            raise Refused(
+                "The packet is already promoted.", "To move a baseline again, run `evidence run`."
+            )
+        else:
+            fresh = [suite for suite in chosen if suite.name not in done]
+            entry, moves = _move(opened, ledger, fresh, None if key is None else Path(key))
+    changes = (_change(opened, suite, move, bool(restored)) for suite, move in moves.items())
+    return Promoted(view=opened.view(ledger), entry=entry, baselines=tuple(changes))
+
+
+def _chosen(suites: Sequence[SuiteRun], names: set[str]) -> list[SuiteRun]:
+    held = [suite.name for suite in suites]
+    if unknown := sorted(names.difference(held)):
+        raise InvalidInput(f"The packet has no suite `{unknown[0]}`.", nearest(unknown[0], held))
+    return [suite for suite in suites if not names or suite.name in names]
+
+
+def _move(
+    opened: Opened, ledger: Ledger, suites: Sequence[SuiteRun], key: Path | None
+) -> tuple[str, dict[str, Move]]:
+    packet, store = opened.packet, opened.store
+    # 1. The rules and the suites on disk are those that were run.
+    signed = _defining_files(opened, suites)
+    policy.require_unchanged(signed, {name: _digest(opened.project.root / name) for name in signed})
+    # 2. The packet has its approvals, and nobody holds it.
+    case, standing = opened.case(), opened.standing(ledger)
+    policy.require_accepted(case, standing)
+    # 3. It covers each suite whole, and was compared with the baseline that it replaces.
+    files = store.read_baselines()
+    for suite in suites:
+        policy.require_promotable(suite, believed(ledger, suite.name, files))
+    # 4. Whoever promotes is a reviewer.
+    signing = signing_key(Role.REVIEW, key)
+    promoter = opened.signers.identify(signing.public, Role.REVIEW)
+    opened.signers.require(promoter, Role.REVIEW, "The review key")
+
+    baselines = {suite.name: baseline_of(packet, suite) for suite in suites}
+    after = {name: sha256(data) for name, data in baselines.items() if data}
+    body = Promotion(
+        parents=ledger.heads(),
+        signer=promoter.key,
+        time=now(),
+        packet=packet.id,
+        baselines={s.name: Move(before=s.baseline, after=after.get(s.name)) for s in suites},
+        approvals=tuple(sorted(approval.id for approval in standing.approvals)),
+        contract=sha256(packet.contract_data),
+        rules=case.rules,
+        signers=opened.signers.text,
+    )
+    envelope = sign_entry(body, signing)
+    if not store.archive_file(packet.id).exists():
+        store.keep(packet)
+    store.stage(envelope.id, baselines)
+    ledger.add(envelope)
+    return envelope.id, body.baselines
+
+
+def _defining_files(opened: Opened, suites: Sequence[SuiteRun]) -> dict[str, str | None]:
+    """Digests by path, with None for a file that the run found absent."""
+    packet = opened.packet
+    files: dict[str, str | None] = {CONTRACT: None}
+    if packet.run.contract is not None:
+        files = {packet.run.contract: sha256(packet.contract_data)}
+    for suite in suites:
+        files |= suite.files or {f"scenarios/{suite.name}/suite.toml": None}
+    return files
+
+
+def _digest(path: Path) -> str | None:
+    return sha256(path.read_bytes()) if path.is_file() else None
+
+
+def _change(opened: Opened, suite: str, move: Move, restored: bool) -> BaselineChange:
+    return BaselineChange(
+        suite=suite,
+        action="restored" if restored else move.action,
+        path=opened.store.baseline_file(suite),
+        digest=move.after,
+        scenarios=sum(r.is_scenario and r.suite == suite for r in opened.packet.records),
+    )

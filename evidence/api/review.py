@@ -1,0 +1,80 @@
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from evidence.api.packets import Opened, decision_view
+from evidence.api.project import Project, StrPath
+from evidence.authority import policy
+from evidence.authority.keys import Role, signing_key
+from evidence.authority.ledger import now, sign_entry
+from evidence.authority.policy import Signed
+from evidence.model.codec import nearest
+from evidence.model.errors import InvalidInput
+from evidence.model.ledger import Choice, Decision
+from evidence.model.records import Record
+from evidence.model.results import Reviewed
+from evidence.model.text import some, storable
+
+
+def review(
+    packet: StrPath | None = None,
+    *,
+    decision: str,
+    notes: str = "",
+    waive: Iterable[str] = (),
+    key: StrPath | None = None,
+    project: StrPath | None = None,
+) -> Reviewed:
+    """Sign a decision (`accept`, `defer` or `reject`) on a packet, and archive the packet."""
+    if decision not in list(Choice):
+        raise InvalidInput(f"`{decision}` is not a decision.", nearest(decision, Choice))
+    choice, globs = Choice(decision), [waive] if isinstance(waive, str) else list(waive)
+    if globs and choice is not Choice.ACCEPT:
+        raise InvalidInput("--waive only goes with --decision accept.", "Leave it out.")
+    opened = Opened.find(packet, Project.find(project))
+    case, store = opened.case(), opened.store
+    signing = signing_key(Role.REVIEW, None if key is None else Path(key))
+    reviewer = opened.signers.identify(signing.public, Role.REVIEW)
+    opened.signers.require(reviewer, Role.REVIEW, "The review key")
+    waived: tuple[str, ...] = ()
+    if choice is Choice.ACCEPT:
+        if refusal := policy.unacceptable(case):
+            raise refusal
+        waived = _waived(case.records, globs)
+        if refusal := policy.objection(case, reviewer, waived, notes):
+            raise refusal
+
+    archive = store.archive_file(opened.packet.id)
+    with store.writing():
+        ledger = opened.ledger()
+        # What would stop this decision from being read back stops it from being written.
+        opened.view(ledger)
+        body = Decision(
+            parents=ledger.heads(),
+            signer=reviewer.key,
+            time=now(),
+            packet=opened.packet.id,
+            decision=choice,
+            notes=storable(notes),
+            waived=waived,
+        )
+        envelope = sign_entry(body, signing)
+        # The archive comes first, so that no decision names a packet that is lost.
+        store.keep(opened.packet)
+        ledger.add(envelope)
+    signed = Signed(envelope.id, body, reviewer)
+    return Reviewed(view=opened.view(ledger), decision=decision_view(signed), archive=archive)
+
+
+def _waived(records: Sequence[Record], globs: Sequence[str]) -> tuple[str, ...]:
+    failed = [record.name for record in records if not record.passed]
+    waived: set[str] = set()
+    for glob in globs:
+        matched = [name for name in failed if fnmatchcase(name, glob)]
+        if not matched:
+            raise InvalidInput(
+                f"--waive `{glob}` matches no record that has not passed.",
+                f"Those are {some(failed, 10)}." if failed else "All have passed: leave it out.",
+            )
+        waived.update(matched)
+    return tuple(sorted(waived))

@@ -1,0 +1,122 @@
+"""Baselines are believed only as far as signed promotions name them."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from evidence.authority.ledger import Ledger
+from evidence.authority.policy import Signed
+from evidence.authority.signers import Signers
+from evidence.authority.store import Store
+from evidence.model.codec import dump, load, sha256
+from evidence.model.errors import Refused
+from evidence.model.ledger import Promotion
+from evidence.model.records import Baseline
+from evidence.model.run import SuiteRun
+from evidence.packet.reading import Packet
+
+
+def current_baselines(store: Path) -> dict[str, tuple[Baseline, str]]:
+    """Each suite's baseline, with the digest of its file."""
+    files = Store(store)
+    try:
+        return _read(files)
+    except (Refused, FileNotFoundError):
+        # A promotion may have been under way. Only a second look, in the lock, can tell.
+        with files.locked():
+            return _read(files)
+
+
+def _read(store: Store) -> dict[str, tuple[Baseline, str]]:
+    ledger = Ledger(store, Signers.of(store.root))
+    files = store.read_baselines()
+    found = {}
+    for suite in sorted(files.keys() | ledger.promoted_suites()):
+        if digest := believed(ledger, suite, files):
+            found[suite] = load(files[suite], Baseline, _name(suite)), digest
+    return found
+
+
+def believed(ledger: Ledger, suite: str, files: Mapping[str, bytes]) -> str | None:
+    """The digest of a suite's baseline, if it has one and the ledger agrees with the file."""
+    digest = _digest(files.get(suite))
+    tips = ledger.latest_promotions(suite)
+    # After a fork, the file that the user restored chooses between the promotions.
+    if digest in ([tip.body.baselines[suite].after for tip in tips] or [None]):
+        return digest
+    raise _disagreement(ledger, suite, digest, tips)
+
+
+def baseline_of(packet: Packet, suite: SuiteRun) -> bytes | None:
+    """The file that promoting a suite writes. None if the suite is gone."""
+    if not suite.files:
+        return None
+    scenarios = {
+        record.id: record.observation()
+        for record in sorted(packet.records, key=lambda record: record.id)
+        if record.is_scenario and record.suite == suite.name
+    }
+    return dump(Baseline(suite=suite.name, kind=suite.kind, packet=packet.id, scenarios=scenarios))
+
+
+def restore(
+    ledger: Ledger, packet: Packet, suites: Iterable[SuiteRun]
+) -> dict[str, Signed[Promotion]]:
+    """Write again each spoiled baseline whose latest promotion is of this packet."""
+    store, restored = ledger.store, {}
+    files = store.read_baselines()
+    for suite in suites:
+        tips = {
+            tip.body.baselines[suite.name].after: tip
+            for tip in ledger.latest_promotions(suite.name)
+        }
+        data = baseline_of(packet, suite)
+        if _digest(files.get(suite.name)) in tips or _digest(data) not in tips:
+            continue
+        if data is None:
+            store.baseline_file(suite.name).unlink()
+        else:
+            store.put(store.baseline_file(suite.name), data)
+        restored[suite.name] = tips[_digest(data)]
+    return restored
+
+
+def _digest(data: bytes | None) -> str | None:
+    return None if data is None else sha256(data)
+
+
+def _disagreement(
+    ledger: Ledger, suite: str, digest: str | None, tips: list[Signed[Promotion]]
+) -> Refused:
+    name = _name(suite)
+    restore = " or ".join(
+        f"`evidence promote {tip.body.packet[:12]} --suite {suite}`" for tip in tips
+    )
+    if len(tips) > 1:
+        return Refused(
+            f"The baseline of `{suite}` has forked: it was promoted on {len(tips)} branches, and "
+            f"{name} is none of their baselines.",
+            f"Restore one side's file, from git or with {restore}. "
+            "The next promotion ends the fork.",
+        )
+    if not tips:
+        return Refused(
+            f"No promotion in the ledger names {name}.",
+            "Restore .evidence/ledger/ from git, or delete that file: "
+            "only `evidence promote` makes baselines.",
+        )
+    if tips[0].body.baselines[suite].after is None:
+        return Refused(f"{name} is there, but a promotion retired it.", "Delete that file.")
+    if digest is None:
+        what = "was deleted"
+    elif any(body.baselines[suite].after == digest for body in ledger.promotions(suite).values()):
+        what = "was rolled back to an earlier baseline"
+    else:
+        what = "was edited"
+    return Refused(
+        f"{name} {what}: it is not what the suite's latest promotion signed.",
+        f"Restore it from git, or with {restore}.",
+    )
+
+
+def _name(suite: str) -> str:
+    return f".evidence/baselines/{suite}.json"
