@@ -21,3 +21,14 @@ class InvalidInput(EvidenceError):
 
 class CouldNotMeasure(EvidenceError):
     """The machine, not the input, stood in the way."""
+
+
+class SourceChanged(CouldNotMeasure):
+    """Something else wrote to an input while it was in use."""
+
+    @classmethod
+    def at(cls, path: str) -> "SourceChanged":
+        return cls(
+            f"The source changed during the run: {path}.",
+            "Run again when nothing else is writing to it.",
+        )

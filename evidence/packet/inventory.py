@@ -30,6 +30,10 @@ class Inventory:
     def __init__(self, entries: Mapping[str, Entry]) -> None:
         self.entries = entries
 
+    @classmethod
+    def of_file(cls, name: str, data: bytes) -> "Inventory":
+        return cls({name: Entry("file", False, len(data), sha256(data))})
+
     @functools.cached_property
     def data(self) -> bytes:
         # Written by hand, a line an entry: the converter takes ten times as long on a large tree.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from evidence.model.changes import Node, NodeType
 from evidence.model.codec import sha256
-from evidence.model.errors import CouldNotMeasure
+from evidence.model.errors import CouldNotMeasure, SourceChanged
 from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import Exclusions, list_source
 
@@ -78,10 +78,7 @@ class Snapshot:
                 "Make it readable, or have git ignore it.",
             ) from None
         except FileNotFoundError as error:
-            raise CouldNotMeasure(
-                f"The source changed during the run: {error.filename} vanished as it was read.",
-                "Run again when nothing else is writing to it.",
-            ) from None
+            raise SourceChanged.at(error.filename) from None
 
     def changed(self) -> list[str]:
         """The files that were written, added or removed since they were read."""

@@ -1,0 +1,124 @@
+"""From plans to a sealed packet: what `run` and `try` share."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from evidence import __version__
+from evidence.api.packets import view_of
+from evidence.api.project import ContractFile, Project, StrPath
+from evidence.authority.keys import Role, secret_paths, signing_key
+from evidence.model.codec import dump
+from evidence.model.contract import Isolation
+from evidence.model.errors import InvalidInput
+from evidence.model.records import Record
+from evidence.model.results import PacketView
+from evidence.model.run import NO_AUTHORITY, Run, Source
+from evidence.model.verdicts import counters_of, results_digest, status_of
+from evidence.packet.listing import Exclusions
+from evidence.packet.writing import PacketWriter
+from evidence.report import markdown
+from evidence.runner.execution import Execution, Progress, locally
+from evidence.runner.plan import SuitePlan
+from evidence.runner.summary import describe_source, general_limitations
+from evidence.workspace.lab import Lab
+from evidence.workspace.site import Site
+
+
+@frozen(kw_only=True)
+class Recording:
+    command: Literal["run", "try"]
+    project: Project
+    contract: ContractFile
+    out_dir: StrPath | None
+    key: StrPath | None
+    isolation: Isolation | None
+    pr_number: int | None
+    progress: Progress | None
+    jobs: int = 1
+    base: str | None = None
+
+    def make(self, plans: Sequence[SuitePlan]) -> PacketView:
+        out_dir, isolation, started = self._out_dir(), self._isolation(), _now()
+        key = signing_key(Role.RUN, Path(self.key) if self.key else None)
+        with (
+            self._lab(Site(isolation, secret_paths(key)), out_dir) as lab,
+            PacketWriter(out_dir) as writer,
+        ):
+            execution = Execution(lab, writer.add, self.progress)
+            source = describe_source(lab, self.pr_number, self.base)
+            execution.store_inventory(lab.source(lab.project).snapshot.inventory)
+            with locally(lab, self.jobs) as measure_all:
+                records = execution.run(plans, measure_all)
+            run = self._summary(lab, plans, records, source, started, execution.limitations)
+            for record in records:
+                writer.add(record.file, dump(record))
+            writer.add("run.json", dump(run))
+            writer.add("contract.toml", self.contract.data)
+            writer.add("report.md", markdown.render(run, records).encode())
+            path = writer.seal(key.sign)
+        return view_of(path, run, records, self.contract.rules, key, self.project)
+
+    def _out_dir(self) -> Path:
+        out_dir = Path(self.out_dir or self.project.out_dir).resolve()
+        if out_dir in (self.project.root, *self.project.root.parents):
+            raise InvalidInput(
+                f"The output folder {out_dir} holds the project.",
+                "Give --out-dir a folder of its own, such as build/.",
+            )
+        if out_dir.exists() and not out_dir.is_dir():
+            raise InvalidInput(f"{out_dir} is not a folder.", "Choose a folder with --out-dir.")
+        return out_dir
+
+    def _isolation(self) -> Isolation:
+        demanded = self.contract.rules.isolation
+        if demanded == "sandbox" and self.isolation == "copy":
+            raise InvalidInput("The contract demands a sandbox.", "Leave out --isolation copy.")
+        return demanded if self.isolation in (None, "auto") else self.isolation
+
+    @contextlib.contextmanager
+    def _lab(self, site: Site, out_dir: Path) -> Iterator[Lab]:
+        root, path = self.project.root, self.contract.path
+        with contextlib.closing(site):
+            rule_files = (root / path,) if path else ()
+            lab = Lab(root, self.contract.rules, rule_files, Exclusions.of(root, out_dir), site)
+            with lab.cleanup:
+                yield lab
+
+    def _summary(
+        self,
+        lab: Lab,
+        plans: Sequence[SuitePlan],
+        records: Sequence[Record],
+        source: Source,
+        started: str,
+        limitations: Sequence[str],
+    ) -> Run:
+        suites = tuple(plan.summary for plan in plans)
+        general = general_limitations(lab.site, suites, compared=self.command == "run")
+        return Run(
+            evidence_version=__version__,
+            command=self.command,
+            started=started,
+            finished=_now(),
+            status=status_of(records),
+            results_digest=results_digest(records),
+            source=source,
+            contract=self.contract.path,
+            tools=tuple(lab.tools[path] for path in sorted(lab.tools)),
+            isolation="copy" if lab.site.mode == "copy" else "sandbox",
+            workspace=lab.site.mode,
+            isolation_reason=lab.site.reason,
+            suites=suites,
+            counters=counters_of(records),
+            authority=NO_AUTHORITY,
+            limitations=tuple(dict.fromkeys([*limitations, *general])),
+        )
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,61 @@
+"""`evidence run`: suites to a packet."""
+
+from collections.abc import Sequence
+
+from evidence.api.project import Project, StrPath
+from evidence.api.recording import Recording
+from evidence.authority.baselines import current_baselines
+from evidence.model.contract import Isolation
+from evidence.model.errors import InvalidInput
+from evidence.model.results import PacketView
+from evidence.runner.execution import Progress
+from evidence.runner.plan import choose_suites, plan_suite
+from evidence.runner.suites import Suite, load_suite
+
+
+def run(
+    *,
+    project: StrPath | None = None,
+    out_dir: StrPath | None = None,
+    suites: Sequence[str] = (),
+    only: Sequence[str] = (),
+    key: StrPath | None = None,
+    contract: StrPath | None = None,
+    isolation: Isolation | None = None,
+    jobs: int = 1,
+    pr_number: int | None = None,
+    progress: Progress | None = None,
+) -> PacketView:
+    """Measure the project's suites and write a signed packet, whatever its status."""
+    if jobs < 1:
+        raise InvalidInput(f"--jobs is {jobs}.", "Give at least 1.")
+    found = Project.find(project)
+    applied, files = found.contract(contract), found.suite_files()
+    baselines = current_baselines(found.store)
+    known = {*files, *baselines, *applied.rules.required}
+    if not known:
+        raise InvalidInput(
+            f"There is no suite in {found.root}.", "Write scenarios/NAME/suite.toml."
+        )
+    plans = []
+    for name in choose_suites(known, suites):
+        if name in files:
+            suite = load_suite(files[name], found.root)
+        else:
+            suite = Suite(name=name, kind=baselines[name][0].kind if name in baselines else "")
+        plans.append(plan_suite(suite, only, applied.rules, baselines.get(name)))
+    if only and not (plans := [plan for plan in plans if plan.selected or plan.absent]):
+        raise InvalidInput(
+            f"No scenario matches {', '.join(only)}.", "Give --only an ID, SUITE/ID or a glob."
+        )
+    return Recording(
+        command="run",
+        project=found,
+        contract=applied,
+        out_dir=out_dir,
+        key=key,
+        isolation=isolation,
+        pr_number=pr_number,
+        progress=progress,
+        jobs=jobs,
+    ).make(plans)

@@ -1,0 +1,12 @@
+"""The kinds of suite. Each is a package that fits `protocol.Kind`."""
+
+import importlib
+from typing import Any, cast
+
+from evidence.kinds.protocol import Kind
+
+KINDS = ("change",)
+
+
+def kind_named(name: str) -> Kind[Any, Any]:
+    return cast(Kind[Any, Any], importlib.import_module(f"{__name__}.{name}").KIND)

@@ -1,0 +1,15 @@
+"""The `change` kind: a formatter, a codemod or a patch, judged in a disposable workspace."""
+
+from evidence.kinds.change import controls, spec, steps
+from evidence.kinds.protocol import Kind
+
+
+class _Change:
+    keys = spec.ChangeKeys
+    load = staticmethod(spec.load)
+    inputs = staticmethod(spec.inputs)
+    measure = staticmethod(steps.measure)
+    plant = staticmethod(controls.plant)
+
+
+KIND: Kind[spec.ChangeKeys, spec.Spec] = _Change()

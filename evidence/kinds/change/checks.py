@@ -1,0 +1,46 @@
+"""What a scenario states about its change: the claims, `no_op` and the oracle."""
+
+from collections.abc import Iterator, Sequence
+
+from evidence.kinds.change.admission import claimed
+from evidence.kinds.change.spec import Spec
+from evidence.model.changes import Change, written
+from evidence.model.outcomes import Finding, Rule, failed_check
+from evidence.packet.inventory import Inventory
+
+
+def check_writes(spec: Spec, writes: Sequence[str]) -> Iterator[Finding]:
+    claims = claimed(spec)
+    if claims is not None:
+        for path in sorted(set(writes) - set(claims)):
+            yield Finding(Rule.UNCLAIMED_WRITE, "written, but not claimed", path)
+        for path in sorted(set(claims) - set(writes)):
+            yield failed_check(f"claims:{path}", "claimed, but not written", path)
+    if spec.keys.no_op:
+        for path in writes:
+            yield failed_check(f"no_op:{path}", "changed, though `no_op` demands no change", path)
+
+
+def check_oracle(oracle: Inventory, after: Inventory, writes: Sequence[str]) -> Iterator[Finding]:
+    """The oracle holds every file that must change, and may hold some that needn't."""
+    for path in sorted({*oracle.entries, *writes}):
+        wanted, found = oracle.entries.get(path), after.entries.get(path)
+        if wanted is None:
+            if found or not oracle.entries:
+                yield failed_check(f"oracle:{path}", "changed, but the oracle lacks it", path)
+        elif found is None or (found.type, found.sha256) != (wanted.type, wanted.sha256):
+            yield failed_check(f"oracle:{path}", "differs from the oracle", path)
+
+
+def obstacles(changes: Sequence[Change]) -> Iterator[Finding]:
+    """What no repository can hold, and a proof could hang on."""
+    nodes = {change.path: change.after for change in changes}
+    for path in written(changes):
+        node = nodes[path]
+        if node and node.type in ("fifo", "socket", "device"):
+            what = "named pipe" if node.type == "fifo" else node.type
+            yield failed_check(f"special:{path}", f"the candidate made a {what}", path)
+    for path, node in nodes.items():
+        needed = 0o500 if node and node.type == "directory" else 0o400
+        if node and node.mode & needed != needed:
+            yield failed_check(f"special:{path}", f"left unreadable (mode {node.mode:03o})", path)

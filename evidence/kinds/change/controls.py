@@ -1,0 +1,103 @@
+"""Faults planted in a change. Its diff stands in for the candidate; only the canary runs proofs."""
+
+import shlex
+
+import attrs
+
+from evidence.kinds.change import junit, proofs
+from evidence.kinds.change.canary import broken
+from evidence.kinds.change.judging import judge
+from evidence.kinds.change.spec import Spec, Stage
+from evidence.kinds.change.steps import Trial, trial
+from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
+from evidence.kinds.stray import stray_write
+from evidence.model.changes import Change, Changes
+from evidence.model.codec import load
+from evidence.model.details import ProofReport
+from evidence.model.outcomes import Finding, Rule
+from evidence.model.text import some
+from evidence.workspace.diffs import follow_diff
+from evidence.workspace.lab import Lab
+
+
+def plant(fault: Fault, spec: Spec, first: Measurement, lab: Lab) -> Measurement:
+    reports: dict[Stage, ProofReport] = {
+        stage: load(first.files[f"{stage}-proof.json"], ProofReport, stage)
+        for stage, commands in spec.proofs.items()
+        if commands
+    }
+    if fault is Fault.BREAK and not reports:
+        raise NothingToPlant("there is no proof that could notice a break")
+    with trial(spec, lab) as steps:
+        if fault is Fault.STRAY_WRITE:
+            return stray_write(steps.workspace, spec.keys.scope, first, spec.keys.caches)
+        _replay(steps, first)
+        if fault is Fault.BREAK:
+            return _canary(steps, first, reports)
+        steps.judge_writes()
+        steps.judge_proofs(reports)
+        steps.roll_back(thorough=False)
+        return _as_control(steps, first, {})
+
+
+def _replay(steps: Trial, first: Measurement) -> None:
+    changes = load(first.files["changes.json"], Changes, "changes.json").changes
+    steps.diff = first.files.get("proposed.diff", b"")
+    if problems := follow_diff(steps.workspace, steps.diff, changes):
+        steps.findings.append(Finding(Rule.DIFF_FAILED, f"can't replay the diff: {some(problems)}"))
+    steps.observe(thorough=False)
+
+
+def _canary(steps: Trial, first: Measurement, reports: dict[Stage, ProofReport]) -> Measurement:
+    slots = {(stage, n): p for stage in reports for n, p in enumerate(reports[stage].proofs)}
+    testing = [
+        slot
+        for slot, proof in slots.items()
+        if proof.after.tests is not None or junit.runs_tests(proof.command)
+    ]
+    breaks = _breaks(steps, for_tests=bool(testing))
+    if not breaks:
+        raise NothingToPlant("the change touches no source file that could be broken")
+    state = [*steps.changes, *breaks]
+    steps.tree.reset(state)
+    again = proofs.run_round(steps.spec, steps.workspace, "canary", state, testing or None)
+    noticed = False
+    for (stage, n), run in again.runs.items():
+        # A crash is a failure noticed; a proof that hangs or can't start has measured nothing.
+        if run.error and run.error.rule is not Rule.CRASH:
+            steps.findings.append(run.error)
+        elif judge(attrs.evolve(slots[stage, n], after=run, original_tests=None)):
+            steps.metrics[f"{stage}_proof"] = False
+            noticed = True
+    paths = some([change.path for change in breaks])
+    how = "raise on import" if testing else "don't parse"
+    steps.notes.append(f"Planted: files that {how} ({paths})")
+    if not noticed:
+        names = some([f"`{shlex.join(slots[slot].command)}`" for slot in again.runs])
+        message = f"{names} passed although the changed files {how}: {paths}"
+        steps.findings.append(Finding(Rule.PROOF_BLIND, message, breaks[0].path))
+    steps.roll_back(thorough=False)
+    return _as_control(steps, first, again.logs)
+
+
+def _breaks(steps: Trial, *, for_tests: bool) -> list[Change]:
+    breaks = []
+    for change in steps.changes:
+        node = change.after
+        if node and node.type == "file":
+            data = broken(change.path, steps.tree.content(change.path, node), for_tests=for_tests)
+            if data is not None:
+                breaks.append(Change(change.path, node, steps.tree.remember(data, node.mode)))
+    return breaks
+
+
+def _as_control(steps: Trial, first: Measurement, logs: dict[str, bytes]) -> Measurement:
+    measured = steps.measurement()
+    return Measurement(
+        metrics=first.metrics | measured.metrics,
+        findings=measured.findings,
+        writes=measured.writes,
+        rollback_verified=measured.rollback_verified,
+        files={**logs, "rollback.json": measured.files["rollback.json"]},
+        notes=measured.notes if logs else (),
+    )

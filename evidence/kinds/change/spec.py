@@ -1,0 +1,77 @@
+"""A `change` scenario as it is written, and as it is measured."""
+
+import shlex
+from typing import Literal
+
+from attrs import field, frozen
+
+from evidence.kinds.commands import Argv, CommandKeys
+from evidence.kinds.protocol import Case, Place
+from evidence.model.patterns import valid_patterns
+from evidence.workspace.environment import Access
+
+Stage = Literal["focused", "full"]
+
+
+@frozen(kw_only=True)
+class ChangeKeys(CommandKeys):
+    source: str
+    command: Argv | None = None
+    patch: str | None = None
+    expect_exit: int = 0
+    family: Literal["formatter_only"] | None = None
+    focused_proof: tuple[Argv, ...] = ()
+    full_proof: tuple[Argv, ...] = ()
+    oracle: str | None = None
+    claims: tuple[str, ...] | None = field(default=None, validator=valid_patterns)
+    owner: str | None = None
+    no_op: bool = False
+    tool_version: str | None = None
+
+
+@frozen(kw_only=True)
+class Spec:
+    keys: ChangeKeys
+    source: str
+    access: Access
+    patch: str | None = None
+    oracle: str | None = None
+    base: str | None = None
+    """A commit: the source is judged as a change to it."""
+    cwd: str = ""
+    """Where in the source the commands run."""
+
+    @property
+    def candidate(self) -> str:
+        if self.keys.command:
+            return shlex.join(self.keys.command)
+        return f"patch {self.keys.patch}" if self.patch else f"the changes since {self.base}"
+
+    @property
+    def proofs(self) -> dict[Stage, tuple[Argv, ...]]:
+        return {"focused": self.keys.focused_proof, "full": self.keys.full_proof}
+
+
+def load(keys: ChangeKeys, place: Place) -> list[Case[Spec]]:
+    if (keys.command is None) == (keys.patch is None):
+        raise place.invalid("it needs one candidate.", "Give either `command` or `patch`.")
+    if keys.tool_version and not keys.command:
+        raise place.invalid("a patch has no `tool_version`.", "Remove that key.")
+    for proof in (*keys.focused_proof, *keys.full_proof):
+        if proof[0].startswith("-"):
+            raise place.invalid(
+                f"`{proof[0]}` is given as a proof of its own.",
+                'Proofs are a list of commands: [["pytest", "-q"]] or ["pytest -q"].',
+            )
+    spec = Spec(
+        keys=keys,
+        source=place.path("source", keys.source, folder=True),
+        access=keys.access(place),
+        patch=None if keys.patch is None else place.path("patch", keys.patch),
+        oracle=None if keys.oracle is None else place.path("oracle", keys.oracle, folder=True),
+    )
+    return [Case(keys.id, spec, place.written)]
+
+
+def inputs(spec: Spec) -> list[str]:
+    return [path for path in (spec.source, spec.patch, spec.oracle) if path]

@@ -1,0 +1,229 @@
+"""Measuring a change, step by step."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+from evidence.kinds.change import admission, checks, proofs
+from evidence.kinds.change.candidate import run_command, run_patch
+from evidence.kinds.change.guards import Edit, Guards
+from evidence.kinds.change.judging import totals
+from evidence.kinds.change.spec import Spec, Stage
+from evidence.kinds.protocol import Measurement
+from evidence.model.changes import Change, Changes, Rollback, written
+from evidence.model.codec import Metric, dump
+from evidence.model.details import ChangeDetails, Proof, ProofReport, TestTotals
+from evidence.model.outcomes import Finding, Rule
+from evidence.model.text import counted, some
+from evidence.packet.git import git_root
+from evidence.packet.inventory import Inventory
+from evidence.workspace.caches import without_caches
+from evidence.workspace.diffs import follow_diff, make_diff
+from evidence.workspace.disposable import Workspace
+from evidence.workspace.lab import Lab
+
+CHANGE_LIMIT = 512 << 20
+
+
+@contextlib.contextmanager
+def trial(spec: Spec, lab: Lab) -> Iterator["Trial"]:
+    with lab.workspace(spec.source) as workspace:
+        workspace.clear_shared()
+        yield Trial(spec, workspace, lab)
+
+
+def measure(spec: Spec, lab: Lab) -> Measurement:
+    with trial(spec, lab) as steps:
+        if steps.admit():
+            before = proofs.run_round(spec, steps.workspace, "before")
+            steps.run_candidate()
+            if steps.observe():
+                steps.judge_writes()
+                if steps.prove_diff() and not steps.halted:
+                    steps.run_proofs(before)
+                steps.roll_back()
+        return steps.measurement()
+
+
+class Trial:
+    def __init__(self, spec: Spec, workspace: Workspace, lab: Lab) -> None:
+        self.spec, self.workspace, self.lab = spec, workspace, lab
+        self.tree = workspace.tree
+        self.guards = Guards(spec, lab)
+        self.inventories = {"before": self.tree.inventory}
+        self.changes: tuple[Change, ...] = ()
+        self.diff = b""
+        self.findings: list[Finding] = []
+        self.metrics: dict[str, Metric] = {}
+        self.files: dict[str, bytes] = {}
+        self.notes: list[str] = []
+        self.tests: TestTotals | None = None
+        self.rolled_back: bool | None = None
+        self.executed = False
+        self.halted = False
+        """Whether the changed tree is unfit for the proofs."""
+        self._leaks = False
+
+    def admit(self) -> bool:
+        self.findings += admission.check_tools(self.spec, self.workspace, self.lab)
+        self.findings += admission.check_claims(self.spec, self.guards)
+        self.findings += admission.check_owner(self.spec, self.tree.inventory)
+        self.executed = not self.findings
+        return self.executed
+
+    def run_candidate(self) -> None:
+        if self.spec.patch:
+            patch = Path(self.spec.patch).read_bytes()
+            self.inventories["patch"] = Inventory.of_file(os.path.basename(self.spec.patch), patch)
+            done = run_patch(self.workspace, patch)
+        else:
+            done = run_command(self.spec, self.workspace)
+        self.files["candidate.log"] = done.log
+        if done.error:
+            self.findings.append(done.error)
+            self.halted = True
+
+    def observe(self, *, thorough: bool = True) -> bool:
+        seen = self.tree.observe(thorough=thorough)
+        changes = without_caches(seen, self.tree.inventory, self.spec.keys.caches)
+        size = sum(node.size for c in changes for node in (c.before, c.after) if node)
+        if size > CHANGE_LIMIT:
+            message = f"the changed files hold {size >> 20:,} MiB, before and after; the limit is "
+            message += f"{CHANGE_LIMIT >> 20} MiB. List build products under `caches`"
+            self.findings.append(Finding(Rule.TOO_LARGE, message))
+            return False
+        self.changes = changes
+        self.tree.keep(changes)
+        self.inventories["after"] = self.tree.inventory.changed_by(changes)
+        self.files["changes.json"] = dump(Changes(changes=changes))
+        return True
+
+    def judge_writes(self) -> None:
+        writes, edits = written(self.changes), self.edits()
+        self.metrics["files_changed"] = len(writes)
+        self.findings += self.guards.inspect(edits)
+        if obstacles := list(checks.obstacles(self.changes)):
+            self.findings += obstacles
+            self.halted = True
+        for edit in edits:
+            if name := self.spec.access.secrets.found_in(
+                (edit.after or b"") + (edit.before or b"")
+            ):
+                message = f"holds the value of {name}, so the diff is left out of the packet"
+                self.findings.append(Finding(Rule.PROTECTED_PATH, message, edit.path))
+                self._leaks = True
+        self.findings += checks.check_writes(self.spec, writes)
+        if self.spec.oracle:
+            oracle = self.inventories["oracle"] = self.lab.source(
+                self.spec.oracle
+            ).snapshot.inventory
+            misses = list(checks.check_oracle(oracle, self.inventories["after"], writes))
+            self.metrics["oracle"] = not misses
+            self.findings += misses
+
+    def edits(self) -> list[Edit]:
+        return [
+            Edit(
+                change.path,
+                *(
+                    self.tree.content(change.path, node) if node and change.blob(node) else None
+                    for node in (change.before, change.after)
+                ),
+            )
+            for change in self.changes
+            if change.in_diff
+        ]
+
+    def prove_diff(self) -> bool:
+        """Leaves the tree as the diff makes it, so the proofs judge what a person would apply."""
+        self.diff = make_diff(self.workspace, self.changes)
+        if self.diff and not self._leaks:
+            self.files["proposed.diff"] = self.diff
+        if problems := follow_diff(self.workspace, self.diff, self.changes):
+            message = f"the diff does not give the changed tree: {some(problems)}"
+            self.findings.append(Finding(Rule.DIFF_FAILED, message))
+        return not problems
+
+    def run_proofs(self, before: proofs.Round) -> None:
+        after = proofs.run_round(self.spec, self.workspace, "after", self.changes)
+        self.files |= before.logs | after.logs
+        reports: dict[Stage, ProofReport] = {}
+        for stage, commands in self.spec.proofs.items():
+            runs = tuple(
+                Proof(command=command, before=before.runs[stage, n], after=after.runs[stage, n])
+                for n, command in enumerate(commands)
+            )
+            if runs:
+                wrote = tuple(sorted(after.inputs_changed[stage]))
+                reports[stage] = ProofReport(passed=False, proofs=runs, inputs_changed=wrote)
+        self.judge_proofs(reports)
+
+    def judge_proofs(self, reports: dict[Stage, ProofReport]) -> None:
+        for stage, report in reports.items():
+            findings = proofs.findings_of(report)
+            self.findings += findings
+            self.metrics[f"{stage}_proof"] = not findings
+            self.files[f"{stage}-proof.json"] = dump(attrs.evolve(report, passed=not findings))
+        self.tests = totals([proof for report in reports.values() for proof in report.proofs])
+        if known := self.tests and self.tests.known_failures:
+            self.notes.append(
+                f"{counted(len(known), 'test')} failed before and after: {some(known)}"
+            )
+
+    def roll_back(self, *, thorough: bool = True) -> None:
+        problems = follow_diff(self.workspace, self.diff, self.changes, undo=True)
+        left = self.tree.observe(thorough=thorough)
+        restored = self.tree.inventory.changed_by(left)
+        problems += [change.path for change in left if change.path not in problems]
+        self.rolled_back = not problems
+        if problems:
+            self.findings.append(Finding(Rule.ROLLBACK_FAILED, f"not restored: {some(problems)}"))
+        rollback = Rollback(
+            verified=self.rolled_back,
+            before=self.tree.inventory.digest,
+            after=self.inventories["after"].digest,
+            restored=restored.digest,
+            differences=tuple(problems),
+        )
+        self.files["rollback.json"] = dump(rollback)
+
+    def measurement(self) -> Measurement:
+        source = Path(self.spec.source)
+        top = self.lab.once(("git root", source), lambda: git_root(source)) or self.lab.project
+        details = ChangeDetails(
+            source=os.path.relpath(source, self.lab.project),
+            git_prefix=f"{source.relative_to(top)}/" if top in source.parents else "",
+            candidate=self.spec.candidate,
+            family=self.spec.keys.family,
+            claims=admission.claimed(self.spec),
+            diff="proposed.diff" in self.files,
+            tests=self.tests,
+        )
+        return Measurement(
+            executed=self.executed,
+            metrics=self.metrics,
+            findings=tuple(dict.fromkeys(self.findings)),
+            writes=written(self.changes),
+            rollback_verified=self.rolled_back,
+            inventories=self.inventories,
+            files=self.files,
+            notes=tuple(self.notes),
+            limitations=tuple(_limitations(self.spec, self.executed, self.tests, self.changes)),
+            details=details,
+        )
+
+
+def _limitations(
+    spec: Spec, executed: bool, tests: TestTotals | None, changes: Sequence[Change]
+) -> Iterator[str]:
+    if not executed:
+        return
+    if not any(spec.proofs.values()):
+        yield "A change was judged with no proof: nothing shows that the code still works."
+    elif tests is None:
+        yield "No proof of a change reported per-test results, so a vanished test would not show."
+    if changes and any(spec.proofs.values()):
+        yield "Proofs that pass show only what they check, not that a change is right or complete."

@@ -1,0 +1,64 @@
+"""The keys of every kind that runs commands."""
+
+import os
+import shlex
+from typing import Any, NewType
+
+from attrs import field, frozen
+
+from evidence.kinds.protocol import Keys, Place
+from evidence.model.codec import converter
+from evidence.model.patterns import valid_patterns
+from evidence.workspace.environment import Access
+
+Argv = NewType("Argv", tuple[str, ...])
+_SHELL_WORDS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1"})
+
+
+def split_command(command: Any, _: Any = None) -> Argv:
+    """A list as it is; one string as a shell would split it."""
+    if isinstance(command, str):
+        try:
+            words = shlex.split(command)
+            bare = shlex.split(command, posix=False)
+        except ValueError as error:
+            raise ValueError(f"can't be split into words ({error}): {command}") from None
+        # `true && false` would pass: `true` takes the rest as arguments.
+        if operators := _SHELL_WORDS.intersection(bare):
+            mend = f"write sh -c {shlex.quote(command)}"
+            raise ValueError(f"holds `{min(operators)}`, but no shell runs it: {mend}")
+        command = words
+    if not (
+        isinstance(command, list | tuple)
+        and command
+        and all(isinstance(word, str) and "\0" not in word for word in command)
+        and command[0]
+    ):
+        raise ValueError(f"must be a command, as text or a list of words, not {command!r:.60}")
+    return Argv(tuple(command))
+
+
+converter.register_structure_hook(Argv, split_command)
+
+
+def positive(_: Any, attribute: Any, value: float) -> None:
+    if value <= 0:
+        raise ValueError(f"`{attribute.name}` must be more than 0, not {value}")
+
+
+@frozen(kw_only=True)
+class CommandKeys(Keys):
+    timeout: float = field(default=600, validator=positive)
+    env: dict[str, str] = field(factory=dict)
+    pass_env: tuple[str, ...] = ()
+    network: bool = False
+    read: tuple[str, ...] = ()
+    caches: tuple[str, ...] = field(default=(), validator=valid_patterns)
+
+    def access(self, place: Place) -> Access:
+        read = tuple(os.path.abspath(place.folder / expanded(path)) for path in self.read)
+        return Access(env=self.env, pass_env=self.pass_env, network=self.network, read=read)
+
+
+def expanded(path: str) -> str:
+    return os.path.expanduser(os.path.expandvars(path))

@@ -1,0 +1,52 @@
+"""Is an input the one that was pinned?"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from evidence.model.outcomes import Finding, Rule
+from evidence.model.pins import COMMIT
+from evidence.packet.git import git_value
+from evidence.packet.snapshot import Snapshot, hash_file
+
+
+def content_digest(path: Path, snapshot: Callable[[Path], Snapshot]) -> str | None:
+    """A file's SHA-256, or that of a folder's inventory."""
+    if path.is_dir():
+        return snapshot(path.resolve()).inventory.digest
+    return hash_file(path.resolve()) if path.is_file() else None
+
+
+def check_pin(
+    name: str, path: Path, pin: str, snapshot: Callable[[Path], Snapshot]
+) -> list[Finding]:
+    pin = pin.lower()
+    if COMMIT.fullmatch(pin) and path.exists():
+        return _check_commit(name, path.resolve(), pin)
+    found = content_digest(path, snapshot)
+    if found == pin:
+        return []
+    wanted = f"pinned to {pin[:12]}" if pin else "not pinned yet"
+    now = f"is {found[:12]}" if found else "is missing"
+    return [Finding(Rule.PIN_MISMATCH, f"{wanted}, and {now}", name)]
+
+
+def head_of(path: Path) -> str | None:
+    return git_value(path if path.is_dir() else path.parent, "rev-parse", "--verify", "HEAD")
+
+
+def _check_commit(name: str, path: Path, pin: str) -> list[Finding]:
+    folder, inside = (path, "./") if path.is_dir() else (path.parent, f"./{path.name}")
+    head = head_of(path)
+    if head is None:
+        return [Finding(Rule.PIN_MISMATCH, f"pinned to commit {pin}, but has no git history", name)]
+    findings = []
+    # Commits elsewhere in the repository leave the pin good.
+    then, now = (git_value(folder, "rev-parse", "--verify", f"{c}:{inside}") for c in (pin, head))
+    if then is None or then != now:
+        message = f"pinned to commit {pin}, and is at {head[:12]}"
+        findings.append(Finding(Rule.PIN_MISMATCH, message, name))
+    dirt = git_value(folder, "--literal-pathspecs", "status", "--porcelain", "-uall", "--", inside)
+    if dirt != "":
+        first = (dirt or "").partition("\n")[0].strip()
+        findings.append(Finding(Rule.DIRTY_FIXTURE, f"has uncommitted changes: {first}", name))
+    return findings

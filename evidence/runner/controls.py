@@ -1,0 +1,87 @@
+"""The four controls: planted faults that prove a suite's gate can say each thing."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from evidence.kinds import kind_named
+from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
+from evidence.model.outcomes import Outcome
+from evidence.model.records import CONTROLS, Record
+from evidence.packet.snapshot import Snapshot
+from evidence.runner import comparison
+from evidence.runner.measuring import Measured, measure
+from evidence.runner.suites import Suite
+from evidence.workspace.lab import Lab
+
+_SAMPLE = 1 << 20
+
+
+def run_control(
+    name: str, suite: Suite, clean: Sequence[Measured], lab: Lab
+) -> tuple[Record, Measurement]:
+    """Plant in the first clean scenario that can carry the fault."""
+    why = "no scenario measured clean"
+    for first in sorted(clean, key=lambda measured: not measured.measurement.writes):
+        try:
+            planted = _plant(name, first, lab)
+        except NothingToPlant as nothing:
+            why = str(nothing)
+            continue
+        record = attrs.evolve(
+            planted.record(suite.name),
+            id=name,
+            expected=CONTROLS[name],
+            definition=None,
+            planted_in=first.scenario.id,
+        )
+        return comparison.compare(
+            record, first.record(suite.name).observation()
+        ), planted.measurement
+    skipped = Record(
+        suite=suite.name,
+        id=name,
+        kind=suite.kind,
+        outcome=Outcome.SKIPPED,
+        expected=CONTROLS[name],
+        passed=False,
+        executed=False,
+        skip_reason=why,
+    )
+    return skipped, Measurement(limitations=(f"{skipped.name} was skipped: {why}.",))
+
+
+def _plant(name: str, first: Measured, lab: Lab) -> Measured:
+    scenario, kind = first.scenario, kind_named(first.scenario.kind)
+    if name == "control-stale-hash":
+        folder, pins = _spoiled_pin(kind.inputs(scenario.spec), lab)
+        scenario = attrs.evolve(scenario, folder=folder, pins=pins)
+        return measure(scenario, lab, lambda: Measurement(metrics=first.measurement.metrics))
+    fault = Fault(name)
+    return measure(scenario, lab, lambda: kind.plant(fault, scenario.spec, first.measurement, lab))
+
+
+def _spoiled_pin(inputs: Sequence[str], lab: Lab) -> tuple[Path, dict[str, str]]:
+    """Pin a scratch copy of one input file, then change a byte of it."""
+    original = next((file for path in inputs for file in _files(Path(path), lab)), None)
+    if original is None:
+        raise NothingToPlant("the scenario has no input file")
+    folder = Path(tempfile.mkdtemp(dir=lab.site.folder))
+    copy = folder / "input" / "copy"
+    copy.parent.mkdir()
+    with original.open("rb") as stream:
+        data = stream.read(_SAMPLE)
+    copy.write_bytes(data)
+    pin = Snapshot(copy.parent, lab.exclusions).inventory.digest
+    copy.write_bytes(bytes([data[0] ^ 1]) + data[1:])
+    return folder, {"input": pin}
+
+
+def _files(path: Path, lab: Lab) -> list[Path]:
+    if path.is_file():
+        return [path] if path.stat().st_size else []
+    entries = lab.source(path).snapshot.inventory.entries
+    names = (name for name, entry in entries.items() if entry.type == "file" and entry.size)
+    return [path / first] if (first := min(names, default=None)) else []

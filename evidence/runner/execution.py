@@ -1,0 +1,115 @@
+"""Plans in, records out."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import attrs
+
+from evidence.kinds import kind_named
+from evidence.kinds.protocol import Measurement
+from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
+from evidence.model.records import CONTROLS, Record
+from evidence.model.text import some
+from evidence.model.verdicts import settle
+from evidence.packet.inventory import Inventory, inventory_file
+from evidence.runner import comparison
+from evidence.runner.controls import run_control
+from evidence.runner.measuring import Measured, measure
+from evidence.runner.plan import SuitePlan, under_contract
+from evidence.runner.suites import Scenario
+from evidence.workspace.lab import Lab
+
+Progress = Callable[[int, int, str], None]
+"""Told how many records are done, how many there will be, and what is running."""
+MeasureAll = Callable[[Sequence[Scenario]], Iterable[Measured]]
+
+_KEPT_FOR_CONTROLS = 50
+
+
+@contextlib.contextmanager
+def locally(lab: Lab, jobs: int) -> Iterator[MeasureAll]:
+    if jobs == 1:
+        yield lambda scenarios: (measure(scenario, lab) for scenario in scenarios)
+        return
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        yield lambda scenarios: pool.map(lambda scenario: measure(scenario, lab), scenarios)
+    except BaseException:
+        lab.site.cancelled.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Execution:
+    def __init__(
+        self, lab: Lab, store: Callable[[str, bytes], None], progress: Progress | None
+    ) -> None:
+        self.limitations: list[str] = []
+        self._lab, self._store = lab, store
+        self._progress = progress or (lambda *_: None)
+        self._records: list[tuple[Record, Sequence[str]]] = []
+        self._stored: set[str] = set()
+        self._total = 0
+
+    def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll) -> tuple[Record, ...]:
+        self._total = sum(
+            len(plan.selected) + len(plan.absent) + len(CONTROLS) * bool(plan.selected)
+            for plan in plans
+        )
+        for plan in plans:
+            self._run_suite(plan, measure_all)
+        self._starting("checking that the source is untouched")
+        return tuple(map(settle, self._with_source_checked()))
+
+    def store_inventory(self, inventory: Inventory) -> None:
+        if inventory.digest not in self._stored:
+            self._stored.add(inventory.digest)
+            self._store(inventory_file(inventory.digest), inventory.data)
+
+    def _run_suite(self, plan: SuitePlan, measure_all: MeasureAll) -> None:
+        suite, clean = plan.suite, list[Measured]()
+        results = iter(measure_all(plan.selected))
+        for scenario in plan.selected:
+            self._starting(f"{suite.name}/{scenario.id}")
+            measured = next(results)
+            found = measured.measurement
+            is_clean = outcome_of(found.findings, found.skip_reason is not None) is Outcome.CLEAN
+            if is_clean and len(clean) < _KEPT_FOR_CONTROLS:
+                clean.append(measured)
+            required = plan.required.get(scenario.id)
+            record = under_contract(measured.record(suite.name), scenario, required)
+            if plan.baseline and scenario.id in plan.baseline.scenarios:
+                record = comparison.compare(record, plan.baseline.scenarios[scenario.id])
+            elif plan.baseline:
+                record = attrs.evolve(record, notes=(*record.notes, "new: not in the baseline"))
+            self._add(record, found, kind_named(scenario.kind).inputs(scenario.spec))
+        self._records += [(record, ()) for record in plan.absent]
+        for name in CONTROLS if plan.selected else ():
+            self._starting(f"{suite.name}/{name}")
+            self._add(*run_control(name, suite, clean, self._lab), ())
+
+    def _starting(self, label: str) -> None:
+        self._progress(len(self._records), self._total, label)
+
+    def _add(self, record: Record, found: Measurement, inputs: Sequence[str]) -> None:
+        self._records.append((record, inputs))
+        self.limitations += found.limitations
+        for inventory in found.inventories.values():
+            self.store_inventory(inventory)
+        for name, data in found.files.items():
+            self._store(f"{record.folder}/{name}", data)
+
+    def _with_source_checked(self) -> Iterator[Record]:
+        changed = {root: snapshot.changed() for root, snapshot in self._lab.snapshots.items()}
+        if paths := changed.get(self._lab.project):
+            self.limitations.append(f"The project was edited during the run: {some(paths)}.")
+        for record, inputs in self._records:
+            findings = [
+                Finding(Rule.SOURCE_CHANGED, "source changed during the run", path)
+                for root in inputs
+                for path in changed.get(Path(root), ())[:20]
+            ]
+            yield attrs.evolve(record, findings=(*record.findings, *findings))

@@ -1,0 +1,64 @@
+"""A scenario's pins: checking them, and refreshing them in the suite file."""
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from evidence.kinds.pins import check_pin, content_digest, head_of
+from evidence.model.codec import decode
+from evidence.model.errors import InvalidInput
+from evidence.model.outcomes import Finding
+from evidence.model.pins import COMMIT, PinUpdate
+from evidence.packet.snapshot import Snapshot
+from evidence.runner.suites import Scenario
+from evidence.workspace.lab import Lab
+
+
+def check_pins(scenario: Scenario, lab: Lab) -> tuple[Finding, ...]:
+    def check(name: str, pin: str) -> list[Finding]:
+        path = scenario.folder / name
+        return lab.once(
+            ("pin", name, path, pin),
+            lambda: check_pin(name, path, pin, lambda folder: lab.source(folder).snapshot),
+        )
+
+    return tuple(finding for pin in scenario.pins.items() for finding in check(*pin))
+
+
+def refreshed(
+    file: Path, add: Collection[str], snapshot: Callable[[Path], Snapshot]
+) -> tuple[bytes, list[PinUpdate]]:
+    """The suite file with its pins as they are now, and its comments and layout as they were."""
+    import tomlkit
+
+    document = tomlkit.parse(decode(file.read_bytes(), str(file)))
+    new = [name for name in add if name not in document.get("pins", ())]
+    for name in new:
+        document.setdefault("pins", tomlkit.table())[name] = ""
+    updates = []
+    for table, key, name, path in _pins(document, file.parent):
+        old = str(table[key])
+        if not check_pin(name, path, old, snapshot):
+            continue
+        if path.resolve() in (file, *file.parents):
+            raise InvalidInput(
+                f"{file} can't pin `{name}`, which holds the pin itself.",
+                "Pin the files and folders beside it.",
+            )
+        pin = head_of(path) if COMMIT.fullmatch(old.lower()) else content_digest(path, snapshot)
+        if pin is None:
+            raise InvalidInput(
+                f"{file} pins `{name}`, which is missing.", "Restore it, or unpin it."
+            )
+        if left := check_pin(name, path, pin, snapshot):
+            raise InvalidInput(f"`{name}` {left[0].message}", "Commit or discard them first.")
+        table[key] = pin
+        updates.append(PinUpdate(suite=file.parent.name, path=name, old=old or None, new=pin))
+    return tomlkit.dumps(document).encode(), updates
+
+
+def _pins(document: Any, folder: Path) -> Iterator[tuple[Any, str, str, Path]]:
+    """Each pin's table and key, and the input that it is for."""
+    for holder in (document, *document.get("scenario", ())):
+        for name in list(holder.get("pins", ())):
+            yield holder["pins"], name, name, folder / name

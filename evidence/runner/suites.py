@@ -1,0 +1,163 @@
+"""Suite files, read into scenarios."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+from attrs import field, frozen
+
+from evidence.kinds import KINDS, kind_named
+from evidence.kinds.protocol import Place
+from evidence.model.codec import Table, digest_of, nearest, parse_toml, sha256, structure
+from evidence.model.errors import InvalidInput
+from evidence.model.outcomes import Outcome
+from evidence.model.pins import check_pin_form
+from evidence.model.records import CONTROLS, NAME
+
+SUITE_LIMIT = 64 << 20
+SCENARIO_LIMIT = 100_000
+_NAME_RULE = "Use up to 128 letters, digits, `_`, `-` and `.`, with no `.` first."
+
+
+@frozen(kw_only=True)
+class Scenario:
+    id: str
+    kind: str
+    spec: Any
+    scope: tuple[str, ...]
+    expect: Outcome | None = None
+    pins: dict[str, str] = field(factory=dict)
+    folder: Path
+    """What the pins' paths are relative to."""
+    definition: dict[str, str] = field(factory=dict)
+
+
+@frozen(kw_only=True)
+class Suite:
+    name: str
+    kind: str
+    files: dict[str, str] = field(factory=dict)
+    scenarios: tuple[Scenario, ...] = ()
+
+
+@frozen(kw_only=True)
+class _Common:
+    """The keys that are the runner's own."""
+
+    expect: Outcome | None = field(default=None)
+    pins: dict[str, str] = field(factory=dict)
+    description: str = ""
+
+    @expect.validator
+    def _no_error(self, _: Any, expect: Outcome | None) -> None:
+        if expect is Outcome.ERROR:
+            raise ValueError("`expect` can't be `error`: what wasn't measured never passes")
+
+    @pins.validator
+    def _well_formed(self, _: Any, pins: dict[str, str]) -> None:
+        for pin in pins.values():
+            check_pin_form(pin)
+
+
+@frozen(kw_only=True)
+class _Head:
+    """The keys that only a suite has."""
+
+    version: Literal[1] = 1
+    kind: str
+    scenario: tuple[dict[str, Any], ...] = ()
+
+
+_COMMON, _HEAD = attrs.fields_dict(_Common).keys(), attrs.fields_dict(_Head).keys()
+
+
+def load_suite(file: Path, project: Path) -> Suite:
+    name, where = file.parent.name, os.path.relpath(file, project)
+    if not NAME.fullmatch(name):
+        raise InvalidInput(f"{where}: `{name}` can't be a suite's name.", _NAME_RULE)
+    data = _read(file, where)
+    table = parse_toml(data, where)
+    if "kind" not in table:
+        _refuse_unknown(table, {*_HEAD, *_COMMON, *_every_key()}, where)
+    head = structure({key: table[key] for key in _HEAD & table.keys()}, _Head, where)
+    if head.kind not in KINDS:
+        raise InvalidInput(f"{where}: there is no kind `{head.kind}`.", nearest(head.kind, KINDS))
+    valid = {*_COMMON, *attrs.fields_dict(kind_named(head.kind).keys)}
+    _refuse_unknown(table, (valid | _HEAD) - {"id"}, where)
+    defaults = {key: value for key, value in table.items() if key not in _HEAD}
+    if len(head.scenario) > SCENARIO_LIMIT:
+        raise InvalidInput(f"{where} has over {SCENARIO_LIMIT:,} scenarios.", "Split the suite.")
+    scenarios: list[Scenario] = []
+    for number, own in enumerate(head.scenario, 1):
+        label = f"{where}, scenario " + (f"`{own['id']}`" if "id" in own else str(number))
+        _refuse_unknown(own, valid, label)
+        scenarios += _scenarios(head.kind, Place(file.parent, label, _merged(defaults, own)))
+    _check_ids([scenario.id for scenario in scenarios], where)
+    return Suite(name=name, kind=head.kind, files={where: sha256(data)}, scenarios=tuple(scenarios))
+
+
+def _read(file: Path, where: str) -> bytes:
+    if not file.is_file():
+        raise InvalidInput(f"{where} is not a file.", "Check the path.")
+    if file.stat().st_size > SUITE_LIMIT:
+        raise InvalidInput(f"{where} is larger than {SUITE_LIMIT >> 20} MiB.", "Split the suite.")
+    return file.read_bytes()
+
+
+def _every_key() -> set[str]:
+    return {key for kind in KINDS for key in attrs.fields_dict(kind_named(kind).keys)}
+
+
+def _refuse_unknown(table: Table, valid: set[str], where: str) -> None:
+    for key in table:
+        if key not in valid:
+            raise InvalidInput(f"{where}: unknown key `{key}`", nearest(key, valid))
+
+
+def _merged(defaults: Table, own: Table) -> Table:
+    merged = defaults | own
+    # A scenario's own pins must not switch off its suite's.
+    if isinstance(defaults.get("pins"), dict) and isinstance(own.get("pins"), dict):
+        merged["pins"] = defaults["pins"] | own["pins"]
+    return merged
+
+
+def _scenarios(kind_name: str, place: Place) -> Iterator[Scenario]:
+    kind, table = kind_named(kind_name), place.written
+    ours = {key: table[key] for key in _COMMON & table.keys()}
+    theirs = {key: value for key, value in table.items() if key not in ours}
+    common = structure(ours, _Common, place.where)
+    keys = structure(theirs, kind.keys, place.where)
+    for case in kind.load(keys, attrs.evolve(place, written=theirs)):
+        yield Scenario(
+            id=case.id,
+            kind=kind_name,
+            spec=case.spec,
+            scope=keys.scope,
+            expect=common.expect,
+            pins=common.pins,
+            folder=place.folder,
+            definition={
+                key: digest_of(value)[:16]
+                for key, value in sorted((case.written | ours).items())
+                if key not in ("id", "description") and not key.endswith("timeout")
+            },
+        )
+
+
+def _check_ids(ids: list[str], where: str) -> None:
+    seen: set[str] = set()
+    for name in ids:
+        if not NAME.fullmatch(name):
+            raise InvalidInput(f"{where}: `{name}` can't be a scenario's id.", _NAME_RULE)
+        folded = name.lower()
+        if folded in CONTROLS or (folded.startswith("scenario-") and folded.endswith(".json")):
+            raise InvalidInput(f"{where}: the id `{name}` is reserved.", "Choose another.")
+        if folded in seen:
+            raise InvalidInput(
+                f"{where}: two scenarios have the id `{name}`.",
+                "Ids become file names, so make them unique, ignoring case.",
+            )
+        seen.add(folded)

@@ -1,0 +1,81 @@
+"""A process's output: secrets taken out, and only its head and tail kept."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from attrs import frozen
+
+LOG_LIMIT = 512 * 1024
+_SHORTEST_SECRET = 4
+
+
+class Secrets:
+    """The values of passed variables. Shorter ones, like `1`, would match everywhere."""
+
+    def __init__(self, passed: Mapping[str, str]) -> None:
+        self._names = {
+            os.fsencode(value): name
+            for name, value in passed.items()
+            if len(value) >= _SHORTEST_SECRET
+        }
+        self.longest = max(map(len, self._names), default=0)
+        values = sorted(self._names, key=len, reverse=True)
+        self._pattern = re.compile(b"|".join(map(re.escape, values))) if values else None
+
+    def found_in(self, data: bytes) -> str | None:
+        match = self._pattern and self._pattern.search(data)
+        return self._names[match[0]] if match else None
+
+    def redact(self, data: bytes) -> bytes:
+        if self._pattern is None:
+            return data
+        return self._pattern.sub(lambda match: f"[{self._names[match[0]]}]".encode(), data)
+
+    def safe_length(self, data: bytes) -> int:
+        """How much can be redacted now, whatever the next read brings."""
+        if self._pattern is None:
+            return len(data)
+        cut = max(0, len(data) - self.longest)
+        spans = (match.span() for match in self._pattern.finditer(data))
+        return next((start for start, end in spans if start < cut < end), cut)
+
+
+@frozen
+class Output:
+    data: bytes = b""
+    whole: bool = True
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+class Capture:
+    def __init__(self, limit: int, secrets: Secrets) -> None:
+        self._half = limit // 2
+        self._secrets = secrets
+        self._pending = b""
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, chunk: bytes) -> None:
+        data = self._pending + chunk
+        ready = self._secrets.safe_length(data)
+        self._pending = data[ready:]
+        self._kept += self._secrets.redact(data[:ready])
+        if len(self._kept) > 4 * self._half:
+            self._trim()
+
+    def finish(self) -> Output:
+        self._kept += self._secrets.redact(self._pending)
+        self._trim()
+        if self._dropped:
+            gap = f"\n[{self._dropped:,} bytes left out]\n".encode()
+            self._kept[self._half : self._half] = gap
+        return Output(bytes(self._kept), whole=not self._dropped)
+
+    def _trim(self) -> None:
+        excess = max(0, len(self._kept) - 2 * self._half)
+        del self._kept[self._half : self._half + excess]
+        self._dropped += excess

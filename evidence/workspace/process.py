@@ -1,0 +1,143 @@
+"""Running a process to its end, and leaving nothing of it behind."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import field, frozen
+
+from evidence.model.outcomes import Finding, Rule
+from evidence.workspace.output import Capture, Output, Secrets
+
+MARK = "EVIDENCE_WORKSPACE"
+"""A variable that descendants inherit, by which they are found after leaving their group."""
+_TICK = 0.05
+_SIGNALS = {number.value: number.name for number in signal.Signals}
+
+
+@frozen
+class Launch:
+    argv: Sequence[str]
+    cwd: str
+    env: Mapping[str, str]
+    contained: bool = False
+    """Whether a PID namespace ends its descendants."""
+
+
+@frozen
+class Finished:
+    exit_code: int | None
+    """None if it never ended by itself."""
+    stdout: Output = field(factory=Output)
+    stderr: Output = field(factory=Output)
+    duration_ms: int = 0
+    error: Finding | None = None
+
+    @property
+    def log(self) -> bytes:
+        return self.stdout.data + self.stderr.data
+
+    @property
+    def last_words(self) -> str:
+        lines = (self.stderr.text.strip() or self.stdout.text.strip()).splitlines()
+        return " | ".join(line.strip() for line in lines[-3:])[-400:]
+
+
+def execute(
+    launch: Launch,
+    *,
+    name: str,
+    timeout: float,
+    limit: int,
+    secrets: Secrets,
+    cancelled: threading.Event,
+) -> Finished:
+    started = time.monotonic()
+    captures = Capture(limit, secrets), Capture(limit, secrets)
+    earlier = set() if launch.contained else _processes()
+    try:
+        process = subprocess.Popen(
+            launch.argv,
+            cwd=launch.cwd,
+            env=launch.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        return Finished(None, error=Finding(Rule.MISSING_TOOL, f"`{name}` can't start: {error}"))
+    with process, selectors.PollSelector() as pipes:
+        try:
+            for pipe, capture in zip((process.stdout, process.stderr), captures, strict=True):
+                assert pipe is not None
+                pipes.register(pipe, selectors.EVENT_READ, capture)
+            while process.poll() is None and time.monotonic() < started + timeout:
+                if cancelled.is_set():
+                    raise KeyboardInterrupt
+                if pipes.get_map():
+                    _read(pipes, _TICK)
+                else:
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(_TICK)
+            code, ended = process.returncode, time.monotonic()
+        finally:
+            _kill(-process.pid)
+            process.wait()
+            if not launch.contained:
+                stop_strays(launch.env[MARK], earlier)
+        patience = time.monotonic() + 1
+        while pipes.get_map() and time.monotonic() < patience:
+            _read(pipes, _TICK)
+    stdout, stderr = (capture.finish() for capture in captures)
+    duration = round((ended - started) * 1000)
+    return Finished(code, stdout, stderr, duration, _error(name, code, timeout))
+
+
+def _error(name: str, code: int | None, timeout: float) -> Finding | None:
+    if code is None:
+        return Finding(Rule.TIMEOUT, f"`{name}` was stopped after {timeout:g} s")
+    # A shell, and the sandbox, report a signal as 128 plus its number.
+    if killer := _SIGNALS.get(-code if code < 0 else code - 128):
+        return Finding(Rule.CRASH, f"`{name}` was killed by {killer}")
+    return None
+
+
+def _read(pipes: selectors.BaseSelector, wait: float) -> None:
+    for key, _ in pipes.select(wait):
+        if chunk := os.read(key.fd, 1 << 16):
+            key.data.add(chunk)
+        else:
+            pipes.unregister(key.fileobj)
+
+
+def _kill(target: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.kill(target, signal.SIGKILL)
+
+
+def _processes() -> set[str]:
+    return set(os.listdir("/proc")) if os.path.isdir("/proc/self") else set()
+
+
+def stop_strays(mark: str, earlier: set[str]) -> None:
+    """End the new processes that carry a workspace's mark or work in its folder."""
+    patience = time.monotonic() + 5
+    while (strays := list(_strays(mark, earlier))) and time.monotonic() < patience:
+        for stray in strays:
+            _kill(stray)
+        time.sleep(0.002)
+
+
+def _strays(mark: str, earlier: set[str]) -> Iterator[int]:
+    variable = os.fsencode(f"{MARK}={mark}\0")
+    for pid in _processes() - earlier:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
+            inside = f"{os.readlink(f'/proc/{pid}/cwd')}/".startswith(f"{mark}/")
+            if inside or variable in environment.read():
+                yield int(pid)

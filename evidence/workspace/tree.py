@@ -1,0 +1,140 @@
+"""A disposable tree: what differs from its checkpoint, and the way back to any earlier state."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+import attrs
+
+from evidence.model.changes import Change, Node, ancestors
+from evidence.model.codec import sha256
+from evidence.model.errors import SourceChanged
+from evidence.packet.snapshot import describe, stamp
+from evidence.workspace.copy import clock, moved
+from evidence.workspace.layer import Layer, allowed
+
+
+class Tree:
+    def __init__(self, layer: Layer, seen_at: str, private: Path) -> None:
+        self.layer = layer
+        self.source = layer.source
+        self.seen_at = seen_at
+        """Where commands see it."""
+        self.inventory = self.source.snapshot.inventory
+        """The source's files at the checkpoint."""
+        self._blobs = private / "blobs"
+        self._blobs.mkdir()
+        self._checkpoint: dict[str, Node | None] = {}
+        self._described: dict[str, tuple[int, Node]] = {}
+
+    def before(self, path: str) -> Node | None:
+        return self._checkpoint[path] if path in self._checkpoint else self.source.node(path)
+
+    def observe(self, *, thorough: bool = False) -> tuple[Change, ...]:
+        """Every difference from the checkpoint. If thorough, no file's status is taken on trust."""
+        now = self._now(thorough)
+        changes = (
+            Change(path, self.before(path), now[path] if path in now else self.source.node(path))
+            for path in sorted(now.keys() | self._checkpoint.keys())
+        )
+        return tuple(change for change in changes if change.before != change.after)
+
+    def keep(self, changes: Iterable[Change]) -> None:
+        """Save what these changes, just observed, wrote: `content` and `reset` can then find it."""
+        for change in changes:
+            node, full = change.after, f"{self.layer.folder}/{change.path}"
+            if node and node.type == "file" and node != self.source.node(change.path):
+                with allowed(full, 0o400):
+                    shutil.copyfile(full, self._blobs / str(node.sha256), follow_symlinks=False)
+
+    def checkpoint(self) -> None:
+        changes = self.observe()
+        self.keep(changes)
+        self._checkpoint.update((change.path, change.after) for change in changes)
+
+    def content(self, path: str, node: Node) -> bytes:
+        """The bytes of a file or link that the source holds, or that was kept."""
+        if node.target is not None:
+            return os.fsencode(node.target)
+        kept = self._blobs / str(node.sha256)
+        data = (kept if kept.exists() else Path(self.source.root, path)).read_bytes()
+        if sha256(data) != node.sha256:
+            raise SourceChanged.at(path)
+        return data
+
+    def remember(self, data: bytes, mode: int = 0o644) -> Node:
+        """A file with these bytes, to be put somewhere by `reset`."""
+        node = Node("file", mode, len(data), sha256(data))
+        (self._blobs / str(node.sha256)).write_bytes(data)
+        return node
+
+    def reset(self, to: Iterable[Change] = (), seen: tuple[Change, ...] | None = None) -> None:
+        """Make the tree its checkpoint plus these changes. `seen` is how it was just observed."""
+        wanted = {change.path: change.after for change in to}
+        for path in [path for path, node in wanted.items() if node]:
+            for folder in ancestors(path):
+                if not _is_folder(wanted[folder] if folder in wanted else self.before(folder)):
+                    wanted[folder] = Node("directory", 0o755)
+        now = {change.path: change.after for change in (self.observe() if seen is None else seen)}
+        steps = [
+            Change(path, now.get(path, self.before(path)), wanted.get(path, self.before(path)))
+            for path in sorted(now.keys() | wanted.keys())
+        ]
+        steps = [step for step in steps if step.before != step.after]
+        # Deepest first, while every folder above is still a folder and not a link.
+        for step in reversed(steps):
+            if step.before and not step.after:
+                self.layer.remove(step.path)
+        for step in steps:
+            if step.after:
+                self._put(step.path, step.after)
+
+    def _put(self, path: str, node: Node) -> None:
+        full = f"{self.layer.folder}/{path}"
+        if node.type == "directory":
+            self.layer.make_folder(path)
+        else:
+            self.layer.make_room(path)
+            with allowed(os.path.dirname(full), 0o700):
+                if node.target is not None:
+                    os.symlink(moved(node.target, self.source.root, self.seen_at), full)
+                    return
+                if node.type == "file":
+                    Path(full).write_bytes(self.content(path, node))
+                elif node.type == "fifo":
+                    os.mkfifo(full)
+                else:
+                    os.mknod(full, stat.S_IFSOCK)
+        os.chmod(full, node.mode)
+
+    def _now(self, thorough: bool) -> dict[str, Node | None]:
+        tick = clock(str(self._blobs))
+        now: dict[str, Node | None] = {}
+        for path, status in self.layer.touched(thorough).items():
+            known = self._described.get(path)
+            if status is None:
+                now[path] = None
+            elif known and known[0] == stamp(status) and not thorough:
+                now[path] = known[1]
+            else:
+                node = now[path] = self._describe(f"{self.layer.folder}/{path}", status)
+                if status.st_ctime_ns < tick:
+                    self._described[path] = stamp(status), node
+        return now
+
+    def _describe(self, full: str, status: os.stat_result) -> Node:
+        if stat.S_ISREG(status.st_mode):
+            with allowed(full, 0o400):
+                return describe(full, status)
+        node = describe(full, status)
+        if node.target is None:
+            return node
+        target = moved(node.target, self.seen_at, self.source.root)
+        text = os.fsencode(target)
+        return attrs.evolve(node, size=len(text), sha256=sha256(text), target=target)
+
+
+def _is_folder(node: Node | None) -> bool:
+    return node is not None and node.type == "directory"
