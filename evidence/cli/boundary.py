@@ -19,7 +19,7 @@ class Boundary(TyperGroup):
         as_json = "--json" in takewhile("--".__ne__, ctx.args)
         try:
             return super().invoke(ctx)
-        except (typer.Exit, BrokenPipeError):
+        except typer.Exit:
             raise
         except Refused as error:
             _stop(1, error, as_json)

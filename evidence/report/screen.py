@@ -70,9 +70,13 @@ class Screen(Console):
         for header in headers:
             table.add_column(header, overflow="fold")
         for mark, *cells in rows:
-            styled = Text(_inert(shown(mark)), STYLES.get(mark, ""))
-            table.add_row(styled, *(Text(_inert(shown(cell))) for cell in cells))
-        self.print(table)
+            styled = Text(shown(mark), STYLES.get(mark, ""))
+            table.add_row(styled, *(Text(shown(cell)) for cell in cells))
+        # Cell by cell would not do: folding decides what starts a line.
+        for segments in self.render_lines(table, pad=False):
+            line = Text.assemble(*((_inert(part.text), part.style or "") for part in segments))
+            line.rstrip()
+            self.print(line, soft_wrap=True)
 
     def suggest(self, title: str, *commands: Sequence[str]) -> None:
         self.heading(title)

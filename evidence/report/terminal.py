@@ -9,7 +9,7 @@ from pathlib import Path
 from evidence.model.codec import converter
 from evidence.model.records import Record
 from evidence.model.results import PacketView
-from evidence.model.text import counted
+from evidence.model.text import counted, some
 from evidence.report import wording
 from evidence.report.screen import STYLES, Screen
 
@@ -54,6 +54,14 @@ def standing(screen: Screen, view: PacketView) -> None:
     screen.fact("Signer", f"{view.signer} ({view.trust})")
     caveat = f" ({wording.SELF_REVIEWED})" if view.self_reviewed else ""
     screen.fact("Review", f"{view.review}{caveat}", STYLES[view.review])
+    if view.approvals_needed > 1:
+        screen.fact("Approvals", f"{view.approvals} of {view.approvals_needed}")
+    for made in view.decisions:
+        screen.fact("Decision", f"{made.decision} at {made.time} by {made.reviewer}")
+        if made.waived:
+            screen.fact("  Waived", some(made.waived, _LINES))
+        if made.notes:
+            screen.fact("  Notes", made.notes)
 
 
 def _row(record: Record) -> tuple[str, ...]:

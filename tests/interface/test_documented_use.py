@@ -1,0 +1,152 @@
+"""The README's commands, run as written, and the schemas held against what they store."""
+
+import base64
+import json
+import re
+import shlex
+import shutil
+import tomllib
+
+import pytest
+import schemas
+from jsonschema import Draft202012Validator
+from support import REPOSITORY, Project, record
+
+SCHEMA_OF = {
+    "build/latest/envelope.json": "envelope",
+    "build/latest/run.json": "run",
+    "build/latest/contract.toml": "contract",
+    "build/latest/inventories/*.json": "inventory",
+    "build/latest/suites/*/scenario-*.json": "record",
+    "build/latest/suites/*/*/changes.json": "changes",
+    "build/latest/suites/*/*/*-proof.json": "proof",
+    "build/latest/suites/*/*/rollback.json": "rollback",
+    ".evidence/baselines/*.json": "baseline",
+    ".evidence/ledger/*.json": "envelope",
+}
+
+
+def readme(language):
+    text = (REPOSITORY / "README.md").read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+def problems(document, name):
+    schema = json.loads((schemas.FOLDER / f"{name}.schema.json").read_text())
+    return [error.message for error in Draft202012Validator(schema).iter_errors(document)]
+
+
+def read(path):
+    return (tomllib if path.suffix == ".toml" else json).loads(path.read_text())
+
+
+@pytest.fixture(scope="module")
+def looped(tmp_path_factory):
+    """The shipped formatter suite after the README's loop, and what each command printed."""
+    project = Project(tmp_path_factory.mktemp("loop") / "내 project")
+    shutil.copytree(REPOSITORY / "scenarios/formatter", project.root / "scenarios/formatter")
+    home = project.root.parent
+    env = {"HOME": str(home), "XDG_DATA_HOME": str(home), "COLUMNS": "80", "FORCE_COLOR": ""}
+    commands = [shlex.split(line, comments=True)[1:] for line in readme("sh")[1].splitlines()]
+    return project, [project.evidence(*words, env=env).stdout for words in commands]
+
+
+def test_the_loop_tells_each_next_step(looped):
+    _, (first, shown, verified, reviewed, promoted, second) = looped
+    assert "6 of 6 scenarios as expected; 4 of 4 controls as expected" in first
+    assert "formatter: no baseline" in first
+    assert first.endswith("  evidence review --decision accept\n")
+    assert "src/invoice.py" in shown
+    assert verified.startswith("Verified")
+    assert reviewed.endswith("  evidence promote\n")
+    assert "created .evidence/baselines/formatter.json, 6 scenarios" in promoted
+    assert "formatter: compared with baseline" in second
+
+
+def test_every_view_is_plain_fits_and_admits_self_review(looped):
+    for text in looped[1]:
+        assert "self-reviewed, signer not checked" in text
+        assert "\x1b" not in text
+        # Only a path, which is never broken, may stick out.
+        assert [line for line in text.splitlines() if len(line) > 80 and "/" not in line] == []
+
+
+def test_stored_documents_match_their_schemas(looped):
+    root, checked, paths = looped[0].root, set(), set()
+    for pattern, name in SCHEMA_OF.items():
+        for path in root.glob(pattern):
+            paths.add(path)
+            documents = {name: read(path)}
+            if name == "envelope":
+                statement = json.loads(base64.b64decode(documents[name]["payload"]))
+                documents["statement"] = statement
+                if (kind := statement["predicateType"].split(":")[2]) != "packet":
+                    documents[kind] = statement["predicate"]
+            for kind, document in documents.items():
+                assert problems(document, kind) == [], path
+            checked.update(documents)
+    assert checked == set(schemas.DOCUMENTS)
+    assert set((root / "build/latest").rglob("*.json")) <= paths
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "spoil"),
+    [
+        ("run.json", "run", lambda run: run["authority"].update(merge_authorized=True)),
+        ("run.json", "run", lambda run: run.pop("version")),
+        ("suites/formatter/scenario-oracle.json", "record", lambda r: r.update(outcome="fine")),
+        ("suites/formatter/scenario-oracle.json", "record", lambda r: r.update(extra=1)),
+        ("suites/formatter/scenario-oracle.json", "record", lambda r: r.update(candidate=1)),
+    ],
+)
+def test_a_spoiled_document_does_not_match(looped, file, name, spoil):
+    document = read(looped[0].root / "build/latest" / file)
+    spoil(document)
+    assert problems(document, name)
+
+
+def test_the_schemas_are_current():
+    stored = {path.name: path.read_text() for path in schemas.FOLDER.iterdir()}
+    assert stored == schemas.files(), "Run `make schemas`."
+    for text in stored.values():
+        Draft202012Validator.check_schema(json.loads(text))
+    assert problems(read(REPOSITORY / "contracts/default.toml"), "contract") == []
+
+
+def test_the_readme_suite_and_python_example(project, monkeypatch, capsys):
+    project.write(
+        {
+            "scenarios/formatter/suite.toml": readme("toml")[0],
+            "src/sums.py": "def add(a,b): return a+b\n",
+            "pytest.ini": "[pytest]\npythonpath = src\n",
+            "tests/test_sums.py": "from sums import add\ndef test_add(): assert add(1, 2) == 3\n",
+        }
+    )
+    monkeypatch.chdir(project.root)
+    exec(readme("python")[0], {})
+    assert "formatter/format clean True" in capsys.readouterr().out
+    assert (project.root / "src/sums.py").read_text() == "def add(a,b): return a+b\n"
+
+    shown = project.json("show", "--scenario", "format")
+    assert shown["status"] == "passed"
+    assert shown["records"] == [record(shown, "format")]
+    printed = [
+        shown,
+        project.json("verify"),
+        project.json("review", "--decision", "accept"),
+        project.json("promote"),
+        project.json("pin"),
+    ]
+    documented = re.findall(r"`(\w+)`", (REPOSITORY / "docs/formats.md").read_text())
+    assert {key for document in printed for key in document} <= set(documented)
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")):
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                slugs = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in slugs, f"{page.name}: {file}#{anchor}"
