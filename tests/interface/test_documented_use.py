@@ -4,7 +4,6 @@ import base64
 import json
 import re
 import shlex
-import shutil
 import tomllib
 
 import pytest
@@ -44,7 +43,7 @@ def read(path):
 def looped(tmp_path_factory):
     """The shipped formatter suite after the README's loop, and what each command printed."""
     project = Project(tmp_path_factory.mktemp("loop") / "내 project")
-    shutil.copytree(REPOSITORY / "scenarios/formatter", project.root / "scenarios/formatter")
+    project.shipped()
     home = project.root.parent
     env = {"HOME": str(home), "XDG_DATA_HOME": str(home), "COLUMNS": "80", "FORCE_COLOR": ""}
     commands = [shlex.split(line, comments=True)[1:] for line in readme("sh")[1].splitlines()]
