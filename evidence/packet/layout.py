@@ -32,12 +32,14 @@ def is_subject_name(name: str) -> bool:
     return name != ENVELOPE and _NAME.fullmatch(name) is not None
 
 
-def limit_passed(sizes: Collection[int]) -> str | None:
+def limit_passed(sizes: Collection[int], envelope: int = 0) -> str | None:
     """The limit that files of these sizes go past, if any."""
     if len(sizes) > MAX_FILES:
         return f"more than {MAX_FILES:,} files"
     if max(sizes, default=0) > MAX_FILE_BYTES:
         return f"a file of more than {MAX_FILE_BYTES >> 20:,} MiB"
+    if envelope > MAX_ENVELOPE_BYTES:
+        return f"an envelope of more than {MAX_ENVELOPE_BYTES >> 20:,} MiB"
     if sum(sizes) > MAX_BYTES:
         return f"more than {MAX_BYTES >> 20:,} MiB in all"
     return None

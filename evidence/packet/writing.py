@@ -62,12 +62,13 @@ class PacketWriter:
         statement = Statement(
             subjects=self._subjects, predicate_type=layout.PACKET_TYPE, predicate=layout.PREDICATE
         ).data
-        self._write(ENVELOPE, seal(statement, sign))
-        if excess := layout.limit_passed(self._sizes):
+        envelope = seal(statement, sign)
+        if excess := layout.limit_passed([*self._sizes, len(envelope)], len(envelope)):
             raise CouldNotMeasure(
                 f"The packet would hold {excess}, which is past the limit.",
                 "Run fewer suites at a time, with --suite.",
             )
+        self._write(ENVELOPE, envelope)
         name = f"packet-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{sha256(statement)[:12]}"
         with writing_to(self._out_dir):
             flush_all(self._partial, [*self._subjects, ENVELOPE, *self._folders])

@@ -1,0 +1,119 @@
+"""A small valid packet, in parts that a test can spoil before they are signed."""
+
+import json
+import subprocess
+
+import pytest
+
+from evidence.authority.keys import Role
+from evidence.authority.signatures import signer_of
+from evidence.model.codec import dump, sha256
+from evidence.model.contract import DEFAULT_CONTRACT
+from evidence.model.details import ChangeDetails
+from evidence.model.errors import Refused
+from evidence.model.outcomes import Finding, Outcome, Rule
+from evidence.model.records import CONTROLS, Record
+from evidence.model.run import NO_AUTHORITY, Run, Source, SuiteRun
+from evidence.model.verdicts import counters_of, results_digest, settle, status_of
+from evidence.packet.envelope import Statement, seal
+from evidence.packet.inventory import Entry, Inventory, inventory_file
+from evidence.packet.layout import PACKET_TYPE, PREDICATE
+from evidence.packet.reading import read_packet
+from evidence.packet.writing import PacketWriter
+
+TREE = Inventory({"a.py": Entry("file", False, 1, sha256(b"a"))})
+RECORD = "suites/web/scenario-one.json"
+CONTROL = "suites/web/scenario-control-regression.json"
+DIFF = "suites/web/one/proposed.diff"
+
+
+def keygen(path, kind="ed25519", passphrase=""):
+    size = ["-b", "2048"] if kind == "rsa" else []
+    subprocess.run(
+        ["ssh-keygen", "-q", "-t", kind, *size, "-N", passphrase, "-f", path], check=True
+    )
+    return path
+
+
+def _record(suite, name, **keys):
+    keys = {"expected": Outcome.CLEAN, "definition": {}} | keys
+    start = {"kind": "change", "outcome": Outcome.CLEAN, "passed": True, "executed": True}
+    return settle(Record(suite=suite, id=name, **start, **keys))
+
+
+def parts():
+    broke = (Finding(Rule.PROOF_BROKE, "planted"),)
+    control = "control-regression"
+    records = [
+        _record("api", "only"),
+        _record("web", control, expected=CONTROLS[control], definition=None, findings=broke),
+        _record("web", "two"),
+        _record(
+            "web",
+            "one",
+            inventories={"before": TREE.digest},
+            details=ChangeDetails(source=".", candidate="fix", diff=True),
+        ),
+    ]
+    run = Run(
+        evidence_version="0",
+        command="run",
+        started="2026-01-01T00:00:00Z",
+        finished="2026-01-01T00:00:01Z",
+        status=status_of(records),
+        results_digest=results_digest(records),
+        source=Source(
+            repository=None, commit=None, pr_number=None, dirty=None, inventory=TREE.digest
+        ),
+        contract=None,
+        tools=(),
+        isolation="copy",
+        workspace="copy",
+        isolation_reason="asked for",
+        suites=(SuiteRun(name="web", kind="change"), SuiteRun(name="api", kind="change")),
+        counters=counters_of(records),
+        authority=NO_AUTHORITY,
+        limitations=(),
+    )
+    return {
+        "run.json": dump(run),
+        "contract.toml": DEFAULT_CONTRACT,
+        "report.md": b"# Report\n",
+        inventory_file(TREE.digest): TREE.data,
+        DIFF: b"diff\n",
+        **{record.file: dump(record) for record in records},
+    }
+
+
+def edited(name, edit):
+    files = parts()
+    document = json.loads(files[name])
+    edit(document)
+    return files | {name: json.dumps(document).encode()}
+
+
+def write(out_dir, key, files=None):
+    with PacketWriter(out_dir) as writer:
+        for name, data in (files or parts()).items():
+            writer.add(name, data)
+        return writer.seal(key.sign)
+
+
+def statement(subjects=()):
+    return Statement(subjects=dict(subjects), predicate_type=PACKET_TYPE, predicate=PREDICATE).data
+
+
+def sign_again(folder, key, edit):
+    document = json.loads(read(folder).envelope.payload)
+    edit(document)
+    (folder / "envelope.json").write_bytes(seal(json.dumps(document).encode(), key.sign))
+
+
+def read(path):
+    return read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))[0]
+
+
+def refusal(path):
+    with pytest.raises(Refused) as caught:
+        read(path)
+    return str(caught.value)
