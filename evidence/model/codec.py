@@ -6,7 +6,7 @@ import json
 import math
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from enum import Enum
+from enum import StrEnum
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
@@ -59,9 +59,7 @@ converter.register_structure_hook(float, _exactly("a number", int, float))
 converter.register_structure_hook(
     Metric, _exactly("true, false, a number or null", bool, int, float, type(None))
 )
-converter.register_structure_hook_func(
-    lambda kind: isinstance(kind, type) and issubclass(kind, Enum), _one_of
-)
+converter.register_structure_hook(StrEnum, _one_of)
 converter.register_structure_hook_func(
     _generic(Literal), lambda value, kind: _one_of(value, get_args(kind))
 )
