@@ -46,7 +46,7 @@ class Recording:
         out_dir, isolation, started = self._out_dir(), self._isolation(), _now()
         key = signing_key(Role.RUN, Path(self.key) if self.key else None)
         with (
-            self._lab(Site(isolation, secret_paths(key)), out_dir) as lab,
+            self._lab(Site(isolation, self.project.root, secret_paths(key)), out_dir) as lab,
             PacketWriter(out_dir) as writer,
         ):
             execution = Execution(lab, writer.add, self.progress)

@@ -76,7 +76,6 @@ class CopyLayer(Layer):
             return _copy_file(entry.path, to)
         mode = entry.stat(follow_symlinks=False).st_mode
         if path == _OBJECTS:
-            borrow_objects(Path(to), entry.path)
             return None
         if stat.S_ISLNK(mode):
             os.symlink(moved(os.readlink(entry.path), self.source.root, self._seen_at), to)

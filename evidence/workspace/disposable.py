@@ -2,23 +2,26 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
 from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.copy import CopyLayer, moved
+from evidence.workspace.copy import CopyLayer, borrow_objects, moved
 from evidence.workspace.environment import Access, find_tool, inherited
-from evidence.workspace.layer import delete
+from evidence.workspace.layer import Layer, delete
 from evidence.workspace.output import LOG_LIMIT
+from evidence.workspace.overlay import OverlayLayer
 from evidence.workspace.process import MARK, Finished, Launch, execute
 from evidence.workspace.repository import detach_repository
+from evidence.workspace.sandbox import overlay_mount, with_start_errors
 from evidence.workspace.site import Site
 from evidence.workspace.source import Source
+from evidence.workspace.toolchains import general_needs, tool_needs
 from evidence.workspace.tree import Tree
 
 
 class Workspace:
-    def __init__(self, site: Site, source: Source) -> None:
+    def __init__(self, site: Site, source: Source, *, overlay: bool = True) -> None:
         self.site = site
         self.source = source
         self.private = Path(tempfile.mkdtemp(prefix="w", dir=site.folder))
@@ -26,12 +29,41 @@ class Workspace:
         """Beside the tree, and open to commands: their home and temporary folders are here."""
         self.clear_shared()
         # Some tools take the project's name from its folder.
-        folder = self.private / "tree" / (source.snapshot.root.name or "root")
-        folder.parent.mkdir()
-        self.root = str(folder)
-        self.tree = Tree(CopyLayer(source, str(folder), self.root), self.root, self.private)
+        folder = f"{self.private}/tree/{source.snapshot.root.name or 'root'}"
+        os.mkdir(os.path.dirname(folder))
+        self.root = source.root if site.sandbox else folder
+        """Where commands see the tree."""
+        self.is_overlay = overlay and self._can_overlay()
+        if self.is_overlay:
+            layer: Layer = OverlayLayer(source, folder)
+            (self.private / "work").mkdir()
+            self._mount = overlay_mount(self.root, folder, f"{self.private}/work")
+        else:
+            layer = CopyLayer(source, folder, self.root)
+            self._mount = ("--bind", folder, self.root)
+        self.tree = Tree(layer, self.root, self.private)
+        self.prepared: object = None
+        """What the step that made the checkpoint returned."""
         self._inherited = inherited()
-        detach_repository(self.tree)
+        self._mounts: dict[Hashable, tuple[str, ...]] = {}
+        self._borrowed = detach_repository(self.tree)
+        objects = f"{source.root}/.git/objects"
+        if not self.is_overlay and os.path.isdir(objects):
+            # In a sandbox the copy covers the source, and with it the objects that it borrows.
+            lender = f"{self.private}/objects" if site.sandbox else objects
+            borrow_objects(Path(folder, ".git/objects"), lender)
+            self._mount += ("--ro-bind", objects, lender)
+
+    def _can_overlay(self) -> bool:
+        if self.site.sandbox is None:
+            return False
+        if self.source.snapshot.foreign:
+            trouble: str | None = "another user or group owns some of the source"
+        else:
+            trouble = self.site.sandbox.overlay_trouble(self.root, self.private)
+        if trouble:
+            self.site.fall_back(trouble)
+        return trouble is None
 
     def clear_shared(self) -> None:
         """Nothing that one command left at home may steer the next."""
@@ -55,7 +87,26 @@ class Workspace:
         if os.path.relpath(tool, self.source.root) in self.tree.inventory.entries:
             tool = moved(tool, self.source.root, self.root)
         environment = {**self._environment(access), **env}
-        return Launch([tool, *argv[1:]], os.path.join(self.root, cwd), environment)
+        command, folder = [tool, *argv[1:]], os.path.join(self.root, cwd)
+        if (sandbox := self.site.sandbox) is None:
+            return Launch(command, folder, environment)
+        # A script or a configuration file that the command names is part of the tool.
+        words = (word.rpartition("=")[2] for word in argv[1:])
+        named = (os.path.join(folder, word) for word in words if word.startswith(("/", "../")))
+        paths = (*filter(os.path.exists, named), *access.read, *self._borrowed)
+        tool = os.path.join(folder, tool)
+        key = tool, paths, tuple(access.env.items())
+        if key not in self._mounts:
+            needs = general_needs(environment) | tool_needs(tool, environment["PATH"])
+            root, shared = Path(self.root), str(self.shared)
+            self._mounts[key] = (
+                *sandbox.mounts(needs | {*map(Path, paths)}, root),
+                *self._mount,
+                *sandbox.covers_in(root),
+                *("--bind", shared, shared),
+            )
+        command = sandbox.command(command, self._mounts[key], folder, access.network)
+        return Launch(command, "/", environment, contained=True)
 
     def run(
         self,
@@ -70,7 +121,7 @@ class Workspace:
         launch = self.launch(argv, access, cwd, env)
         if launch is None:
             return Finished(None, error=missing_tool(argv[0]))
-        return execute(
+        done = execute(
             launch,
             name=argv[0],
             timeout=timeout,
@@ -78,6 +129,7 @@ class Workspace:
             secrets=access.secrets,
             cancelled=self.site.cancelled,
         )
+        return with_start_errors(done, argv[0]) if launch.contained else done
 
     def _environment(self, access: Access) -> dict[str, str]:
         env = self._inherited | {

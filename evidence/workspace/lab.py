@@ -68,17 +68,19 @@ class Lab:
     def workspace(
         self,
         folder: str | Path,
-        prepare: Callable[[Workspace], None] | None = None,
+        prepare: Callable[[Workspace], object] | None = None,
         prepared_as: Hashable = None,
+        *,
+        overlay: bool = True,
     ) -> Iterator[Workspace]:
         """A workspace at its checkpoint. One is used again only if it went back there."""
-        idle = self._idle[str(folder), prepared_as]
+        idle = self._idle[str(folder), prepared_as, overlay]
         try:
             workspace = idle.pop()
         except IndexError:
-            workspace = Workspace(self.site, self.source(folder))
+            workspace = Workspace(self.site, self.source(folder), overlay=overlay)
             if prepare:
-                prepare(workspace)
+                workspace.prepared = prepare(workspace)
         yield workspace
         if left := workspace.tree.observe():
             workspace.tree.reset(seen=left)

@@ -1,6 +1,7 @@
 """Where a run's workspaces are made, and how they are isolated."""
 
 import os
+import shutil
 import tempfile
 import threading
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Literal
 from evidence.model.contract import Isolation
 from evidence.model.errors import CouldNotMeasure
 from evidence.workspace.layer import delete
+from evidence.workspace.sandbox import Sandbox
 
 Mode = Literal["overlay", "bound-copy", "copy"]
 
@@ -20,26 +22,49 @@ _CONFIGURATION = (
 
 
 class Site:
-    def __init__(self, isolation: Isolation, hidden: tuple[Path, ...] = ()) -> None:
-        self.hidden = hidden
-        """Files that no command may read, where that can be enforced."""
+    def __init__(self, isolation: Isolation, project: Path, secrets: tuple[Path, ...] = ()) -> None:
         self.cancelled = threading.Event()
-        if isolation == "sandbox":
-            raise CouldNotMeasure("There is no sandbox here.", 'Set isolation = "copy".')
-        self.folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=_neutral_folder())).resolve()
+        self.folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=_neutral(project))).resolve()
+        self.sandbox: Sandbox | None = None
         self.mode: Mode = "copy"
         self.reason = "a copy was asked for"
+        try:
+            if isolation != "copy":
+                self._try_sandbox(isolation, secrets)
+        except BaseException:
+            self.close()
+            raise
+
+    def fall_back(self, why: str) -> None:
+        """Note that a workspace had to be a bound copy."""
+        self.mode, self.reason = "bound-copy", f"no overlay: {why}"
 
     def close(self) -> None:
         delete(str(self.folder))
 
+    def _try_sandbox(self, isolation: Isolation, secrets: tuple[Path, ...]) -> None:
+        bwrap = shutil.which("bwrap")
+        sandbox = Sandbox(bwrap, self.folder, secrets) if bwrap else None
+        trouble = sandbox.trouble() if sandbox else "bubblewrap is not installed"
+        if trouble is None:
+            self.sandbox, self.mode = sandbox, "overlay"
+            self.reason = "bubblewrap, with an overlay of the source at its own path"
+        elif isolation == "sandbox":
+            raise CouldNotMeasure(
+                f"A sandbox is demanded, and there is none: {trouble}.",
+                "It needs Linux, bubblewrap and leave to make user namespaces.",
+            )
+        else:
+            self.reason = f"no sandbox: {trouble}"
 
-def _neutral_folder() -> str:
-    """A temporary folder with no other project's configuration above it."""
+
+def _neutral(project: Path) -> str:
+    """A temporary folder outside the project, with no other project's configuration above it."""
     usual = tempfile.gettempdir()
     for choice in (usual, "/tmp", "/var/tmp", "/dev/shm"):
         folder = Path(choice).resolve()
         above = (up / name for up in (folder, *folder.parents) for name in _CONFIGURATION)
-        if os.access(folder, os.W_OK) and not any(map(os.path.lexists, above)):
+        usable = os.access(folder, os.W_OK) and not folder.is_relative_to(project)
+        if usable and not any(map(os.path.lexists, above)):
             return choice
     return usual

@@ -1,9 +1,12 @@
 """Measuring a change, step by step."""
 
 import contextlib
+import functools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 import attrs
 
@@ -11,6 +14,7 @@ from evidence.kinds.change import admission, checks, proofs
 from evidence.kinds.change.candidate import run_command, run_patch
 from evidence.kinds.change.guards import Edit, Guards
 from evidence.kinds.change.judging import totals
+from evidence.kinds.change.rewind import rewind
 from evidence.kinds.change.spec import Spec, Stage
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import Change, Changes, Rollback, written
@@ -26,20 +30,26 @@ from evidence.workspace.disposable import Workspace
 from evidence.workspace.lab import Lab
 
 CHANGE_LIMIT = 512 << 20
+_EXDEV = re.compile(rb"cross-device link|EXDEV", re.IGNORECASE)
 
 
 @contextlib.contextmanager
-def trial(spec: Spec, lab: Lab) -> Iterator["Trial"]:
-    with lab.workspace(spec.source) as workspace:
+def trial(spec: Spec, lab: Lab, *, overlay: bool = True) -> Iterator["Trial"]:
+    prepare = functools.partial(rewind, base=spec.base) if spec.base else None
+    with lab.workspace(spec.source, prepare, spec.base, overlay=overlay) as workspace:
         workspace.clear_shared()
         yield Trial(spec, workspace, lab)
 
 
-def measure(spec: Spec, lab: Lab) -> Measurement:
-    with trial(spec, lab) as steps:
+def measure(spec: Spec, lab: Lab, *, overlay: bool = True) -> Measurement:
+    with trial(spec, lab, overlay=overlay) as steps:
         if steps.admit():
             before = proofs.run_round(spec, steps.workspace, "before")
             steps.run_candidate()
+            log = steps.files.get("candidate.log", b"")
+            if steps.halted and steps.workspace.is_overlay and _EXDEV.search(log):
+                lab.site.fall_back("the candidate renames a folder, which an overlay can't")
+                return measure(spec, lab, overlay=False)
             if steps.observe():
                 steps.judge_writes()
                 if steps.prove_diff() and not steps.halted:
@@ -75,6 +85,9 @@ class Trial:
         return self.executed
 
     def run_candidate(self) -> None:
+        if self.spec.base:
+            self.tree.reset(cast(tuple[Change, ...], self.workspace.prepared))
+            return
         if self.spec.patch:
             patch = Path(self.spec.patch).read_bytes()
             self.inventories["patch"] = Inventory.of_file(os.path.basename(self.spec.patch), patch)

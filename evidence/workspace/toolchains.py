@@ -1,0 +1,87 @@
+"""The folders that a tool needs, which a sandbox must show although it empties the home folder."""
+
+import contextlib
+import os
+import shutil
+import site
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from evidence.workspace.environment import manager_folders
+
+_SEARCHED = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
+_NAMED = (
+    "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "SSL_CERT_FILE", "SSL_CERT_DIR",
+)  # fmt: skip
+_INSTALLED = ("lib", "libexec", "include", "share", "pyvenv.cfg", "conda-meta", "etc", "ssl")
+
+
+def general_needs(env: Mapping[str, str]) -> set[Path]:
+    """What any command might start: everything on PATH, and the interpreters behind it."""
+    needs = {Path(folder) for folder in manager_folders().values()}
+    needs |= {Path(site.getusersitepackages())}
+    needs |= {Path(env[name]) for name in _NAMED if name in env}
+    needs |= {Path(path) for name in _SEARCHED for path in env.get(name, "").split(os.pathsep)}
+    needs |= tool_needs(sys.executable, env["PATH"])
+    for folder in map(Path, env["PATH"].split(os.pathsep)):
+        needs |= {*_installation(folder)}
+        # pipx, uv and npm link their tools from here to private folders.
+        if Path.home() in folder.parents:
+            for tool in filter(Path.is_symlink, folder.glob("*")):
+                needs |= tool_needs(str(tool), env["PATH"])
+    return {path for path in needs if path.is_absolute()}
+
+
+def tool_needs(tool: str, search: str) -> set[Path]:
+    needs: set[Path] = set()
+    chain = [Path(tool)]
+    for path in chain:
+        with contextlib.suppress(OSError):
+            needs |= {path, *_installation(path.parent, only_if_installed=True)}
+            following = _next(path, search)
+            if following and following not in chain:
+                chain.append(following)
+    return needs
+
+
+def _next(path: Path, search: str) -> Path | None:
+    """What a link leads to, or the interpreter of a script."""
+    if path.is_symlink():
+        return Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+    with path.open("rb") as script:
+        first = script.readline(512)
+    words = [word for word in os.fsdecode(first[2:]).split() if not word.startswith("-")]
+    if not first.startswith(b"#!") or not words:
+        return None
+    found = shutil.which(words[words[0].endswith("/env") and len(words) > 1], path=search)
+    return Path(found) if found else None
+
+
+def _installation(folder: Path, *, only_if_installed: bool = False) -> Iterator[Path]:
+    if "node_modules" in folder.parts:
+        yield Path(*folder.parts[: folder.parts.index("node_modules") + 1])
+    if folder.name not in ("bin", "sbin"):
+        yield from () if only_if_installed else [folder]
+        return
+    yield folder
+    prefix = folder.parent
+    # These two hold a user's private data beside the programs.
+    if prefix in (Path.home(), Path.home() / ".local"):
+        yield prefix / "lib"
+        return
+    yield from (prefix / name for name in _INSTALLED)
+    if (prefix / "pyvenv.cfg").is_file():
+        yield from _virtual_environment(prefix)
+
+
+def _virtual_environment(prefix: Path) -> Iterator[Path]:
+    yield prefix
+    for line in (prefix / "pyvenv.cfg").read_text(errors="replace").splitlines():
+        key, _, value = line.partition("=")
+        home = Path(value.strip())
+        if key.strip() == "home" and not (home.parent / "pyvenv.cfg").exists():
+            yield from _installation(home)
+    for listing in prefix.glob("lib/*/site-packages/*.pth"):
+        lines = listing.read_text(errors="replace").splitlines()
+        yield from (Path(line) for line in lines if line.startswith("/"))
