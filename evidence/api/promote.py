@@ -101,7 +101,8 @@ def _defining_files(opened: Opened, suites: Sequence[SuiteRun]) -> dict[str, str
     if packet.run.contract is not None:
         files = {packet.run.contract: sha256(packet.contract_data)}
     for suite in suites:
-        files |= suite.files or {f"scenarios/{suite.name}/suite.toml": None}
+        files.setdefault(f"scenarios/{suite.name}/suite.toml", None)
+        files.update(suite.files)
     return files
 
 

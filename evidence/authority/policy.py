@@ -225,5 +225,5 @@ def require_unchanged(signed: Mapping[str, str | None], now: Mapping[str, str | 
     if changed:
         raise Refused(
             f"The contract and suite files on disk are not the packet's: {some(changed)}.",
-            "Undo that change, or run `evidence run` again and review the new packet.",
+            "Undo that change (line ends count too), or run again and review the new packet.",
         )
