@@ -10,9 +10,7 @@ from evidence.cli.output import print_json
 def pin(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[PATH]...", help="Files or folders to pin. By default, those pinned already."
-        ),
+        typer.Argument(metavar="[PATH]...", help="Files or folders to add pins for."),
     ] = None,
     suites: options.Suites = None,
     as_json: options.Json = False,
@@ -22,7 +20,7 @@ def pin(
     \b
     Examples:
       evidence pin
-      evidence pin --suite formatter
+      evidence pin --suite formatter scenarios/formatter/oracle
     """
     updates = evidence.pin(paths or (), suites=suites or ())
     from evidence.report import actions, documents

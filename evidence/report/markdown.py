@@ -11,7 +11,9 @@ from evidence.model.text import shown
 from evidence.report import wording
 
 _TOKEN = re.compile(r"`(?P<code>[^`]+)`(?P<after>[.,;:)]*)(?!\S)|\S+")
-_PLAIN = re.compile(r"(?![(\"']*www\.)[(\"']*[^\W_]+(?:[-'/,.][^\W_]+)*[)\"'%,.;:]*|\.\.\.", re.I)
+_PLAIN = re.compile(
+    r"(?![(\"']*www\.)[(\"']*[^\W_]+(?:[-_'/,.][^\W_]+)*[)\"'%,.;:]*|\.\.\.|→", re.I
+)
 _LIST_MARK = re.compile(r"^(\d+)([.)])")
 
 
@@ -30,7 +32,10 @@ def prose(text: str) -> str:
     def safe(token: re.Match[str]) -> str:
         if token["code"]:
             return code(token["code"]) + token["after"]
-        return token[0] if _PLAIN.fullmatch(token[0]) else code(token[0])
+        if _PLAIN.fullmatch(token[0]):
+            return token[0]
+        word = token[0].rstrip(".,;:") or token[0]
+        return code(word) + token[0][len(word) :]
 
     return _LIST_MARK.sub(r"\1\\\2", _TOKEN.sub(safe, shown(wording.clipped(text.strip()))))
 
@@ -90,5 +95,5 @@ def _facts(run: Run) -> Iterator[str]:
     yield f"Time: `{run.started}` to `{run.finished}`, by evidence {run.evidence_version}"
     yield f"Results digest: `{run.results_digest}`"
     for tool in run.tools:
-        version = tool.version or "version unknown"
-        yield f"Tool: {tool.name}, {version}, SHA-256 `{tool.sha256[:12]}`"
+        version = (tool.version or "of unknown version").removeprefix(f"{tool.name} ")
+        yield f"Tool: {tool.name} {version}, SHA-256 `{tool.sha256[:12]}`"

@@ -89,9 +89,11 @@ def reasons(record: Record) -> list[str]:
 def remarks(records: Iterable[Record]) -> Iterator[str]:
     """What is worth knowing and doesn't gate."""
     for record in records:
-        if not record.is_control:
-            yield from (f"{record.name} improved: {text}" for text in record.improvements)
-            yield from (f"{record.name}: {text}" for text in record.notes)
+        # A control that was skipped is among the run's limitations.
+        if record.is_control:
+            continue
+        yield from (f"{record.name} improved: {text}" for text in record.improvements)
+        yield from (f"{record.name}: {text}" for text in record.notes)
         if result(record) in ("known", "skipped"):
             yield from (f"{record.name} {text}" for text in reasons(record))
 

@@ -9,7 +9,7 @@ import time
 import pytest
 import typer
 from samples import a_record, a_view
-from support import Project, python
+from support import python
 from typer.testing import CliRunner
 
 import evidence
@@ -101,10 +101,9 @@ def test_shell_completion(project):
     assert done.stdout.split() == ["defer"]
 
 
-def with_candidate(project: Project, code):
+def with_candidate(project, code):
     project.write({"contracts/default.toml": 'version = 1\nisolation = "copy"\n'})
-    scenario = {"id": "one", "command": python(code)}
-    project.suite("demo", [scenario], {"src/a.txt": "a"}, kind="change", source="src")
+    project.change([{"id": "one", "command": python(code)}])
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"]])

@@ -87,6 +87,12 @@ def test_only_an_accepted_packet_is_offered_for_promotion(printed):
     assert offered == [ReviewState.ACCEPTED]
 
 
+def test_a_waiver_is_offered_only_for_differences_from_the_baseline(printed):
+    redefined = Finding(Rule.REDEFINED, "changed")
+    assert "--waive demo/a --notes WHY" in printed([a_record("a", redefined)])
+    assert "--waive" not in printed([a_record("a", redefined, Finding(Rule.SHADOWING, "new"))])
+
+
 def test_naming_a_record():
     records = [a_record("same"), a_record("same", suite="other"), a_record("oracle")]
     assert one_record(records, "oracle") is records[2]
