@@ -21,7 +21,7 @@ Sign = Callable[[bytes], bytes]
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 DIGEST = re.compile("[0-9a-f]{64}")
-UPGRADE = "Upgrade to read it: pip install --upgrade evidence-packets"
+UPGRADE = "Upgrade evidence to read it."
 _PREDICATE_TYPE = re.compile("urn:evidence-packets:([a-z-]+):v([1-9][0-9]{0,8})")
 
 

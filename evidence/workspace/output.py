@@ -11,21 +11,20 @@ _SHORTEST_SECRET = 4
 
 
 class Secrets:
-    """The values of passed variables. Shorter ones, like `1`, would match everywhere."""
+    """The values of passed variables. Switches, like `1` or `true`, would match everywhere."""
 
     def __init__(self, passed: Mapping[str, str]) -> None:
         self._names = {
             os.fsencode(value): name
             for name, value in passed.items()
-            if len(value) >= _SHORTEST_SECRET
+            if len(value) >= _SHORTEST_SECRET and value.lower() not in ("true", "false")
         }
         self.longest = max(map(len, self._names), default=0)
         values = sorted(self._names, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, values))) if values else None
 
-    def found_in(self, data: bytes) -> str | None:
-        match = self._pattern and self._pattern.search(data)
-        return self._names[match[0]] if match else None
+    def found_in(self, data: bytes) -> set[str]:
+        return {name for value, name in self._names.items() if value in data}
 
     def redact(self, data: bytes) -> bytes:
         if self._pattern is None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evidence.kinds.change.admission import claimed
+from evidence.kinds.change.guards import Edit
 from evidence.kinds.change.spec import Spec
 from evidence.model.changes import Change, written
 from evidence.model.outcomes import Finding, Rule, failed_check
@@ -21,15 +22,28 @@ def check_writes(spec: Spec, writes: Sequence[str]) -> Iterator[Finding]:
             yield failed_check(f"no_op:{path}", "changed, though `no_op` demands no change", path)
 
 
-def check_oracle(oracle: Inventory, after: Inventory, writes: Sequence[str]) -> Iterator[Finding]:
+def check_oracle(
+    spec: Spec, oracle: Inventory, after: Inventory, writes: Sequence[str]
+) -> Iterator[Finding]:
     """The oracle holds every file that must change, and may hold some that needn't."""
     for path in sorted({*oracle.entries, *writes}):
         wanted, found = oracle.entries.get(path), after.entries.get(path)
         if wanted is None:
-            if found or not oracle.entries:
+            # A folder of files can't show a deletion, so `claims` must.
+            if found or path not in (claimed(spec) or ()):
                 yield failed_check(f"oracle:{path}", "changed, but the oracle lacks it", path)
         elif found is None or (found.type, found.sha256) != (wanted.type, wanted.sha256):
             yield failed_check(f"oracle:{path}", "differs from the oracle", path)
+
+
+def leaks(spec: Spec, edits: Sequence[Edit], source: Inventory) -> Iterator[Finding]:
+    """Passed values that the diff would publish. What the source already holds is no secret."""
+    secrets = spec.access.secrets
+    for edit in edits:
+        old, new = secrets.found_in(edit.before or b""), secrets.found_in(edit.after or b"")
+        for name in sorted(new - old if edit.path in source.entries else new | old):
+            message = f"holds the value of {name}, so the diff is left out of the packet"
+            yield Finding(Rule.PROTECTED_PATH, message, edit.path)
 
 
 def obstacles(changes: Sequence[Change]) -> Iterator[Finding]:

@@ -121,19 +121,15 @@ class Trial:
         if obstacles := list(checks.obstacles(self.changes)):
             self.findings += obstacles
             self.halted = True
-        for edit in edits:
-            if name := self.spec.access.secrets.found_in(
-                (edit.after or b"") + (edit.before or b"")
-            ):
-                message = f"holds the value of {name}, so the diff is left out of the packet"
-                self.findings.append(Finding(Rule.PROTECTED_PATH, message, edit.path))
-                self._leaks = True
+        if leaks := list(checks.leaks(self.spec, edits, self.tree.inventory)):
+            self.findings += leaks
+            self._leaks = True
         self.findings += checks.check_writes(self.spec, writes)
         if self.spec.oracle:
             oracle = self.inventories["oracle"] = self.lab.source(
                 self.spec.oracle
             ).snapshot.inventory
-            misses = list(checks.check_oracle(oracle, self.inventories["after"], writes))
+            misses = list(checks.check_oracle(self.spec, oracle, self.inventories["after"], writes))
             self.metrics["oracle"] = not misses
             self.findings += misses
 
