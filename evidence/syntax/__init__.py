@@ -1,0 +1,1 @@
+"""Syntax trees of source files, with the layout taken out."""

@@ -1,0 +1,74 @@
+"""Go, less what gofmt is free to change."""
+
+import re
+from typing import TYPE_CHECKING
+
+from evidence.syntax.shapes import Shape, branch, leaf, line_of, text_of, without
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_DIRECTIVE = re.compile(r"//(go:|export |line |\s*\+build )")
+_OUTPUT = re.compile(r"(//|/\*)\s*(unordered )?output:", re.IGNORECASE)
+
+
+def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
+    match node.type:
+        case "comment":
+            text = text_of(node)
+            if _DIRECTIVE.match(text):
+                return leaf(
+                    node, "".join(text.split(" ")) if "build" in text else text, "directive"
+                )
+            return leaf(node, text)
+        case "int_literal" | "float_literal" | "imaginary_literal":
+            return leaf(node, text_of(node).lower())
+        case "interpreted_string_literal" | "raw_string_literal":
+            return leaf(node, text_of(node), "string")
+        case "empty_statement" | "\n" | "\0":
+            return []
+        case "parenthesized_expression" | "parenthesized_type":
+            return without(_uncommented(kids), "(", ")")
+        case "statement_list":
+            return kids
+        case "import_spec_list":
+            specs = {kid for kid in kids if kid.kind == "import_spec"}
+            if not any(spec.kids[-1].text == '"C"' for spec in specs):
+                return sorted(specs, key=lambda spec: spec.digest)
+            return branch(node, kids)
+        case "for_clause":
+            return branch(node, _uncommented(kids))
+        case "function_declaration" | "method_declaration" | "function_type" | "func_literal":
+            kids = _bare_result(node, kids)
+    return branch(node, without(_uncommented(kids), ",", ";"))
+
+
+def _bare_result(node: "Node", kids: list[Shape]) -> list[Shape]:
+    """`func f() (int)` is `func f() int`."""
+    result = node.child_by_field_name("result")
+    at = len(kids) - 1 - (kids[-1].kind == "block")
+    if result is not None and result.type == "parameter_list" and line_of(result) == kids[at].line:
+        inner = without(kids[at].kids, "(", ")")
+        if not inner or (len(inner) == 1 and len(inner[0].kids) == 1):
+            kids[at : at + 1] = inner[0].kids if inner else ()
+    return kids
+
+
+def _uncommented(kids: list[Shape]) -> list[Shape]:
+    """Two kinds of comment are code: an example's output, and the C above `import "C"`."""
+    kept: list[Shape] = []
+    run: list[Shape] = []
+    for kid in kids:
+        if kid.kind == "comment":
+            run.append(kid)
+            continue
+        if kid.kind == "import_declaration" and any(s.text == '"C"' for s in kid.walk()):
+            kept += (Shape("directive", part.line, part.text) for part in run)
+        elif kid.text == "}":
+            at = next((i for i, part in enumerate(run) if _OUTPUT.match(part.text)), None)
+            if at is not None:
+                lines = "\n".join(part.text for part in run[at:]).splitlines()
+                kept.append(Shape("output", run[at].line, "\n".join(map(str.strip, lines))))
+        run = []
+        kept.append(kid)
+    return kept

@@ -1,0 +1,128 @@
+"""JavaScript and TypeScript, less what prettier is free to change."""
+
+import re
+from typing import TYPE_CHECKING
+
+from evidence.syntax.shapes import Shape, branch, is_token, leaf, line_of, text_of, without
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_DIRECTIVE = re.compile(
+    r"@(?:jsx\w*|(?:jest|vitest)-environment\S*)[ \t]+[^\s*]+|@ts-nocheck|^///\s*<reference.*"
+)
+_ESCAPE = re.compile(r"\\(u\{[0-9a-fA-F]{1,5}\}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
+_KEYED = ("pair", "pair_pattern", "method_definition", "property_signature", "enum_assignment")
+_LISTS = ("program", "statement_block", "switch_case", "switch_default")
+_ACCESS = ("member_expression", "subscript_expression", "call_expression", "non_null_expression")
+
+
+def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
+    kind = node.type
+    match kind:
+        case "comment":
+            found = _DIRECTIVE.findall(text_of(node))
+            return leaf(node, " ".join(found), "directive") if found else []
+        case "string" if node.is_named:
+            body = text_of(node)[1:-1]
+            if node.parent is not None and node.parent.type == "jsx_attribute":
+                return leaf(node, body.replace("&quot;", '"').replace("&apos;", "'"))
+            return leaf(node, _ESCAPE.sub(_unescape, body))
+        case "number" if node.is_named:
+            return leaf(node, _number(text_of(node).lower()))
+        case "regex_flags":
+            return leaf(node, "".join(sorted(text_of(node))))
+        case "parenthesized_expression" | "parenthesized_type":
+            inner = without(kids, "(", ")")
+            return branch(node, inner) if _parentheses_matter(node, inner[-1]) else inner
+        case "array" | "array_pattern":
+            # The commas stay, since they make holes: [a, , b].
+            if is_token(kids[-2], ",") and not is_token(kids[-3], ",", "["):
+                del kids[-2]
+            return branch(node, kids)
+        case "for_statement":
+            return branch(node, kids)
+        case "arrow_function":
+            at = int(is_token(kids[0], "async"))
+            if kids[at].kind == "identifier":
+                kids[at] = Shape("formal_parameters", kids[at].line, "", (kids[at],))
+        case "formal_parameters":
+            kids = without(kids, "(", ")")
+        case "required_parameter" if len(kids) == 1:
+            return kids
+        case "new_expression":
+            kids = [kid for kid in kids if kid.kind != "arguments" or kid.kids[2:]]
+        case "union_type" | "intersection_type" | "sequence_expression":
+            members = without(kids, "|", "&", ",")
+            kids = [part for kid in members for part in (kid.kids if kid.kind == kind else [kid])]
+            if len(kids) == 1:
+                return kids
+        case "binary_expression" if is_token(kids[1], "&&", "||", "??"):
+            chain = f"chain {kids[1].text}"
+            sides = (kid.kids if kid.kind == chain else [kid] for kid in (kids[0], *kids[2:]))
+            return branch(node, (part for side in sides for part in side), chain)
+        case "jsx_element":
+            kids = _jsx(node, kids)
+    if kind in _LISTS:
+        kids = [kid for kid in kids if kid.kind != "empty_statement"]
+    elif kind in _KEYED:
+        kids = [Shape("string", k.line, k.text) if _is_key(k, kids) else k for k in kids]
+    return branch(node, without(kids, ",", ";"))
+
+
+def _is_key(kid: Shape, kids: list[Shape]) -> bool:
+    if kid.kind == "number":
+        return kid is kids[0] and kid.text.isdigit() and len(kid.text) < 16
+    return kid.kind == "property_identifier"
+
+
+def _unescape(match: re.Match[str]) -> str:
+    escape = match[1]
+    if len(escape) > 1:
+        return chr(int(escape[1:].strip("{}"), 16))
+    if escape.isdigit():
+        return f"\udc00{escape}"  # octal: unlike any other spelling
+    return dict(zip("nrtbfv\n", [*"\n\r\t\b\f\v", ""], strict=True)).get(escape, escape)
+
+
+def _number(text: str) -> str:
+    if re.fullmatch(r"(?!0\d)[\d_.]+(e[-+]?\d+)?", text):
+        return repr(float(text.replace("_", ""))).removesuffix(".0")
+    return text
+
+
+def _parentheses_matter(node: "Node", inner: Shape) -> bool:
+    """They end an optional chain, and keep a string from being a directive."""
+    parent = node.parent
+    if parent is None or parent.type not in _ACCESS:
+        return inner.kind == "string" and parent is not None and parent.type.startswith("expr")
+    if parent.children[0] != node or parent.children[1].type in ("optional_chain", "?."):
+        return False
+    while inner.kind in _ACCESS:
+        if inner.child("optional_chain") or is_token(inner.kids[1], "?."):
+            return True
+        inner = inner.kids[0]
+    return False
+
+
+def _jsx(node: "Node", kids: list[Shape]) -> list[Shape]:
+    """The children as they render: a line break beside a tag is nothing, other space is a space."""
+    source, start = node.text or b"", node.start_byte
+    prose = ("jsx_text", "html_character_reference", "comment")
+    tags = [child for child in node.children if child.type not in prose]
+    shapes = [kid for kid in kids if kid.kind not in (*prose, "directive")]
+    made: list[Shape] = []
+    text, end = "", start
+    for tag, shape in zip(tags, shapes, strict=True):
+        gap = source[end - start : tag.start_byte - start].decode(errors="surrogateescape")
+        text += " ".join(filter(None, re.split(r"[ \t]*\n[ \t\n]*", gap)))
+        end = tag.end_byte
+        inner = shape.kids[1:-1] if shape.kind == "jsx_expression" else ()
+        if [(part.kind, part.text) for part in inner] == [("string", " ")]:
+            text += " "
+            continue
+        if text:
+            made.append(Shape("jsx_text", line_of(tag), re.sub(" +", " ", text)))
+        text = ""
+        made.append(shape)
+    return made

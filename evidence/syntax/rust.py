@@ -1,0 +1,125 @@
+"""Rust, less what rustfmt is free to change."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from evidence.syntax.grammars import parse
+from evidence.syntax.shapes import Shape, branch, fold, is_token, leaf, line_of, text_of, without
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_JUMPS = ("return_expression", "break_expression", "continue_expression")
+_LISTS = ("source_file", "declaration_list", "block")
+
+
+def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
+    kind = node.type
+    match kind:
+        case "line_comment" | "block_comment" | "empty_statement":
+            return []
+        case "string_literal" | "raw_string_literal":
+            return leaf(node, text_of(node), "string")
+        case "parenthesized_expression":
+            return without(kids, "(", ")")
+        case "tuple_expression" | "tuple_pattern" | "tuple_type" if len(without(kids, ",")) == 3:
+            return branch(node, kids)  # (a,) is not (a)
+        case "token_tree" | "token_tree_pattern" | "token_repetition" | "token_repetition_pattern":
+            return _arguments(node) or branch(node, _tokens(kids))
+        case "expression_statement" if len(kids) == 1 or kids[0].kind in _JUMPS:
+            return kids[:1]
+        case "closure_expression" | "match_arm":
+            kids = without(kids, ",")
+            kids[-1] = _unbraced(kids[-1])
+        case "or_pattern" if is_token(kids[0], "|"):
+            return kids[1:]
+        case "extern_modifier":
+            kids = [kid for kid in kids if kid.text != '"C"']
+        case "use_declaration":
+            paths = sorted(set(_paths(kids[-2], "")))
+            kids[-2:] = [Shape("path", line_of(node), path) for path in paths]
+    return branch(node, _items(kids) if kind in _LISTS else without(kids, ","))
+
+
+def _unbraced(body: Shape) -> Shape:
+    while body.kind == "block" and len(body.kids) == 3:
+        if body.kids[1].kind in ("expression_statement", "let_declaration"):
+            break
+        body = body.kids[1]
+    return body
+
+
+def _arguments(node: "Node") -> list[Shape]:
+    """A macro's arguments as expressions, where they parse so: rustfmt then treats them so."""
+    if node.parent is None or node.parent.type != "macro_invocation":
+        return []
+    inner = (node.text or b"")[1:-1]
+    tree = parse(".rs", b"const _:_=[" + inner + b"\n];")
+    assert tree is not None
+    array = tree.root_node.children[0].child_by_field_name("value")
+    if tree.root_node.has_error or array is None:
+        return []
+    shape = fold(array, lambda part: part.children, rule)
+    down = line_of(node) - 1
+    moved = fold(
+        shape,
+        lambda part: part.kids,
+        lambda part, kids: [Shape(part.kind, part.line + down, part.text, tuple(kids))],
+    )
+    return [moved]
+
+
+def _tokens(kids: list[Shape]) -> list[Shape]:
+    lone = is_token(kids[0], "(") and sum(is_token(kid, ",") for kid in kids) == 1
+    if len(kids) > 2 and is_token(kids[-2], ",") and not lone:
+        del kids[-2]
+    return kids
+
+
+def _paths(shape: Shape, prefix: str) -> Iterator[str]:
+    if shape.kind == "use_list":
+        for kid in without(shape.kids, "{", "}"):
+            yield from _paths(kid, prefix)
+    elif shape.kind == "scoped_use_list":
+        yield from _paths(shape.kids[-1], prefix + "".join(map(_spelled, shape.kids[:-1])))
+    else:
+        yield (prefix + _spelled(shape)).removesuffix("::self")
+
+
+def _spelled(shape: Shape) -> str:
+    return "".join(" as " if is_token(part, "as") else part.text for part in shape.walk())
+
+
+def _items(kids: list[Shape]) -> list[Shape]:
+    """Join each item to its attributes, then sort each run of imports."""
+    items: list[Shape] = []
+    attributes: list[Shape] = []
+    for kid in kids:
+        if kid.kind == "attribute_item":
+            attributes += _derives(kid)
+        elif attributes:
+            items.append(Shape("attributed", kid.line, "", (*attributes, kid)))
+            attributes = []
+        else:
+            items.append(kid)
+    ordered: list[Shape] = []
+    for movable, run in groupby(items + attributes, _is_movable):
+        ordered += sorted(run, key=lambda item: item.digest) if movable else run
+    return ordered
+
+
+def _derives(attribute: Shape) -> list[Shape]:
+    words = [part for part in attribute.walk() if part.text and part.kind != "token"]
+    if not words or words[0].text != "derive":
+        return [attribute]
+    return [Shape("derive", word.line, word.text) for word in words[1:]]
+
+
+def _is_movable(item: Shape) -> bool:
+    if item.kind == "attributed":
+        if any(part.text == "macro_use" for part in item.walk()):
+            return False
+        item = item.kids[-1]
+    declares = item.kind == "mod_item" and not item.child("declaration_list")
+    return declares or item.kind in ("use_declaration", "extern_crate_declaration")
