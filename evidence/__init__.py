@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from evidence.api.review import review
     from evidence.api.run import run
     from evidence.api.show import show
+    from evidence.api.try_change import try_change
     from evidence.api.verify import verify
     from evidence.model.results import PacketView
 
@@ -29,6 +30,7 @@ __all__ = [
     "review",
     "run",
     "show",
+    "try_change",
     "verify",
 ]
 

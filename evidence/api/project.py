@@ -7,7 +7,9 @@ from attrs import frozen
 
 from evidence.model.contract import DEFAULT_CONTRACT, Contract, parse_contract
 from evidence.model.errors import InvalidInput
-from evidence.packet.git import git_root
+from evidence.packet.git import git, git_root, git_value, try_git
+from evidence.packet.layout import LATEST
+from evidence.packet.listing import OUTPUT_MARK
 
 StrPath = str | os.PathLike[str]
 CONTRACT = "contracts/default.toml"
@@ -41,7 +43,16 @@ class Project:
 
     @property
     def out_dir(self) -> Path:
-        return self.root / "build"
+        """`build/`, unless packets could not be kept out of git's sight there."""
+        build = self.root / "build"
+        ignore, latest = build / ".gitignore", build / LATEST
+        taken = (build.exists() and not build.is_dir()) or (
+            latest.exists() and not latest.is_symlink()
+        )
+        if not taken and ignore.is_file():
+            ours = ignore.read_bytes().startswith(OUTPUT_MARK.encode())
+            taken = not ours and try_git(build, "check-ignore", "-q", LATEST).returncode == 1
+        return self.store / "build" if taken else build
 
     def suite_files(self) -> dict[str, Path]:
         return {path.parent.name: path for path in sorted(self.root.glob("scenarios/*/suite.toml"))}
@@ -53,4 +64,38 @@ class Project:
             return ContractFile(name, data, parse_contract(data, name))
         if chosen:
             raise InvalidInput(f"There is no contract at {chosen}.", "Check the path.")
-        return ContractFile(None, DEFAULT_CONTRACT, parse_contract(DEFAULT_CONTRACT, "default"))
+        return _built_in()
+
+    def commit(self, revision: str) -> str:
+        if git_root(self.root) is None:
+            raise InvalidInput(
+                f"--base needs git, and {self.root} is in no repository.", "Leave it out."
+            )
+        wanted = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+        named = git_value(self.root, *wanted, revision)
+        if named and (commit := git_value(self.root, *wanted, f"{named}^{{commit}}")):
+            if not commit.startswith("^"):
+                return commit
+        shallow = git_value(self.root, "rev-parse", "--is-shallow-repository") == "true"
+        raise InvalidInput(
+            f"`{revision}` is not a commit of this repository.",
+            "The clone is shallow: fetch that commit, or run `git fetch --unshallow`."
+            if shallow
+            else "Name one branch, tag or commit, and fetch it if it is a remote's.",
+        )
+
+    def file_at(self, commit: str, path: str) -> bytes | None:
+        """A file of the project as it was committed. None if there was none."""
+        if not git(self.root, "ls-tree", commit, "--", path):
+            return None
+        return git(self.root, "cat-file", "blob", f"{commit}:./{path}")
+
+    def contract_at(self, commit: str) -> ContractFile:
+        data = self.file_at(commit, CONTRACT)
+        if data is None:
+            return _built_in()
+        return ContractFile(CONTRACT, data, parse_contract(data, f"{CONTRACT} at {commit[:12]}"))
+
+
+def _built_in() -> ContractFile:
+    return ContractFile(None, DEFAULT_CONTRACT, parse_contract(DEFAULT_CONTRACT, "default"))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evidence import __version__
 from evidence.api.packets import view_of
@@ -41,6 +41,9 @@ class Recording:
     progress: Progress | None
     jobs: int = 1
     base: str | None = None
+    not_source: tuple[Path, ...] = ()
+    """Inputs that may lie in the project, and are no part of it unless git tracks them."""
+    limitations: tuple[str, ...] = ()
 
     def make(self, plans: Sequence[SuitePlan]) -> PacketView:
         out_dir, isolation, started = self._out_dir(), self._isolation(), _now()
@@ -85,7 +88,8 @@ class Recording:
         root, path = self.project.root, self.contract.path
         with contextlib.closing(site):
             rule_files = (root / path,) if path else ()
-            lab = Lab(root, self.contract.rules, rule_files, Exclusions.of(root, out_dir), site)
+            exclusions = evolve(Exclusions.of(root, out_dir), files=self.not_source)
+            lab = Lab(root, self.contract.rules, rule_files, exclusions, site)
             with lab.cleanup:
                 yield lab
 
@@ -116,7 +120,7 @@ class Recording:
             suites=suites,
             counters=counters_of(records),
             authority=NO_AUTHORITY,
-            limitations=tuple(dict.fromkeys([*limitations, *general])),
+            limitations=tuple(dict.fromkeys([*self.limitations, *limitations, *general])),
         )
 
 

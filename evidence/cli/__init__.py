@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli import pin, promote, review, run, show, verify
+from evidence.cli import pin, promote, review, run, show, try_change, verify
 from evidence.cli.boundary import Boundary
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
 app.command()(run.run)
 app.command()(show.show)
 app.command()(verify.verify)
@@ -41,7 +42,11 @@ def _root(
     before a baseline moves.
 
     \b
-    The usual loop:
+    One change, with no set-up:
+      evidence try --scope 'src/**' --proof 'pytest -q' --patch fix.patch
+
+    \b
+    With suites:
       evidence run
       evidence review --decision accept
       evidence promote

@@ -1,7 +1,7 @@
 """Arguments that several commands share, so that they agree."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,4 +20,19 @@ Key = Annotated[
     typer.Option(
         metavar="FILE", help="The SSH key to sign with. By default, one made on first use."
     ),
+]
+OutDir = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where packets go. By default, the project's build/."),
+]
+Contract = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The rules. By default, contracts/default.toml."),
+]
+Isolation = Annotated[
+    Literal["auto", "sandbox", "copy"] | None,
+    typer.Option(help="How candidates are contained. By default, as the contract says."),
+]
+PrNumber = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The pull request to record.")
 ]

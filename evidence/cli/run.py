@@ -1,5 +1,4 @@
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -10,30 +9,19 @@ from evidence.cli.output import print_packet
 
 
 def run(
-    out_dir: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where packets go. By default, the project's build/."),
-    ] = None,
+    out_dir: options.OutDir = None,
     suites: options.Suites = None,
     only: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Only scenarios whose ID or SUITE/ID match. Repeatable."),
     ] = None,
     key: options.Key = None,
-    contract: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The rules. By default, contracts/default.toml."),
-    ] = None,
-    isolation: Annotated[
-        Literal["auto", "sandbox", "copy"] | None,
-        typer.Option(help="How candidates are contained. By default, as the contract says."),
-    ] = None,
+    contract: options.Contract = None,
+    isolation: options.Isolation = None,
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Scenarios to run at once.")
     ] = 1,
-    pr_number: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The pull request to record.")
-    ] = None,
+    pr_number: options.PrNumber = None,
     as_json: options.Json = False,
 ) -> None:
     """Run the suites and write a signed packet.

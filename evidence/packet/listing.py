@@ -22,6 +22,8 @@ class Exclusions:
 
     outputs: tuple[Path, ...] = ()
     store: Path | None = None
+    files: tuple[Path, ...] = ()
+    """Left out unless git tracks them: a patch that is being judged."""
 
     @classmethod
     def of(cls, project: Path, *outputs: Path) -> "Exclusions":
@@ -34,6 +36,8 @@ class Exclusions:
         store = _prefix(root, self.store) if self.store else None
         folders = (*(() if tracked else outputs), *([store] if store else ()))
         ignores = {f"{output}.gitignore" for output in outputs}
+        if not tracked:
+            ignores |= {str(file.relative_to(root)) for file in self.files if root in file.parents}
         return [
             path
             for path in paths

@@ -18,7 +18,7 @@ from evidence.packet.layout import ENVELOPE, LATEST, PARTIAL
 from evidence.packet.listing import OUTPUT_MARK
 
 _OURS = re.compile(rf"{LATEST}|{re.escape(PARTIAL)}\w+|packet-\d+T\d+Z-[0-9a-f-]+")
-_OUR_PATTERNS = f"/{LATEST}\n/{PARTIAL}*\n/packet-*Z-*/\n"
+_OUR_PATTERNS = f"/.gitignore\n/{LATEST}\n/{PARTIAL}*\n/packet-*Z-*/\n"
 
 
 class PacketWriter:

@@ -9,7 +9,7 @@ from attrs import frozen
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Measurement
 from evidence.model.errors import CouldNotMeasure, SourceChanged
-from evidence.model.outcomes import Finding, Outcome, Rule
+from evidence.model.outcomes import Finding, Outcome, Rule, failed_check, outcome_of
 from evidence.model.records import Record
 from evidence.runner import pins, scope
 from evidence.runner.suites import Scenario
@@ -58,6 +58,19 @@ def measure(scenario: Scenario, lab: Lab, how: Callable[[], Measurement] | None 
     except (CouldNotMeasure, OSError) as error:
         rule = Rule.SOURCE_CHANGED if isinstance(error, SourceChanged) else Rule.CRASH
         found = Measurement(findings=(Finding(rule, str(error).replace("\n", " ")),))
+    if scenario.is_proposal and how is None:
+        found = _as_proposal(scenario, found)
     if strays := scope.check_scope(scenario.scope, found.writes):
         found = attrs.evolve(found, findings=(*found.findings, *strays))
     return Measured(scenario, found, round((time.monotonic() - started) * 1000))
+
+
+def _as_proposal(scenario: Scenario, found: Measurement) -> Measurement:
+    before, after = found.inventories.get("before"), found.inventories.get("after")
+    if before is None or after is None or outcome_of(found.findings, False) is Outcome.ERROR:
+        return found
+    findings = found.findings
+    if before.digest == after.digest and not any(f.rule is Rule.PATCH_FAILED for f in findings):
+        findings += (failed_check("change", "no file changed, so there is nothing to accept"),)
+    hints = scope.hints(scenario.scope, [*found.writes, *before.entries])
+    return attrs.evolve(found, findings=findings, notes=(*hints, *found.notes))

@@ -32,6 +32,8 @@ class Scenario:
     folder: Path
     """What the pins' paths are relative to."""
     definition: dict[str, str] = field(factory=dict)
+    is_proposal: bool = False
+    """It is one change that somebody wants to apply, so it must change something."""
 
 
 @frozen(kw_only=True)
@@ -139,12 +141,16 @@ def _scenarios(kind_name: str, place: Place) -> Iterator[Scenario]:
             expect=common.expect,
             pins=common.pins,
             folder=place.folder,
-            definition={
-                key: digest_of(value)[:16]
-                for key, value in sorted((case.written | ours).items())
-                if key not in ("id", "description") and not key.endswith("timeout")
-            },
+            definition=definition_of(case.written | ours),
         )
+
+
+def definition_of(written: Table) -> dict[str, str]:
+    return {
+        key: digest_of(value)[:16]
+        for key, value in sorted(written.items())
+        if key not in ("id", "description") and not key.endswith("timeout")
+    }
 
 
 def _check_ids(ids: list[str], where: str) -> None:

@@ -1,0 +1,134 @@
+import os
+import sys
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+import evidence
+from evidence.cli import options
+from evidence.cli.boundary import STATUS_CODES
+from evidence.cli.output import print_packet
+from evidence.model.errors import InvalidInput
+from evidence.model.text import some
+
+
+class AfterDashes(TyperCommand):
+    """Only what follows `--` is a command. A stray word before it must never be run."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        after = len(args[len(list(takewhile("--".__ne__, args))) + 1 :])
+        rest = super().parse_args(ctx, args)
+        words = ctx.params.get("command") or ()
+        strays = words[: max(0, len(words) - after)]
+        if not strays or ctx.resilient_parsing:
+            return rest
+        if all(map(os.path.lexists, strays)):
+            raise InvalidInput(
+                f"No option takes {some(strays, 3)}. Did the shell expand a pattern?",
+                "Quote each pattern, and repeat the option: --scope 'src/**' --scope 'tests/**'",
+            )
+        raise InvalidInput(
+            f"No option takes {some(strays, 3)}.",
+            "Quote each proof (--proof 'pytest -q'), and put a command to judge after `--`.",
+        )
+
+
+def _many(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
+
+
+Many = list[str] | None
+
+
+def try_change(
+    command: Annotated[
+        Many, typer.Argument(metavar="[-- COMMAND...]", help="A command whose writes are judged.")
+    ] = None,
+    scope: Annotated[
+        Many, _many("--scope", "GLOB", "What may change, from the project root.")
+    ] = None,
+    proofs: Annotated[
+        Many, _many("--proof", "CMD", "A check to run before and after the change.")
+    ] = None,
+    patch: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A patch to judge; `-` reads stdin.")
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Judge the working tree as a change to this commit."),
+    ] = None,
+    family: Annotated[
+        Literal["formatter_only"] | None,
+        typer.Option(help="Also check that only the layout changed."),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The time that each command may take.")
+    ] = 600,
+    network: Annotated[bool, typer.Option("--network", help="Allow the network.")] = False,
+    read: Annotated[Many, _many("--read", "PATH", "A path to show in the sandbox.")] = None,
+    env: Annotated[Many, _many("--env", "NAME=VALUE", "A variable to set.")] = None,
+    pass_env: Annotated[
+        Many, _many("--pass-env", "NAME", "A variable to pass on, and redact from logs.")
+    ] = None,
+    caches: Annotated[
+        Many, _many("--cache", "GLOB", "Writes to throw away, such as build products.")
+    ] = None,
+    isolation: options.Isolation = None,
+    contract: options.Contract = None,
+    out_dir: options.OutDir = None,
+    key: options.Key = None,
+    pr_number: options.PrNumber = None,
+    as_json: options.Json = False,
+) -> None:
+    """Judge one change, with no set-up, and write a signed packet.
+
+    The change is a patch, the work since a commit, or what a command writes. It
+    is made in a disposable workspace: your files stay as they are. Exits 0 if it
+    passed, 1 if it failed and 3 if it could not be measured.
+
+    \b
+    Examples:
+      evidence try --scope 'src/**' --proof 'pytest -q' --patch fix.patch
+      evidence try --scope 'src/**' --proof 'npm test' --base origin/main
+      evidence try --scope '**/*.py' --proof pytest -- ruff format
+    """
+    from evidence.api.patches import read_from
+    from evidence.report.screen import progress_bar
+
+    given = read_from(sys.stdin.buffer) if patch == "-" else patch
+    with progress_bar() as progress:
+        view = evidence.try_change(
+            scope=scope or (),
+            proofs=proofs or (),
+            patch=given,
+            base=base,
+            command=command or None,
+            family=family,
+            timeout=timeout,
+            network=network,
+            read=[Path(path) for path in read or ()],
+            env=dict(map(_variable, env or ())),
+            pass_env=pass_env or (),
+            caches=caches or (),
+            isolation=isolation,
+            contract=contract,
+            out_dir=out_dir,
+            key=key,
+            pr_number=pr_number,
+            progress=progress,
+        )
+    print_packet(view, as_json)
+    raise typer.Exit(STATUS_CODES[view.run.status])
+
+
+def _variable(setting: str) -> tuple[str, str]:
+    name, equals, value = setting.partition("=")
+    if not (name and equals):
+        raise InvalidInput(
+            f"--env takes NAME=VALUE, not `{setting}`.",
+            "To pass on one of your own variables, use --pass-env NAME.",
+        )
+    return name, value
