@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import bracex
 from wcmatch import glob
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE | glob.FORCEUNIX
@@ -15,7 +16,7 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     if not patterns:
         return lambda _: False
     rooted = [pattern.removeprefix("./") for pattern in patterns]
-    regex = re.compile("|".join(glob.translate(rooted, flags=_FLAGS)[0]))
+    regex = re.compile("|".join(glob.translate(rooted, flags=_FLAGS, limit=0)[0]))
     return lambda path: regex.fullmatch(path) is not None
 
 
@@ -29,6 +30,14 @@ def in_git_folder(path: str) -> bool:
     return ".git" in path.lower().split("/")
 
 
+def _too_wide(pattern: str) -> bool:
+    try:
+        bracex.expand(pattern, limit=1000)
+    except bracex.ExpansionLimitException:
+        return True
+    return False
+
+
 def valid_patterns(_: Any, attribute: Any, patterns: tuple[str, ...] | None) -> None:
     """An attrs validator, for patterns and for plain paths inside a tree."""
     for pattern in patterns or ():
@@ -38,6 +47,8 @@ def valid_patterns(_: Any, attribute: Any, patterns: tuple[str, ...] | None) -> 
             problem = f"matches no file; for all that the folder holds, write `{pattern}**`"
         elif re.search(r"\\(?![][*?{}])", pattern):
             problem = "has a backslash; folders are separated by `/`"
+        elif _too_wide(pattern):
+            problem = "has braces that stand for over 1,000 patterns; use `*`"
         else:
             continue
         raise ValueError(f"`{attribute.name}`: `{pattern}` {problem}")

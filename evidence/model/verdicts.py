@@ -15,8 +15,10 @@ _NEVER_EXPECTED = COMPARISON_RULES | {Rule.CONTRACT_UNMET}
 def settle(record: Record) -> Record:
     """The record with `outcome`, `passed` and each finding's `known` derived afresh."""
     failing = record.baseline.failing if record.baseline and not record.is_control else ()
+    # A whole proof that fails says nothing of what else broke, so it is never excused.
+    excused = {check for check in failing if not check.startswith(("proof:", "scope"))}
     findings = tuple(
-        attrs.evolve(finding, known=finding.rule is Rule.CHECK_FAILED and finding.check in failing)
+        attrs.evolve(finding, known=finding.rule is Rule.CHECK_FAILED and finding.check in excused)
         for finding in record.findings
     )
     outcome = outcome_of(findings, record.skip_reason is not None)

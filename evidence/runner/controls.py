@@ -30,6 +30,13 @@ def run_control(
         except NothingToPlant as nothing:
             why = str(nothing)
             continue
+        if name == Fault.BREAK.value and sum(bool(m.measurement.writes) for m in clean) > 1:
+            limit = (
+                f"The break of {suite.name}/{name} was planted only in {first.scenario.id}: "
+                "whether the other scenarios would notice one was not tried."
+            )
+            found = attrs.evolve(planted.measurement, limitations=(limit,))
+            planted = attrs.evolve(planted, measurement=found)
         record = attrs.evolve(
             planted.record(suite.name),
             id=name,
