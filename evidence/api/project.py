@@ -73,9 +73,9 @@ class Project:
             )
         wanted = ("rev-parse", "--verify", "--quiet", "--end-of-options")
         named = git_value(self.root, *wanted, revision)
-        if named and (commit := git_value(self.root, *wanted, f"{named}^{{commit}}")):
-            if not commit.startswith("^"):
-                return commit
+        commit = named and git_value(self.root, *wanted, f"{named}^{{commit}}")
+        if commit and commit.isalnum():
+            return commit
         shallow = git_value(self.root, "rev-parse", "--is-shallow-repository") == "true"
         raise InvalidInput(
             f"`{revision}` is not a commit of this repository.",

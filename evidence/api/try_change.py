@@ -174,4 +174,4 @@ def _plan(spec: Spec, written: Table) -> SuitePlan:
 def _limitations(spec: Spec) -> Iterator[str]:
     root = Path(spec.source)
     if spec.base and (top := git_root(root)) and top != root:
-        yield f"Only {root.relative_to(top)}/ was judged, not what changed elsewhere in its repository."
+        yield f"Only {root.relative_to(top)}/ was judged, not the rest of its repository."

@@ -56,10 +56,24 @@ def _root(
     """
 
 
+def _interrupt(*_: object) -> None:
+    """A second Ctrl-C must not cut short the clean-up of the first."""
+    handling = sys.exception()
+    while handling and not isinstance(handling, KeyboardInterrupt):
+        handling = handling.__context__
+    if handling is None:
+        raise KeyboardInterrupt
+
+
 def main() -> None:
     # Being told to stop must clean up as Ctrl-C does. Under nohup, SIGHUP stays ignored.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) is signal.SIG_DFL:
-            signal.signal(stop, signal.default_int_handler)
+    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    for stop in stops:
+        if signal.getsignal(stop) is not signal.SIG_IGN:
+            signal.signal(stop, _interrupt)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(prog_name="evidence")
+    try:
+        app(prog_name="evidence")
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_IGN)

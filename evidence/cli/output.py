@@ -29,9 +29,9 @@ def print_packet(view: "PacketView", as_json: bool) -> None:
 
         print_json(documents.packet(view))
     else:
-        from evidence.report import advice, terminal
+        from evidence.report import advice, proposal, terminal
         from evidence.report.screen import Screen
 
         screen = Screen()
-        terminal.packet(screen, view)
+        (proposal if view.run.command == "try" else terminal).packet(screen, view)
         advice.next_step(screen, view)

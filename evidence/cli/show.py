@@ -1,10 +1,12 @@
+import sys
 from typing import Annotated
 
 import typer
 
 import evidence
 from evidence.cli import options
-from evidence.cli.output import print_packet
+from evidence.cli.output import print_bytes, print_packet
+from evidence.model.errors import InvalidInput
 
 
 def show(
@@ -12,6 +14,9 @@ def show(
     scenario: Annotated[
         str | None, typer.Option(metavar="ID", help="One record in full, by ID or SUITE/ID.")
     ] = None,
+    diff: Annotated[
+        bool, typer.Option("--diff", help="Print the change, for reading or for `git apply`.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Check a packet, and show its records and its review.
@@ -22,8 +27,14 @@ def show(
     Examples:
       evidence show
       evidence show --scenario formatter/oracle
+      evidence show --diff | git apply
       evidence show 3f9c2a --json
     """
+    if diff and as_json:
+        raise InvalidInput("--diff and --json don't go together.", "Leave one out.")
+    if diff:
+        _print_diff(packet, scenario)
+        return
     view = evidence.show(packet)
     if scenario is None:
         print_packet(view, as_json)
@@ -38,3 +49,21 @@ def show(
         print_packet(attrs.evolve(view, records=(record,)), as_json)
     else:
         terminal.scenario(Screen(), view, record)
+
+
+def _print_diff(name: str | None, scenario: str | None) -> None:
+    from evidence.api import diffs
+    from evidence.api.packets import open_packet
+    from evidence.api.project import Project
+    from evidence.report import diff
+    from evidence.report.screen import Screen
+
+    packet, view = open_packet(name, Project.find())
+    record = diffs.record_with_diff(view.records, scenario)
+    data = diffs.diff_of(packet, record)
+    # Rich would take a pipe for a terminal under FORCE_COLOR, and spoil the bytes.
+    if sys.stdout.isatty():
+        diff.coloured(Screen(), data)
+    else:
+        print_bytes(data)
+    diff.caveats(Screen(stderr=True), view)

@@ -14,6 +14,10 @@ def verify(
         Path | None,
         typer.Option(metavar="FILE", help="Who may sign. By default, .evidence/allowed_signers."),
     ] = None,
+    tree: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A project root that must be in the after state."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Check a packet's signature, files and records.
@@ -24,12 +28,13 @@ def verify(
     \b
     Examples:
       evidence verify
+      evidence verify --tree .
       evidence verify packet.zip --signers allowed_signers
     """
     from evidence.report import actions, documents
     from evidence.report.screen import Screen
 
-    result = evidence.verify(packet, signers=signers)
+    result = evidence.verify(packet, signers=signers, tree=tree)
     if as_json:
         print_json(documents.verification(result))
     else:

@@ -61,6 +61,8 @@ class Verified:
     view: PacketView
     files: int
     """How many files the signature covers. Each was hashed."""
+    tree: Path | None = None
+    """The folder that was found to be in the packet's after state, if one was given."""
 
 
 @frozen(kw_only=True)

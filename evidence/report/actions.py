@@ -12,6 +12,8 @@ from evidence.report.terminal import near
 
 def verification(screen: Screen, result: Verified) -> None:
     screen.fact("Verified", f"the signature and {counted(result.files, 'file')}", "green")
+    if result.tree:
+        screen.fact("Tree", f"{near(result.tree)} is in the packet's after state", "green")
     terminal.summary(screen, result.view)
 
 

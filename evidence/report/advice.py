@@ -1,11 +1,15 @@
 """The next command to type."""
 
+import os
+import shlex
 from pathlib import Path
 
+from evidence.model.details import ChangeDetails
 from evidence.model.outcomes import COMPARISON_RULES, Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
+from evidence.packet.git import git_root
 from evidence.report import wording
 from evidence.report.screen import Screen
 from evidence.report.terminal import near
@@ -32,8 +36,10 @@ def _waivers(failed: list[Record]) -> list[str]:
 def next_step(screen: Screen, view: PacketView) -> None:
     name = _naming(view)
     failed = wording.worst_first(record for record in view.records if not record.passed)
-    if view.review is ReviewState.ACCEPTED:
-        if view.run.command == "run" and not all(suite.partial for suite in view.run.suites):
+    if view.run.command == "try":
+        _after_try(screen, view, name, failed)
+    elif view.review is ReviewState.ACCEPTED:
+        if not all(suite.partial for suite in view.run.suites):
             screen.suggest("Next, make it the baseline:", ["promote", *name])
     elif view.review in (ReviewState.PROMOTED, ReviewState.REJECTED):
         return
@@ -51,3 +57,26 @@ def next_step(screen: Screen, view: PacketView) -> None:
             "Next, record your decision (accept, defer or reject):",
             ["review", *name, "--decision", "accept"],
         )
+
+
+def _after_try(screen: Screen, view: PacketView, name: list[str], failed: list[Record]) -> None:
+    details = view.records[0].details if view.records else None
+    if view.review is ReviewState.REJECTED or not isinstance(details, ChangeDetails):
+        return
+    diff, accept = ["show", *name, "--diff"], ["review", *name, "--decision", "accept"]
+    if view.review is ReviewState.ACCEPTED:
+        # From a subfolder, `git apply` skips what lies outside it, and exits 0.
+        top = os.path.relpath(git_root(Path.cwd()) or ".")
+        check = ["verify", *name, "--tree", os.path.normpath(f"{top}/{details.git_prefix}")]
+        if view.run.source.base or not details.diff:
+            screen.suggest("To check that a tree is the one accepted:", check)
+            return
+        screen.heading("Next, apply it, and check that the tree is the one accepted:")
+        apply = ["git", *([] if top == "." else ["-C", top]), "apply"]
+        screen.whole(f"  evidence {shlex.join(diff)} | {shlex.join(apply)}", "cyan")
+        screen.whole(f"  evidence {shlex.join(check)}", "cyan")
+    elif failed:
+        whole = ["show", *name, "--scenario", failed[0].id]
+        screen.suggest("Next, look closer:", *([diff] if details.diff else []), whole)
+    else:
+        screen.suggest("Next, read the diff, then accept, defer or reject it:", diff, accept)

@@ -37,7 +37,8 @@ def packet(view: PacketView) -> Table:
 
 
 def verification(result: Verified) -> Table:
-    return _standing(result.view) | {"verified": True, "files": result.files}
+    tree = None if result.tree is None else str(result.tree)
+    return _standing(result.view) | {"verified": True, "files": result.files, "tree": tree}
 
 
 def review(result: Reviewed) -> Table:

@@ -44,6 +44,7 @@ def render(run: Run, records: Sequence[Record]) -> str:
     ordered = wording.worst_first(records)
     failed = [record for record in ordered if not record.passed]
     counters = attrs.asdict(run.counters).items()
+    compared = run.suites if run.command == "run" else ()
     table = "| Result | Record | Outcome | Expected |\n|---|---|---|---|\n"
     # Each section has its own room, so none crowds out another. GitHub allows 65,536 in all.
     sections = [
@@ -52,7 +53,7 @@ def render(run: Run, records: Sequence[Record]) -> str:
         "`evidence show` checks the packet, and gives its signer and decisions.\n",
         _section("Did not pass", map(_failure, failed), 28_000),
         _section("Not proven", _bullets(run.limitations), 7_000),
-        _section("Baselines", _bullets(map(wording.comparison, run.suites)), 4_000),
+        _section("Baselines", _bullets(map(wording.comparison, compared)), 4_000),
         _section("Notes", _bullets(wording.remarks(records)), 6_000),
         _section("Records", map(_row, ordered), 12_000, table),
         _section("Counters", (f"- `{name}`: {str(n).lower()}\n" for name, n in counters), 500),

@@ -108,7 +108,8 @@ def source(run: Run) -> str:
         return "no git commit"
     dirty = ", with uncommitted changes" if run.source.dirty else ""
     request = f", pull request {run.source.pr_number}" if run.source.pr_number else ""
-    return f"commit {run.source.commit[:12]}{dirty}{request}"
+    base = f", against {run.source.base[:12]}" if run.source.base else ""
+    return f"commit {run.source.commit[:12]}{dirty}{base}{request}"
 
 
 def isolation(run: Run) -> str:

@@ -1,0 +1,33 @@
+"""A diff on a terminal."""
+
+from rich.text import Text
+
+from evidence.model.results import PacketView, ReviewState
+from evidence.model.run import Status
+from evidence.model.text import shown_lines
+from evidence.report.screen import Screen
+
+_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def coloured(screen: Screen, diff: bytes) -> None:
+    text, part = Text(), "header"
+    for line in diff.decode(errors="surrogateescape").removesuffix("\n").split("\n"):
+        if line.startswith("diff --git "):
+            part = "header"
+        elif part == "binary":
+            continue
+        elif line.startswith("@@ "):
+            part = "hunks"
+        elif line == "GIT binary patch":
+            part, line = "binary", "Binary data, not shown"
+        style = _STYLES.get(line[:1], "") if part == "hunks" else "bold"
+        text.append(shown_lines(line) + "\n", style)
+    screen.print(text, soft_wrap=True, end="")
+
+
+def caveats(screen: Screen, view: PacketView) -> None:
+    if view.review not in (ReviewState.ACCEPTED, ReviewState.PROMOTED):
+        screen.whole(f"This packet is not accepted: its review is {view.review}.", "yellow")
+    if view.run.status is not Status.PASSED:
+        screen.whole(f"Its status is {view.run.status}: `evidence show` says why.", "yellow")
