@@ -1,0 +1,246 @@
+"""What added code can do to the tests that were there. Each function gives a reason, or ""."""
+
+import re
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from evidence.kinds.change.edits import reading as read
+from evidence.kinds.change.edits.reading import CALLS, FUNCTIONS, dotted, root
+from evidence.syntax.shapes import Shape
+
+_SKIP = re.compile(
+    r"(^|\.)(skip(if|If|Unless|Test|Now|f)?|Skip(Now|f|Test|ped)?|xfail|importorskip|todo|only"
+    r"|expectedFailure|failing|fails|runIf|fixme)(\.|$)"
+    r"|^([xf](it|describe)|xtest|pending|ignore|should_panic|cfg|cfg_attr|pytestmark|__test__)$"
+)
+_ONLY = re.compile(r"(describe|context|suite|it|test)(\.\w+)*\.only(\.|$)|f(it|describe)$")
+_EXIT = re.compile(r"(os\._exit|pytest\.exit|process\.(exit|reallyExit)|(std\.)?process\.exit)$")
+_LEAVE = re.compile(r"(sys\.exit|exit|quit|os\.Exit|syscall\.Exit|runtime\.Goexit)$")
+_PATCH = re.compile(
+    r"(^|\.)(monkeypatch|MonkeyPatch|mocker|mock\.patch|sys\.modules|sys\.meta_path)\.(?!get$)"
+    r"|(^|\.)mock\.patch$|^patch(\.|$)|^(setattr|delattr|exec|eval|globals|vars|locals)(\.|$)"
+    r"|^(jest|vi)\.(mock|doMock|spyOn|stub\w+|setMock|replaceProperty|unstable_mockModule)"
+    r"|^(sinon|mock)\.(stub|replace|method|module)|^expect\.(extend|addEqualityTesters)"
+    r"|^(Object|Reflect)\.(definePropert\w+|set\w*)$|^sys\.(settrace|setprofile)$"
+)
+_HOOK = re.compile(
+    r"(async)?(set_?up|tear_?down)_?(class|module|method|function|test|testdata|suite)?"
+    r"|(\w+\.)?(before|after)(each|all)?|pytest_\w+|load_tests",
+    re.IGNORECASE,
+)
+_OVERRIDES = {"run", "__call__", "__init__", "__getattribute__", "failureException", "debug"}
+_MUTATOR = re.compile(
+    r"\.(clear|pop\w*|remove|discard|update|sort|reverse|append|extend|insert|add|setdefault|push"
+    r"|shift|unshift|splice|fill|set|delete|truncate|retain|drain|__\w+item__|__setattr__)$"
+)
+_HARMLESS = re.compile(
+    r"(print|len|repr|str|int|float|bool|type|isinstance|sorted|list|tuple|set|dict|sum|min|max|abs"
+    r"|range|any|all|println|eprintln|dbg|format|vec|String|console\.\w+|JSON\.stringify"
+    r"|Object\.keys|fmt\.(S?[pP]rint\w*)|reflect\.DeepEqual|self\.subTest"
+    r"|\w+\.(Log|Logf|Helper|Parallel)|expect\.\w+"
+    r"|.*\.(get|keys|values|items|copy|clone|len|count|strip|split\w*|lower|upper|to_string))$"
+)
+_GLOBALS = {"global", "globalThis", "window", "process", "require", "Object", "Array", "Math"}
+_GLOBALS |= {"JSON", "Date", "String", "Number", "Promise", "expect", "__builtins__", "__import__"}
+
+
+@frozen
+class File:
+    """What is known of the changed file as a whole."""
+
+    language: str
+    imports: dict[str, str]
+    functions: dict[str, Shape]
+    """Those at its top level, by name."""
+
+    def names(self, call: Shape) -> tuple[str, str]:
+        """The name as written, and as it would be without an alias."""
+        name = dotted(call)
+        first = root(name)
+        return name, self.imports.get(first, first) + name[len(first) :]
+
+    def calls(self, parts: Iterable[Shape], pattern: re.Pattern[str]) -> str:
+        found = (name for part in parts if part.kind in CALLS for name in self.names(part))
+        return next((name for name in found if pattern.search(name)), "")
+
+    def reached(self, parts: Iterable[Shape]) -> list[Shape]:
+        """These parts, and those of the file's own functions that they name."""
+        found, seen = list(parts), set()
+        for part in found:
+            name = part.text if part.kind in ("identifier", "arg") else ""
+            if name in self.functions and name not in seen:
+                seen.add(name)
+                found += self.functions[name].walk()
+        return found
+
+
+def skip_in(*shapes: Shape) -> set[str]:
+    return {name for name in read.paths(*shapes) if _SKIP.search(name)}
+
+
+def is_hook(shape: Shape) -> bool:
+    inner = read.unwrapped(shape)
+    name = dotted(inner) if inner.kind in CALLS else read.defined(shape)
+    marks = shape.child("decorator_list")
+    decorators = marks.kids if marks else shape.kids[:-1] if inner is not shape else ()
+    return bool(_HOOK.fullmatch(name)) or "autouse" in read.words(*decorators)
+
+
+def on_the_process(shape: Shape, file: File) -> str:
+    """What new code, even in a new file, does to every test that runs in the same process."""
+    everything = list(shape.walk())
+    if read.defined(shape) == "TestMain" and file.language == "go":
+        return "a new `TestMain` decides whether the package's tests run, and how they exit"
+    if name := file.calls(everything, _EXIT):
+        return f"`{name}` can end the test run early"
+    for part in everything:
+        if part.kind == "call_expression" and _ONLY.match(dotted(part)):
+            return f"`{dotted(part)}` turns the other tests off"
+    for part in everything:
+        is_init = file.language == "go" and read.defined(part) == "init"
+        if is_init or is_hook(part):
+            inside = file.reached(part.walk())
+            if what := _patch(inside, file) or (_go_global(part) if is_init else ""):
+                return f"a new set-up hook patches `{what}`"
+    if what := _patch(_at_import(shape, file), file):
+        return f"new code patches or calls `{what}` as the file loads"
+    written = _foreign(everything, file)
+    if lasting := [name for name in written if written.count(name) == 1]:
+        return f"new code replaces `{lasting[0]}` and doesn't put it back"
+    return ""
+
+
+def _at_import(shape: Shape, file: File) -> list[Shape]:
+    parts = list(shape.walk(lambda part: part.kind not in FUNCTIONS and not _is_leaf_test(part)))
+    seen: set[Shape] = set()
+    for part in parts:
+        if part.kind in CALLS and not _is_leaf_test(part):
+            callbacks = [
+                kid for kid in (part.kids[0], *part.kids[-1].kids) if kid.kind in FUNCTIONS
+            ]
+            own = file.functions.get(dotted(part))
+            for function in [own] if own else callbacks:
+                if function not in seen:
+                    seen.add(function)
+                    for kid in function.kids:
+                        parts += kid.walk(lambda inner: inner.kind not in FUNCTIONS)
+    return parts
+
+
+def _is_leaf_test(shape: Shape) -> bool:
+    return bool(read.title(shape)) and not read.is_group(shape)
+
+
+def _patch(parts: list[Shape], file: File) -> str:
+    return (
+        file.calls(parts, _PATCH) or file.calls(parts, _LEAVE) or "".join(_foreign(parts, file)[:1])
+    )
+
+
+def _foreign(parts: list[Shape], file: File) -> list[str]:
+    """Assignments into something that the file imported."""
+    found = [target for part in parts for target in read.targets(part)]
+    own = {target.text for target in found} | {part.text for part in parts if part.kind == "arg"}
+    outside = (file.imports.keys() | _GLOBALS) - own
+    names = [dotted(target) for target in found if target.kids and root(dotted(target)) in outside]
+    for call in (part for part in parts if part.kind in CALLS):
+        if dotted(call) in ("setattr", "Object.assign", "Object.defineProperty"):
+            first = next((kid for kid in call.kids[1].kids if kid.kind != "token"), call)
+            names += [dotted(first)] if root(dotted(first)) in outside else []
+    return names
+
+
+def _go_global(function: Shape) -> str:
+    names = {True: set[str](), False: set[str]()}
+    for part in function.walk():
+        names[part.kind in read.DECLARATIONS] |= {root(dotted(t)) for t in read.targets(part)}
+    return min(names[False] - names[True] - {"_"}, default="")
+
+
+def beside_tests(shape: Shape, old: Shape, file: File, in_class: bool) -> str:
+    """A statement added to a file, class or `describe` block that held `old`."""
+    used = read.free(old) | {name for kid in old.kids for name in read.bound(kid)}
+    if in_class:
+        used = read.members(old) | _OVERRIDES | {n for k in old.kids for n in read.bound(k)}
+        used |= read.free(old) if "fixture" in read.members(shape) | read.words(shape) else set()
+    name = read.defined(shape)
+    bound = set() if shape.kind in ("method_declaration", "impl_item") else read.bound(shape)
+    if marks := bound & {"pytestmark", "__test__", "pytest_plugins", "__unittest_skip__"}:
+        return f"`{min(marks)}` now applies to the tests that were here"
+    if hit := {root(target) for target in bound} & used - {"init", "module", "exports"}:
+        return f"`{min(hit)}` is {'defined again' if name else 'rebound or changed'}, hiding the one that the tests used"
+    if shape.kind in ("directive", "inner_attribute_item") and not read.words(shape) & _LINTS:
+        return "a new build condition or directive applies to the tests that were here"
+    if is_hook(shape) and any(part.kind in CALLS for part in _body(shape)):
+        return "a new set-up hook runs around the tests that were here"
+    if is_hook(shape) and (hit := {root(n) for p in _body(shape) for n in read.bound(p)} & used):
+        return f"a new set-up hook changes `{min(hit)}` for the tests that were here"
+    if name or read.title(shape):
+        return ""
+    parts = _at_import(shape, file)
+    for part in parts:
+        called = dotted(part) if part.kind in CALLS else ""
+        if part.kind in ("Raise", "raise_statement", "return_statement") and part in set(
+            read.running(shape)
+        ):
+            return "the tests below may never be reached"
+        if _SKIP.search(called) and ".mark." not in called and not read.title(part):
+            return f"`{called}` now skips the tests that were here"
+        if _MUTATOR.search(called) and root(called) in used:
+            return f"`{called}` changes what the tests read"
+    call = read.unwrapped(shape)
+    if call.kind in CALLS and root(dotted(call)) in file.imports and not read.asserts(call):
+        return f"`{dotted(call)}` now runs before the tests that were here"
+    return ""
+
+
+_LINTS = {"allow", "warn", "deny", "expect", "feature"}
+
+
+def _body(shape: Shape) -> Iterable[Shape]:
+    return (
+        p
+        for block in shape.walk()
+        if block.kind in read.BLOCKS | {"arrow_function"}
+        for p in block.walk()
+    )
+
+
+def inside_function(shape: Shape, later: set[str], variables: set[str], file: File) -> str:
+    """A statement added to a function. `later` has the names that are read after it."""
+    parts = list(read.running(shape))
+    if name := file.calls(file.reached(p for p in parts if not read.title(shape)), _SKIP):
+        return f"`{name}` is new"
+    if name := file.calls(parts, _LEAVE):
+        return f"`{name}` can end the test run early"
+    if any(part.kind == "Raise" and skip_in(part) for part in parts):
+        return "a skip is raised"
+    if shape.kind == "defer_statement" and "recover" in read.words(shape):
+        return "a deferred `recover` hides a panic"
+    if any(part.kind in ("Yield", "YieldFrom") for part in parts):
+        return "a new `yield` keeps the rest from running"
+    if not later or read.title(shape):
+        return ""
+    own_loop = shape.kind in read.LOOPS
+    for part in parts:
+        if part.kind in read.JUMPS and not (own_loop and "return" not in part.kind.lower()):
+            return "an early exit comes before what was checked"
+    for name in sorted(read.bound(shape)):
+        if name in later or (root(name) in later and root(name) not in ("self", "cls", "this")):
+            return f"`{name}` is rebound or changed before it is checked"
+    if name := file.calls(parts, _PATCH):
+        return f"`{name}` patches what is then checked"
+    checking = {p for part in parts if read.is_assertion(part) for p in part.walk()}
+    if shape.kind == "if_statement" and file.language == "go" and read.asserts(shape):
+        checking |= {p for kid in shape.kids if kid.kind != "block" for p in kid.walk()}
+    bare = {read.unwrapped(part) for part in parts if part.kind in ("Expr", "expression_statement")}
+    for call in (part for part in parts if part.kind in CALLS):
+        name = dotted(call)
+        if _MUTATOR.search(name) and root(name) in later:
+            return f"`{name}` changes what is then checked"
+        if call in checking or _HARMLESS.match(name):
+            continue
+        if call in bare or read.words(call) & later & variables or name == "done":
+            return f"a new call of `{name.strip('.')}` can change what is then checked"
+    return ""

@@ -1,0 +1,196 @@
+"""What a shape is, in any of the languages: a name, a call, a definition, an assertion."""
+
+import re
+from collections.abc import Iterator
+
+from evidence.syntax.shapes import Shape, is_token, without
+
+
+def _kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+BLOCKS = _kinds(
+    "body orelse finalbody module program source_file block statement_block class_body"
+    " declaration_list"
+)
+FUNCTIONS = _kinds(
+    "FunctionDef AsyncFunctionDef Lambda function_definition function_declaration arrow_function"
+    " function_expression generator_function_declaration method_definition method_declaration"
+    " func_literal function_item closure_expression"
+)
+GROUPS = _kinds("ClassDef class_definition class_declaration mod_item")
+LOOPS = _kinds(
+    "For AsyncFor While for_statement for_in_statement while_statement for_expression"
+    " while_expression loop_expression"
+)
+JUMPS = _kinds(
+    "Return Continue Break Yield YieldFrom return_statement continue_statement break_statement"
+    " goto_statement return_expression continue_expression break_expression"
+)
+CALLS = _kinds("Call call call_expression macro_invocation")
+_TYPES = _kinds("struct_item enum_item trait_item macro_definition")
+_WRAPPERS = _kinds("attributed decorated_definition export_statement")
+_MEMBERS = _kinds(
+    "Attribute attribute member_expression selector_expression field_expression scoped_identifier"
+)
+_THROUGH = CALLS | _kinds("Subscript subscript subscript_expression index_expression")
+_NAMES = _kinds("identifier type_identifier package_identifier this self")
+_FIELDS = _kinds("attr property_identifier field_identifier")
+DECLARATIONS = _kinds(
+    "variable_declarator short_var_declaration var_spec const_spec type_spec let_declaration"
+    " const_item static_item"
+)
+_ASSIGNMENTS = DECLARATIONS | _kinds(
+    "Assign AugAssign AnnAssign NamedExpr For AsyncFor assignment augmented_assignment"
+    " named_expression assignment_expression augmented_assignment_expression assignment_statement"
+    " compound_assignment_expr inc_statement dec_statement update_expression range_clause"
+)
+_ASSERTS = re.compile(
+    r"(^|\.)(_?assert\w*|debug_assert\w*|expect|should|require(?=\.))(\.|$)"
+    r"|^(pytest\.)?(raises|warns)$|^(self|pytest)\.fail$|^panic$"
+    r"|^(t|st|tb|b)\.(Error|Fatal|Fail|(not|deep|strict|loose|Deep|Strict)*([eE]qual|[oO]k)|throws|is$|true|false)"
+)
+_BLOCK_CALL = re.compile(r"[xf]?(describe|context|suite|it|test|specify)(\.|$)|\w+\.(test|Run)$")
+
+
+def dotted(shape: Shape) -> str:
+    """`a.b(1)[2].c` is "a.b.c". What doesn't start with a name starts with a dot."""
+    parts: list[str] = []
+    while shape.kids:
+        if shape.kind in _MEMBERS:
+            parts.append(shape.kids[-1].text)
+        elif shape.kind == "unary_expression" and is_token(shape.kids[0], "*", "&"):
+            shape = shape.kids[1]
+            continue
+        elif shape.kind not in _THROUGH and shape.kind != "as_expression":
+            break
+        shape = shape.kids[0]
+    return ".".join([shape.text if shape.kind in _NAMES else "", *reversed(parts)])
+
+
+def root(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def unwrapped(shape: Shape) -> Shape:
+    while shape.kids and shape.kind in (*_WRAPPERS, "Expr", "expression_statement"):
+        shape = shape.kids[-1]
+    return shape
+
+
+def defined(shape: Shape) -> str:
+    """The name that a function, class, type or module definition binds."""
+    shape = unwrapped(shape)
+    if shape.kind in FUNCTIONS | GROUPS | _TYPES and shape.kind != "arrow_function":
+        name = shape.child("name", "identifier", "field_identifier", "property_identifier")
+        name = name or shape.child("type_identifier")
+        return name.text if name and shape.kind != "closure_expression" else ""
+    return ""
+
+
+def title(shape: Shape) -> str:
+    """The title of `it("...", ...)`, `describe("...", ...)` or `t.Run("...", ...)`."""
+    call = unwrapped(shape)
+    if call.kind != "call_expression" or not _BLOCK_CALL.match(dotted(call)):
+        return ""
+    arguments = without(call.kids[-1].kids, "(", ")")
+    if not arguments or (len(arguments) == 1 and "." in dotted(call)):
+        return ""
+    if arguments[0].kind in FUNCTIONS:
+        return "(untitled)"
+    return "".join(part.text for part in arguments[0].walk()).strip('"`') or "(untitled)"
+
+
+def is_group(shape: Shape) -> bool:
+    call = unwrapped(shape)
+    return call.kind in GROUPS or bool(
+        title(call) and re.search(r"describe|context|suite", dotted(call))
+    )
+
+
+def is_test(shape: Shape) -> bool:
+    if shape.kind == "attributed":
+        return any(re.fullmatch(r"\w*test|test_case", word) for word in words(*shape.kids[:-1]))
+    return bool(title(shape) or re.match(r"test|Test|Example|Fuzz", defined(shape)))
+
+
+def is_assertion(shape: Shape) -> bool:
+    if shape.kind in CALLS:
+        return bool(_ASSERTS.search(dotted(shape)))
+    return shape.kind in ("Assert", "assert_statement")
+
+
+def asserts(shape: Shape) -> bool:
+    return any(map(is_assertion, shape.walk()))
+
+
+def running(shape: Shape) -> Iterator[Shape]:
+    """The parts that run with the statement: a function's body doesn't, its decorators do."""
+    for part in shape.walk(lambda inner: inner.kind not in FUNCTIONS):
+        yield part
+        if part.kind in FUNCTIONS and (decorators := part.child("decorator_list")):
+            yield from decorators.walk()
+
+
+def words(*shapes: Shape) -> set[str]:
+    """Every variable and parameter name."""
+    kinds = _NAMES | {"arg", "shorthand_property_identifier"}
+    return {p.text for shape in shapes for p in shape.walk() if p.kind in kinds and p.text}
+
+
+def members(*shapes: Shape) -> set[str]:
+    return {part.text for shape in shapes for part in shape.walk() if part.kind in _FIELDS}
+
+
+def paths(*shapes: Shape) -> set[str]:
+    """Every name, plain or dotted."""
+    found = {dotted(part) for shape in shapes for part in shape.walk() if part.kind in _MEMBERS}
+    return found | words(*shapes)
+
+
+def targets(shape: Shape) -> Iterator[Shape]:
+    """What this one node assigns to or deletes."""
+    if shape.kind in _ASSIGNMENTS:
+        kids = [kid for kid in shape.kids if kid.kind != "token" and "modifier" not in kid.kind]
+        heads = [kid for kid in kids if kid.kind != "mutable_specifier"][:1]
+    elif shape.kind in ("Delete", "delete_statement", "withitem"):
+        heads = list(shape.kids[shape.kind == "withitem" :])
+    elif shape.kind == "unary_expression" and is_token(shape.kids[0], "delete"):
+        heads = [shape.kids[1]]
+    else:
+        return
+    ends = _MEMBERS | _THROUGH | {"unary_expression"}
+    for head in heads:
+        for part in head.walk(lambda inner: inner.kind not in ends):
+            if part.kind in ends | _NAMES or part.kind.startswith("shorthand_property"):
+                yield part
+
+
+def assigned(shape: Shape) -> str:
+    return dotted(shape) or shape.text
+
+
+def bound(shape: Shape) -> set[str]:
+    """The names, plain or dotted, that running the statement binds or writes into."""
+    names: set[str] = set()
+    for part in shape.walk(lambda inner: inner.kind not in FUNCTIONS | GROUPS):
+        names |= {defined(part), *map(assigned, targets(part))}
+    return names - {"", "_"}
+
+
+def locals_of(shape: Shape) -> set[str]:
+    """The plain names that are assigned anywhere inside."""
+    found = (target for part in shape.walk() for target in targets(part))
+    return {target.text for target in found if not target.kids}
+
+
+def free(shape: Shape) -> set[str]:
+    """The names that a block reads from outside its functions."""
+    names: set[str] = set()
+    for part in shape.walk(lambda inner: inner.kind not in FUNCTIONS):
+        if part.kind in FUNCTIONS:
+            names |= words(part) - locals_of(part)
+        elif not part.kids:
+            names |= words(part)
+    return names
