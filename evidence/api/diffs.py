@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from evidence.kinds.change.guards import is_test
+from evidence.kinds.change.testfiles import is_test
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import matcher

@@ -149,9 +149,7 @@ def _with_patch(spec: Spec, patch: StrPath | bytes | None) -> Iterator[Spec]:
         else:
             file = Path(name).resolve()
         keys = attrs.evolve(spec.keys, patch=file.name)
-        yield attrs.evolve(
-            spec, keys=keys, patch=str(file), **({"patch_options": options} if options else {})
-        )
+        yield attrs.evolve(spec, keys=keys, patch=str(file), patch_options=options)
 
 
 def _plan(spec: Spec, written: Table) -> SuitePlan:
@@ -163,6 +161,7 @@ def _plan(spec: Spec, written: Table) -> SuitePlan:
         folder=Path(spec.source),
         definition=definition_of(written),
         is_proposal=True,
+        patch_hints=patches.damage(Path(spec.patch).read_bytes()) if spec.patch else (),
     )
     return SuitePlan(
         suite=Suite(name=NAME, kind="change", scenarios=(scenario,)),

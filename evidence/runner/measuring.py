@@ -67,10 +67,12 @@ def measure(scenario: Scenario, lab: Lab, how: Callable[[], Measurement] | None 
 
 def _as_proposal(scenario: Scenario, found: Measurement) -> Measurement:
     before, after = found.inventories.get("before"), found.inventories.get("after")
+    if any(finding.rule is Rule.PATCH_FAILED for finding in found.findings):
+        return attrs.evolve(found, notes=(*scenario.patch_hints, *found.notes))
     if before is None or after is None or outcome_of(found.findings, False) is Outcome.ERROR:
         return found
     findings = found.findings
-    if before.digest == after.digest and not any(f.rule is Rule.PATCH_FAILED for f in findings):
+    if before.digest == after.digest:
         findings += (failed_check("change", "no file changed, so there is nothing to accept"),)
     hints = scope.hints(scenario.scope, [*found.writes, *before.entries])
     return attrs.evolve(found, findings=findings, notes=(*hints, *found.notes))

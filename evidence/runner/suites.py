@@ -34,6 +34,8 @@ class Scenario:
     definition: dict[str, str] = field(factory=dict)
     is_proposal: bool = False
     """It is one change that somebody wants to apply, so it must change something."""
+    patch_hints: tuple[str, ...] = ()
+    """Noted if its patch doesn't apply."""
 
 
 @frozen(kw_only=True)

@@ -1,7 +1,8 @@
 """A workspace taken back to a commit, so that the working tree can be judged as a change to it."""
 
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from evidence.model.changes import Change, Node, ancestors
@@ -23,11 +24,12 @@ _installed = matcher(("**/{site-packages,node_modules,build,dist,.*}/*/**", "**/
 def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
     """Make the commit the workspace's checkpoint. Returns the way to the working tree."""
     tree, snapshot = workspace.tree, workspace.source.snapshot
-    now = {*snapshot.inventory.entries, *_hidden(snapshot.root)}
+    now = {*snapshot.inventory.entries, *_hidden(snapshot.root, workspace.source.folders)}
+    converted = functools.cache(lambda: _converted(snapshot.root))
     then: dict[str, Node | None] = dict.fromkeys(now)
     for path, mode, data in _files(snapshot.root, base, ""):
         if snapshot.exclusions.keep(snapshot.root, [path], tracked=True):
-            then[path] = _as_committed(tree, path, mode, data)
+            then[path] = _as_committed(tree, path, mode, data, converted)
     kept = {up for path, node in then.items() if node for up in ancestors(path)}
     for folder in sorted(workspace.source.folders - kept - {""}, reverse=True):
         children = set(workspace.source.children(folder)) - workspace.source.omitted
@@ -45,34 +47,41 @@ def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
     return tuple(forward.values())
 
 
-def _hidden(root: Path) -> list[str]:
+def _hidden(root: Path, folders: Collection[str]) -> list[str]:
     names = [f":(glob)**/{name}" for name in _LOADED]
     found = git(root, "ls-files", "-z", "-o", "-i", "--exclude-standard", "--", *names)
-    paths = os.fsdecode(found).split("\0")[:-1]
-    return [path for path in paths if not _installed(path) and not path.endswith("/")]
+    paths = (path for path in os.fsdecode(found).split("\0")[:-1] if not path.endswith("/"))
+    return [path for path in paths if os.path.dirname(path) in folders or not _installed(path)]
 
 
-def _as_committed(tree: Tree, path: str, mode: str, data: bytes) -> Node:
+def _converted(root: Path) -> set[str]:
+    """The files that git keeps with LF, and has here with CRLF."""
+    everywhere = git_value(root, "config", "core.autocrlf") not in (None, "false")
+    rows = os.fsdecode(git(root, "ls-files", "--eol", "-z", "--recurse-submodules")).split("\0")
+    paths = set()
+    for about, _, path in (row.partition("\t") for row in rows):
+        if about.split()[:2] == ["i/lf", "w/crlf"] and "attr/-text" not in about:
+            paths.update([path] if everywhere or "attr/text" in about else [])
+    return paths
+
+
+def _as_committed(
+    tree: Tree, path: str, mode: str, data: bytes, converted: Callable[[], set[str]]
+) -> Node:
+    """As a checkout would write it."""
     if mode == "120000":
         return Node("symlink", 0o777, len(data), sha256(data), os.fsdecode(data))
     here, executable = tree.before(path), mode == "100755"
+    usual = 0o755 if executable else 0o644
     if here is None or here.type != "file":
-        return tree.remember(data, 0o755 if executable else 0o644)
-    permissions = here.mode if here.executable == executable else 0o755 if executable else 0o644
-    same = here.sha256 == sha256(data) or _checks_out_as(tree, path, data, here)
-    if same:
+        return tree.remember(data, usual)
+    permissions = here.mode if here.executable == executable else usual
+    if here.sha256 != sha256(data) and b"\r" not in data and path in converted():
+        data = data.replace(b"\n", b"\r\n")
+    points_here = data.startswith(_LFS_POINTER) and f"\noid sha256:{here.sha256}\n".encode() in data
+    if points_here or here.sha256 == sha256(data):
         return Node("file", permissions, here.size, here.sha256)
     return tree.remember(data, permissions)
-
-
-def _checks_out_as(tree: Tree, path: str, data: bytes, here: Node) -> bool:
-    """Whether the file differs from the blob only by what a checkout does to it."""
-    if data.startswith(_LFS_POINTER):
-        return f"\noid sha256:{here.sha256}\n".encode() in data
-    if sha256(data.replace(b"\n", b"\r\n")) != here.sha256:
-        return False
-    root = Path(tree.source.root)
-    return git(root, "hash-object", "--", path) == git(root, "hash-object", "--stdin", stdin=data)
 
 
 def _files(root: Path, commit: str, prefix: str) -> Iterator[tuple[str, str, bytes]]:
@@ -89,6 +98,11 @@ def _files(root: Path, commit: str, prefix: str) -> Iterator[tuple[str, str, byt
             if git_value(root / path, "cat-file", "-t", name) is None:
                 raise CouldNotMeasure(f"The submodule {path} lacks commit {name}.", "Fetch it.")
             yield from _files(root / path, name, f"{prefix}{path}/")
+        elif git_value(root, "rev-parse", "--verify", "-q", f":./{path}") not in (None, name):
+            raise CouldNotMeasure(
+                f"The submodule {prefix}{path} has moved, and is not checked out.",
+                "Run `git submodule update --init`.",
+            )
         if size > _BATCH:
             yield from _contents(root, batch)
             batch, size = [], 0

@@ -1,0 +1,151 @@
+"""`try --patch` as users save patches and keep their folders, and its refusals."""
+
+import subprocess
+import sys
+
+import pytest
+from support import tree, verdict
+from trying import FILES, PATCH, attempt
+
+import evidence
+
+HUNK = PATCH[PATCH.index("@@") :]
+STAMP = "\t2020-01-01 00:00:00.000000000 +0000"
+
+
+@pytest.fixture
+def root(project):
+    project.write(FILES)
+    project.commit()
+    return project.root
+
+
+@pytest.mark.parametrize(
+    ("cwd", "text"),
+    [
+        (".", "\ufeff" + PATCH.replace("\n", "\r\n")),
+        (".", f"From {'0' * 40} Mon Sep 17 00:00:00 2001\nSubject: x\n\n---\n{PATCH}-- \n2.4\n"),
+        (".", PATCH.replace(" a/", " ").replace(" b/", " ")),
+        (".", f"--- src/a.txt.orig{STAMP}\n+++ src/a.txt{STAMP}\n{HUNK}"),
+        (
+            ".",
+            f"diff -ru old/src/a.txt new/src/a.txt\n--- old/src/a.txt\n+++ new/src/a.txt\n{HUNK}",
+        ),
+        ("src", PATCH),
+        ("src", f"--- a.txt.orig\n+++ a.txt\n{HUNK}"),
+    ],
+    ids=["crlf", "format-patch", "no-prefix", "diff-u", "diff-ru", "subfolder", "diff-u-subfolder"],
+)
+def test_forms_of_one_patch(root, cwd, text):
+    view, change = attempt(root / cwd, patch=text.encode())
+    assert (view.run.status, change.writes) == ("passed", ("src/a.txt",)), change.findings
+
+
+def test_a_project_below_the_git_root(project, root):
+    project.write({"src/.evidence/.gitattributes": "* -text\n"})
+    assert attempt(root / "src", patch=PATCH.encode())[1].writes == ("a.txt",)
+    with pytest.raises(evidence.InvalidInput, match="outside the project"):
+        attempt(root / "src", patch=PATCH.replace("src/a.txt", "notes.txt").encode())
+
+
+def test_commands_run_where_the_user_stands(root):
+    view, change = attempt(root / "src", "echo 3 >> a.txt", proofs=["test -f a.txt"])
+    assert (view.run.status, change.writes) == ("passed", ("src/a.txt",))
+
+
+def test_a_patch_file_in_the_tree_counts_only_once_it_is_tracked(project, root):
+    project.write({"fix.patch": PATCH})
+    attempt(root, patch=root / "fix.patch")
+    project.git("apply", "fix.patch")
+    assert evidence.verify(project=root, tree=root).tree == root
+    project.write({"fix.patch": PATCH + "\n"})
+    with pytest.raises(evidence.Refused, match=r"extra: fix\.patch"):
+        evidence.verify(project=root, tree=root)
+    project.write({"fix.patch": PATCH})
+    project.commit()
+    with pytest.raises(evidence.Refused, match=r"extra: fix\.patch"):
+        evidence.verify(project=root, tree=root)
+    (root / "fix.patch").unlink()
+    assert evidence.verify(project=root, tree=root).tree == root
+
+
+@pytest.mark.parametrize(
+    "own", [{}, {"build/tool.sh": ""}, {"build/.gitignore": "*.o\n"}, {"build": "#!/bin/sh\n"}]
+)
+def test_it_leaves_nothing_that_git_sees(project, root, own):
+    project.write(own)
+    project.commit()
+    before = tree(root)
+    view, _ = attempt(root, patch=PATCH.encode())
+    assert project.git("status", "--porcelain") == ""
+    assert before.items() <= tree(root).items()
+    assert evidence.show(project=root).id == view.id
+
+
+@pytest.mark.parametrize("options", [{"script": "mkdir src/empty"}, {"base": "HEAD"}])
+def test_nothing_passes_on_nothing(root, options):
+    view, change = attempt(root, **options)
+    assert (view.run.status, verdict(change)) == ("failed", ("failed", "check-failed"))
+
+
+def test_required_scenarios_do_not_apply_and_an_idle_scope_gets_a_hint(project, root):
+    project.write({"contracts/default.toml": 'version = 1\n[required.try]\nother = "clean"\n'})
+    view, change = attempt(root, patch=PATCH.encode(), scope=["src/*", "b.txt"])
+    assert view.run.status == "passed"
+    assert change.notes[0].endswith("did you mean `**/b.txt`?")
+
+
+@pytest.mark.parametrize(
+    ("spoiled", "message"),
+    [
+        ({"scope": []}, "Give a scope"),
+        ({"proofs": []}, "Give a proof"),
+        ({"scope": ["src"]}, r"--scope 'src/\*\*'"),
+        ({"proofs": ["true && false"]}, "no shell runs it"),
+        ({"base": "HEAD"}, "exactly one"),
+        ({"patch": None}, "exactly one"),
+        ({"patch": "absent.patch"}, "can't be read"),
+        ({"patch": b""}, "it is empty"),
+        ({"patch": b"hello\n"}, "not a patch"),
+        ({"patch": PATCH.encode("utf-16")}, "UTF-16"),
+        ({"patch": PATCH.replace("\n", "\r").encode()}, "end in CR"),
+        ({"timeout": 0}, "more than 0"),
+        ({"read": ["absent"]}, "does not exist"),
+    ],
+)
+def test_bad_input_writes_nothing(root, spoiled, message):
+    with pytest.raises(evidence.InvalidInput, match=message):
+        attempt(root, **{"patch": PATCH.encode(), **spoiled})
+    assert not (root / "build").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (PATCH.replace(" one\n", " one\r\n"), "mixed line ends"),
+        (PATCH.replace(HUNK, HUNK.replace("\n", " \n")), "trailing spaces"),
+    ],
+)
+def test_a_damaged_patch_has_its_cause_named(root, text, cause):
+    view, change = attempt(root, patch=text.encode())
+    assert view.run.status != "passed"
+    assert cause in change.notes[0]
+
+
+def test_an_expanded_glob_is_not_taken_for_a_command(project, root):
+    done = project.evidence("try", "--proof", "true", "--scope", "src/a.txt", "src/deep", code=2)
+    assert "Did the shell expand a pattern?" in done.stderr
+
+
+def test_a_patch_on_stdin_in_a_plain_folder(project):
+    project.write(FILES)
+    words = ["evidence", "try", "--scope", "src/**", "--proof", "true", "--patch", "-"]
+    done = subprocess.run(
+        [sys.executable, "-m", *words],
+        cwd=project.root,
+        input=PATCH,
+        text=True,
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "1 changed, all in scope: src/a.txt" in done.stdout
