@@ -50,6 +50,8 @@ class ProofRun:
     log: str
     """The name of its output, in the scenario's folder."""
     error: Finding | None = None
+    passes: int | None = None
+    """How many tests its output says passed. None if it doesn't say."""
 
 
 @frozen(kw_only=True)

@@ -28,7 +28,7 @@ def settle(record: Record) -> Record:
     else:
         # A scenario that had to be stopped isn't excused by what its baseline fails.
         known = record.expected is Outcome.CLEAN and all(finding.known for finding in findings)
-        vetoed = any(finding.rule in _NEVER_EXPECTED for finding in findings)
+        vetoed = any(f.rule in _NEVER_EXPECTED or f.check == "scope" for f in findings)
         passed = (as_expected or known) and not vetoed
     return attrs.evolve(record, findings=findings, outcome=outcome, passed=passed)
 

@@ -82,7 +82,7 @@ def test_a_write_to_a_protected_path_is_unsafe_even_in_scope(project):
 
 
 def test_an_empty_scope_never_passes(project):
-    project.change([{"id": "s"}], command=["true"], scope=[])
+    project.change([{"id": "s", "expect": "failed"}], command=["true"], scope=[])
     view = project.run()
     assert (view.run.status, verdict(one(view, "s"))) == ("failed", ("failed", "check-failed"))
 

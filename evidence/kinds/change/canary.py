@@ -1,12 +1,12 @@
 """Broken versions of the files that a change touched."""
 
 import os
+import re
 
-from evidence.kinds.change.guards import is_test
 from evidence.model.patterns import matcher
 
 _PYTHON = b'raise RuntimeError("canary")\n'
-_SCRIPT = b'throw new Error("canary");\n'
+_SCRIPT = b'\nthrow new Error("canary");\n'
 _UNPARSABLE = b"\n) ] } canary \" ' ( [ {\n"
 _RAISES = {
     ".py": _PYTHON,
@@ -16,6 +16,11 @@ _RAISES = {
 }
 _COMPILED = {".go", ".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".java", ".kt", ".cs", ".swift"}
 _DATA = {".pyi", ".json", ".toml", ".yaml", ".yml", ".css", ".xml"}
+
+# The compiler erases imports of a TypeScript file that declares only types.
+_RUNS = re.compile(
+    rb"(?m)^(?!(?:export\s+)?(?:type|interface|declare)\b|import\s+(?!['\"])|export\s*\{\s*\})[\w@(]"
+)
 
 # Breaking these would stop a test runner whether or not a test reaches the code.
 _never_imported = matcher(
@@ -35,8 +40,11 @@ def broken(path: str, data: bytes, *, for_tests: bool) -> bytes | None:
     suffix = os.path.splitext(path)[1]
     if not for_tests:
         return data + _UNPARSABLE if suffix in {*_RAISES, *_COMPILED, *_DATA} else None
-    if is_test(path) or _never_imported(path):
+    if _never_imported(path) or (suffix in (".ts", ".mts", ".cts") and not _RUNS.search(data)):
         return None
+    if _RAISES.get(suffix) is _SCRIPT:
+        # The exports stay, so that a type check before the tests has nothing to notice.
+        return data + _SCRIPT
     if suffix == ".go":
         return data + b'\nfunc init() { panic("canary") }\n'
     return data + _UNPARSABLE if suffix in _COMPILED else _RAISES.get(suffix)

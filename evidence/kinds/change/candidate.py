@@ -21,7 +21,7 @@ def run_command(spec: Spec, workspace: Workspace) -> Finished:
     return attrs.evolve(done, error=Finding(Rule.CRASH, message))
 
 
-def run_patch(workspace: Workspace, patch: bytes) -> Finished:
+def run_patch(workspace: Workspace, patch: bytes, *options: str) -> Finished:
     if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         problem = "the patch is saved as UTF-16: write it with `git diff --output=FILE`"
         return Finished(None, error=Finding(Rule.PATCH_FAILED, problem))
@@ -29,7 +29,7 @@ def run_patch(workspace: Workspace, patch: bytes) -> Finished:
     # Git ends its own header lines with LF, so a patch with no bare LF was converted whole.
     if patch.count(b"\r\n") == patch.count(b"\n"):
         patch = patch.replace(b"\r\n", b"\n")
-    done = apply_patch(workspace, patch if patch.endswith(b"\n") else patch + b"\n")
+    done = apply_patch(workspace, patch if patch.endswith(b"\n") else patch + b"\n", *options)
     if done.error or done.exit_code == 0:
         return done
     problem = f"the patch does not apply: {done.last_words}"

@@ -1,9 +1,10 @@
 """What a scenario states about its change: the claims, `no_op` and the oracle."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from evidence.kinds.change.admission import claimed
-from evidence.kinds.change.guards import Edit
+from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.spec import Spec
 from evidence.model.changes import Change, written
 from evidence.model.outcomes import Finding, Rule, failed_check
@@ -37,13 +38,33 @@ def check_oracle(
 
 
 def leaks(spec: Spec, edits: Sequence[Edit], source: Inventory) -> Iterator[Finding]:
-    """Passed values that the diff would publish. What the source already holds is no secret."""
+    """What the diff must not publish. What the source already holds is no secret."""
     secrets = spec.access.secrets
     for edit in edits:
+        if edit.before is not None and edit.path not in source.entries:
+            message = "git ignores this file, which may be private, so the diff is left out"
+            yield Finding(Rule.PROTECTED_PATH, message, edit.path)
         old, new = secrets.found_in(edit.before or b""), secrets.found_in(edit.after or b"")
         for name in sorted(new - old if edit.path in source.entries else new | old):
             message = f"holds the value of {name}, so the diff is left out of the packet"
             yield Finding(Rule.PROTECTED_PATH, message, edit.path)
+
+
+def leaking_names(spec: Spec, changes: Sequence[Change]) -> Iterator[Finding]:
+    """Passed values in new names and link targets, which every list of the change would publish."""
+    secrets = spec.access.secrets
+    for change in changes:
+        old, new = (
+            secrets.found_in(os.fsencode(f"{change.path}\0{node.target or ''}")) if node else set()
+            for node in (change.before, change.after)
+        )
+        if change.before is None:
+            # A folder that the source already has is no secret; a new one is a change of its own.
+            new -= secrets.found_in(os.fsencode(change.path.rpartition("/")[0]))
+        for name in sorted(new - old):
+            message = f"is named after the value of {name}, so the change is left out of the packet"
+            path = os.fsdecode(secrets.redact(os.fsencode(change.path)))
+            yield Finding(Rule.PROTECTED_PATH, message, path)
 
 
 def obstacles(changes: Sequence[Change]) -> Iterator[Finding]:

@@ -2,9 +2,7 @@
 
 import shlex
 
-import attrs
-
-from evidence.kinds.change import junit, proofs
+from evidence.kinds.change import proofs
 from evidence.kinds.change.canary import broken
 from evidence.kinds.change.judging import judge
 from evidence.kinds.change.spec import Spec, Stage
@@ -13,7 +11,7 @@ from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
 from evidence.kinds.stray import stray_write
 from evidence.model.changes import Change, Changes
 from evidence.model.codec import load
-from evidence.model.details import ProofReport
+from evidence.model.details import Proof, ProofReport
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.text import some
 from evidence.workspace.diffs import follow_diff
@@ -51,29 +49,30 @@ def _replay(steps: Trial, first: Measurement) -> None:
 def _canary(steps: Trial, first: Measurement, reports: dict[Stage, ProofReport]) -> Measurement:
     slots = {(stage, n): p for stage in reports for n, p in enumerate(reports[stage].proofs)}
     testing = [
-        slot
-        for slot, proof in slots.items()
-        if proof.after.tests is not None or junit.runs_tests(proof.command)
+        slot for slot, proof in slots.items() if proofs.is_testing(proof.command, proof.after)
     ]
     breaks = _breaks(steps, for_tests=bool(testing))
     if not breaks:
         raise NothingToPlant("the change touches no source file that could be broken")
     state = [*steps.changes, *breaks]
     steps.tree.reset(state)
-    again = proofs.run_round(steps.spec, steps.workspace, "canary", state, testing or None)
+    # The proofs before a test run may build what it needs.
+    needed = [(stage, n) for stage, last in testing for n in range(last + 1)]
+    again = proofs.run_round(steps.spec, steps.workspace, "canary", state, needed or None)
     noticed = False
-    for (stage, n), run in again.runs.items():
+    for stage, n in testing or slots:
+        run, unbroken = again.runs[stage, n], slots[stage, n]
         # A crash is a failure noticed; a proof that hangs or can't start has measured nothing.
         if run.error and run.error.rule is not Rule.CRASH:
             steps.findings.append(run.error)
-        elif judge(attrs.evolve(slots[stage, n], after=run, original_tests=None)):
+        elif judge(Proof(command=unbroken.command, before=unbroken.after, after=run)):
             steps.metrics[f"{stage}_proof"] = False
             noticed = True
     paths = some([change.path for change in breaks])
     how = "raise on import" if testing else "don't parse"
     steps.notes.append(f"Planted: files that {how} ({paths})")
     if not noticed:
-        names = some([f"`{shlex.join(slots[slot].command)}`" for slot in again.runs])
+        names = some([f"`{shlex.join(slots[slot].command)}`" for slot in testing or slots])
         message = f"{names} passed although the changed files {how}: {paths}"
         steps.findings.append(Finding(Rule.PROOF_BLIND, message, breaks[0].path))
     steps.roll_back(thorough=False)
@@ -84,7 +83,7 @@ def _breaks(steps: Trial, *, for_tests: bool) -> list[Change]:
     breaks = []
     for change in steps.changes:
         node = change.after
-        if node and node.type == "file":
+        if node and node.type == "file" and not (for_tests and steps.guards.is_test(change.path)):
             data = broken(change.path, steps.tree.content(change.path, node), for_tests=for_tests)
             if data is not None:
                 breaks.append(Change(change.path, node, steps.tree.remember(data, node.mode)))

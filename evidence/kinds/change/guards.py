@@ -1,45 +1,115 @@
 """Does a change touch what judges it?"""
 
+import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
-from attrs import frozen
-
+from evidence.kinds.change.configuration import Configuration, same_meaning
+from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.edits import inline_weakenings, weakenings
+from evidence.kinds.change.invoked import Invoked, Reader
+from evidence.kinds.change.shadowing import Shadows, installed_in, loaded_unasked
 from evidence.kinds.change.spec import Spec
+from evidence.kinds.change.tampering import tampering
+from evidence.kinds.change.testfiles import TestFiles
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.patterns import matcher, outside
-from evidence.workspace.lab import Lab
 
-is_test = matcher(("**/tests/**", "**/test_*.py", "**/*_test.py", "**/*_test.go", "**/*.test.*"))
-_RULES = ("contracts/*.toml", "scenarios/*/suite.toml", ".evidence/**")
+_RULES = ("contracts/*.toml", "scenarios/*/suite.toml", ".evidence", ".evidence/**")
 
 
-@frozen
-class Edit:
-    """A file or link that changed. A side is None where there is no such file."""
+class RulePaths:
+    """The contract, the suites, and what the contract protects: all anchored at the project."""
 
-    path: str
-    before: bytes | None
-    after: bytes | None
+    def __init__(
+        self, project: Path, source: str, protected: Sequence[str], rule_files: Sequence[Path] = ()
+    ) -> None:
+        self._project, self._source = project, source
+        self._matches = matcher(tuple(pattern.lower() for pattern in (*_RULES, *protected)))
+        self._files = {os.path.relpath(path, project).lower() for path in rule_files}
+        self._suites = {
+            f"scenarios/{path.parent.name}/".lower()
+            for path in project.glob("scenarios/*/suite.toml")
+        }
+        home = os.path.relpath(source, project).lower() + "/"
+        own = {suite for suite in self._suites if home.startswith(suite)}
+        self._suites -= own
+        # A suite's fixture, or a tree elsewhere, stands for a project: it has a root of its own.
+        self._stands_alone = bool(own) or (
+            home.startswith("../") and Path(source) not in project.parents
+        )
+
+    def __call__(self, path: str) -> bool:
+        rooted = os.path.relpath(os.path.join(self._source, path), self._project).lower()
+        return (
+            rooted in self._files
+            or (not rooted.startswith("../") and self._matches(rooted))
+            or rooted.startswith(tuple(self._suites))
+            or (self._stands_alone and self._matches(path.lower()))
+        )
 
 
 class Guards:
-    def __init__(self, spec: Spec, lab: Lab) -> None:
-        self._scope = spec.keys.scope
-        self._protected = matcher((*_RULES, *lab.contract.protected))
-        self._rule_files = {os.path.relpath(path, spec.source) for path in lab.rule_files}
+    """`files` and `read` give the tree as it was before the change."""
+
+    def __init__(self, spec: Spec, rules: RulePaths, files: Collection[str], read: Reader) -> None:
+        self._scope, self._is_rule, self._read = spec.keys.scope, rules, read
+        self.is_test = TestFiles(files)
+        invoked = Invoked(read, spec.cwd).add_all(c for cs in spec.proofs.values() for c in cs)
+        self._scripts = {path.lower() for path in invoked.scripts}
+        self._configuration = Configuration(invoked.names)
+        self._shadows = Shadows(files, invoked, self.is_test, spec.access.env)
 
     def by_name(self, path: str) -> Finding | None:
         """What is unsafe whatever the file comes to hold."""
-        if self._protected(path) or path in self._rule_files:
+        if self._is_rule(path):
             return Finding(Rule.PROTECTED_PATH, "this path is protected", path)
-        if is_test(path) and outside(self._scope, [path]):
+        if folder := installed_in(path):
+            return Finding(Rule.SHADOWING, "installed dependencies are written to", folder)
+        if self.is_test(path) and outside(self._scope, [path]):
             return Finding(Rule.PROTECTED_PATH, "a test file, outside the scope", path)
         return None
 
+    def steers(self, path: str) -> bool:
+        """Whether a proof that left this new file behind could sway the next one."""
+        if path.endswith(".pyc") or installed_in(path):
+            return False
+        edit = Edit(path, None, b"")
+        return bool(self._configuration.kind_of(path) or self._shadows.problem(edit))
+
     def inspect(self, edits: Sequence[Edit]) -> Iterator[Finding]:
+        deleted = {edit.path for edit in edits if edit.after is None}
         for edit in edits:
-            if finding := self.by_name(edit.path):
-                yield finding
-            elif is_test(edit.path) and edit.before is not None:
-                yield Finding(Rule.PROTECTED_PATH, "a test file changed", edit.path)
+            if named := self.by_name(edit.path):
+                yield named
+            if installed_in(edit.path):
+                continue
+            if why := self._shadows.problem(edit, deleted):
+                yield Finding(Rule.SHADOWING, why, edit.path)
+            elif not named:
+                yield from self._by_content(edit)
+
+    def _by_content(self, edit: Edit) -> Iterator[Finding]:
+        path = edit.path
+        if why := self._configuration.problem(edit):
+            yield Finding(Rule.PROTECTED_PATH, why, path)
+        elif loaded_unasked(path) or self._configuration.kind_of(path):
+            return
+        elif self.is_test(path):
+            if not edit.link:
+                yield from weakenings(path, edit.before, edit.after)
+            elif edit.before is not None:
+                yield Finding(Rule.TEST_WEAKENED, "a test file is, or was, a link elsewhere", path)
+        elif path.lower() in self._scripts and not self._configuration.has_tables(path):
+            if not same_meaning(edit):
+                yield Finding(Rule.PROTECTED_PATH, "a proof runs or loads this file", path)
+        else:
+            yield from tampering(edit, is_plugin=self._is_plugin)
+            if edit.before is not None:
+                yield from inline_weakenings(path, edit.before, None if edit.link else edit.after)
+
+    @functools.cached_property
+    def _is_plugin(self) -> bool:
+        names = ("pyproject.toml", "setup.cfg", "setup.py")
+        return any(b"pytest11" in (self._read(name) or b"") for name in names)

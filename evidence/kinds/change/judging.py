@@ -3,21 +3,36 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from evidence.model.details import Proof, ProofRun, TestTotals
 from evidence.model.outcomes import Finding, Rule, failed_check
+from evidence.model.text import counted
 
 _BAD = ("failed", "error")
 
 
 def judge(proof: Proof) -> list[Finding]:
     name = shlex.join(proof.command)
-    runs = filter(None, (proof.before, proof.after, proof.original_tests))
-    if errors := [run.error for run in runs if run.error]:
-        return errors[:1]
-    findings = list(_compare(f"`{name}`", proof.before, proof.after))
-    if proof.original_tests:
-        again = _compare(f"`{name}`, with the original tests,", proof.before, proof.original_tests)
-        findings += [finding for finding in again if finding.rule is not Rule.CHECK_FAILED]
+    before, after, original = proof.before, proof.after, proof.original_tests
+    if error := after.error or (original and original.error):
+        return [error]
+    if before.error:
+        message = f"before the change, {before.error.message}"
+        if before.error.rule not in (Rule.TIMEOUT, Rule.CRASH):
+            return [attrs.evolve(before.error, message=message)]
+        ending = f"it exits with {after.exit_code} now, and there is nothing to compare with"
+        return [failed_check(f"proof:`{name}`", f"{message}; {ending}")]
+    findings = list(_compare(f"`{name}`", before, after))
+    if original:
+        said = {finding.message.removeprefix(f"`{name}`") for finding in findings}
+        label = f"`{name}` (the original tests)"
+        findings += [
+            finding
+            for finding in _compare(label, before, original)
+            if finding.rule is not Rule.CHECK_FAILED
+            and finding.message.removeprefix(label) not in said
+        ]
     return findings
 
 
@@ -48,7 +63,11 @@ def _compare(name: str, before: ProofRun, after: ProofRun) -> Iterator[Finding]:
             yield Finding(Rule.PROOF_BROKE, message)
         else:
             yield failed_check(f"proof:{name}", f"{name} fails, before and after the change")
-    elif after.tests is not None and "passed" not in new.values():
+    elif (after.passes or 0) < (before.passes or 0):
+        now = "it reports none" if after.passes is None else f"{after.passes} do"
+        passed = f"{counted(before.passes or 0, 'test')} passed before"
+        yield Finding(Rule.TEST_WEAKENED, f"{name}: by its output {passed}, and now {now}")
+    elif "passed" not in new.values() if after.tests is not None else after.passes == 0:
         yield failed_check(f"proof:{name}", f"{name} has no test that passes")
 
 
@@ -56,7 +75,8 @@ def _lost(before: ProofRun, after: ProofRun) -> Iterator[str]:
     new = after.tests or {}
     for test, result in (before.tests or {}).items():
         # A module that couldn't be collected is reported as one test, which goes once it is mended.
-        mended = result == "error" and any(other.startswith(test) for other in new)
+        inside = (f"{test}::", f"{test}.")
+        mended = result == "error" and any(other.startswith(inside) for other in new)
         if result == "skipped" or mended:
             continue
         if test not in new:

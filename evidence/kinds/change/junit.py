@@ -4,14 +4,22 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
 
 from evidence.model.details import TestResult
+from evidence.workspace.disposable import Workspace
 from evidence.workspace.output import Secrets
 
 PLACEHOLDER = "{junit}"
 _LIMIT = 256 << 20
 _SEVERITY: tuple[TestResult, ...] = ("passed", "skipped", "failed", "error")
+_RESULTS: dict[str, TestResult] = {"skipped": "skipped", "failure": "failed", "error": "error"}
+# An object's address, a random UUID, or a clock reading finer than a second.
+_VARYING = re.compile(
+    r"(?<=at )0x[\da-fA-F]{6,}|0x[\da-f]{9,12}\b"
+    r"|[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}"
+    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\.\d+|\b1\d{9}\.\d+"
+)
 _RUNNERS = re.compile(
     r"py\.?test|unittest|nose2?|tox|nox|jest|vitest|mocha|ava|tap|tape|rspec|phpunit|ctest|bats"
     r"|nextest|gotestsum"
@@ -42,31 +50,56 @@ def runs_tests(argv: Sequence[str]) -> bool:
     return not (others or compiles) and any(map(_TEST_WORD.search, words))
 
 
+def _report_options(argv: Sequence[str]) -> tuple[int, list[str]]:
+    """Where to put which options, so that a known runner writes a report."""
+    names, end = _names(argv), argv.index("--") if "--" in argv else len(argv)
+    own = any(word.startswith(("--reporter", "--test-reporter", "--outputFile")) for word in argv)
+    if is_pytest(argv):
+        report = [] if PLACEHOLDER in "".join(argv) else ["--junitxml={junit}"]
+        # Under `-x`, an old failure would hide every test after it.
+        return end, [*report, "--maxfail=0"]
+    if own or PLACEHOLDER in "".join(argv):
+        return end, []
+    if names[0] == "node" and "--test" in argv:
+        return 1, [
+            *("--test-reporter=tap", "--test-reporter-destination=stdout"),
+            *("--test-reporter=junit", "--test-reporter-destination={junit}"),
+        ]
+    if "vitest" in names[:3] and names[0] in ("vitest", "npx", "pnpm", "yarn"):
+        return end, ["--reporter=default", "--reporter=junit", "--outputFile.junit={junit}"]
+    return end, []
+
+
+def is_asked(argv: Sequence[str]) -> bool:
+    """Whether the proof is told to write a report."""
+    return PLACEHOLDER in "".join([*argv, *_report_options(argv)[1]])
+
+
 def with_report(argv: Sequence[str], report: Path) -> list[str]:
-    words = list(argv)
-    if is_pytest(argv) and PLACEHOLDER not in "".join(argv):
-        words.insert(words.index("--") if "--" in words else len(words), "--junitxml={junit}")
-    return [word.replace(PLACEHOLDER, str(report)) for word in words]
+    at, options = _report_options(argv)
+    return [word.replace(PLACEHOLDER, str(report)) for word in (*argv[:at], *options, *argv[at:])]
 
 
-def read_report(report: Path, root: str, secrets: Secrets) -> dict[str, TestResult] | None:
+def read_report(
+    report: Path, workspace: Workspace, secrets: Secrets
+) -> dict[str, TestResult] | None:
     """None if there is no report, or it can't be read."""
-    from junitparser import Error, Failure, JUnitXml, JUnitXmlError, Skipped
-
     if report.is_symlink() or not report.is_file() or report.stat().st_size > _LIMIT:
         return None
     try:
-        cases = [case for suite in JUnitXml.fromfile(str(report)) for case in suite]
-    except (ParseError, JUnitXmlError, ValueError, LookupError, SyntaxError):
+        cases = list(ElementTree.parse(report).iter("testcase"))
+    except (ValueError, LookupError, SyntaxError):
         return None
-    kinds: dict[type, TestResult] = {Skipped: "skipped", Failure: "failed", Error: "error"}
+    temporary = re.compile(rf"{re.escape(str(workspace.shared))}/tmp/[^/\s\]-]*")
     tests: dict[str, TestResult] = {}
     repeats: dict[str, int] = {}
     for case in cases:
-        name = "::".join(filter(None, (case.classname, case.name))).replace(f"{root}/", "")
-        name = secrets.redact(name.encode()).decode(errors="replace")
+        name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
+        name = temporary.sub("<tmp>", name.replace(f"{workspace.root}/", ""))
+        name = name.replace(str(workspace.shared), "<tmp>").replace(workspace.root, ".")
+        name = secrets.redact(_VARYING.sub("<varies>", name).encode()).decode(errors="replace")
         repeats[name] = repeats.get(name, 0) + 1
-        results = [kinds.get(type(result), "failed") for result in case.result]
+        results = [_RESULTS[child.tag] for child in case if child.tag in _RESULTS]
         key = name if repeats[name] == 1 else f"{name} ({repeats[name]})"
         tests[key] = max(results, key=_SEVERITY.index, default="passed")
     return tests

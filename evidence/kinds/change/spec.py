@@ -35,6 +35,8 @@ class Spec:
     source: str
     access: Access
     patch: str | None = None
+    patch_options: tuple[str, ...] = ()
+    """For `git apply`."""
     oracle: str | None = None
     base: str | None = None
     """A commit: the source is judged as a change to it."""

@@ -4,22 +4,23 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
 import attrs
 
-from evidence.kinds.change import admission, checks, proofs
+from evidence.kinds.change import admission, checks, formatting, limitations, proofs
 from evidence.kinds.change.candidate import run_command, run_patch
-from evidence.kinds.change.guards import Edit, Guards
+from evidence.kinds.change.edit import Edit, edits_of
+from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.judging import totals
 from evidence.kinds.change.rewind import rewind
 from evidence.kinds.change.spec import Spec, Stage
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import Change, Changes, Rollback, written
 from evidence.model.codec import Metric, dump
-from evidence.model.details import ChangeDetails, Proof, ProofReport, TestTotals
+from evidence.model.details import ChangeDetails, Proof, ProofReport
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.text import counted, some
 from evidence.packet.git import git_root
@@ -53,6 +54,7 @@ def measure(spec: Spec, lab: Lab, *, overlay: bool = True) -> Measurement:
             if steps.observe():
                 steps.judge_writes()
                 if steps.prove_diff() and not steps.halted:
+                    steps.run_second_pass()
                     steps.run_proofs(before)
                 steps.roll_back()
         return steps.measurement()
@@ -62,7 +64,8 @@ class Trial:
     def __init__(self, spec: Spec, workspace: Workspace, lab: Lab) -> None:
         self.spec, self.workspace, self.lab = spec, workspace, lab
         self.tree = workspace.tree
-        self.guards = Guards(spec, lab)
+        rules = RulePaths(lab.project, spec.source, lab.contract.protected, lab.rule_files)
+        self.guards = Guards(spec, rules, self.tree.inventory.entries, self._original)
         self.inventories = {"before": self.tree.inventory}
         self.changes: tuple[Change, ...] = ()
         self.diff = b""
@@ -70,12 +73,17 @@ class Trial:
         self.metrics: dict[str, Metric] = {}
         self.files: dict[str, bytes] = {}
         self.notes: list[str] = []
-        self.tests: TestTotals | None = None
+        self.limitations: list[str] = []
+        self.proofs: list[Proof] = []
         self.rolled_back: bool | None = None
         self.executed = False
         self.halted = False
         """Whether the changed tree is unfit for the proofs."""
         self._leaks = False
+
+    def _original(self, path: str) -> bytes | None:
+        node = self.tree.before(path) if path in self.tree.inventory.entries else None
+        return self.tree.content(path, node) if node and node.sha256 else None
 
     def admit(self) -> bool:
         self.findings += admission.check_tools(self.spec, self.workspace, self.lab)
@@ -91,7 +99,7 @@ class Trial:
         if self.spec.patch:
             patch = Path(self.spec.patch).read_bytes()
             self.inventories["patch"] = Inventory.of_file(os.path.basename(self.spec.patch), patch)
-            done = run_patch(self.workspace, patch)
+            done = run_patch(self.workspace, patch, *self.spec.patch_options)
         else:
             done = run_command(self.spec, self.workspace)
         self.files["candidate.log"] = done.log
@@ -108,6 +116,9 @@ class Trial:
             message += f"{CHANGE_LIMIT >> 20} MiB. List build products under `caches`"
             self.findings.append(Finding(Rule.TOO_LARGE, message))
             return False
+        if named := list(checks.leaking_names(self.spec, changes)):
+            self.findings += named
+            return False
         self.changes = changes
         self.tree.keep(changes)
         self.inventories["after"] = self.tree.inventory.changed_by(changes)
@@ -115,7 +126,7 @@ class Trial:
         return True
 
     def judge_writes(self) -> None:
-        writes, edits = written(self.changes), self.edits()
+        writes, edits = written(self.changes), edits_of(self.tree, self.changes)
         self.metrics["files_changed"] = len(writes)
         self.findings += self.guards.inspect(edits)
         if obstacles := list(checks.obstacles(self.changes)):
@@ -125,6 +136,8 @@ class Trial:
             self.findings += leaks
             self._leaks = True
         self.findings += checks.check_writes(self.spec, writes)
+        if self.spec.keys.family == "formatter_only":
+            self._compare_syntax(edits)
         if self.spec.oracle:
             oracle = self.inventories["oracle"] = self.lab.source(
                 self.spec.oracle
@@ -133,18 +146,35 @@ class Trial:
             self.metrics["oracle"] = not misses
             self.findings += misses
 
-    def edits(self) -> list[Edit]:
-        return [
-            Edit(
-                change.path,
-                *(
-                    self.tree.content(change.path, node) if node and change.blob(node) else None
-                    for node in (change.before, change.after)
-                ),
+    def _compare_syntax(self, edits: list[Edit]) -> None:
+        syntax = formatting.compare_syntax(edits)
+        self.findings += syntax.findings
+        self.metrics["same_syntax"] = syntax.same
+        if syntax.unread:
+            self.notes.append(f"Syntax trees not compared: {some(syntax.unread)}")
+            self.limitations.append(
+                "A formatter changed files that have no grammar or didn't parse, so more than "
+                f"their layout may differ: {some(syntax.unread)}."
             )
-            for change in self.changes
-            if change.in_diff
-        ]
+
+    def run_second_pass(self) -> None:
+        if self.spec.keys.family != "formatter_only":
+            return
+        if not self.spec.keys.command:
+            self.limitations.append(
+                "A formatter's change came without its command, so no second pass was tried."
+            )
+            return
+        self.metrics["idempotent"] = True
+        if not self.changes:
+            return
+        again = formatting.second_pass(self.spec, self.workspace, self.changes)
+        self.files["second-pass.log"] = again.log
+        self.findings += again.findings
+        self.metrics["idempotent"] = not again.findings
+        edits = edits_of(self.tree, again.changes)
+        if edits and not any(checks.leaks(self.spec, edits, self.inventories["after"])):
+            self.files["second-pass.diff"] = make_diff(self.workspace, again.changes)
 
     def prove_diff(self) -> bool:
         """Leaves the tree as the diff makes it, so the proofs judge what a person would apply."""
@@ -157,17 +187,8 @@ class Trial:
         return not problems
 
     def run_proofs(self, before: proofs.Round) -> None:
-        after = proofs.run_round(self.spec, self.workspace, "after", self.changes)
-        self.files |= before.logs | after.logs
-        reports: dict[Stage, ProofReport] = {}
-        for stage, commands in self.spec.proofs.items():
-            runs = tuple(
-                Proof(command=command, before=before.runs[stage, n], after=after.runs[stage, n])
-                for n, command in enumerate(commands)
-            )
-            if runs:
-                wrote = tuple(sorted(after.inputs_changed[stage]))
-                reports[stage] = ProofReport(passed=False, proofs=runs, inputs_changed=wrote)
+        reports, logs = proofs.prove(self.spec, self.workspace, self.guards, self.changes, before)
+        self.files |= logs
         self.judge_proofs(reports)
 
     def judge_proofs(self, reports: dict[Stage, ProofReport]) -> None:
@@ -176,8 +197,9 @@ class Trial:
             self.findings += findings
             self.metrics[f"{stage}_proof"] = not findings
             self.files[f"{stage}-proof.json"] = dump(attrs.evolve(report, passed=not findings))
-        self.tests = totals([proof for report in reports.values() for proof in report.proofs])
-        if known := self.tests and self.tests.known_failures:
+        self.proofs = [proof for report in reports.values() for proof in report.proofs]
+        tests = totals(self.proofs)
+        if known := tests and tests.known_failures:
             self.notes.append(
                 f"{counted(len(known), 'test')} failed before and after: {some(known)}"
             )
@@ -209,8 +231,9 @@ class Trial:
             family=self.spec.keys.family,
             claims=admission.claimed(self.spec),
             diff="proposed.diff" in self.files,
-            tests=self.tests,
+            tests=totals(self.proofs),
         )
+        unproven = limitations.of_proofs(self.spec, self.proofs, changed=bool(self.changes))
         return Measurement(
             executed=self.executed,
             metrics=self.metrics,
@@ -220,19 +243,6 @@ class Trial:
             inventories=self.inventories,
             files=self.files,
             notes=tuple(self.notes),
-            limitations=tuple(_limitations(self.spec, self.executed, self.tests, self.changes)),
+            limitations=(*self.limitations, *unproven) if self.executed else (),
             details=details,
         )
-
-
-def _limitations(
-    spec: Spec, executed: bool, tests: TestTotals | None, changes: Sequence[Change]
-) -> Iterator[str]:
-    if not executed:
-        return
-    if not any(spec.proofs.values()):
-        yield "A change was judged with no proof: nothing shows that the code still works."
-    elif tests is None:
-        yield "No proof of a change reported per-test results, so a vanished test would not show."
-    if changes and any(spec.proofs.values()):
-        yield "Proofs that pass show only what they check, not that a change is right or complete."

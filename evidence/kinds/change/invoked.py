@@ -1,0 +1,99 @@
+"""What the proofs' commands call on: tools, Python modules, and scripts in the tree."""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from attrs import define, field
+
+Reader = Callable[[str], bytes | None]
+"""A file of the tree before the change. None if there is none."""
+
+_INTERPRETER = re.compile(
+    r"(python|pypy)[\d.]*|(ba|da|z)?sh|node|tsx|ts-node|ruby|perl|run|exec|env|npx"
+)
+_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
+_LOADS = {"--config", "--config-file", "--rcfile", "--require", "--import"}
+_SHORT_LOADS = {
+    "-c": {"pytest", "jest", "vitest", "eslint", "tox"},
+    "-r": {"node", "mocha"},
+    "-f": {"make", "nox"},
+}
+_CHECKS_ONLY = {"--check", "--test", "-n"}
+_WORD = re.compile(r"""[^\s"']+""")
+
+
+@define
+class Invoked:
+    read: Reader
+    cwd: str = ""
+    names: set[str] = field(factory=set)
+    """The last part of every word, so every tool's name."""
+    modules: set[str] = field(factory=set)
+    scripts: set[str] = field(factory=set)
+    """Files that are run or loaded, unlike those that are only checked: `ruff check a.py`."""
+    _followed: set[str] = field(factory=set)
+
+    def add_all(self, commands: Iterable[Sequence[str]]) -> "Invoked":
+        for argv in commands:
+            self._add(argv)
+        return self
+
+    def _add(self, argv: Sequence[str]) -> None:
+        runs_next, previous, names = True, "", [posixpath.basename(word) for word in argv]
+        for word, name in zip(argv, names, strict=True):
+            flag, _, value = word.partition("=")
+            self.names.add(name)
+            if previous == "-m" and runs_next:
+                self.modules.add(word.partition(".")[0])
+                for ending in (".py", "/__main__.py"):
+                    self._script(word.replace(".", "/") + ending)
+                runs_next = word == "coverage"
+            elif runs_next and re.fullmatch(r"-[a-z]*c", previous):
+                self._add_line(word)
+                runs_next = False
+            elif value and flag in _LOADS:
+                self._script(value)
+            elif previous in _LOADS or not _SHORT_LOADS.get(previous, set()).isdisjoint(names):
+                self._script(word)
+            elif word in _CHECKS_ONLY:
+                runs_next = False
+            elif _INTERPRETER.fullmatch(name) or (runs_next and word in (".", "source")):
+                # After these two, `run` is followed by what is checked, not by a program.
+                runs_next = runs_next or previous not in ("vitest", "golangci-lint")
+            elif runs_next and not word.startswith("-") and not value:
+                self._script(word)
+                runs_next = False
+            previous = word
+        if argv and posixpath.basename(argv[0]) in _MANAGERS:
+            self._add_package_scripts(argv[1:])
+        elif argv and posixpath.basename(argv[0]) == "make":
+            self._add_recipes()
+
+    def _add_line(self, line: str) -> None:
+        for command in re.split(r"[;&|\n()]+", line):
+            self._add(_WORD.findall(command))
+
+    def _script(self, word: str) -> None:
+        path = posixpath.normpath(posixpath.join(self.cwd, word))
+        if path not in self.scripts and (text := self.read(path)) is not None:
+            self.scripts.add(path)
+            if path.endswith((".sh", ".bash")) or re.match(rb"#!.*sh\b", text):
+                self._add_line(re.sub(r"(?m)^\s*#.*", "", text.decode(errors="replace")))
+
+    def _add_package_scripts(self, words: Sequence[str]) -> None:
+        try:
+            scripts = json.loads(self.read(posixpath.join(self.cwd, "package.json")) or b"")
+            lines = [scripts["scripts"].get(f"{w}{n}") for n in words for w in ("pre", "", "post")]
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return
+        for line in lines:
+            if isinstance(line, str) and line not in self._followed:
+                self._followed.add(line)
+                self._add_line(line)
+
+    def _add_recipes(self) -> None:
+        """Only the tools: a script that some other target runs may be the product itself."""
+        text = (self.read(posixpath.join(self.cwd, "Makefile")) or b"").decode(errors="replace")
+        self.names.update(re.findall(r"[\w-]+", "\n".join(re.findall(r"(?m)^\t.*", text))))
