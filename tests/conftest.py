@@ -42,3 +42,11 @@ def isolation(request):
     if request.param == "sandbox" and (reason := why_no_sandbox()):
         pytest.skip(reason)
     return request.param
+
+
+@pytest.fixture(scope="session")
+def has_overlay(tmp_path_factory):
+    lower, upper, work = (str(tmp_path_factory.mktemp("layer")) for _ in range(3))
+    overlay = ["--overlay-src", lower, "--overlay", upper, work, lower]
+    probe = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", *overlay, "true"]
+    return not why_no_sandbox() and subprocess.run(probe, capture_output=True).returncode == 0

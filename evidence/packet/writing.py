@@ -1,10 +1,13 @@
 """Writing a packet: it appears whole, or not at all."""
 
+import contextlib
+import fcntl
 import itertools
 import os
 import re
 import shutil
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +21,7 @@ from evidence.packet.layout import ENVELOPE, LATEST, PARTIAL
 from evidence.packet.listing import OUTPUT_MARK
 
 _OURS = re.compile(rf"{LATEST}|{re.escape(PARTIAL)}\w+|packet-\d+T\d+Z-[0-9a-f-]+")
+_UNFINISHED = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{16}}")
 _OUR_PATTERNS = f"/.gitignore\n/{LATEST}\n/{PARTIAL}*\n/packet-*Z-*/\n"
 
 
@@ -30,6 +34,7 @@ class PacketWriter:
         self._subjects: dict[str, str] = {}
         self._sizes: list[int] = []
         self._folders: set[str] = set()
+        self._held = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         latest = self._out_dir / LATEST
@@ -43,11 +48,17 @@ class PacketWriter:
                 )
             self._out_dir.mkdir(parents=True, exist_ok=True)
             _hide_from_git(self._out_dir)
-            self._partial.mkdir()
+            # The outer lock keeps a sweep from finding this folder before it is locked.
+            with _locked(self._out_dir, wait=True) as alone:
+                if alone:
+                    _sweep(self._out_dir)
+                self._partial.mkdir()
+                self._held.enter_context(_locked(self._partial))
         return self
 
     def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self._partial, ignore_errors=True)
+        with self._held:
+            shutil.rmtree(self._partial, ignore_errors=True)
 
     def add(self, name: str, data: bytes) -> None:
         digest = sha256(data)
@@ -105,6 +116,28 @@ class PacketWriter:
             link.replace(self._out_dir / LATEST)
         finally:
             link.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, *, wait: bool = False) -> Iterator[bool]:
+    """Whether the lock was had. The kernel lifts it when its holder dies, however that happens."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        had = False
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            had = True
+        yield had
+    finally:
+        os.close(descriptor)
+
+
+def _sweep(out_dir: Path) -> None:
+    """Remove what killed runs left. `rmtree` refuses a link."""
+    for name in filter(_UNFINISHED.fullmatch, os.listdir(out_dir)):
+        with contextlib.suppress(OSError), _locked(out_dir / name) as abandoned:
+            if abandoned:
+                shutil.rmtree(out_dir / name)
 
 
 def _hide_from_git(out_dir: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from pathlib import Path
 
@@ -94,6 +95,22 @@ class CopyLayer(Layer):
 def moved(path: str, old: str, new: str) -> str:
     """A path inside one folder, as the same path inside another."""
     return new + path[len(old) :] if f"{path}/".startswith(f"{old}/") else path
+
+
+def python_path(source: Source, copy: str, given: str) -> str:
+    """An editable install would import the original tree, and pass a broken change."""
+    paths = [moved(path, source.root, copy) for path in given.split(os.pathsep) if path]
+    files = source.snapshot.inventory.entries
+    for folder in ("src/", "") if "src" in source.folders else ("",):
+        # PYTHONPATH comes before the standard library, as an installed package does not.
+        hides = any(
+            f"{folder}{name}{ending}" in files
+            for name in sys.stdlib_module_names
+            for ending in (".py", "/__init__.py")
+        )
+        if not hides and not (folder and f"{folder}__init__.py" in files):
+            paths.append(f"{copy}/{folder}".rstrip("/"))
+    return os.pathsep.join(paths)
 
 
 def clock(folder: str) -> int:

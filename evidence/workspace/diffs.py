@@ -92,7 +92,7 @@ def follow_diff(
     tree = workspace.tree
     start, goal = (changes, ()) if undo else ((), changes)
     steps = [change.reversed() for change in changes] if undo else list(changes)
-    tree.reset([*start, *_clearing(steps)])
+    tree.reset([*start, *_opening(steps, tree), *_clearing(steps)])
     if diff and (done := apply_patch(workspace, diff, *(["-R"] if undo else []))).exit_code != 0:
         return [f"git apply: {done.error.message if done.error else done.last_words}"]
     seen = tree.observe()
@@ -102,6 +102,15 @@ def follow_diff(
     )
     tree.reset(goal, seen)
     return sorted({path for path, _ in reached.items() ^ wanted.items()})
+
+
+def _opening(steps: Sequence[Change], tree: Tree) -> Iterator[Change]:
+    """Git replaces a file to change it, which a read-only folder forbids."""
+    nodes = {step.path: step.before for step in steps}
+    for folder in {up for step in steps if step.in_diff for up in ancestors(step.path)}:
+        node = nodes[folder] if folder in nodes else tree.before(folder)
+        if node and node.type == "directory":
+            yield Change(folder, node, Node("directory", node.mode | 0o700))
 
 
 def _clearing(steps: Sequence[Change]) -> Iterator[Change]:

@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
+from evidence.model.changes import Change
 from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.copy import CopyLayer, borrow_objects, moved
+from evidence.workspace.copy import CopyLayer, borrow_objects, moved, python_path
 from evidence.workspace.environment import Access, find_tool, inherited
-from evidence.workspace.layer import Layer, delete
+from evidence.workspace.layer import Layer, delete, is_folder
 from evidence.workspace.output import LOG_LIMIT
 from evidence.workspace.overlay import OverlayLayer
 from evidence.workspace.process import MARK, Finished, Launch, execute
@@ -16,7 +17,7 @@ from evidence.workspace.repository import detach_repository
 from evidence.workspace.sandbox import overlay_mount, with_start_errors
 from evidence.workspace.site import Site
 from evidence.workspace.source import Source
-from evidence.workspace.toolchains import general_needs, tool_needs
+from evidence.workspace.toolchains import general_needs, project_needs, tool_needs
 from evidence.workspace.tree import Tree
 
 
@@ -47,6 +48,8 @@ class Workspace:
         self._inherited = inherited()
         self._mounts: dict[Hashable, tuple[str, ...]] = {}
         self._borrowed = detach_repository(self.tree)
+        if site.sandbox:
+            self._withhold(site.sandbox.visibility.secrets_in(Path(self.root)))
         objects = f"{source.root}/.git/objects"
         if not self.is_overlay and os.path.isdir(objects):
             # In a sandbox the copy covers the source, and with it the objects that it borrows.
@@ -64,6 +67,11 @@ class Workspace:
         if trouble:
             self.site.fall_back(trouble)
         return trouble is None
+
+    def _withhold(self, secrets: Sequence[str]) -> None:
+        if paths := [path for top in secrets for path in (top, *self.source.below(top))]:
+            self.tree.reset(Change(path, self.tree.before(path), None) for path in paths)
+            self.tree.checkpoint()
 
     def clear_shared(self) -> None:
         """Nothing that one command left at home may steer the next."""
@@ -99,10 +107,10 @@ class Workspace:
         if key not in self._mounts:
             needs = general_needs(environment) | tool_needs(tool, environment["PATH"])
             root, shared = Path(self.root), str(self.shared)
+            needs |= project_needs(root, self.tree.inventory.entries)
             self._mounts[key] = (
-                *sandbox.mounts(needs | {*map(Path, paths)}, root),
+                *sandbox.visibility.mounts(needs | {*map(Path, paths)}, root),
                 *self._mount,
-                *sandbox.covers_in(root),
                 *("--bind", shared, shared),
             )
         command = sandbox.command(command, self._mounts[key], folder, access.network)
@@ -129,6 +137,9 @@ class Workspace:
             secrets=access.secrets,
             cancelled=self.site.cancelled,
         )
+        # No diff carries the mode of the top folder, and nothing works once it is closed.
+        if is_folder(self.tree.layer.folder):
+            os.chmod(self.tree.layer.folder, 0o755)
         return with_start_errors(done, argv[0]) if launch.contained else done
 
     def _environment(self, access: Access) -> dict[str, str]:
@@ -139,11 +150,7 @@ class Workspace:
         }
         env |= {**access.passed, **access.env, MARK: str(self.private)}
         if self.root != self.source.root:
-            # An editable install would import the original tree, and pass a broken change.
-            given = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
-            paths = [moved(path, self.source.root, self.root) for path in given]
-            paths += [f"{self.root}/src"] if "src" in self.source.folders else []
-            env["PYTHONPATH"] = os.pathsep.join([*paths, self.root])
+            env["PYTHONPATH"] = python_path(self.source, self.root, env.get("PYTHONPATH", ""))
         return env
 
 

@@ -8,10 +8,12 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from attrs import field, frozen
 
 from evidence.model.outcomes import Finding, Rule
+from evidence.workspace.interrupts import uninterrupted
 from evidence.workspace.output import Capture, Output, Secrets
 
 MARK = "EVIDENCE_WORKSPACE"
@@ -60,20 +62,15 @@ def execute(
     started = time.monotonic()
     captures = Capture(limit, secrets), Capture(limit, secrets)
     earlier = set() if launch.contained else _processes()
-    try:
-        process = subprocess.Popen(
-            launch.argv,
-            cwd=launch.cwd,
-            env=launch.env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        return Finished(None, error=Finding(Rule.MISSING_TOOL, f"`{name}` can't start: {error}"))
-    with process, selectors.PollSelector() as pipes:
-        try:
+    with selectors.PollSelector() as pipes, contextlib.ExitStack() as started_process:
+        with contextlib.ExitStack() as running:
+            try:
+                with uninterrupted():
+                    process = started_process.enter_context(_start(launch))
+                    running.callback(_stop, process, launch, earlier)
+            except (OSError, ValueError) as error:
+                problem = f"`{name}` can't start: {error}"
+                return Finished(None, error=Finding(Rule.MISSING_TOOL, problem))
             for pipe, capture in zip((process.stdout, process.stderr), captures, strict=True):
                 assert pipe is not None
                 pipes.register(pipe, selectors.EVENT_READ, capture)
@@ -86,17 +83,39 @@ def execute(
                     with contextlib.suppress(subprocess.TimeoutExpired):
                         process.wait(_TICK)
             code, ended = process.returncode, time.monotonic()
-        finally:
-            _kill(-process.pid)
-            process.wait()
-            if not launch.contained:
-                stop_strays(launch.env[MARK], earlier)
         patience = time.monotonic() + 1
         while pipes.get_map() and time.monotonic() < patience:
             _read(pipes, _TICK)
     stdout, stderr = (capture.finish() for capture in captures)
     duration = round((ended - started) * 1000)
     return Finished(code, stdout, stderr, duration, _error(name, code, timeout))
+
+
+def _start(launch: Launch) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        launch.argv,
+        cwd=launch.cwd,
+        env=launch.env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def _stop(process: subprocess.Popen[bytes], launch: Launch, earlier: set[str]) -> None:
+    with uninterrupted():
+        if launch.contained and process.poll() is None:
+            # Bubblewrap outlives its process 1, which outlives every other process in there.
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+                for child in children.read_text().split():
+                    _kill(int(child))
+                    process.wait(5)
+        _kill(-process.pid)
+        process.wait()
+        if not launch.contained:
+            stop_strays(launch.env[MARK], earlier)
 
 
 def _error(name: str, code: int | None, timeout: float) -> Finding | None:

@@ -1,10 +1,8 @@
-"""Bubblewrap: what a command can see, and whether this machine can do it."""
+"""Bubblewrap: how a command starts in it, and whether this machine can do it."""
 
 import os
-import pwd
 import subprocess
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
@@ -12,6 +10,7 @@ import attrs
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.overlay import make_opaque
 from evidence.workspace.process import Finished
+from evidence.workspace.visibility import Visibility
 
 _CONFINED = (
     "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
@@ -22,35 +21,12 @@ _CONFINED = (
 # As process 1 the shell outlives the command, and the kernel ends every other process of the
 # sandbox before bubblewrap returns.
 _INIT = ("/bin/sh", "-c", '"$@"; exit $?', "evidence-sandbox")
-_CREDENTIALS = (".cargo/credentials", ".cargo/credentials.toml", ".ssh", ".gnupg")
 
 
 class Sandbox:
     def __init__(self, bwrap: str, workspaces: Path, secrets: Sequence[Path]) -> None:
         self._bwrap = bwrap
-        homes = [Path.home(), *(Path(user.pw_dir) for user in _this_user())]
-        private = [*homes, *map(Path, ("/run", "/tmp", "/var/tmp", tempfile.gettempdir()))]
-        folders = {folder.resolve() for folder in (*private, workspaces) if folder.is_dir()}
-        self._emptied = _outermost(folders - {Path("/")})
-        self._never_shown = folders
-        agent = [Path(path) for path in [os.environ.get("SSH_AUTH_SOCK")] if path]
-        usual = [home / name for home in homes for name in _CREDENTIALS]
-        self._secrets = _outermost({p.resolve() for p in (*secrets, *agent, *usual) if p.exists()})
-
-    def mounts(self, needs: Iterable[Path], root: Path) -> tuple[str, ...]:
-        """The options that empty the private folders, and show these paths again, read-only."""
-        shown = _outermost(
-            path
-            for need in needs
-            for path in (Path(os.path.normpath(need)), need.resolve())
-            if _within(path, self._emptied)
-            and not _within(path, [root])
-            and not any(_within(folder, [path]) for folder in self._never_shown)
-            and path.exists()
-        )
-        options = [word for folder in self._emptied for word in ("--tmpfs", str(folder))]
-        options += [word for path in shown for word in ("--ro-bind", str(path), str(path))]
-        return (*options, *self._covers(shown, root))
+        self.visibility = Visibility(workspaces, secrets)
 
     def command(
         self, argv: Sequence[str], mounts: Sequence[str], cwd: str, network: bool
@@ -58,18 +34,6 @@ class Sandbox:
         resolver = os.path.realpath("/etc/resolv.conf")
         net = ("--ro-bind-try", resolver, resolver) if network else ("--unshare-net",)
         return [self._bwrap, *_CONFINED, *mounts, *net, "--chdir", cwd, "--", *_INIT, *argv]
-
-    def covers_in(self, root: Path) -> Iterator[str]:
-        """Options that hide the secrets inside the source, to follow its mount."""
-        return _cover(secret for secret in self._secrets if root in secret.parents)
-
-    def _covers(self, shown: Sequence[Path], root: Path) -> Iterator[str]:
-        return _cover(
-            secret
-            for secret in self._secrets
-            if root not in secret.parents
-            and (not _within(secret, self._emptied) or _within(secret, shown))
-        )
 
     def trouble(self, mounts: Sequence[str] = ()) -> str | None:
         """Why a sandbox with these mounts doesn't start, if it doesn't."""
@@ -108,28 +72,3 @@ def with_start_errors(done: Finished, name: str) -> Finished:
     else:
         return done
     return attrs.evolve(done, error=error)
-
-
-def _cover(secrets: Iterable[Path]) -> Iterator[str]:
-    for secret in secrets:
-        yield from ("--tmpfs",) if secret.is_dir() else ("--ro-bind", os.devnull)
-        yield str(secret)
-
-
-def _this_user() -> list[pwd.struct_passwd]:
-    try:
-        return [pwd.getpwuid(os.getuid())]
-    except KeyError:
-        return []
-
-
-def _within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
-
-
-def _outermost(paths: Iterable[Path]) -> list[Path]:
-    kept: list[Path] = []
-    for path in sorted(paths):
-        if not _within(path, kept[-1:]):
-            kept.append(path)
-    return kept

@@ -9,6 +9,7 @@ from typing import Literal
 
 from evidence.model.contract import Isolation
 from evidence.model.errors import CouldNotMeasure
+from evidence.workspace.interrupts import uninterrupted
 from evidence.workspace.layer import delete
 from evidence.workspace.sandbox import Sandbox
 
@@ -40,7 +41,8 @@ class Site:
         self.mode, self.reason = "bound-copy", f"no overlay: {why}"
 
     def close(self) -> None:
-        delete(str(self.folder))
+        with uninterrupted():
+            delete(str(self.folder))
 
     def _try_sandbox(self, isolation: Isolation, secrets: tuple[Path, ...]) -> None:
         bwrap = shutil.which("bwrap")

@@ -90,23 +90,28 @@ class Tree:
         for step in steps:
             if step.after:
                 self._put(step.path, step.after)
+        # Last, because a folder's mode may forbid filling it.
+        for step in reversed(steps):
+            if step.after and step.after.type == "directory":
+                os.chmod(f"{self.layer.folder}/{step.path}", step.after.mode)
 
     def _put(self, path: str, node: Node) -> None:
         full = f"{self.layer.folder}/{path}"
         if node.type == "directory":
             self.layer.make_folder(path)
-        else:
-            self.layer.make_room(path)
-            with allowed(os.path.dirname(full), 0o700):
-                if node.target is not None:
-                    os.symlink(moved(node.target, self.source.root, self.seen_at), full)
-                    return
-                if node.type == "file":
-                    Path(full).write_bytes(self.content(path, node))
-                elif node.type == "fifo":
-                    os.mkfifo(full)
-                else:
-                    os.mknod(full, stat.S_IFSOCK)
+            os.chmod(full, 0o700)
+            return
+        self.layer.make_room(path)
+        with allowed(os.path.dirname(full), 0o700):
+            if node.target is not None:
+                os.symlink(moved(node.target, self.source.root, self.seen_at), full)
+                return
+            if node.type == "file":
+                Path(full).write_bytes(self.content(path, node))
+            elif node.type == "fifo":
+                os.mkfifo(full)
+            else:
+                os.mknod(full, stat.S_IFSOCK)
         os.chmod(full, node.mode)
 
     def _now(self, thorough: bool) -> dict[str, Node | None]:

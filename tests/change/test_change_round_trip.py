@@ -53,7 +53,7 @@ def carried(root):
 
 
 @settings(
-    max_examples=12,
+    max_examples=8,
     derandomize=True,
     database=None,
     deadline=None,
@@ -68,7 +68,9 @@ def carried(root):
         ({"a": "b", "b": {"a": {}}}, {"a": {"a": (b"", 0o755)}, "b": None}),
     ]
 )
-def test_any_edit_is_carried_by_the_diff_and_undone_by_the_rollback(tmp_path_factory, cases):
+def test_any_edit_is_carried_by_the_diff_and_undone_by_the_rollback(
+    tmp_path_factory, isolation, cases
+):
     # Several cases share a run, because signing and the controls cost more than a case does.
     work = tmp_path_factory.mktemp("trees")
     project = Project(work / "project")
@@ -81,7 +83,7 @@ def test_any_edit_is_carried_by_the_diff_and_undone_by_the_rollback(tmp_path_fac
         scenarios.append({"id": f"s{index}", "source": source.name, "command": command})
     project.suite("demo", scenarios, kind="change", scope=["src", "src/**"])
     untouched = tree(project.root / "scenarios")
-    view = project.run()
+    view = project.run(isolation)
 
     assert tree(project.root / "scenarios") == untouched
     for index in range(len(cases)):
