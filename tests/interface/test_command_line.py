@@ -82,7 +82,8 @@ def test_help_has_examples_of_real_options(name):
 def test_the_api_mirrors_the_commands_whatever_was_imported():
     for name in evidence.__all__:
         assert getattr(evidence, name).__name__ == name
-    assert [name for name in evidence.__all__ if name.islower()] == sorted(COMMANDS)
+    functions = [name.removesuffix("_change") for name in evidence.__all__ if name.islower()]
+    assert functions == sorted(COMMANDS)
     assert not hasattr(evidence, "rnu")
 
 

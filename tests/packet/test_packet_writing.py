@@ -94,7 +94,7 @@ def test_git_sees_the_users_files_and_no_packet(project, key):
     write(project.root / "shared", key)
     write(project.root / "new/out", key)
     new = project.git("ls-files", "-o", "--exclude-standard").split()
-    assert new == ["shared/.gitignore", "shared/notes.txt"]
+    assert new == ["shared/notes.txt"]
 
 
 def test_the_users_files_are_never_replaced(tmp_path, key):
