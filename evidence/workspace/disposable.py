@@ -95,7 +95,7 @@ class Workspace:
         if os.path.relpath(tool, self.source.root) in self.tree.inventory.entries:
             tool = moved(tool, self.source.root, self.root)
         environment = {**self._environment(access), **env}
-        command, folder = [tool, *argv[1:]], os.path.join(self.root, cwd)
+        command, folder = [tool, *argv[1:]], str(Path(self.root, cwd))
         if (sandbox := self.site.sandbox) is None:
             return Launch(command, folder, environment)
         # A script or a configuration file that the command names is part of the tool.
