@@ -52,10 +52,12 @@ def judged(tmp_path):
 def test_tests_are_told_from_a_librarys_helpers():
     library = ["django/__init__.py", "django/test/client.py", "numpy/testing/utils.py"]
     library += ["click/testing.py", "src/latest.js", "api.spec.json", "src/contest.go"]
+    library += ["jinja2/tests.py"]
+    texts = {"jinja2/tests.py": b"def test_odd(n): return n % 2", "app/tests.py": b"assert 1"}
     tests = """tests/data.json Tests/A.py test/a.js src/__tests__/a.ts a.spec.tsx a.test.js test.js
         a/__snapshots__/a.snap a_test.go a/testdata/in src/tests.rs app/tests.py testing/test_a.py
         testing/helper.py pkg/test/test_a.py pkg/test/helper.py""".split()  # noqa: SIM905
-    is_test = TestFiles([*library, *tests, "pkg/__init__.py"])
+    is_test = TestFiles([*library, *tests, "pkg/__init__.py"], texts.get)
     assert [path for path in library + tests if is_test(path)] == tests
 
 

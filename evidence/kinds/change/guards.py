@@ -55,7 +55,7 @@ class Guards:
 
     def __init__(self, spec: Spec, rules: RulePaths, files: Collection[str], read: Reader) -> None:
         self._scope, self._is_rule, self._read = spec.keys.scope, rules, read
-        self.is_test = TestFiles(files)
+        self.is_test = TestFiles(files, read)
         invoked = Invoked(read, spec.cwd).add_all(c for cs in spec.proofs.values() for c in cs)
         self._scripts = {path.lower() for path in invoked.scripts}
         self._configuration = Configuration(invoked.names)

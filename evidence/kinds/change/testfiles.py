@@ -1,8 +1,10 @@
 """Which files are tests. Names are compared without case, as some file systems do."""
 
 import posixpath
+import re
 from collections.abc import Collection
 
+from evidence.kinds.change.invoked import Reader
 from evidence.model.changes import ancestors
 from evidence.model.patterns import matcher
 
@@ -30,15 +32,22 @@ class TestFiles:
 
     __test__ = False
 
-    def __init__(self, files: Collection[str]) -> None:
-        self._files = files
+    def __init__(self, files: Collection[str], read: Reader = lambda _: None) -> None:
+        self._files, self._read = files, read
         self._holders: set[str] | None = None
 
     def __call__(self, path: str) -> bool:
         lower = path.lower()
-        if _named(lower) or not _FOLDERS.isdisjoint(lower.split("/")):
+        if not _FOLDERS.isdisjoint(lower.split("/")):
+            return True
+        if _named(lower) and not self._is_library(path):
             return True
         return any(map(self._is_test_folder, ancestors(path)))
+
+    def _is_library(self, path: str) -> bool:
+        """A Django app's `tests.py` checks something; Jinja's is code."""
+        text = self._read(path) if path.endswith("/tests.py") else None
+        return text is not None and not re.search(rb"TestCase|assert|pytest|unittest", text)
 
     def _is_test_folder(self, folder: str) -> bool:
         parent, name = posixpath.split(folder)
