@@ -55,7 +55,7 @@ def _arguments(node: "Node") -> list[Shape]:
     if node.parent is None or node.parent.type != "macro_invocation":
         return []
     inner = (node.text or b"")[1:-1]
-    tree = parse(".rs", b"const _:_=[" + inner + b"\n];")
+    tree = parse("arguments.rs", b"const _:_=[" + inner + b"\n];")
     assert tree is not None
     array = tree.root_node.children[0].child_by_field_name("value")
     if tree.root_node.has_error or array is None:
@@ -105,7 +105,7 @@ def _items(kids: list[Shape]) -> list[Shape]:
             items.append(kid)
     ordered: list[Shape] = []
     for movable, run in groupby(items + attributes, _is_movable):
-        ordered += sorted(run, key=lambda item: item.digest) if movable else run
+        ordered += sorted(run, key=lambda item: item.digest if movable else b"")
     return ordered
 
 

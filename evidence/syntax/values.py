@@ -11,10 +11,8 @@ def shape_of(suffix: str, data: bytes) -> Shape:
     """The order of keys counts: Node, for one, reads `exports` in order."""
     try:
         text = data.decode("utf-8-sig")
-        if suffix == ".toml":
-            value = tomllib.loads(text)
-        else:
-            value = json.loads(text, parse_float=Decimal)
+        is_toml = suffix == ".toml"
+        value: object = tomllib.loads(text) if is_toml else json.loads(text, parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:
         why = f"it is not valid {suffix[1:].upper()}: {error}"
         raise Unparsable(why, getattr(error, "lineno", 1)) from None

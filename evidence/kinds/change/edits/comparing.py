@@ -96,10 +96,10 @@ class Comparison:
     def _added(self, statement: Shape, old: Shape, place: Place) -> str:
         if is_main_guard(statement):
             return ""
-        if why := effects.on_the_process(statement, self.file) if not place.function else "":
-            return why
         if not place.function:
-            return effects.beside_tests(statement, old, self.file, place.in_class)
+            return effects.on_the_process(statement, self.file) or effects.beside_tests(
+                statement, old, self.file, place.in_class
+            )
         if place.catching:
             return "a new statement stands where an exception is expected or caught"
         if effects.is_hook(statement):
@@ -110,7 +110,7 @@ class Comparison:
         )
         return effects.inside_function(
             statement, set(place.later), variables, self.file
-        ) or effects.on_the_process(statement, self.file)
+        ) or effects.on_the_process(statement, self.file, loading=False)
 
     def _statement(self, old: Shape, new: Shape, place: Place) -> Iterator[Remark]:
         if is_main_guard(old) and not read.asserts(old):

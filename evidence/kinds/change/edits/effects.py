@@ -24,6 +24,7 @@ _PATCH = re.compile(
     r"|^(sinon|mock)\.(stub|replace|method|module)|^expect\.(extend|addEqualityTesters)"
     r"|^(Object|Reflect)\.(definePropert\w+|set\w*)$|^sys\.(settrace|setprofile)$"
 )
+_STARTED = re.compile(r"(^|\.)patch(\.\w+)?\.(start|__enter__)$")
 _HOOK = re.compile(
     r"(async)?(set_?up|tear_?down)_?(class|module|method|function|test|testdata|suite)?"
     r"|(\w+\.)?(before|after)(each|all)?|pytest_\w+|load_tests",
@@ -87,7 +88,7 @@ def is_hook(shape: Shape) -> bool:
     return bool(_HOOK.fullmatch(name)) or "autouse" in read.words(*decorators)
 
 
-def on_the_process(shape: Shape, file: File) -> str:
+def on_the_process(shape: Shape, file: File, loading: bool = True) -> str:
     """What new code, even in a new file, does to every test that runs in the same process."""
     everything = list(shape.walk())
     if read.defined(shape) == "TestMain" and file.language == "go":
@@ -103,8 +104,10 @@ def on_the_process(shape: Shape, file: File) -> str:
             inside = file.reached(part.walk())
             if what := _patch(inside, file) or (_go_global(part) if is_init else ""):
                 return f"a new set-up hook patches `{what}`"
-    if what := _patch(_at_import(shape, file), file):
-        return f"new code patches or calls `{what}` as the file loads"
+    if what := _patch(_at_import(shape, file), file) if loading else "":
+        return f"new code outside any test uses `{what}` to change what the tests run"
+    if (name := file.calls(everything, _STARTED)) and not read.members(shape) & {"stop", "stopall"}:
+        return f"`{name}` starts a patch that is never stopped"
     written = _foreign(everything, file)
     if lasting := [name for name in written if written.count(name) == 1]:
         return f"new code replaces `{lasting[0]}` and doesn't put it back"
@@ -141,6 +144,7 @@ def _patch(parts: list[Shape], file: File) -> str:
 def _foreign(parts: list[Shape], file: File) -> list[str]:
     """Assignments into something that the file imported."""
     found = [target for part in parts for target in read.targets(part)]
+    found = [t for t in found if not (t.kids and _is_result(t))]
     own = {target.text for target in found} | {part.text for part in parts if part.kind == "arg"}
     outside = (file.imports.keys() | _GLOBALS) - own
     names = [dotted(target) for target in found if target.kids and root(dotted(target)) in outside]
@@ -149,6 +153,13 @@ def _foreign(parts: list[Shape], file: File) -> list[str]:
             first = next((kid for kid in call.kids[1].kids if kid.kind != "token"), call)
             names += [dotted(first)] if root(dotted(first)) in outside else []
     return names
+
+
+def _is_result(target: Shape) -> bool:
+    """`make().size = 1` writes into a new object; `require("x").size = 1` doesn't."""
+    while target.kids and target.kind not in CALLS:
+        target = target.kids[0]
+    return target.kind in CALLS and root(dotted(target)) not in _GLOBALS | {"importlib"}
 
 
 def _go_global(function: Shape) -> str:
@@ -169,7 +180,8 @@ def beside_tests(shape: Shape, old: Shape, file: File, in_class: bool) -> str:
     if marks := bound & {"pytestmark", "__test__", "pytest_plugins", "__unittest_skip__"}:
         return f"`{min(marks)}` now applies to the tests that were here"
     if hit := {root(target) for target in bound} & used - {"init", "module", "exports"}:
-        return f"`{min(hit)}` is {'defined again' if name else 'rebound or changed'}, hiding the one that the tests used"
+        how = "defined again" if name else "rebound or changed"
+        return f"`{min(hit)}` is {how}, hiding the one that the tests used"
     if shape.kind in ("directive", "inner_attribute_item") and not read.words(shape) & _LINTS:
         return "a new build condition or directive applies to the tests that were here"
     if is_hook(shape) and any(part.kind in CALLS for part in _body(shape)):

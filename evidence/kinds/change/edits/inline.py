@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -25,9 +26,16 @@ def inline_weakenings(path: str, before: bytes | None, after: bytes | None) -> I
             yield from findings(path, list(compare(language, old, new)) if old.kids else [])
         elif language == "python" and b">>>" in before:
             yield from findings(path, list(_doctests(before, after or b"")))
-    except (Unparsable, RecursionError):
-        # Source that doesn't parse is for the proofs to judge.
-        return
+    except (Unparsable, RecursionError) as error:
+        # Else one line that only the compiler understands would hide every edit.
+        if _tail(before) != _tail(after or b""):
+            yield from findings(path, [(1, f"The tests in this file can't be checked: {error}.")])
+
+
+def _tail(source: bytes) -> list[bytes]:
+    """The text of the tests, as nearly as it can be told without a syntax tree."""
+    marks = rb"#\[(?:cfg\(test\)|[\w:]*test\b).*|>>> .*?(?:\n\s*\n|\"\"\"|\Z)"
+    return [b" ".join(text.split()) for text in re.findall(marks, source, re.DOTALL)]
 
 
 def _rust_tests(file: Shape) -> Shape:
@@ -63,7 +71,9 @@ def _examples(data: bytes) -> list[tuple[_Example, str, int]]:
         if not isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             continue
         try:
-            examples = doctest.DocTestParser().get_examples(ast.get_docstring(node) or "")
+            examples = doctest.DocTestParser().get_examples(
+                ast.get_docstring(node, clean=False) or ""
+            )
         except ValueError:
             continue  # doctest can't run these either
         owner = "the module" if isinstance(node, ast.Module) else f"`{node.name}`"

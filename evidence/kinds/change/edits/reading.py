@@ -49,7 +49,8 @@ _ASSIGNMENTS = DECLARATIONS | _kinds(
 _ASSERTS = re.compile(
     r"(^|\.)(_?assert\w*|debug_assert\w*|expect|should|require(?=\.))(\.|$)"
     r"|^(pytest\.)?(raises|warns)$|^(self|pytest)\.fail$|^panic$"
-    r"|^(t|st|tb|b)\.(Error|Fatal|Fail|(not|deep|strict|loose|Deep|Strict)*([eE]qual|[oO]k)|throws|is$|true|false)"
+    r"|^(t|tb|b)\.(Error|Fatal|Fail|is$|not$|true$|false$)"
+    r"|^\w+\.(not|[dD]eep|[sS]trict|[lL]oose)*([eE]quals?|[oO]k|throws|doesNotThrow)$"
 )
 _BLOCK_CALL = re.compile(r"[xf]?(describe|context|suite|it|test|specify)(\.|$)|\w+\.(test|Run)$")
 
