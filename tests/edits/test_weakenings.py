@@ -229,7 +229,7 @@ DOCTEST = 'def f():\n    """\n    >>> f( )\n    7\n    """\n    return 1'
         ("a.rs", "#[test]", "#[test]\nfn b() {}\n#[test]", []),
         ("a.rs", "> 0", ">= 0", [5]),
         ("a.rs", "#[test]", "#[test] #[ignore]", [4]),
-        ("a.rs", "cfg(test)", "cfg(never)", [1]),
+        ("a.rs", "cfg(test)", "cfg(never)", [1, 5]),
         ("a.rs", "{ 1 }", "{ ( }", []),
         ("a.rs", "> 0", "> (", [1]),
         ("a.py", "return 1", "return 2", []),
