@@ -1,5 +1,6 @@
 """Finding a packet, verifying it, and saying where its review stands."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from attrs import frozen
 
 from evidence.api.project import Project, StrPath
 from evidence.authority import policy
-from evidence.authority.keys import Key, Role
+from evidence.authority.keys import Key, Role, signing_key
 from evidence.authority.ledger import Ledger
 from evidence.authority.policy import Case, Signed, Signer
 from evidence.authority.signatures import signer_of
@@ -35,6 +36,7 @@ class Opened:
 
     packet: Packet
     runner: Signer
+    """By `allowed_signers` alone. `case` gives it in the light of the ledger."""
     signers: Signers
     project: Project
 
@@ -56,32 +58,54 @@ class Opened:
     def ledger(self) -> Ledger:
         return Ledger(self.store, self.signers)
 
-    def case(self) -> Case:
+    def reviewer(self, key: StrPath | None) -> tuple[Key, Signer]:
+        return reviewer_of(Ledger(self.store, self.signers, lazy=True), key)
+
+    def case(self, ledger: Ledger | None = None) -> Case:
+        ledger = ledger or Ledger(self.store, self.signers, lazy=True)
+        retired = ledger.retired
+        seen = ledger.about(self.packet.id, Decision) if retired.since(self.runner) else []
         return Case(
             records=self.packet.records,
-            runner=self.runner,
+            runner=retired.runner(self.runner, self.packet.run.finished, seen),
+            too_late=retired.too_late(self.runner, seen),
             rules=_rules(self.packet.contract, self.project),
             signers_checked=self.signers.checked,
         )
 
     def promotions(self, ledger: Ledger) -> list[Signed[Promotion]]:
         promotions = ledger.about(self.packet.id, Promotion)
-        return [found for found in promotions if found.signer.listed or not self.signers.checked]
+        return [found for found in promotions if not ledger.flaw(found.id)]
 
     def standing(self, ledger: Ledger) -> policy.Standing:
-        return policy.standing(self.case(), ledger.about(self.packet.id, Decision), ledger.history)
+        return policy.standing(
+            self.case(ledger), ledger.about(self.packet.id, Decision), ledger.history
+        )
 
     def view(self, ledger: Ledger) -> PacketView:
         packet, standing = self.packet, self.standing(ledger)
         return attrs.evolve(
             _unreviewed(
-                packet.path, packet.id, packet.run, packet.records, self.runner, self.signers
+                packet.path,
+                packet.id,
+                packet.run,
+                packet.records,
+                self.case(ledger).runner,
+                self.signers,
             ),
             review=ReviewState.PROMOTED if self.promotions(ledger) else standing.state,
             decisions=tuple(map(decision_view, standing.decisions)),
             approvals=len(standing.approvals),
             approvals_needed=standing.needed,
         )
+
+
+def reviewer_of(ledger: Ledger, key: StrPath | None) -> tuple[Key, Signer]:
+    """The key that signs a new ledger entry. One that would not count is refused."""
+    signing = signing_key(Role.REVIEW, None if key is None else Path(key))
+    reviewer = ledger.identify(signing.public, Role.REVIEW)
+    ledger.signers.require(reviewer, Role.REVIEW, "The review key")
+    return signing, reviewer
 
 
 def open_packet(packet: StrPath | None, project: Project) -> tuple[Packet, PacketView]:
@@ -92,9 +116,12 @@ def open_packet(packet: StrPath | None, project: Project) -> tuple[Packet, Packe
 def view_of(
     path: Path, run: Run, records: Sequence[Record], contract: Contract, key: Key, project: Project
 ) -> PacketView:
-    """A packet that was just sealed with `key`. No ledger can name it yet, so none is read."""
+    """A packet that was just sealed with `key`. No entry can name it yet, so few are read."""
     signers = Signers.of(project.store)
     runner = signers.identify(key.public, Role.RUN)
+    # The packet is written: a spoiled ledger is for the next command to report.
+    with contextlib.suppress(Refused):
+        runner = Ledger(Store(project.store), signers, lazy=True).identify(key.public, Role.RUN)
     view = _unreviewed(path.resolve(), peek_id(path), run, records, runner, signers)
     return attrs.evolve(view, approvals_needed=_rules(contract, project).approvals)
 
@@ -108,6 +135,7 @@ def decision_view(decision: Signed[Decision]) -> DecisionView:
         notes=body.notes,
         waived=body.waived,
         time=body.time,
+        key_retired=decision.signer.retired is not None,
     )
 
 
@@ -127,6 +155,7 @@ def _unreviewed(
         trust=Trust.LISTED if runner.listed else Trust.UNLISTED,
         signer=runner.name,
         self_reviewed=not signers.checked,
+        key_retired=runner.retired is not None,
     )
 
 

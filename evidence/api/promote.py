@@ -5,7 +5,6 @@ from evidence.api.packets import Opened
 from evidence.api.project import CONTRACT, Project, StrPath
 from evidence.authority import policy
 from evidence.authority.baselines import baseline_of, believed, restore
-from evidence.authority.keys import Role, signing_key
 from evidence.authority.ledger import Ledger, now, sign_entry
 from evidence.model.codec import nearest, sha256
 from evidence.model.errors import InvalidInput, Refused
@@ -62,16 +61,14 @@ def _move(
     signed = _defining_files(opened, suites)
     policy.require_unchanged(signed, {name: _digest(opened.project.root / name) for name in signed})
     # 2. The packet has its approvals, and nobody holds it.
-    case, standing = opened.case(), opened.standing(ledger)
+    case, standing = opened.case(ledger), opened.standing(ledger)
     policy.require_accepted(case, standing)
     # 3. It covers each suite whole, and was compared with the baseline that it replaces.
     files = store.read_baselines()
     for suite in suites:
         policy.require_promotable(suite, believed(ledger, suite.name, files))
     # 4. Whoever promotes is a reviewer.
-    signing = signing_key(Role.REVIEW, key)
-    promoter = opened.signers.identify(signing.public, Role.REVIEW)
-    opened.signers.require(promoter, Role.REVIEW, "The review key")
+    signing, promoter = opened.reviewer(key)
 
     baselines = {suite.name: baseline_of(packet, suite) for suite in suites}
     after = {name: sha256(data) for name, data in baselines.items() if data}
@@ -80,7 +77,14 @@ def _move(
         signer=promoter.key,
         time=now(),
         packet=packet.id,
-        baselines={s.name: Move(before=s.baseline, after=after.get(s.name)) for s in suites},
+        baselines={
+            suite.name: Move(
+                before=suite.baseline,
+                after=after.get(suite.name),
+                supersedes=tuple(tip.id for tip in ledger.latest_promotions(suite.name)),
+            )
+            for suite in suites
+        },
         approvals=tuple(sorted(approval.id for approval in standing.approvals)),
         contract=sha256(packet.contract_data),
         rules=case.rules,

@@ -27,7 +27,7 @@ def current_baselines(store: Path) -> dict[str, tuple[Baseline, str]]:
 
 
 def _read(store: Store) -> dict[str, tuple[Baseline, str]]:
-    ledger = Ledger(store, Signers.of(store.root))
+    ledger = Ledger(store, Signers.of(store.root), lazy=True)
     files = store.read_baselines()
     found = {}
     for suite in sorted(files.keys() | ledger.promoted_suites()):
@@ -91,6 +91,14 @@ def _disagreement(
     restore = " or ".join(
         f"`evidence promote {tip.body.packet[:12]} --suite {suite}`" for tip in tips
     )
+    for entry, body in ledger.promotions(suite).items():
+        if body.baselines[suite].after == digest and digest and (flaw := ledger.flaw(entry)):
+            back = f"Restore the last valid baseline with {restore}" if tips else f"Delete {name}"
+            return Refused(
+                f"{name} comes from a promotion that doesn't count, {entry[:12]}: {flaw}.",
+                f"{back}, then run, review and promote. Or, if you trust the keys behind it, "
+                "list them with `evidence signers add`, and end one only with `signers retire`.",
+            )
     if len(tips) > 1:
         return Refused(
             f"The baseline of `{suite}` has forked: it was promoted on {len(tips)} branches, and "

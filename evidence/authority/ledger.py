@@ -1,88 +1,96 @@
 """The ledger: one signed file an entry, each naming its parents by digest."""
 
-import time
+from functools import cached_property
 from typing import TypeVar
 
 from evidence.authority import policy
-from evidence.authority.keys import Key, Role
+from evidence.authority.entries import RESTORE, Entries, now, sign_entry
+from evidence.authority.keys import PublicKey, Role
 from evidence.authority.policy import Signed, Signer
 from evidence.authority.signatures import signer_of
 from evidence.authority.signers import Signers
-from evidence.authority.store import Store, visible
-from evidence.model.codec import converter
+from evidence.authority.store import Store
 from evidence.model.errors import Refused
-from evidence.model.ledger import Decision, Entry, Promotion
-from evidence.model.text import shown
-from evidence.packet.envelope import (
-    UPGRADE,
-    Envelope,
-    Statement,
-    predicate_type,
-    seal,
-    signed_document,
-)
+from evidence.model.ledger import Decision, Entry, Promotion, Retirement
+from evidence.packet.envelope import Envelope
+
+__all__ = ["Ledger", "now", "sign_entry"]
 
 E = TypeVar("E", Decision, Promotion)
-_TYPES: dict[type[Entry], str] = {
-    Decision: predicate_type("decision"),
-    Promotion: predicate_type("promotion"),
-}
-_CLASSES = {name: kind for kind, name in _TYPES.items()}
-_RESTORE = "Restore .evidence/ledger/ from git: its entries are never edited or removed."
 
 
 class Ledger:
-    """Every entry is read and held to its name. A signature is checked once it is relied on."""
+    """Every entry is read and held to its name: at once, or with `lazy` when it is needed.
 
-    def __init__(self, store: Store, signers: Signers) -> None:
+    A signature is checked once it is relied on.
+    """
+
+    def __init__(self, store: Store, signers: Signers, *, lazy: bool = False) -> None:
         self.store = store
         self.signers = signers
-        self.history: dict[str, Entry] = {}
-        self._envelopes: dict[str, Envelope] = {}
+        self.history = Entries(store)
         self._signers: dict[str, Signer] = {}
-        for path in visible(store.ledger):
-            where = f".evidence/ledger/{shown(path.name)}"
-            if path.suffix != ".json" or not path.is_file():
-                raise Refused(f"{where} is not a ledger entry.", "Move it out of the ledger.")
-            envelope = Envelope.parse(path.read_bytes(), where)
-            if envelope.id != path.stem:
-                raise Refused(f"{where} is not the entry that its name is the digest of.", _RESTORE)
-            self._envelopes[envelope.id], self.history[envelope.id] = envelope, _body(envelope)
-        for entry, body in self.history.items():
-            for parent in body.parents:
-                if parent not in self.history:
-                    raise Refused(
-                        f".evidence/ledger/{shown(parent)}.json is missing: "
-                        f"the entry {entry[:12]} follows it.",
-                        _RESTORE,
-                    )
+        if not lazy:
+            for entry in self.history:
+                self.history.envelope(entry)
+
+    @cached_property
+    def retired(self) -> policy.Retired:
+        entries = self.history.of_kind(Retirement) if self.signers.checked else []
+        found = (
+            Signed(entry, body, self._signer(entry))
+            for entry in entries
+            if isinstance(body := self.history[entry], Retirement)
+        )
+        return policy.retired(found, self.history)
+
+    def signed(self, entry: str) -> Signed[Entry]:
+        """An entry with its signature checked. Its signer is `listed` only if it counts."""
+        return Signed(entry, self.history[entry], self.retired.at(self._signer(entry), entry))
+
+    def identify(self, key: PublicKey, role: Role) -> Signer:
+        """Whoever is about to sign."""
+        return self.retired.at(self.signers.identify(key, role), None)
 
     def about(self, packet: str, kind: type[E]) -> list[Signed[E]]:
         return [
-            Signed(entry, body, self._signer(entry))
-            for entry, body in self.history.items()
-            if isinstance(body, kind) and body.packet == packet
+            Signed(entry, body, self.signed(entry).signer)
+            for entry in self.history.of_kind(kind)
+            if isinstance(body := self.history[entry], kind) and body.packet == packet
         ]
+
+    def flaw(self, promotion: str) -> str | None:
+        """Why a promotion moves no baseline. None if it is valid."""
+        found = self.signed(promotion)
+        assert isinstance(found.body, Promotion)
+        if not self.signers.checked:
+            return None
+        cited = [self.signed(entry) for entry in found.body.approvals if entry in self.history]
+        return policy.flaw(found.body, found.signer, cited)
 
     def promoted_suites(self) -> set[str]:
         return {suite for body in self._promotions().values() for suite in body.baselines}
 
     def promotions(self, suite: str) -> dict[str, Promotion]:
-        """All that moved a suite's baseline, with no signature checked."""
+        """All that claim to move a suite's baseline, with no signature checked."""
         return {
             entry: body for entry, body in self._promotions().items() if suite in body.baselines
         }
 
     def latest_promotions(self, suite: str) -> list[Signed[Promotion]]:
-        """More than one is a fork."""
-        promotions = self.promotions(suite)
-        tips = [
-            Signed(entry, promotions[entry], self._signer(entry))
-            for entry in policy.latest(self.history, promotions)
-        ]
-        for tip in tips:
-            self.signers.require(tip.signer, Role.REVIEW, f"The key that promoted `{suite}`")
-        return tips
+        """Of those that are valid. More than one is a fork."""
+        known = {grant.key.fingerprint for grant in self.signers.grants}
+        left = {
+            entry: body
+            for entry, body in self.promotions(suite).items()
+            if body.signer in known or not self.signers.checked
+        }
+        while True:
+            tips = policy.latest(self.history.links, left)
+            if not (void := [tip for tip in tips if self.flaw(tip)]):
+                return [Signed(tip, left[tip], self.signed(tip).signer) for tip in tips]
+            for tip in void:
+                del left[tip]
 
     def heads(self) -> tuple[str, ...]:
         heads = policy.latest(self.history, self.history)
@@ -93,43 +101,20 @@ class Ledger:
 
     def add(self, envelope: Envelope) -> None:
         """Record a new entry, inside `Store.writing`."""
-        self._envelopes[envelope.id], self.history[envelope.id] = envelope, _body(envelope)
-        self._signer(envelope.id)
-        self.store.put(self.store.entry_file(envelope.id), envelope.data)
+        name = self.history.admit(envelope)
+        self.__dict__.pop("retired", None)
+        self.signers.require(self.signed(envelope.id).signer, Role.REVIEW, "The review key")
+        self.store.put(self.store.ledger / name, envelope.data)
 
     def _promotions(self) -> dict[str, Promotion]:
-        return {entry: body for entry, body in self.history.items() if isinstance(body, Promotion)}
+        entries = self.history.of_kind(Promotion)
+        return {e: body for e in entries if isinstance(body := self.history[e], Promotion)}
 
     def _signer(self, entry: str) -> Signer:
         if entry not in self._signers:
-            envelope = self._envelopes[entry]
+            envelope = self.history.envelope(entry)
             key = signer_of(envelope, Role.REVIEW)
             if key.fingerprint != self.history[entry].signer:
-                raise Refused(f"{envelope.where} is not signed by the key that it names.", _RESTORE)
+                raise Refused(f"{envelope.where} is not signed by the key that it names.", RESTORE)
             self._signers[entry] = self.signers.identify(key, Role.REVIEW)
         return self._signers[entry]
-
-
-def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-
-
-def sign_entry(body: Decision | Promotion, key: Key) -> Envelope:
-    statement = Statement(
-        subjects={"packet": body.packet},
-        predicate_type=_TYPES[type(body)],
-        predicate=converter.unstructure(body),
-    )
-    return Envelope.parse(seal(statement.data, key.sign), "the new ledger entry")
-
-
-def _body(envelope: Envelope) -> Entry:
-    statement = Statement.parse(envelope.payload, envelope.where)
-    # An entry that isn't understood can't be passed over: it might withdraw another.
-    if statement.predicate_type not in _CLASSES:
-        kind = shown(statement.predicate_type)
-        raise Refused(f"{envelope.where} is of an unknown type, {kind:.200}.", UPGRADE)
-    body = signed_document(statement.predicate, _CLASSES[statement.predicate_type], envelope.where)
-    if isinstance(body, Decision | Promotion) and statement.subjects != {"packet": body.packet}:
-        raise Refused(f"{envelope.where} has a subject that is not its packet.", _RESTORE)
-    return body

@@ -1,13 +1,13 @@
 """Who has approved what, and what may move. No I/O: checked facts in, a verdict out."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evidence.model.contract import ReviewRules
 from evidence.model.errors import Refused
-from evidence.model.ledger import Choice, Decision, Entry
+from evidence.model.ledger import Choice, Decision, Entry, Promotion, Retirement
 from evidence.model.outcomes import Outcome, Rule
 from evidence.model.records import Record
 from evidence.model.results import ReviewState
@@ -23,6 +23,11 @@ _UNWAIVABLE = frozenset({Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE})
 RUN_AGAIN = "Run `evidence run` again, and review the new packet."
 
 
+class Linked(Protocol):
+    @property
+    def parents(self) -> tuple[str, ...]: ...
+
+
 @frozen
 class Signer:
     key: str
@@ -30,11 +35,15 @@ class Signer:
     principals: frozenset[str] = frozenset()
     """Whose it is, by `allowed_signers`, in whatever role."""
     listed: bool = False
-    """Whether that file grants it the role in which it signed."""
+    """Whether that file grants it the role in which it signed, and no retirement voids that."""
+    retired: str | None = None
+    """When its key was retired, or its `valid-before` passed."""
 
     @property
     def name(self) -> str:
-        return min(self.principals) if self.listed else self.key
+        return (
+            min(self.principals) if self.principals and (self.listed or self.retired) else self.key
+        )
 
     @property
     def identities(self) -> frozenset[str]:
@@ -59,6 +68,8 @@ class Case:
     rules: ReviewRules
     signers_checked: bool
     """Whether there is an `allowed_signers`. Without one, any key is a reviewer."""
+    too_late: bool = False
+    """The run key is retired, and the ledger had not seen this packet by then."""
 
 
 @frozen(kw_only=True)
@@ -90,15 +101,113 @@ def stricter(one: ReviewRules, other: ReviewRules) -> ReviewRules:
     )
 
 
-def latest(history: History, ids: Collection[str]) -> list[str]:
-    """Those of `ids` from which none of the others descends."""
+def ancestors(history: Mapping[str, Linked], ids: Iterable[str]) -> set[str]:
     earlier: set[str] = set()
-    queue = [parent for entry in ids for parent in history[entry].parents] if len(ids) > 1 else []
+    queue = [parent for entry in ids for parent in history[entry].parents]
     while queue:
         if (entry := queue.pop()) not in earlier:
             earlier.add(entry)
             queue.extend(history[entry].parents)
-    return sorted(set(ids) - earlier)
+    return earlier
+
+
+def latest(history: Mapping[str, Linked], ids: Collection[str]) -> list[str]:
+    """Those of `ids` from which none of the others descends."""
+    return sorted(set(ids) - ancestors(history, ids) if len(ids) > 1 else ids)
+
+
+@frozen
+class Retired:
+    """The retirements in force. Ancestry decides what came before one, since times can be false."""
+
+    history: History
+    ending: Sequence[Signed[Retirement]]
+    """Those that void what they don't descend from."""
+    vouching: Sequence[Signed[Retirement]]
+    """Those that also keep what they do descend from. The rest are in dispute."""
+    _earlier: dict[str, set[str]]
+
+    def of(self, key: str) -> list[Signed[Retirement]]:
+        return [found for found in self.ending if found.body.key == key]
+
+    def since(self, signer: Signer) -> str | None:
+        return min((found.body.time for found in self.of(signer.key)), default=signer.retired)
+
+    def at(self, signer: Signer, entry: str | None) -> Signer:
+        """The signer of an entry, or with None of one that is yet to be made."""
+        if (since := self.since(signer)) is None:
+            return signer
+        granted = signer.listed or signer.retired is not None
+        return evolve(signer, retired=since, listed=granted and self._keeps(signer, entry))
+
+    def runner(self, signer: Signer, finished: str, seen: Iterable[Signed[Decision]]) -> Signer:
+        """A packet's signer. The time that it claims is enough to verify, never to be accepted."""
+        if (since := self.since(signer)) is None:
+            return signer
+        granted = signer.listed or signer.retired is not None
+        old = finished <= since or not self.too_late(signer, seen)
+        return evolve(signer, retired=since, listed=granted and old)
+
+    def too_late(self, runner: Signer, decisions: Iterable[Signed[Decision]]) -> bool:
+        """Whether a run key was retired before any reviewer's decision named its packet."""
+        return self.since(runner) is not None and not any(
+            found.signer.listed and self._keeps(runner, found.id) for found in decisions
+        )
+
+    def _keeps(self, signer: Signer, entry: str | None) -> bool:
+        own = [found for found in self.vouching if found.body.key == signer.key]
+        ended = any(not self._follows(found, entry) for found in self.of(signer.key))
+        return not ended and (not signer.retired or any(self._follows(r, entry) for r in own))
+
+    def _follows(self, retirement: Signed[Retirement], entry: str | None) -> bool:
+        if entry is not None and retirement.id not in self._earlier:
+            self._earlier[retirement.id] = ancestors(self.history, [retirement.id])
+        return entry is not None and entry in self._earlier[retirement.id]
+
+
+def retired(retirements: Iterable[Signed[Retirement]], history: History) -> Retired:
+    """A retirement counts if another listed review key signed it while in service.
+
+    That can turn on other retirements, so the sure ones grow and the possible ones shrink until
+    neither changes. Keys that retire each other on two branches both end.
+    """
+    earlier: dict[str, set[str]] = {}
+    possible = [
+        found
+        for found in retirements
+        if (found.signer.listed or found.signer.retired) and found.body.key != found.signer.key
+    ]
+    sure: list[Signed[Retirement]] = []
+    while True:
+        strict = Retired(history, possible, sure, earlier)
+        lenient = Retired(history, sure, possible, earlier)
+        surely, possibly = (
+            [found for found in possible if view.at(found.signer, found.id).listed]
+            for view in (strict, lenient)
+        )
+        if (surely, possibly) == (sure, possible):
+            return strict
+        sure, possible = surely, possibly
+
+
+def flaw(promotion: Promotion, promoter: Signer, cited: Iterable[Signed[Entry]]) -> str | None:
+    """Why a promotion is void where there are listed signers. Its own `signers` has no say."""
+    if not promoter.listed:
+        why = "is not listed for `evidence-review`"
+        if promoter.retired:
+            why = "is out of service, and no retirement in the ledger keeps this promotion"
+        return f"its key, {promoter.key}, {why}"
+    approvals = [
+        Signed(found.id, found.body, found.signer)
+        for found in cited
+        if isinstance(found.body, Decision)
+        and (found.body.packet, found.body.decision) == (promotion.packet, Choice.ACCEPT)
+        and found.signer.listed
+    ]
+    have, needed = len(_by_person(approvals)), max(1, promotion.rules.approvals)
+    if have < needed:
+        return f"listed reviewers gave {have} of the {counted(needed, 'approval')} that it needs"
+    return None
 
 
 def standing(case: Case, decisions: Iterable[Signed[Decision]], history: History) -> Standing:
@@ -151,6 +260,12 @@ def unacceptable(case: Case) -> Refused | None:
         return Refused(
             "The packet measured nothing: it has no scenario that wasn't skipped.",
             "Run at least one scenario, and review that packet.",
+        )
+    if case.too_late:
+        return Refused(
+            f"The packet's key, {case.runner.key}, is retired, and no decision from before its "
+            "retirement names this packet.",
+            "Run again with a key that is in service, and review the new packet.",
         )
     if case.signers_checked and not (case.runner.listed or case.rules.unlisted_runs):
         return Refused(

@@ -41,8 +41,14 @@ class Store:
     def _pending(self) -> Path:
         return self.root / "pending"
 
+    @property
+    def signers(self) -> Path:
+        return self.root / "allowed_signers"
+
     def entry_file(self, entry: str) -> Path:
-        return self.ledger / f"{entry}.json"
+        """An entry's file. If the ledger has none, a path where there is nothing."""
+        names = (name for name in visible_names(self.ledger) if f"-{entry}" in name)
+        return self.ledger / next(names, f"{entry}.json")
 
     def baseline_file(self, suite: str) -> Path:
         return self.baselines / f"{suite}.json"
@@ -128,7 +134,10 @@ class Store:
                 partial.unlink()
 
 
-def visible(folder: Path, suffix: str = "") -> list[Path]:
+def visible_names(folder: Path) -> list[str]:
     """A folder's files, less the hidden ones that file managers and editors leave."""
-    names = sorted(os.listdir(folder)) if folder.is_dir() else []
-    return [folder / name for name in names if name.endswith(suffix) and name[0] != "."]
+    return sorted(name for name in os.listdir(folder) if name[0] != ".") if folder.is_dir() else []
+
+
+def visible(folder: Path, suffix: str = "") -> list[Path]:
+    return [folder / name for name in visible_names(folder) if name.endswith(suffix)]

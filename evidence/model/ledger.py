@@ -5,6 +5,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from evidence.model.codec import sha256
 from evidence.model.contract import ReviewRules
 
 
@@ -33,6 +34,10 @@ class Decision(Entry):
     waived: tuple[str, ...]
     """Records, as SUITE/ID."""
 
+    @property
+    def subjects(self) -> dict[str, str]:
+        return {"packet": self.packet}
+
 
 @frozen(kw_only=True)
 class Move:
@@ -40,6 +45,8 @@ class Move:
 
     before: str | None
     after: str | None
+    supersedes: tuple[str, ...] = ()
+    """The suite's latest promotions until this one: several where it ends a fork."""
 
     @property
     def action(self) -> Literal["created", "replaced", "retired"]:
@@ -58,3 +65,22 @@ class Promotion(Entry):
     """As applied: the stricter of the packet's and the project's."""
     signers: str | None
     """The text of `allowed_signers` as applied, if there was one."""
+
+    @property
+    def subjects(self) -> dict[str, str]:
+        return {"packet": self.packet}
+
+
+@frozen(kw_only=True)
+class Retirement(Entry):
+    """Of what a key signed, only the entries that this one descends from still count."""
+
+    key: str
+    """The retired key's fingerprint."""
+    principals: tuple[str, ...]
+    """Whose it was."""
+    notes: str
+
+    @property
+    def subjects(self) -> dict[str, str]:
+        return {"key": sha256(self.key.encode())}

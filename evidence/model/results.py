@@ -34,6 +34,8 @@ class DecisionView:
     notes: str
     waived: tuple[str, ...]
     time: str
+    key_retired: bool = False
+    """The review key was retired after this decision."""
 
 
 @frozen(kw_only=True)
@@ -54,6 +56,8 @@ class PacketView:
     """Those that stand: each reviewer's latest."""
     approvals: int = 0
     approvals_needed: int = 1
+    key_retired: bool = False
+    """The run key has since been retired."""
 
 
 @frozen(kw_only=True)

@@ -18,6 +18,7 @@ def _standing(view: PacketView) -> Table:
         "trust": view.trust,
         "signer": view.signer,
         "self_reviewed": view.self_reviewed,
+        "key_retired": view.key_retired,
         "approvals": view.approvals,
         "approvals_needed": view.approvals_needed,
         "decisions": _plain(view.decisions),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from evidence.model.history import LoggedPacket
 from evidence.model.outcomes import Finding, Outcome
 from evidence.model.records import Record
 from evidence.model.run import Run, SuiteRun
@@ -10,6 +11,7 @@ from evidence.model.text import counted
 from evidence.model.verdicts import measured_something
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
+KEY_RETIRED = "key since retired"
 NO_AUTHORITY = "A packet is evidence: it does not authorize applying, merging or publishing."
 _RANK = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
@@ -103,7 +105,7 @@ def comparison(suite: SuiteRun) -> str:
     return f"{suite.name}: {text}" + (f"; partial: {suite.partial}" if suite.partial else "")
 
 
-def source(run: Run) -> str:
+def source(run: Run | LoggedPacket) -> str:
     if run.source.commit is None:
         return "no git commit"
     dirty = ", with uncommitted changes" if run.source.dirty else ""

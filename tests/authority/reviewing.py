@@ -43,6 +43,10 @@ class Reviewing(Project):
         self.review(**options)
         return self.promote()
 
+    def entry(self, id):
+        [path] = self.store.glob(f"ledger/*-{id}*")
+        return path
+
     def stored(self):
         return {path: path.read_bytes() for path in self.store.rglob("*") if path.is_file()}
 

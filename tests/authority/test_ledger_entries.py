@@ -20,12 +20,12 @@ from evidence.packet.writing import PacketWriter
 )
 def test_an_entry_signed_again_with_one_thing_changed(site, words, role, other_key, changes):
     site.run()
-    path = site.store / f"ledger/{site.review().decision.entry}.json"
+    path = site.entry(site.review().decision.entry)
     statement = Statement.parse(Envelope.parse(path.read_bytes(), "").payload, "")
     data = attrs.evolve(statement, **changes).data
     key = signing_key(role, site.key("other") if other_key else signing_key(Role.REVIEW).path)
     path.unlink()
-    path.with_stem(sha256(data)).write_bytes(seal(data, key.sign))
+    path.with_stem(f"decision-{sha256(data)}").write_bytes(seal(data, key.sign))
     site.refuses(words, site.promote)
 
 

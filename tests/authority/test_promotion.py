@@ -135,8 +135,8 @@ def test_a_baseline_changed_by_hand_stops_the_run_until_it_is_restored(site):
 
 def test_a_spoiled_ledger_is_refused_by_name(site):
     site.run()
-    decision = site.store / f"ledger/{site.review().decision.entry}.json"
-    promotion = site.store / f"ledger/{site.promote().entry}.json"
+    decision = site.entry(site.review().decision.entry)
+    promotion = site.entry(site.promote().entry)
     whole = promotion.read_bytes()
     signatures = [json.loads(path.read_bytes())["signatures"][0] for path in (promotion, decision)]
     forged = whole.replace(*(signature["sig"].encode() for signature in signatures))
@@ -148,7 +148,7 @@ def test_a_spoiled_ledger_is_refused_by_name(site):
     site.write({".evidence/ledger/.DS_Store": "x"})
     assert list(current_baselines(site.store)) == ["s"]
     decision.unlink()
-    site.refuses(f"{decision.stem}.* missing", current_baselines, site.store)
+    site.refuses(f"{decision.stem.split('-')[1]}.* missing", current_baselines, site.store)
 
 
 def test_merged_branches(site):

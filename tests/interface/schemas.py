@@ -14,7 +14,7 @@ import attrs
 from evidence.model.changes import Change, Changes, NodeType, Rollback
 from evidence.model.contract import Contract
 from evidence.model.details import DETAILS, ProofReport
-from evidence.model.ledger import Decision, Promotion
+from evidence.model.ledger import Decision, Promotion, Retirement
 from evidence.model.records import Baseline, Record
 from evidence.model.run import Run
 from evidence.packet.envelope import STATEMENT_TYPE, _Envelope, _Statement
@@ -52,6 +52,7 @@ DOCUMENTS = {
     "promotion": Promotion,
     "proof": ProofReport,
     "record": Record,
+    "retirement": Retirement,
     "rollback": Rollback,
     "run": Run,
     "statement": _Statement,
