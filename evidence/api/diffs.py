@@ -1,6 +1,5 @@
 """A record's diff as a person reads and applies it."""
 
-import codecs
 import os
 import re
 from collections.abc import Sequence
@@ -11,11 +10,10 @@ from evidence.model.errors import InvalidInput
 from evidence.model.patterns import matcher
 from evidence.model.records import Record
 from evidence.model.text import some
+from evidence.packet.diff_files import path_of, sections
 from evidence.packet.reading import Packet
 from evidence.report.selection import one_record
 
-# No line of a hunk or of binary data can begin so.
-_SECTION = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 _BODY = re.compile(rb"^(?:@@ |GIT binary patch$)", re.MULTILINE)
 _is_configuration = matcher(
     (
@@ -48,26 +46,19 @@ def diff_of(packet: Packet, record: Record) -> bytes:
     """With paths from the git root. Files with findings lead, then tests and configuration."""
     assert isinstance(record.details, ChangeDetails)
     prefix, flagged = os.fsencode(record.details.git_prefix), {f.path for f in record.findings}
-    sections = filter(None, _SECTION.split(packet.read(f"{record.folder}/proposed.diff")))
+    parts = sections(packet.read(f"{record.folder}/proposed.diff"))
 
     def urgency(section: bytes) -> int:
-        path = os.fsdecode(_path(section))
+        path = os.fsdecode(path_of(section))
         return 0 if path in flagged else 1 if is_test(path) or _is_configuration(path) else 2
 
-    return b"".join(_below(prefix, section) for section in sorted(sections, key=urgency))
-
-
-def _path(section: bytes) -> bytes:
-    """The diff has no renames, so the header's two halves name one file."""
-    names = section[len(b"diff --git ") : section.index(b"\n")]
-    name = names[: len(names) // 2]
-    return (codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)[2:]
+    return b"".join(_below(prefix, section) for section in sorted(parts, key=urgency))
 
 
 def _below(prefix: bytes, section: bytes) -> bytes:
     if not prefix:
         return section
-    path = prefix + _path(section)
+    path = prefix + path_of(section)
     old, new = _quoted(b"a/" + path), _quoted(b"b/" + path)
     body = _BODY.search(section)
     end = body.start() if body else len(section)

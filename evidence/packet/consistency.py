@@ -1,30 +1,49 @@
 """A signature shows who wrote a packet, not that it adds up. This derives its verdicts again."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import attrs
 
+from evidence.model.comparison import compare
+from evidence.model.contract import Contract
 from evidence.model.details import ChangeDetails
-from evidence.model.outcomes import Outcome
+from evidence.model.outcomes import COMPARISON_RULES, Outcome, Rule
+from evidence.model.patterns import outside, valid_patterns
 from evidence.model.records import CONTROLS, NAME, Record
 from evidence.model.run import Run
+from evidence.model.text import some
 from evidence.model.verdicts import counters_of, results_digest, settle, status_of
+from evidence.packet.change_consistency import ChangeChecks, Files, flagged, mismatch
 from evidence.packet.inventory import inventory_file
 from evidence.packet.layout import RUN
 
+_STORED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
+
 
 def contradictions(
-    run: Run, records: Mapping[str, Record], digests: Mapping[str, str]
+    run: Run, contract: Contract, records: Mapping[str, Record], files: Files
 ) -> Iterator[str]:
-    """`records` and `digests` are by file name."""
+    """`records` are by file name."""
+    digests, changes = files.digests, ChangeChecks(files)
+    compared = {suite.name for suite in run.suites if suite.baseline}
+    by_name = {record.name: record for record in records.values()}
     kinds = {suite.name: suite.kind for suite in run.suites}
     for name, record in records.items():
-        for problem in (*_identity(name, record, kinds), *_verdict(record)):
+        lacking = [file for file in _files_named(record) if file not in digests]
+        for problem in (
+            *_identity(name, record, kinds),
+            *_verdict(record),
+            *_scope(record),
+            *_comparison(record, record.suite in compared),
+            *_planting(record, by_name),
+            *(f"it names {file}, which the packet lacks" for file in lacking),
+            *(() if lacking else changes.problems(record)),
+        ):
             yield f"{name}: {problem}"
-        for file in _files_named(record):
-            if file not in digests:
-                yield f"{name}: it names {file}, which the packet lacks"
+    for problem in (*_controls(by_name), *_under_contract(run, contract, by_name)):
+        yield f"{RUN}: {problem}"
     for problem in _summary(run, [settle(record) for record in records.values()]):
         yield f"{RUN}: {problem}"
     if (source := inventory_file(run.source.inventory)) not in digests:
@@ -55,6 +74,81 @@ def _verdict(record: Record) -> Iterator[str]:
     yield from _differs("passed", record.passed, derived.passed, "findings")
     if record.findings != derived.findings:
         yield "the findings marked `known` are not those that its baseline fails"
+    if record.rollback_verified is False and not flagged(record, Rule.ROLLBACK_FAILED):
+        yield "its rollback failed, but no finding says so"
+
+
+def _scope(record: Record) -> Iterator[str]:
+    scope = tuple(map(_as_named, record.scope))
+    try:
+        valid_patterns(None, attrs.fields(Record).scope, scope)
+    except ValueError as error:
+        yield str(error)
+        return
+    # A stored `\xff` is a byte that isn't UTF-8, or those four characters: either reading will do.
+    strays = set(outside(scope, record.writes))
+    exact = {path: _as_named(path) for path in record.writes if "\\" in path}
+    unsure = {path for path in exact if bool(outside(scope, [exact[path]])) != (path in strays)}
+    what = "the scope, the writes and the `out-of-scope-write` findings"
+    yield from mismatch(what, flagged(record, Rule.OUT_OF_SCOPE_WRITE) - unsure, strays - unsure)
+    if isinstance(record.details, ChangeDetails):
+        what = "the scope, the claims and the `out-of-scope-claim` findings"
+        claimed = outside(scope, record.details.claims or ())
+        yield from mismatch(what, flagged(record, Rule.OUT_OF_SCOPE_CLAIM), claimed)
+
+
+def _as_named(stored: str) -> str:
+    return _STORED_BYTE.sub(lambda match: chr(0xDC00 + int(match[1], 16)), stored)
+
+
+def _comparison(record: Record, suite_compared: bool) -> Iterator[str]:
+    """By rule, not by wording, which may change between releases."""
+    stated, derived = Counter(finding.rule for finding in record.findings), Counter[Rule]()
+    if record.baseline and not (record.is_control or suite_compared):
+        yield f"it has a baseline, but by {RUN} its suite has none"
+    if record.baseline and (record.is_scenario or record.is_control):
+        again = compare(attrs.evolve(record, findings=()), record.baseline)
+        derived.update(finding.rule for finding in again.findings)
+    elif record.baseline:
+        derived[Rule.REMOVED] = 1
+    for rule in sorted(COMPARISON_RULES):
+        if stated[rule] != derived[rule]:
+            yield f"it has {stated[rule]} `{rule}` findings, but its baseline gives {derived[rule]}"
+
+
+def _planting(record: Record, records: Mapping[str, Record]) -> Iterator[str]:
+    if not record.is_control or record.skip_reason is not None:
+        return
+    first = records.get(f"{record.suite}/{record.planted_in}")
+    if first is None or not first.is_scenario:
+        yield "this control was planted in no scenario of its suite"
+    elif record.baseline is None or record.baseline.metrics != first.metrics:
+        yield f"this control was not compared with {first.name}"
+
+
+def _controls(records: Mapping[str, Record]) -> Iterator[str]:
+    for suite in sorted({record.suite for record in records.values() if record.is_scenario}):
+        if lacking := [name for name in CONTROLS if f"{suite}/{name}" not in records]:
+            yield f"the suite {suite} ran without {some(lacking, len(CONTROLS))}"
+
+
+def _under_contract(run: Run, contract: Contract, records: Mapping[str, Record]) -> Iterator[str]:
+    if contract.isolation == "sandbox" and run.isolation != "sandbox":
+        yield "the contract demands a sandbox, but the run had none"
+    if (run.isolation == "copy") != (run.workspace == "copy"):
+        yield f"`isolation` is {run.isolation}, but `workspace` is {run.workspace}"
+    for suite in run.suites if run.command == "run" else ():
+        for scenario, outcome in contract.required.get(suite.name, {}).items():
+            name = f"{suite.name}/{scenario}"
+            if (record := records.get(name)) is None:
+                if not suite.partial:
+                    yield f"the contract requires {name}, which has no record"
+                continue
+            skipped = record.skip_reason is not None and outcome is not Outcome.SKIPPED
+            if record.expected is not outcome:
+                yield f"the contract requires {outcome} of {name}, which expects {record.expected}"
+            elif (skipped or not record.is_scenario) and not flagged(record, Rule.CONTRACT_UNMET):
+                yield f"the required {name} was not measured, but no finding says so"
 
 
 def _files_named(record: Record) -> Iterator[str]:

@@ -101,8 +101,8 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
         contract = parse_contract(contract_data, f"{CONTRACT} in {container.path}")
     except InvalidInput as error:
         raise Refused(error.problem, "If a newer release wrote it, upgrade evidence.") from None
-    # 5. Every verdict follows from the findings.
-    if problems := list(contradictions(run, records, files.digests)):
+    # 5. Every verdict follows from the findings, and they from what was observed.
+    if problems := list(contradictions(run, contract, records, files)):
         raise Refused(
             "\n".join([f"{container.path} contradicts itself.", *map(shown, problems)]),
             "Its signature holds, so it was signed this way. Don't rely on it; run again.",

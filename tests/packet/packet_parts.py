@@ -7,11 +7,12 @@ import pytest
 
 from evidence.authority.keys import Role
 from evidence.authority.signatures import signer_of
+from evidence.model.changes import Change, Changes, Node, Rollback
 from evidence.model.codec import dump, sha256
 from evidence.model.contract import DEFAULT_CONTRACT
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import Refused
-from evidence.model.outcomes import Finding, Outcome, Rule
+from evidence.model.outcomes import Outcome
 from evidence.model.records import CONTROLS, Record
 from evidence.model.run import NO_AUTHORITY, Run, Source, SuiteRun
 from evidence.model.verdicts import counters_of, results_digest, settle, status_of
@@ -22,6 +23,8 @@ from evidence.packet.reading import read_packet
 from evidence.packet.writing import PacketWriter
 
 TREE = Inventory({"a.py": Entry("file", False, 1, sha256(b"a"))})
+EDIT = Change("a.py", *(Node("file", 0o644, 1, sha256(data)) for data in (b"a", b"b")))
+AFTER = TREE.changed_by([EDIT])
 RECORD = "suites/web/scenario-one.json"
 CONTROL = "suites/web/scenario-control-regression.json"
 DIFF = "suites/web/one/proposed.diff"
@@ -41,19 +44,45 @@ def _record(suite, name, **keys):
     return settle(Record(suite=suite, id=name, **start, **keys))
 
 
+_FILES = {
+    "proposed.diff": b"diff --git a/a.py b/a.py\n",
+    "changes.json": dump(Changes(changes=(EDIT,))),
+    "rollback.json": dump(
+        Rollback(
+            verified=True,
+            before=TREE.digest,
+            after=AFTER.digest,
+            restored=TREE.digest,
+            differences=(),
+        )
+    ),
+}
+
+
+def _scenario(suite, name):
+    return _record(
+        suite,
+        name,
+        inventories={"before": TREE.digest, "after": AFTER.digest},
+        details=ChangeDetails(source=".", candidate="fix", diff=True),
+        metrics={"files_changed": 1},
+        scope=("a.py",),
+        writes=("a.py",),
+        rollback_verified=True,
+    )
+
+
 def parts():
-    broke = (Finding(Rule.PROOF_BROKE, "planted"),)
-    control = "control-regression"
+    controls = [
+        _record(suite, name, expected=expected, definition=None, skip_reason="synthetic")
+        for suite in ("api", "web")
+        for name, expected in CONTROLS.items()
+    ]
     records = [
-        _record("api", "only"),
-        _record("web", control, expected=CONTROLS[control], definition=None, findings=broke),
-        _record("web", "two"),
-        _record(
-            "web",
-            "one",
-            inventories={"before": TREE.digest},
-            details=ChangeDetails(source=".", candidate="fix", diff=True),
-        ),
+        _scenario("api", "only"),
+        *controls,
+        _scenario("web", "two"),
+        _scenario("web", "one"),
     ]
     run = Run(
         evidence_version="0",
@@ -80,7 +109,13 @@ def parts():
         "contract.toml": DEFAULT_CONTRACT,
         "report.md": b"# Report\n",
         inventory_file(TREE.digest): TREE.data,
-        DIFF: b"diff\n",
+        inventory_file(AFTER.digest): AFTER.data,
+        **{
+            f"{record.folder}/{name}": data
+            for record in records
+            if record.is_scenario
+            for name, data in _FILES.items()
+        },
         **{record.file: dump(record) for record in records},
     }
 

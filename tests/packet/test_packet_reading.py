@@ -17,6 +17,7 @@ from packet_parts import (
 
 from evidence.model.codec import sha256
 from evidence.model.errors import InvalidInput, Refused
+from evidence.model.records import CONTROLS
 from evidence.model.run import Authority
 from evidence.packet import layout
 from evidence.packet.inventory import inventory_file
@@ -29,8 +30,8 @@ def test_a_packet_reads_back(folder):
     assert packet.id == peek_id(folder) == sha256(packet.envelope.payload)
     assert {name: packet.read(name) for name in packet.names} == parts()
     assert packet.inventory(TREE.digest).entries == TREE.entries
-    order = ["web/two", "web/one", "web/control-regression", "api/only"]
-    assert [record.name for record in packet.records] == order
+    order = ["web/two", "web/one", *(f"web/{name}" for name in CONTROLS), "api/only"]
+    assert [record.name for record in packet.records[:7]] == order
 
 
 def test_the_signature_check_decides(folder):

@@ -1,0 +1,174 @@
+"""A change's record against its files: the writes, the diff, the rollback and the proofs.
+
+These checks hold of every packet of format 1. What the guards conclude from a file's content may
+improve between releases, so it is not repeated here.
+"""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Protocol, TypeVar
+
+from evidence.model.changes import Change, Changes, Rollback, written
+from evidence.model.details import ChangeDetails, Proof, ProofReport
+from evidence.model.outcomes import Outcome, Rule
+from evidence.model.patterns import in_git_folder
+from evidence.model.records import Record
+from evidence.model.text import some, storable
+from evidence.packet.diff_files import path_of, sections
+from evidence.packet.inventory import Entry, Inventory, inventory_file
+
+T = TypeVar("T")
+Rows = dict[bytes, bytes]
+_ANY_ENTRY = Entry("file", False, 0, None)
+
+
+class Files(Protocol):
+    @property
+    def digests(self) -> Mapping[str, str]: ...
+
+    def read(self, name: str) -> bytes: ...
+
+    def document(self, name: str, kind: type[T]) -> T: ...
+
+
+def flagged(record: Record, rule: Rule) -> set[str]:
+    return {finding.path or "" for finding in record.findings if finding.rule is rule}
+
+
+def mismatch(what: str, stated: Iterable[str], derived: Iterable[str]) -> Iterator[str]:
+    if paths := set(stated) ^ set(map(storable, derived)):
+        yield f"{what} disagree about {some(sorted(paths))}"
+
+
+class ChangeChecks:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        # Scenarios of one suite share their before state.
+        self._rows = functools.lru_cache(maxsize=4)(
+            lambda digest: _rows(files.read(inventory_file(digest)))
+        )
+
+    def problems(self, record: Record) -> Iterator[str]:
+        """The record's inventories, and its diff, are known to be in the packet."""
+        if self._has(record, "rollback.json"):
+            yield from self._rollback(record)
+        if record.kind != "change" or not record.is_scenario:
+            return
+        details = record.details
+        if isinstance(details, ChangeDetails) and {"before", "after"} <= record.inventories.keys():
+            needed = ("changes.json", "rollback.json")
+            if lacking := [name for name in needed if not self._has(record, name)]:
+                yield f"it has an after state, but no {' or '.join(lacking)}"
+                return
+            changes = self._files.document(f"{record.folder}/changes.json", Changes).changes
+            yield from _writes(record, details, written(changes))
+            yield from self._diff(record, details, changes)
+            yield from self._states(record, changes)
+        elif record.writes or "after" in record.inventories or self._has(record, "proposed.diff"):
+            yield "it has a change, but not the states before and after it"
+        elif record.observation().outcome is Outcome.CLEAN:
+            yield "it is clean, but its change was never observed"
+        for stage in ("focused", "full"):
+            yield from self._proofs(record, stage)
+
+    def _has(self, record: Record, name: str) -> bool:
+        return f"{record.folder}/{name}" in self._files.digests
+
+    def _diff(
+        self, record: Record, details: ChangeDetails, changes: Sequence[Change]
+    ) -> Iterator[str]:
+        carried = [change.path for change in changes if change.in_diff]
+        if details.diff != self._has(record, "proposed.diff"):
+            yield "`diff` is false, but there is a proposed.diff"
+        elif flagged(record, Rule.DIFF_FAILED):
+            return
+        elif details.diff:
+            diff = self._files.read(f"{record.folder}/proposed.diff")
+            try:
+                paths = [storable(os.fsdecode(path_of(section))) for section in sections(diff)]
+            except ValueError:
+                yield "proposed.diff is not a git diff without renames"
+            else:
+                yield from mismatch("proposed.diff and changes.json", paths, carried)
+        elif carried and not flagged(record, Rule.PROTECTED_PATH):
+            yield "files changed, but there is no diff, and no finding that withholds it"
+
+    def _states(self, record: Record, changes: Sequence[Change]) -> Iterator[str]:
+        before, after = (self._rows(record.inventories[role]) for role in ("before", "after"))
+        gone = {c.path for c in changes if c.after is None or c.after.type == "directory"}
+        derived = before | _rows(Inventory({}).changed_by(changes).data)
+        for key in _rows(Inventory(dict.fromkeys(gone, _ANY_ENTRY)).data):
+            derived.pop(key, None)
+        if derived != after:
+            keys = (key for key, _ in derived.items() ^ after.items())
+            yield f"the after state is not the before state with changes.json, in {_named(keys)}"
+        # A source that was edited during the run is an error, and no longer its inventory.
+        if record.outcome is not Outcome.ERROR:
+            undone = (change.reversed() for change in changes if not in_git_folder(change.path))
+            old = _rows(Inventory({}).changed_by(undone).data)
+            if wrong := [key for key, row in old.items() if before.get(key, row) != row]:
+                yield f"changes.json does not start from the before state, in {_named(wrong)}"
+
+    def _rollback(self, record: Record) -> Iterator[str]:
+        rollback = self._files.document(f"{record.folder}/rollback.json", Rollback)
+        if rollback.verified is not record.rollback_verified:
+            yield "rollback.json and `rollback_verified` disagree"
+        if rollback.verified and (rollback.restored != rollback.before or rollback.differences):
+            yield "rollback.json says verified, but the bytes restored are not those before"
+        for role, digest in (("before", rollback.before), ("after", rollback.after)):
+            if record.inventories.get(role, digest) != digest:
+                yield f"rollback.json is about another {role} state"
+
+    def _proofs(self, record: Record, stage: str) -> Iterator[str]:
+        name, metric = f"{stage}-proof.json", f"{stage}_proof"
+        if not self._has(record, name):
+            if metric in record.metrics:
+                yield f"it has the metric `{metric}`, but no {name}"
+            return
+        report = self._files.document(f"{record.folder}/{name}", ProofReport)
+        if record.metrics.get(metric) is not report.passed:
+            yield f"{name} and the metric `{metric}` disagree"
+        if report.passed and (not report.proofs or any(map(_plainly_failed, report.proofs))):
+            yield f"{name} says passed, but its runs don't"
+        if not report.passed and record.observation().outcome is Outcome.CLEAN:
+            yield f"{name} did not pass, but no finding says so"
+        if unsaid := set(report.inputs_changed) - flagged(record, Rule.PROOF_WROTE):
+            yield f"by {name} a proof wrote {some(sorted(unsaid))}, with no `proof-wrote` finding"
+        for proof in report.proofs:
+            for run in filter(None, (proof.before, proof.after, proof.original_tests)):
+                if not self._has(record, run.log):
+                    yield f"{name} names {run.log}, which the packet lacks"
+
+
+def _writes(record: Record, details: ChangeDetails, writes: Sequence[str]) -> Iterator[str]:
+    yield from mismatch("`writes` and changes.json", record.writes, writes)
+    if record.metrics.get("files_changed") != len(writes):
+        yield f"`files_changed` is not {len(writes)}, as changes.json gives"
+    if details.claims is None:
+        return
+    claims, checks = set(details.claims), {finding.check for finding in record.findings}
+    unclaimed = flagged(record, Rule.UNCLAIMED_WRITE)
+    what = "the claims, the writes and the `unclaimed-write` findings"
+    yield from mismatch(what, unclaimed, set(writes) - claims)
+    if idle := sorted(path for path in claims - set(writes) if f"claims:{path}" not in checks):
+        yield f"{some(idle)} was claimed and not written, but no finding says so"
+
+
+def _plainly_failed(proof: Proof) -> bool:
+    before, after = proof.before, proof.after
+    old, new = before.tests or {}, after.tests or {}
+    failing = [test for test, result in new.items() if result in ("failed", "error")]
+    excused = bool(failing) and after.exit_code == before.exit_code
+    broke = any(old.get(test) == "passed" for test in failing)
+    return after.error is not None or broke or (after.exit_code != 0 and not excused)
+
+
+def _rows(inventory: bytes) -> Rows:
+    """Its lines, by the part that holds the path. Far quicker than parsing a large tree's."""
+    parts = (line.partition(b',"type":') for line in inventory.split(b"\n")[1:-2] if line)
+    return {key: rest.removesuffix(b",") for key, _, rest in parts}
+
+
+def _named(keys: Iterable[bytes]) -> str:
+    return some(sorted({key.removeprefix(b'{"path":').decode(errors="replace") for key in keys}))
