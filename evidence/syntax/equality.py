@@ -17,12 +17,11 @@ def first_difference(path: str, before: bytes, after: bytes) -> int | None:
 
     Raises Unparsable if there is no grammar, or if `before` doesn't parse.
     """
-    suffix = PurePosixPath(path).suffix.lower()
-    is_data = suffix in (".json", ".toml")
+    suffix = values.format_of(path)
     by_ast = language_of(path) == "python"
 
     def read(data: bytes) -> Shape:
-        if is_data:
+        if suffix:
             return values.shape_of(suffix, data)
         return python.shape_of(python.module_of(data)) if by_ast else tree_shape(path, data)
 
@@ -41,7 +40,9 @@ def first_difference(path: str, before: bytes, after: bytes) -> int | None:
         return 1
     if old == new:
         return None
-    return _first_other_line(before, after) if is_data else parting(old, new).line
+    if suffix in (".json", ".toml"):
+        return _first_other_line(before, after)
+    return parting(old, new).line
 
 
 def tree_shape(path: str, data: bytes) -> Shape:

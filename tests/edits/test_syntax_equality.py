@@ -33,6 +33,7 @@ SAME = [
     ),
     ("rs", "fn f() { m!(g(|x| { x }),); return }", "fn f() { m!(g(|x| x)); return; }"),
     ("json", '{"a":[1.50]}', '\ufeff{\r\n "a": [1.5]\r\n}'),
+    ("yml", "on: [ 'a' ]\nb: &x {c: 1}", '---\r\non:\r\n  - "a" # why\r\nb: &x\r\n  c: 1'),
     ("toml", "a={b='c'}", '[a]\nb = "c"'),
 ]
 DIFFERENT = [
@@ -68,6 +69,11 @@ DIFFERENT = [
     ("json", "[1]", "[true]"),
     ("json", "[0.1]", "[0.10000000000000000001]"),
     ("toml", "a = 1", "a = '1'"),
+    ("yml", "a: on", "a: 'on'"),
+    ("yml", "a:\n  b: 1\n  c: 2", "a:\n  b: 1\nc: 2"),
+    ("yml", "a: |\n  b\n  c", "a: >\n  b\n  c"),
+    ("yml", "[&a 1, &b 2, *a]", "[&a 1, &b 2, *b]"),
+    ("yml", "a: 1", "a: ["),
 ]
 
 
