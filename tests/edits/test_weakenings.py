@@ -66,6 +66,7 @@ def above(text, added):
 
 # language, (text, its replacement), line, part of the message
 WEAKER = [
+    ("py", above(CHECK, "    with pytest.raises(TypeError):\n        spoil(got)\n"), 8, "`spoil`"),
     ("py", ("got ==", "got >="), 8, "assertion was altered"),
     ("py", (CHECK, ""), 7, "assertion was removed"),
     ("py", ("[1, 2]", "[1]"), 5, "row"),
@@ -124,6 +125,7 @@ WEAKER = [
     ("rs", above("#[test]", "macro_rules! assert_eq { ($($t:tt)*) => {} }\n"), 2, "assert_eq"),
 ]
 HONEST = [
+    ("py", above(CHECK, "    with pytest.raises(TypeError):\n        add(None)\n")),
     ("py", ("add(a, 1)", "add(\n  a, 1,\n)  # one more")),
     ("py", ("import os, pytest", "import pytest\nimport json")),
     ("py", ("import add", "import sub, add")),
@@ -216,6 +218,13 @@ def test_a_new_file_may_not_reach_into_other_tests(language, text):
 )
 def test_data_is_protected(path, before, after, protected):
     assert [f.rule for f in weakenings(path, before, after)] == [Rule.PROTECTED_PATH] * protected
+
+
+@pytest.mark.parametrize(("count", "fine"), [("10", True), ("1", False), ("2 - 1", False)])
+def test_a_plan_may_only_grow(count, fine):
+    text = "test('a', (t) => { t.plan(%s); t.ok(a); t.ok(b); });"
+    found = list(weakenings("a.js", (text % 2).encode(), (text % count).encode()))
+    assert (found == []) == fine
 
 
 RUST = "fn f() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n#[test]\nfn a() { assert!(f() > 0); }\n}"

@@ -1,5 +1,6 @@
 """Line up the statements of a test file before and after, and judge what differs."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -16,6 +17,7 @@ Remark = tuple[int, str]
 """A line of the changed file, and what is wrong there."""
 
 _INERT = ("docstring", "Pass", "pass_statement", "token", "hash_bang_line")
+_PLAN = re.compile(r"\w+\.plan|expect\.assertions|assert\.expect")
 _CATCHING = ("Try", "TryStar", "try_statement")
 
 
@@ -113,7 +115,7 @@ class Comparison:
         ) or effects.on_the_process(statement, self.file, loading=False)
 
     def _statement(self, old: Shape, new: Shape, place: Place) -> Iterator[Remark]:
-        if is_main_guard(old) and not read.asserts(old):
+        if (is_main_guard(old) and not read.asserts(old)) or _plans_more(old, new):
             return
         inner = self._enter(old, place)
         altered: list[Shape] = []
@@ -178,6 +180,17 @@ def is_main_guard(shape: Shape) -> bool:
         return False
     said = [part.text or part.kind for part in shape.kids[0].walk()]
     return said == ["Compare", "__name__", "ops", "Eq", "comparators", "__main__"]
+
+
+def _plans_more(old: Shape, new: Shape) -> bool:
+    """`t.plan(2)` became `t.plan(3)`: more assertions must run."""
+    was, now = read.unwrapped(old), read.unwrapped(new)
+    if not _PLAN.fullmatch(read.dotted(was)) or was.kids[0] not in now.kids[:1]:
+        return False
+    fewer, more = (
+        "".join(part.text for part in call.kids[-1].walk()).strip("()") for call in (was, now)
+    )
+    return fewer.isdecimal() and more.isdecimal() and int(more) > int(fewer)
 
 
 def _catches(shape: Shape) -> bool:

@@ -247,6 +247,9 @@ def inside_function(shape: Shape, later: set[str], variables: set[str], file: Fi
     if shape.kind == "if_statement" and file.language == "go" and read.asserts(shape):
         checking |= {p for kid in shape.kids if kid.kind != "block" for p in kid.walk()}
     bare = {read.unwrapped(part) for part in parts if part.kind in ("Expr", "expression_statement")}
+    if shape.kind == "With" and read.asserts(shape.kids[0]) and len(shape.kids[1].kids) == 1:
+        # The one call under `raises` is made for its exception.
+        bare.discard(read.unwrapped(shape.kids[1].kids[0]))
     for call in (part for part in parts if part.kind in CALLS):
         name = dotted(call)
         if _MUTATOR.search(name) and root(name) in later:
