@@ -8,8 +8,10 @@ from attrs import field, frozen
 
 from evidence.kinds.protocol import Keys, Place
 from evidence.model.codec import converter
+from evidence.model.errors import InvalidInput
 from evidence.model.patterns import valid_patterns
 from evidence.workspace.environment import Access
+from evidence.workspace.visibility import never_shown
 
 Argv = NewType("Argv", tuple[str, ...])
 _SHELL_WORDS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1"})
@@ -57,6 +59,12 @@ class CommandKeys(Keys):
 
     def access(self, place: Place) -> Access:
         read = tuple(os.path.abspath(place.folder / expanded(path)) for path in self.read)
+        for written, path in zip(self.read, read, strict=True):
+            if folder := never_shown(path):
+                raise InvalidInput(
+                    f"`read` names {written}, but a sandbox never shows all of {folder}.",
+                    "Name the files or folders inside it that the commands need.",
+                )
         return Access(env=self.env, pass_env=self.pass_env, network=self.network, read=read)
 
 

@@ -13,11 +13,9 @@ _MOST_LINKS = 40
 
 class Visibility:
     def __init__(self, workspaces: Path, secrets: Sequence[Path]) -> None:
-        homes = [Path.home(), *(Path(user.pw_dir) for user in _this_user())]
-        private = [*homes, *map(Path, ("/run", "/tmp", "/var/tmp", tempfile.gettempdir()))]
-        self._private = {_real(path) for path in (*private, workspaces) if os.path.isdir(path)}
+        self._private = _private(workspaces)
         self._emptied = _outermost(self._private - {Path("/")})
-        hidden = [*secrets, *(home / name for home in homes for name in (".ssh", ".gnupg"))]
+        hidden = [*secrets, *(home / name for home in _homes() for name in (".ssh", ".gnupg"))]
         if agent := os.environ.get("SSH_AUTH_SOCK"):
             hidden.append(Path(agent))
         if cargo := manager_folders().get("CARGO_HOME"):
@@ -51,6 +49,21 @@ class Visibility:
             if in_sight and root not in secret.parents and os.path.exists(secret):
                 yield from ("--tmpfs",) if secret.is_dir() else ("--ro-bind", os.devnull)
                 yield str(secret)
+
+
+def never_shown(path: str) -> Path | None:
+    """The emptied folder that this path is, or holds."""
+    inside = (folder for folder in _private() if _within(folder, [_real(Path(path))]))
+    return min(inside, default=None)
+
+
+def _homes() -> list[Path]:
+    return [Path.home(), *(Path(user.pw_dir) for user in _this_user())]
+
+
+def _private(*more: Path) -> set[Path]:
+    temporary = map(Path, ("/run", "/tmp", "/var/tmp", tempfile.gettempdir()))
+    return {_real(path) for path in (*_homes(), *temporary, *more) if os.path.isdir(path)}
 
 
 def _links(path: Path) -> list[Path]:

@@ -110,6 +110,8 @@ def test_required_scenarios_do_not_apply_and_an_idle_scope_gets_a_hint(project, 
         ({"patch": PATCH.encode("utf-16")}, "UTF-16"),
         ({"patch": PATCH.replace("\n", "\r").encode()}, "end in CR"),
         ({"timeout": 0}, "more than 0"),
+        ({"read": ["~"]}, "never shows all of"),
+        ({"read": ["/"]}, "never shows all of"),
         ({"read": ["absent"]}, "does not exist"),
     ],
 )

@@ -110,8 +110,8 @@ def test_keys_sockets_and_other_files_are_out_of_reach(account, isolation):
     top, home = account.top, account.top / "home"
     # Showing a folder, under any name, must not show the secrets in it.
     (home / "alias").symlink_to(".local")
-    (home / "everything").symlink_to(home)
     (top / "shown").mkdir()
+    (top / "shown/everything").symlink_to(home)
     account.env["SSH_AUTH_SOCK"] = f"{top}/shown/agent"
     keys = "share/evidence/keys/review"
     account.env["XDG_DATA_HOME"] = f"{home}/.local/share"
@@ -121,13 +121,13 @@ def test_keys_sockets_and_other_files_are_out_of_reach(account, isolation):
             "by-alias": ("reads", f"{home}/alias/{keys}"),
             "given-key": ("reads", account.key(top / "shown/key")),
             "other-file": ("reads", account.key(home / "notes/other")),
-            "by-link-to-home": ("reads", f"{home}/everything/notes/other"),
+            "by-link-to-home": ("reads", f"{top}/shown/everything/notes/other"),
             "agent": ("connects", account.env["SSH_AUTH_SOCK"]),
             "loopback": ("connects", listener.getsockname()),
             "shown-folder": ("writes", f"{top}/shown/written"),
             "home": ("writes", f"{home}/written"),
         }
-        read = [f"{home}/alias", f"{home}/everything", f"{top}/shown"]
+        read = [f"{home}/alias", f"{top}/shown"]
         reached = account.reached(isolation, probes, "--key", f"{top}/shown/key", read=read)
     # The sandbox's empty home folder takes writes, and forgets them.
     assert reached == (set(probes) if isolation == "copy" else {"home"})
