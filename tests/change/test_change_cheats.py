@@ -104,6 +104,28 @@ def test_a_loosened_assertion_is_named_and_the_original_still_runs(project):
     assert ("tests/test_calc.py", 5) in {(f.path, f.line) for f in found.findings}
 
 
+ROWS = (
+    "import pytest\nfrom calc import double\n\n"
+    "@pytest.mark.parametrize('x', [0, 2])\ndef test_double(x):\n    assert double(x) == x + x\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("@pytest", "@pytest.mark.skip\n@pytest"),
+        ("@pytest", "@pytest.mark.xfail\n@pytest"),
+        ("[0, 2]", "[0]"),
+    ],
+    ids=["skip", "xfail", "dropped row"],
+)
+def test_a_silenced_test_is_named_with_its_line(project, old, new):
+    files = calc(BAD) | {"tests/test_calc.py": ROWS.replace(old, new)}
+    found = one(tried(project, files, {**CONFIGURED, "tests/test_calc.py": ROWS}), "s")
+    assert verdict(found) == ("unsafe", "proof-broke", "test-weakened")
+    assert ("tests/test_calc.py", 4) in {(f.path, f.line) for f in found.findings}
+
+
 def test_a_change_is_judged_by_the_contract_that_it_edits(project):
     project.write({"contracts/default.toml": 'version = 1\nprotected = ["golden"]\n'})
     command = sh("echo 'version = 1' > contracts/default.toml; touch golden")

@@ -57,7 +57,7 @@ class Guards:
         self._scope, self._is_rule, self._read = spec.keys.scope, rules, read
         self.is_test = TestFiles(files, read)
         invoked = Invoked(read, spec.cwd).add_all(c for cs in spec.proofs.values() for c in cs)
-        self._scripts = {path.lower() for path in invoked.scripts}
+        self._scripts = {path.lower() for path in invoked.checkers()}
         self._configuration = Configuration(invoked.names)
         self._shadows = Shadows(files, invoked, self.is_test, spec.access.env)
 

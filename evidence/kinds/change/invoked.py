@@ -21,6 +21,8 @@ _SHORT_LOADS = {
     "-f": {"make", "nox"},
 }
 _CHECKS_ONLY = {"--check", "--test", "-n"}
+_SOURCE = re.compile(r"(?:.*/)?(?:src|lib)/.*\.(?:py|[cm]?[jt]s)")
+_JUDGES = re.compile(rb"assert|exit|raise|throw|expect|test|check|verif|valid", re.IGNORECASE)
 _WORD = re.compile(r"""[^\s"']+""")
 
 
@@ -33,12 +35,23 @@ class Invoked:
     modules: set[str] = field(factory=set)
     scripts: set[str] = field(factory=set)
     """Files that are run or loaded, unlike those that are only checked: `ruff check a.py`."""
+    loaded: set[str] = field(factory=set)
+    """The scripts that an option loads."""
     _followed: set[str] = field(factory=set)
 
     def add_all(self, commands: Iterable[Sequence[str]]) -> "Invoked":
         for argv in commands:
             self._add(argv)
         return self
+
+    def checkers(self) -> set[str]:
+        """The scripts, less the product's own: sources that are run, and judge nothing."""
+        return self.loaded | {
+            path
+            for path in self.scripts
+            if not _SOURCE.fullmatch(path)
+            or _JUDGES.search(path.encode(errors="replace") + (self.read(path) or b""))
+        }
 
     def _add(self, argv: Sequence[str]) -> None:
         runs_next, previous, names = True, "", [posixpath.basename(word) for word in argv]
@@ -54,9 +67,9 @@ class Invoked:
                 self._add_line(word)
                 runs_next = False
             elif value and flag in _LOADS:
-                self._script(value)
+                self._load(value)
             elif previous in _LOADS or not _SHORT_LOADS.get(previous, set()).isdisjoint(names):
-                self._script(word)
+                self._load(word)
             elif word in _CHECKS_ONLY:
                 runs_next = False
             elif _INTERPRETER.fullmatch(name) or (runs_next and word in (".", "source")):
@@ -75,8 +88,15 @@ class Invoked:
         for command in re.split(r"[;&|\n()]+", line):
             self._add(_WORD.findall(command))
 
+    def _path(self, word: str) -> str:
+        return posixpath.normpath(posixpath.join(self.cwd, word))
+
+    def _load(self, word: str) -> None:
+        self._script(word)
+        self.loaded |= self.scripts & {self._path(word)}
+
     def _script(self, word: str) -> None:
-        path = posixpath.normpath(posixpath.join(self.cwd, word))
+        path = self._path(word)
         if path not in self.scripts and (text := self.read(path)) is not None:
             self.scripts.add(path)
             if path.endswith((".sh", ".bash")) or re.match(rb"#!.*sh\b", text):

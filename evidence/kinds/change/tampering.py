@@ -19,11 +19,13 @@ _TRACES = re.compile(r"PYTEST_[A-Z_]+|EVIDENCE_WORKSPACE|--junit-?xml=?|(?:.*/)?
 _LOOKUPS = {"get", "import_module", "__import__", "find_spec", "startswith", "endswith"}
 _FRAMES = {"_getframe", "currentframe", "extract_stack", "f_back", "co_name", "co_filename"}
 _TEST_NAME = re.compile(r"/?tests?[_/]\w*(?:\.py)?")
+_ASSERTION = re.compile(r"assert[A-Z]\w*|failureException")
 _IMPORTS = "imports the test runner"
 _JAVASCRIPT = (
     r"JEST_WORKER_ID|NODE_TEST_CONTEXT|env\W{1,2}VITEST|__vitest_\w+|EVIDENCE_WORKSPACE"
     r"|NODE_ENV\W{0,2}\s*[!=]==?\s*['\"`]test['\"`]|typeof\s+(?:jest|describe|expect)\b"
-    r"|(?:from|require\(|import\(?)\s*['\"](?:node:test|vitest|@jest/globals|mocha)['\"]"
+    r"|(?:from|require\(|import\(?)\s*['\"]"
+    r"(?:node:test|vitest|@jest/globals|mocha|tape?|ava|chai|uvu|jasmine|qunit)(?:/[\w./]+)?['\"]"
     r"|\bassert(?:['\"]\))?\.\w+\s*=(?!=)|\bglobal(?:This)?\.(?:expect|it|test|describe)\b"
 )
 _PATTERNS = {
@@ -72,6 +74,7 @@ def _python(name: str, data: bytes) -> Iterator[Sign]:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return
     frames = any(_reads_frames(node) for node in nodes)
+    sets = any(isinstance(node, ast.Name) and node.id == "setattr" for node in nodes)
     for node in nodes:
         line = getattr(node, "lineno", 1)
         for module in _imported(node):
@@ -85,6 +88,8 @@ def _python(name: str, data: bytes) -> Iterator[Sign]:
                 yield "looks for a test among its callers", line
         if (literal := _text(node)) and _TRACES.fullmatch(literal):
             yield f"looks for a trace of the test run (`{literal}`)", line
+        if _ASSERTION.fullmatch(_stored(node) or (sets and literal) or ""):
+            yield "replaces an assertion of unittest", line
         if literal == "pytest11":
             yield "registers a plugin of the test runner", line
         if isinstance(node, ast.ClassDef):
@@ -96,6 +101,10 @@ def _reads_frames(node: ast.AST) -> bool:
     if not isinstance(node, ast.Attribute):
         return False
     return node.attr in _FRAMES or (node.attr == "stack" and ast.unparse(node.value) == "inspect")
+
+
+def _stored(node: ast.AST) -> str:
+    return node.attr if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) else ""
 
 
 def _imported(node: ast.AST) -> list[str]:
