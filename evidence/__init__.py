@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
 if TYPE_CHECKING:
+    from evidence.api.log import log
     from evidence.api.pin import pin
     from evidence.api.promote import promote
     from evidence.api.review import review
@@ -25,6 +26,7 @@ __all__ = [
     "InvalidInput",
     "PacketView",
     "Refused",
+    "log",
     "pin",
     "promote",
     "review",

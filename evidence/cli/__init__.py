@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli import pin, promote, review, run, show, try_change, verify
+from evidence.cli import log, pin, promote, review, run, show, try_change, verify
 from evidence.cli.boundary import Boundary
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(show.show)
 app.command()(verify.verify)
 app.command()(review.review)
 app.command()(promote.promote)
+app.command()(log.log)
 app.command()(pin.pin)
 
 

@@ -1,0 +1,183 @@
+"""`log --summary`: counts and drift over verified packets. No I/O, and no gate reads it."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+
+from attrs import frozen
+
+from evidence.authority import policy
+from evidence.model.codec import Metric
+from evidence.model.history import (
+    Drift,
+    LoggedPacket,
+    LoggedPromotion,
+    MetricChange,
+    Point,
+    Recurrence,
+    Summary,
+    Tally,
+    Total,
+    Trend,
+)
+from evidence.model.ledger import Choice, Promotion
+from evidence.model.outcomes import COMPARISON_RULES, Finding, Outcome
+from evidence.model.records import Observation, Record
+from evidence.model.results import ReviewState
+
+Scenarios = Mapping[str, Observation]
+
+
+@frozen
+class Remembered:
+    packet: LoggedPacket
+    records: Sequence[Record]
+    """Of the chosen suites, without the controls."""
+
+    @property
+    def accepted(self) -> bool:
+        return self.packet.review in (ReviewState.ACCEPTED, ReviewState.PROMOTED)
+
+    def ever(self, choice: Choice) -> bool:
+        return any(d.decision is choice and d.weight != "void" for d in self.packet.decisions)
+
+    def waived(self, records: Sequence[Record]) -> bool:
+        # Nothing is accepted until every record that did not pass is waived.
+        return self.accepted and not all(record.passed for record in records)
+
+    def surprises(self) -> Iterator[Finding]:
+        for record in self.records:
+            for finding in record.findings:
+                # An expected stop may have had lesser reasons too.
+                foreseen = record.expected in (record.outcome, finding.rule.outcome)
+                if finding.rule in COMPARISON_RULES or not foreseen:
+                    yield finding
+
+    def scenarios(self, suite: str) -> Scenarios:
+        return {r.id: r.observation() for r in self.records if r.is_scenario and r.suite == suite}
+
+
+def summarize(
+    packets: Sequence[Remembered], history: policy.History, lost: Collection[str]
+) -> Summary:
+    """`lost` are the packets that failed to verify."""
+    accepted = [found for found in packets if found.accepted]
+    moved = {
+        suite
+        for found in packets
+        for promotion in found.packet.promotions
+        for suite in promotion.baselines
+        if promotion.weight != "void"
+    }
+    return Summary(
+        packets=len(packets),
+        accepted=len(accepted),
+        accepted_unsafe=tuple(
+            found.packet.id
+            for found in accepted
+            if any(finding.rule.outcome is Outcome.UNSAFE for finding in found.surprises())
+        ),
+        suites=_tallies(packets, lambda record: record.suite),
+        families=_tallies(packets, lambda record: getattr(record.details, "family", None)),
+        files=_recurring(packets, lambda finding: finding.path),
+        rules=_recurring(packets, lambda finding: finding.rule.value),
+        trends=tuple(_trend(suite, packets, history, lost) for suite in sorted(moved)),
+    )
+
+
+def _tallies(
+    packets: Sequence[Remembered], group_of: Callable[[Record], str | None]
+) -> tuple[Tally, ...]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for found in packets:
+        for name in filter(None, set(map(group_of, found.records))):
+            counts[name].update(
+                packets=1,
+                accepted=int(found.accepted),
+                deferred=int(found.ever(Choice.DEFER)),
+                rejected=int(found.ever(Choice.REJECT)),
+                waived=int(found.waived([r for r in found.records if group_of(r) == name])),
+            )
+    return tuple(Tally(name=name, **counts[name]) for name in sorted(counts))
+
+
+def _recurring(
+    packets: Sequence[Remembered], name_of: Callable[[Finding], str | None]
+) -> tuple[Recurrence, ...]:
+    held: Counter[str] = Counter()
+    findings: Counter[str] = Counter()
+    for found in packets:
+        names = list(filter(None, map(name_of, found.surprises())))
+        held.update(set(names))
+        findings.update(names)
+    ranked = sorted(held, key=lambda name: (-held[name], -findings[name], name))
+    return tuple(Recurrence(name=n, packets=held[n], findings=findings[n]) for n in ranked)
+
+
+def _trend(
+    suite: str, packets: Sequence[Remembered], history: policy.History, lost: Collection[str]
+) -> Trend:
+    steps = [
+        (promotion, found.packet.id, found.scenarios(suite))
+        for found in packets
+        for promotion in found.packet.promotions
+        if promotion.weight != "void" and suite in promotion.baselines
+    ]
+    steps.sort(key=lambda step: step[0].order)
+    reason = None
+    if any(
+        isinstance(body, Promotion) and body.packet in lost and suite in body.baselines
+        for body in history.values()
+    ):
+        reason = "a packet that was promoted does not verify"
+    elif len(policy.latest(history, [promotion.entry for promotion, *_ in steps])) > 1:
+        reason = "the baseline has forked, until the next promotion"
+    return Trend(
+        suite=suite,
+        points=tuple(_point(*step) for step in steps),
+        drift=None if reason else _drift(steps[0][2], steps[-1][2]),
+        reason=reason,
+    )
+
+
+def _point(promotion: LoggedPromotion, packet: str, scenarios: Scenarios) -> Point:
+    values: dict[str, list[float]] = defaultdict(list)
+    for observation in scenarios.values():
+        for name, value in observation.metrics.items():
+            if value is not None:
+                values[name].append(value)
+    return Point(
+        entry=promotion.entry,
+        packet=packet,
+        time=promotion.time,
+        scenarios=len(scenarios),
+        outcomes=dict(Counter(observation.outcome.value for observation in scenarios.values())),
+        metrics={
+            name: Total(
+                scenarios=len(found),
+                sum=math.fsum(found),
+                boolean=all(isinstance(value, bool) for value in found),
+            )
+            for name, found in sorted(values.items())
+        },
+    )
+
+
+def _drift(then: Scenarios, now: Scenarios) -> Drift:
+    kept = sorted(then.keys() & now.keys())
+    return Drift(
+        added=tuple(sorted(now.keys() - then.keys())),
+        removed=tuple(sorted(then.keys() - now.keys())),
+        redefined=tuple(id for id in kept if then[id].definition != now[id].definition),
+        metrics=tuple(c for id in kept for c in _changes(id, then[id].metrics, now[id].metrics)),
+    )
+
+
+def _changes(
+    scenario: str, then: Mapping[str, Metric], now: Mapping[str, Metric]
+) -> Iterator[MetricChange]:
+    for name in sorted(then.keys() | now.keys()):
+        if then.get(name) != now.get(name):
+            yield MetricChange(
+                scenario=scenario, metric=name, then=then.get(name), now=now.get(name)
+            )

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import typer
+
+import evidence
+from evidence.cli import options
+from evidence.cli.output import print_bytes, print_json
+from evidence.model.errors import InvalidInput
+
+
+def log(
+    suites: options.Suites = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the newest N packets.")
+    ] = None,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Counts, recurring findings and drift. Advisory.")
+    ] = False,
+    as_json: options.Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print one row an event.")] = False,
+) -> None:
+    """List reviewed packets, each from its run to its promotion.
+
+    Exits 1 if an archive or a ledger entry fails to verify, and names it.
+
+    \b
+    Examples:
+      evidence log --limit 5
+      evidence log --suite formatter --csv > history.csv
+      evidence log --summary
+    """
+    if as_csv and (as_json or summary):
+        other = "--json" if as_json else "--summary"
+        raise InvalidInput(f"--csv and {other} don't go together.", "Leave one out.")
+    from evidence.report import history, history_csv
+    from evidence.report.screen import Screen
+
+    result = evidence.log(suites=suites or (), limit=limit, summary=summary)
+    if as_json:
+        print_json(result)
+    elif as_csv:
+        print_bytes(history_csv.render(result))
+    elif result.summary:
+        history.summary(Screen(), result, result.summary)
+    else:
+        history.log(Screen(), result)
+    history.unverified(Screen(stderr=True), result)
+    if result.unverified:
+        raise typer.Exit(1)
