@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evidence.api.review import review
     from evidence.api.run import run
     from evidence.api.show import show
+    from evidence.api.signers import signers
     from evidence.api.try_change import try_change
     from evidence.api.verify import verify
     from evidence.model.results import PacketView
@@ -32,6 +33,7 @@ __all__ = [
     "review",
     "run",
     "show",
+    "signers",
     "try_change",
     "verify",
 ]

@@ -20,6 +20,8 @@ def own_home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
     for name in ("SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "GITHUB_ACTIONS", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("EVIDENCE_RUN_KEY", "EVIDENCE_REVIEW_KEY"):
+        monkeypatch.delenv(name, raising=False)
     return home
 
 

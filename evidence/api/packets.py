@@ -11,7 +11,8 @@ from attrs import frozen
 
 from evidence.api.project import Project, StrPath
 from evidence.authority import policy
-from evidence.authority.keys import Key, Role, signing_key
+from evidence.authority.defaults import reviewer_of
+from evidence.authority.keys import Key, Role
 from evidence.authority.ledger import Ledger
 from evidence.authority.policy import Case, Signed, Signer
 from evidence.authority.signatures import signer_of
@@ -98,14 +99,6 @@ class Opened:
             approvals=len(standing.approvals),
             approvals_needed=standing.needed,
         )
-
-
-def reviewer_of(ledger: Ledger, key: StrPath | None) -> tuple[Key, Signer]:
-    """The key that signs a new ledger entry. One that would not count is refused."""
-    signing = signing_key(Role.REVIEW, None if key is None else Path(key))
-    reviewer = ledger.identify(signing.public, Role.REVIEW)
-    ledger.signers.require(reviewer, Role.REVIEW, "The review key")
-    return signing, reviewer
 
 
 def open_packet(packet: StrPath | None, project: Project) -> tuple[Packet, PacketView]:

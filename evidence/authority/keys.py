@@ -9,10 +9,11 @@ from enum import StrEnum
 from pathlib import Path
 
 import platformdirs
-from attrs import frozen
+from attrs import field, frozen
 
-from evidence.authority.openssh import openssh, said
+from evidence.authority.openssh import key_file, openssh, said
 from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.model.signers import KEY_VARIABLES
 from evidence.packet.durable import flush, writing_to
 from evidence.packet.sshsig import strings
 
@@ -24,6 +25,15 @@ class Role(StrEnum):
 
     RUN = "evidence-run"
     REVIEW = "evidence-review"
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+    @property
+    def from_environment(self) -> str:
+        """The private key that CI passed. A fork's CI sets its secrets to nothing."""
+        return os.environ.get(KEY_VARIABLES[self.word], "").strip()
 
 
 @frozen
@@ -52,6 +62,14 @@ class PublicKey:
     def fingerprint(self) -> str:
         return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
 
+    def require_sound(self) -> None:
+        if "-cert-" in self.type:
+            raise InvalidInput("That key is a certificate.", "Give --key the key itself.")
+        with key_file(self.text.encode()) as file:
+            done = openssh("ssh-keygen", "-l", "-f", file)
+        if self.fingerprint.encode() not in done.stdout.split():
+            raise InvalidInput("OpenSSH can't read that public key.", "Copy its whole line.")
+
     def __str__(self) -> str:
         return self.text
 
@@ -60,16 +78,23 @@ class PublicKey:
 class Key:
     role: Role
     path: Path
+    """Its file. For one with `material`, only where it came from."""
     public: PublicKey
+    material: bytes | None = field(default=None, repr=False)
+    """What a key file would hold, where there is none."""
 
     def sign(self, pae: bytes) -> bytes:
         # From a file, as git does: that leaves the terminal free for a passphrase.
-        with writing_to(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory() as folder:
+        with (
+            writing_to(Path(tempfile.gettempdir())),
+            tempfile.TemporaryDirectory() as folder,
+            key_file(self.material or self.path) as file,
+        ):
             message = Path(folder, "message")
             message.write_bytes(pae)
             asks_for_touch = self.public.type.startswith("sk-")
             done = openssh(
-                *("ssh-keygen", "-q", "-Y", "sign", "-n", self.role, "-f", self.path, message),
+                *("ssh-keygen", "-q", "-Y", "sign", "-n", self.role, "-f", file, message),
                 stdin=None,
                 stderr=None if asks_for_touch else subprocess.PIPE,
             )
@@ -86,23 +111,48 @@ def key_folder() -> Path:
 
 
 def signing_key(role: Role, path: Path | None = None) -> Key:
-    """The key at `path`, or the user's own for the role. One that can't sign fails here."""
+    """The key at `path`, else the environment's, else the user's own. One that can't sign fails."""
+    if not path and role.from_environment:
+        return _environment_key(role)
     path = Path(os.path.expanduser(path)).absolute() if path else _own_key(role)
     if not path.is_file():
         raise InvalidInput(f"There is no key file at {path}.", _NAME_A_KEY)
-    key = Key(role, path, _public_half(path))
+    key = Key(role, path, public_half(path))
     _check_usable(key)
     return key
 
 
+def agent_key(role: Role, public: PublicKey, source: str) -> Key:
+    if not _in_agent(public):
+        raise InvalidInput(
+            f"ssh-agent does not hold the private half of {source}, {public.fingerprint}.",
+            "Load it with ssh-add, or name another key with --key.",
+        )
+    return Key(role, Path(source), public, public.text.encode())
+
+
+def _environment_key(role: Role) -> Key:
+    name = KEY_VARIABLES[role.word]
+    material = os.fsencode("\n".join(role.from_environment.splitlines()) + "\n")
+    with key_file(material) as file:
+        done = openssh("ssh-keygen", "-y", "-P", "", "-f", file)
+    if done.returncode:
+        locked = b"incorrect passphrase" in done.stderr
+        raise InvalidInput(
+            f"{name} {'needs a passphrase' if locked else 'does not hold an SSH private key'}.",
+            "Set it to the whole text of a private key without a passphrase, line breaks included.",
+        )
+    return Key(role, Path(name), PublicKey.parse(done.stdout.decode(errors="replace")), material)
+
+
 def secret_paths(key: Key) -> tuple[Path, ...]:
     """What a candidate must not read: this key, and the folder that also holds the review key."""
-    paths = (_private_half(key.path), key_folder())
+    paths = (key_folder(),) if key.material else (_private_half(key.path), key_folder())
     return tuple(path.resolve() for path in paths if path.exists())
 
 
 def _own_key(role: Role) -> Path:
-    path = key_folder() / role.name.lower()
+    path = key_folder() / role.word
     try:
         if not path.exists():
             _generate(role, path)
@@ -139,7 +189,7 @@ def _private_half(path: Path) -> Path:
     return path.with_suffix("") if path.suffix == ".pub" else path
 
 
-def _public_half(path: Path) -> PublicKey:
+def public_half(path: Path) -> PublicKey:
     # Unlike -y, -e needs no passphrase, and looks for the key where signing will.
     done = openssh("ssh-keygen", "-e", "-P", "", "-f", path)
     if done.returncode:

@@ -92,7 +92,7 @@ class Signers:
         raise Refused(
             f"{whose}, {signer.key}, is not listed for `{role}` in the allowed signers.",
             "Use a listed key, or have this one listed: "
-            f"`evidence signers add NAME --role {role.name.lower()}`.",
+            f"`evidence signers add NAME --role {role.word}`.",
         )
 
 
@@ -101,11 +101,15 @@ def line_for(name: str, role: Role, key: PublicKey) -> str:
     return f'{principal} namespaces="{role}" {key.text}'
 
 
-def ending(line: str, time: str) -> str:
+def ending(line: str, grant: Grant, time: str) -> str:
     """A valid line with its `valid-before` set, and all else as the user wrote it."""
     match = _LINE.match(line)
     assert match
-    kept = [o for o in _OPTION.findall(match["options"]) if o[:12].lower() != "valid-before"]
+    if grant.valid_before and grant.valid_before <= time:
+        return line
+    # OpenSSH refuses a line that ends before it begins.
+    dropped = "valid-" if (grant.valid_after or "") >= time else "valid-before"
+    kept = [o for o in _OPTION.findall(match["options"]) if not o.lower().startswith(dropped)]
     options = ",".join([*kept, f'valid-before="{re.sub("[-:T]", "", time)}"'])
     return line[: match.start("options")] + options + line[match.end("options") :]
 

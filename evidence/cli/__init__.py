@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli import log, pin, promote, review, run, show, try_change, verify
+from evidence.cli import log, pin, promote, review, run, show, signers, try_change, verify
 from evidence.cli.boundary import Boundary
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(verify.verify)
 app.command()(review.review)
 app.command()(promote.promote)
 app.command()(log.log)
+app.add_typer(signers.app, name="signers")
 app.command()(pin.pin)
 
 

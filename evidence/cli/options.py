@@ -18,7 +18,7 @@ Suites = Annotated[
 Key = Annotated[
     Path | None,
     typer.Option(
-        metavar="FILE", help="The SSH key to sign with. By default, one made on first use."
+        metavar="FILE", help="The SSH key to sign with. By default, the environment's or your own."
     ),
 ]
 OutDir = Annotated[

@@ -10,6 +10,7 @@ from evidence.kinds.protocol import Keys, Place
 from evidence.model.codec import converter
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import valid_patterns
+from evidence.model.signers import KEY_VARIABLES
 from evidence.workspace.environment import Access
 from evidence.workspace.visibility import never_shown
 
@@ -48,11 +49,17 @@ def positive(_: Any, attribute: Any, value: float) -> None:
         raise ValueError(f"`{attribute.name}` must be more than 0, not {value}")
 
 
+def no_signing_key(_: Any, attribute: Any, names: tuple[str, ...]) -> None:
+    for name in KEY_VARIABLES.values():
+        if name in names:
+            raise ValueError(f"`{attribute.name}` can't hold {name}: no command may sign")
+
+
 @frozen(kw_only=True)
 class CommandKeys(Keys):
     timeout: float = field(default=600, validator=positive)
     env: dict[str, str] = field(factory=dict)
-    pass_env: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = field(default=(), validator=no_signing_key)
     network: bool = False
     read: tuple[str, ...] = ()
     caches: tuple[str, ...] = field(default=(), validator=valid_patterns)

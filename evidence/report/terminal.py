@@ -52,13 +52,14 @@ def summary(screen: Screen, view: PacketView) -> None:
 def standing(screen: Screen, view: PacketView) -> None:
     screen.fact("Packet", near(view.packet))
     screen.fact("Id", view.id)
-    screen.fact("Signer", f"{view.signer} ({view.trust})")
+    screen.fact("Signer", f"{view.signer} ({view.trust}{wording.retired(view.key_retired)})")
     caveat = f" ({wording.SELF_REVIEWED})" if view.self_reviewed else ""
     screen.fact("Review", f"{view.review}{caveat}", STYLES[view.review])
     if view.approvals_needed > 1:
         screen.fact("Approvals", f"{view.approvals} of {view.approvals_needed}")
     for made in view.decisions:
-        screen.fact("Decision", f"{made.decision} at {made.time} by {made.reviewer}")
+        reviewer = made.reviewer + wording.retired(made.key_retired)
+        screen.fact("Decision", f"{made.decision} at {made.time} by {reviewer}")
         if made.waived:
             screen.fact("  Waived", some(made.waived, _LINES))
         if made.notes:

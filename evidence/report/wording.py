@@ -16,6 +16,10 @@ NO_AUTHORITY = "A packet is evidence: it does not authorize applying, merging or
 _RANK = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 
+def retired(is_retired: bool) -> str:
+    return f", {KEY_RETIRED}" if is_retired else ""
+
+
 def clipped(text: str, limit: int = 500) -> str:
     """The start and the end, which is where a tool's output gives the cause."""
     if len(text) <= limit:

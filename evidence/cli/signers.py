@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import evidence
+from evidence.cli import options
+from evidence.cli.output import print_json
+
+if TYPE_CHECKING:
+    from evidence.model.signers import SignerList
+
+app = typer.Typer(rich_markup_mode=None)
+Role = Literal["run", "review"]
+
+
+@app.callback(invoke_without_command=True)
+def signers(context: typer.Context, as_json: options.Json = False) -> None:
+    """Say whose keys may run and review.
+
+    \b
+    Examples:
+      evidence signers add reviewer@example.invalid --role review
+      evidence signers add ci --role run --key ci.pub
+      evidence signers retire ci
+    """
+    if context.invoked_subcommand is None:
+        list_signers(as_json)
+
+
+@app.command()
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Whose key it is.")],
+    role: Annotated[Role, typer.Option(help="What it may sign.")],
+    key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|KEY", help="A .pub file, or its line. By default, your own for the role."
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List a key in .evidence/allowed_signers.
+
+    Once that file exists, only listed keys count.
+    """
+    _print(evidence.signers("add", name, role=role, key=key), "Added", as_json)
+
+
+@app.command()
+def retire(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A name, or one key's fingerprint.")],
+    role: Annotated[Role | None, typer.Option(help="Only the name's keys for this role.")] = None,
+    notes: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "",
+    key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The review key that signs the retirement.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """End a signer's keys for good.
+
+    What the ledger holds now stays valid. Nothing else that they sign counts,
+    whatever time it claims.
+    """
+    _print(evidence.signers("retire", name, role=role, key=key, notes=notes), "Retired", as_json)
+
+
+@app.command("list")
+def list_signers(as_json: options.Json = False) -> None:
+    """Show each listed key, its roles and whether it is in service."""
+    _print(evidence.signers(), "", as_json)
+
+
+def _print(result: "SignerList", verb: str, as_json: bool) -> None:
+    from evidence.report import signers as report
+    from evidence.report.screen import Screen
+
+    if as_json:
+        print_json(report.document(result))
+    else:
+        report.listing(Screen(), result, verb)

@@ -1,0 +1,35 @@
+"""The allowed signers, for a terminal and for `--json`."""
+
+from evidence.model.codec import Table, converter
+from evidence.model.signers import SignerList
+from evidence.report import wording
+from evidence.report.screen import Screen
+
+
+def listing(screen: Screen, result: SignerList, verb: str) -> None:
+    if result.file is None:
+        screen.say(f"There is no .evidence/allowed_signers: packets are {wording.SELF_REVIEWED}.")
+        screen.say("To begin one: evidence signers add NAME --role review")
+        return
+    for key in result.changed:
+        screen.fact(verb, key, "green")
+    for row in result.signers:
+        since = f" from {row.valid_after}" if row.state == "pending" else ""
+        until = f", valid before {row.valid_before}" if row.valid_before else ""
+        roles = " and ".join(row.roles) or "no role"
+        screen.say(f"{', '.join(row.principals)}: {roles}, {row.state}{since}{until}")
+        screen.whole(f"  {row.key_type} {row.key}")
+    if not result.signers:
+        screen.say("No key is listed, so no signature counts.")
+    screen.bullets(result.notes)
+    if result.changed:
+        screen.heading("Next, commit .evidence/.")
+
+
+def document(result: SignerList) -> Table:
+    return {
+        "file": result.file and str(result.file),
+        "signers": converter.unstructure(result.signers),
+        "changed": result.changed,
+        "notes": result.notes,
+    }
