@@ -42,11 +42,15 @@ def _yaml(data: bytes) -> Shape:
 
     try:
         events = yaml.parse(data, yaml.SafeLoader)
-        kids = tuple(Shape(type(e).__name__, e.start_mark.line + 1, said(e)) for e in events)
+        kids = tuple(Shape(type(e).__name__, _line(e.start_mark), said(e)) for e in events)
     except yaml.YAMLError as error:
-        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
+        line = _line(getattr(error, "problem_mark", None))
         raise Unparsable(f"line {line} is not valid YAML", line) from None
     return Shape("yaml", 1, "", kids)
+
+
+def _line(mark: object) -> int:
+    return getattr(mark, "line", 0) + 1
 
 
 def _parts(value: object) -> list[object]:
