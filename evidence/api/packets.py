@@ -11,6 +11,7 @@ from attrs import frozen
 
 from evidence.api.project import Project, StrPath
 from evidence.authority import policy
+from evidence.authority.carried import count_carried
 from evidence.authority.defaults import reviewer_of
 from evidence.authority.keys import Key, Role
 from evidence.authority.ledger import Ledger
@@ -43,9 +44,12 @@ class Opened:
 
     @classmethod
     def find(
-        cls, packet: StrPath | None, project: Project, signers: StrPath | None = None
+        cls, packet: StrPath | None, project: Project, signers: StrPath | Signers | None = None
     ) -> "Opened":
-        allowed = Signers.of(project.store, None if signers is None else Path(signers))
+        if isinstance(signers, Signers):
+            allowed = signers
+        else:
+            allowed = Signers.of(project.store, None if signers is None else Path(signers))
         path, wanted = _locate(packet, project)
         found, key = read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
         if wanted not in (None, found.id):
@@ -103,14 +107,22 @@ class Opened:
 
 def open_packet(packet: StrPath | None, project: Project) -> tuple[Packet, PacketView]:
     opened = Opened.find(packet, project)
-    return opened.packet, opened.view(opened.ledger())
+    ledger = opened.ledger()
+    count_carried(ledger, opened.packet)
+    return opened.packet, opened.view(ledger)
 
 
 def view_of(
-    path: Path, run: Run, records: Sequence[Record], contract: Contract, key: Key, project: Project
+    path: Path,
+    run: Run,
+    records: Sequence[Record],
+    contract: Contract,
+    key: Key,
+    project: Project,
+    signers: Signers | None = None,
 ) -> PacketView:
     """A packet that was just sealed with `key`. No entry can name it yet, so few are read."""
-    signers = Signers.of(project.store)
+    signers = signers or Signers.of(project.store)
     runner = signers.identify(key.public, Role.RUN)
     # The packet is written: a spoiled ledger is for the next command to report.
     with contextlib.suppress(Refused):

@@ -64,7 +64,7 @@ class Project:
             return ContractFile(name, data, parse_contract(data, name))
         if chosen:
             raise InvalidInput(f"There is no contract at {chosen}.", "Check the path.")
-        return _built_in()
+        return built_in()
 
     def commit(self, revision: str) -> str:
         if git_root(self.root) is None:
@@ -93,9 +93,9 @@ class Project:
     def contract_at(self, commit: str) -> ContractFile:
         data = self.file_at(commit, CONTRACT)
         if data is None:
-            return _built_in()
+            return built_in()
         return ContractFile(CONTRACT, data, parse_contract(data, f"{CONTRACT} at {commit[:12]}"))
 
 
-def _built_in() -> ContractFile:
+def built_in() -> ContractFile:
     return ContractFile(None, DEFAULT_CONTRACT, parse_contract(DEFAULT_CONTRACT, "default"))

@@ -12,6 +12,7 @@ from evidence import __version__
 from evidence.api.packets import view_of
 from evidence.api.project import ContractFile, Project, StrPath
 from evidence.authority.keys import Role, secret_paths, signing_key
+from evidence.authority.signers import Signers
 from evidence.model.codec import dump
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
@@ -41,6 +42,8 @@ class Recording:
     progress: Progress | None
     jobs: int = 1
     base: str | None = None
+    signers: Signers | None = None
+    """In place of the project's."""
     not_source: tuple[Path, ...] = ()
     """Inputs that may lie in the project, and are no part of it unless git tracks them."""
     limitations: tuple[str, ...] = ()
@@ -64,7 +67,7 @@ class Recording:
             writer.add("contract.toml", self.contract.data)
             writer.add("report.md", markdown.render(run, records).encode())
             path = writer.seal(key.sign)
-        return view_of(path, run, records, self.contract.rules, key, self.project)
+        return view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
 
     def _out_dir(self) -> Path:
         out_dir = Path(self.out_dir or self.project.out_dir).resolve()

@@ -1,11 +1,9 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from evidence.api.packets import Opened, decision_view
 from evidence.api.project import Project, StrPath
 from evidence.authority import policy
-from evidence.authority.keys import Role, signing_key
 from evidence.authority.ledger import now, sign_entry
 from evidence.authority.policy import Signed
 from evidence.model.codec import nearest
@@ -31,16 +29,20 @@ def review(
     choice, globs = Choice(decision), [waive] if isinstance(waive, str) else list(waive)
     if globs and choice is not Choice.ACCEPT:
         raise InvalidInput("--waive only goes with --decision accept.", "Leave it out.")
-    opened = Opened.find(packet, Project.find(project))
+    return decide(Opened.find(packet, Project.find(project)), choice, notes, globs, key)
+
+
+def decide(
+    opened: Opened, decision: str, notes: str, globs: Sequence[str], key: StrPath | None
+) -> Reviewed:
+    choice = Choice(decision)
     case, store = opened.case(), opened.store
-    signing = signing_key(Role.REVIEW, None if key is None else Path(key))
-    reviewer = opened.signers.identify(signing.public, Role.REVIEW)
-    opened.signers.require(reviewer, Role.REVIEW, "The review key")
+    signing, reviewer = opened.reviewer(key)
     waived: tuple[str, ...] = ()
     if choice is Choice.ACCEPT:
         if refusal := policy.unacceptable(case):
             raise refusal
-        waived = _waived(case.records, globs)
+        waived = matching(case.records, globs)
         if refusal := policy.objection(case, reviewer, waived, notes):
             raise refusal
 
@@ -66,7 +68,7 @@ def review(
     return Reviewed(view=opened.view(ledger), decision=decision_view(signed), archive=archive)
 
 
-def _waived(records: Sequence[Record], globs: Sequence[str]) -> tuple[str, ...]:
+def matching(records: Sequence[Record], globs: Sequence[str]) -> tuple[str, ...]:
     failed = [record.name for record in records if not record.passed]
     waived: set[str] = set()
     for glob in globs:

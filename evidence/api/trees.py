@@ -49,11 +49,15 @@ def after_states(packet: Packet) -> tuple[AfterState, ...]:
     )
 
 
-def read_tree(folder: Path, packet: Path | None = None) -> Snapshot:
-    """A folder as a project root, less the output folder that holds this packet."""
+def root_of(folder: Path) -> Path:
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder.", "Give --tree the project's root.")
-    outputs = []
+    return folder.resolve()
+
+
+def read_tree(folder: Path, packet: Path | None = None) -> Snapshot:
+    """A folder as a project root, less the output folder that holds this packet."""
+    folder, outputs = root_of(folder), []
     if packet and (ignore := packet.parent / ".gitignore").is_file():
         outputs = [packet.parent] if ignore.read_bytes().startswith(OUTPUT_MARK.encode()) else []
     return Snapshot(folder, Exclusions.of(folder, *outputs))
@@ -75,23 +79,37 @@ def departures(packet: Packet, state: AfterState, tree: Snapshot) -> Mapping[str
     return found
 
 
-def require_after_state(packet: Packet, tree: Snapshot) -> AfterState:
+def _nearest(packet: Packet, tree: Snapshot) -> tuple[Mapping[str, str], AfterState] | None:
     states = after_states(packet)
-    if not states:
-        raise Refused(
+    exact = [state for state in states if state.inventory == tree.inventory.digest]
+    compared = [(departures(packet, state, tree), state) for state in exact or states]
+    return min(compared, key=lambda pair: len(pair[0]), default=None)
+
+
+def distance(packet: Packet, tree: Snapshot) -> int | None:
+    """In how many files the tree departs from the nearest after state. None if there is none."""
+    nearest = _nearest(packet, tree)
+    return len(nearest[0]) if nearest else None
+
+
+def require_after_state(packet: Packet, tree: Snapshot) -> AfterState:
+    nearest = _nearest(packet, tree)
+    if nearest is None or nearest[0]:
+        raise mismatch(packet, tree)
+    return nearest[1]
+
+
+def mismatch(packet: Packet, tree: Snapshot) -> Refused:
+    nearest = _nearest(packet, tree)
+    if nearest is None:
+        return Refused(
             "The packet has no after state: its change was never made.", "See `evidence show`."
         )
-    for state in states:
-        if state.inventory == tree.inventory.digest:
-            return state
-    compared = [(departures(packet, state, tree), state) for state in states]
-    paths, state = min(compared, key=lambda pair: len(pair[0]))
-    if not paths:
-        return state
+    paths, state = nearest
     what = f"what {state.record} leaves" if state.record else "the project that was measured"
     head = f"{tree.root} is not {what}, in {counted(len(paths), 'file')}."
     lines = (f"{how}: {shown(path)}" for path, how in paths.items())
-    raise Refused("\n".join([head, *lines]), _mend(packet, state, tree, list(paths.values())))
+    return Refused("\n".join([head, *lines]), _mend(packet, state, tree, list(paths.values())))
 
 
 def _mend(packet: Packet, state: AfterState, tree: Snapshot, kinds: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ import attrs
 from evidence.api import patches
 from evidence.api.project import Project, StrPath
 from evidence.api.recording import Recording
+from evidence.api.standards import signers_at
 from evidence.kinds.change.spec import ChangeKeys, Spec
 from evidence.kinds.commands import expanded
 from evidence.kinds.protocol import Place
@@ -94,6 +95,7 @@ def try_change(
             pr_number=pr_number,
             progress=progress,
             base=commit,
+            signers=signers_at(found, commit) if commit else None,
             not_source=(Path(spec.patch),) if spec.patch else (),
             limitations=tuple(_limitations(spec)),
         ).make([_plan(spec, written)])

@@ -1,9 +1,15 @@
 from pathlib import Path
+from typing import Literal
 
 from evidence.api import trees
+from evidence.api.gate import Gate
 from evidence.api.packets import Opened
-from evidence.api.project import Project, StrPath
+from evidence.api.project import Project, StrPath, built_in
+from evidence.api.standards import Governed, signers_at
+from evidence.authority.carried import count_carried
 from evidence.authority.keys import Role
+from evidence.authority.signers import Signers
+from evidence.model.errors import InvalidInput
 from evidence.model.results import Verified
 
 
@@ -12,18 +18,62 @@ def verify(
     *,
     project: StrPath | None = None,
     signers: StrPath | None = None,
+    contract: StrPath | None = None,
     tree: StrPath | None = None,
+    require: Literal["accepted"] | None = None,
+    base: str | None = None,
 ) -> Verified:
     """Check that a packet is intact and, where signers are listed, from one of them.
 
-    With `tree`, also that this folder is in the packet's after state.
+    With `tree`, also that this folder is in the packet's after state. With `require`, also that
+    the packet is accepted; with both and no `packet`, the tree's archive is searched for one.
+    The signers and the contract are those of the commit `base`, unless they are named.
     A packet of a failed run verifies too. One that doesn't raises `Refused`.
     """
-    opened = Opened.find(packet, Project.find(project), signers)
-    opened.signers.require(opened.runner, Role.RUN, "The packet's key")
-    view, root = opened.view(opened.ledger()), None
-    if tree is not None:
-        snapshot = trees.read_tree(Path(tree), opened.packet.path)
-        trees.require_after_state(opened.packet, snapshot)
-        root = snapshot.root
-    return Verified(view=view, files=len(opened.packet.names), tree=root)
+    if require not in (None, "accepted"):
+        raise InvalidInput(f"`{require}` can't be required.", "Only `accepted` can.")
+    judges_tree = bool(require) and tree is not None
+    if judges_tree and base is None and signers is None:
+        raise InvalidInput(
+            "A tree can't say who may accept it.", "Give --base REV, or --signers FILE."
+        )
+    found = Project.find(project)
+    if judges_tree:
+        found = Project(trees.root_of(Path(tree or ".")))
+    commit = None if base is None else found.commit(base)
+    if contract is not None:
+        found = Governed(found.root, found.contract(contract))
+    elif commit or judges_tree:
+        found = Governed(found.root, found.contract_at(commit) if commit else built_in())
+    if commit and signers is None:
+        allowed = signers_at(found, commit)
+    else:
+        allowed = Signers.of(found.store, None if signers is None else Path(signers))
+
+    gate = Gate(found, allowed, commit) if require else None
+    snapshot = None
+    if gate and tree is not None and packet is None:
+        snapshot = trees.read_tree(Path(tree))
+        opened, ledger = gate.accepted_packet(snapshot), gate.ledger
+    else:
+        opened = Opened.find(packet, found, allowed)
+        ledger = gate.ledger if gate else opened.ledger()
+        count_carried(ledger, opened.packet)
+        # Where acceptance is required, the contract says whether an unlisted run can have it.
+        if gate is None:
+            opened.signers.require(opened.case(ledger).runner, Role.RUN, "The packet's key")
+        if tree is not None:
+            snapshot = trees.read_tree(Path(tree), opened.packet.path)
+            trees.require_after_state(opened.packet, snapshot)
+        if gate:
+            gate.require(opened, snapshot)
+    if gate and snapshot:
+        gate.require_backed_baselines()
+    return Verified(
+        view=opened.view(ledger),
+        files=len(opened.packet.names),
+        tree=snapshot.root if snapshot else None,
+        required=require,
+        base=commit,
+        outside_diff=gate.outside_diff(opened, snapshot) if gate and snapshot else (),
+    )

@@ -99,6 +99,12 @@ class Ledger:
             self._signer(head)
         return tuple(heads)
 
+    def include(self, envelope: Envelope) -> None:
+        """Count an entry from elsewhere, without storing it."""
+        if envelope.id not in self.history:
+            self.history.admit(envelope)
+            self.__dict__.pop("retired", None)
+
     def add(self, envelope: Envelope) -> None:
         """Record a new entry, inside `Store.writing`."""
         name = self.history.admit(envelope)

@@ -10,7 +10,10 @@ from evidence.cli.output import print_json
 def review(
     packet: options.Packet = None,
     *,
-    decision: Annotated[Literal["accept", "defer", "reject"], typer.Option(help="Your decision.")],
+    decision: Annotated[
+        Literal["accept", "defer", "reject"] | None,
+        typer.Option(help="Your decision. Without it, a terminal asks."),
+    ] = None,
     notes: Annotated[
         str, typer.Option(metavar="TEXT", help="Why. Needed to accept a failed packet.")
     ] = "",
@@ -27,6 +30,7 @@ def review(
 
     \b
     Examples:
+      evidence review
       evidence review --decision accept
       evidence review --decision defer --notes 'Waiting for the next release'
       evidence review --decision accept --waive 'formatter/no_op' --notes 'Known'
@@ -34,7 +38,12 @@ def review(
     from evidence.report import actions, documents
     from evidence.report.screen import Screen
 
-    result = evidence.review(packet, decision=decision, notes=notes, waive=waive or (), key=key)
+    if decision is None:
+        from evidence.cli.interview import interview
+
+        result = interview(packet, notes, waive or (), key, as_json)
+    else:
+        result = evidence.review(packet, decision=decision, notes=notes, waive=waive or (), key=key)
     if as_json:
         print_json(documents.review(result))
     else:

@@ -67,6 +67,11 @@ class Verified:
     """How many files the signature covers. Each was hashed."""
     tree: Path | None = None
     """The folder that was found to be in the packet's after state, if one was given."""
+    required: Literal["accepted"] | None = None
+    base: str | None = None
+    """The commit whose signers and contract applied, unless others were named."""
+    outside_diff: tuple[str, ...] = ()
+    """Tracked files that changed since `base`, and are not in the packet's diff."""
 
 
 @frozen(kw_only=True)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import stat
 import zipfile
 import zlib
@@ -15,11 +16,12 @@ from typing import IO
 from attrs import frozen
 
 from evidence.model.errors import InvalidInput, Refused
-from evidence.model.text import shown
+from evidence.model.text import shown, some
 from evidence.packet import layout
 from evidence.packet.layout import ENVELOPE
 
 _CHUNK = 1 << 20
+_IN_OUTPUT = re.compile(r"((?:[^/]+/)*)packet-\d+T\d+Z-[0-9a-f-]+/")
 _NAME_A_PACKET = "Name a packet's folder or zip."
 # zipfile has no one error for a damaged zip, and seeks to wherever its offsets point.
 _ZIP_ERRORS = (
@@ -125,7 +127,13 @@ class Zip(Container):
 
     def _by_name(self, entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
         tops = [e.filename for e in entries if e.filename.rpartition("/")[2] == ENVELOPE]
-        top = min(tops, key=len, default="").removesuffix(ENVELOPE)
+        named = sorted(name for name in tops if _IN_OUTPUT.fullmatch(name.removesuffix(ENVELOPE)))
+        if len(named) > 1:
+            folders = some([shown(name.removesuffix(ENVELOPE)) for name in named])
+            raise Refused(
+                f"{self.path} holds several packets: {folders}", "Unzip it, and name one."
+            )
+        top = self._top = min(named or tops, key=len, default="").removesuffix(ENVELOPE)
         found: dict[str, zipfile.ZipInfo] = {}
         for entry in entries:
             full = entry.orig_filename
@@ -140,7 +148,19 @@ class Zip(Container):
 
     def listing(self) -> Listing:
         sizes = {name: e.file_size for name, e in self._entries.items() if _is_regular(e)}
-        return Listing(sizes, [name for name in self._entries if name not in sizes])
+        beside = set(self._beside(sizes))
+        irregular = [name for name in self._entries if name not in sizes and name not in beside]
+        return Listing({name: sizes[name] for name in sizes if name not in beside}, irregular)
+
+    def _beside(self, sizes: dict[str, int]) -> Iterator[str]:
+        """What an output folder holds beside its packet. Zipping makes a copy of `latest`."""
+        if match := _IN_OUTPUT.fullmatch(self._top):
+            latest = f"../{match[1]}{layout.LATEST}"
+            yield from (f"../{match[1]}.gitignore", latest)
+            for name in sizes:
+                twin = f"{latest}/{name}"
+                if twin in sizes and self.digest(twin) == self.digest(name):
+                    yield twin
 
     @contextlib.contextmanager
     def _open(self, name: str) -> Iterator[IO[bytes]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evidence.model.pins import PinUpdate
 from evidence.model.results import Promoted, Reviewed, Verified
-from evidence.model.text import counted
+from evidence.model.text import counted, some
 from evidence.report import advice, terminal
 from evidence.report.screen import Screen
 from evidence.report.terminal import near
@@ -14,6 +14,14 @@ def verification(screen: Screen, result: Verified) -> None:
     screen.fact("Verified", f"the signature and {counted(result.files, 'file')}", "green")
     if result.tree:
         screen.fact("Tree", f"{near(result.tree)} is in the packet's after state", "green")
+    if result.required:
+        rules = f", against {result.base[:12]}" if result.base else ""
+        screen.fact("Gate", f"passed: the packet is {result.required}{rules}", "green")
+    if result.outside_diff:
+        unseen = (
+            f"changed since the base, and not in the packet's diff: {some(result.outside_diff)}"
+        )
+        screen.fact("Note", unseen, "yellow")
     terminal.summary(screen, result.view)
 
 

@@ -28,7 +28,7 @@ def _only_differs_from_baseline(record: Record) -> bool:
     return not record.is_scenario or record.observation().outcome is record.expected
 
 
-def _waivers(failed: list[Record]) -> list[str]:
+def waivers(failed: list[Record]) -> list[str]:
     names = [record.name if len(failed) <= 3 else f"{record.suite}/*" for record in failed]
     return [word for name in dict.fromkeys(names) for word in ("--waive", name)]
 
@@ -50,7 +50,7 @@ def next_step(screen: Screen, view: PacketView) -> None:
         elif all(map(_only_differs_from_baseline, failed)):
             screen.suggest(
                 "If these differences from the baseline are intended:",
-                ["review", *name, "--decision", "accept", *_waivers(failed), "--notes", "WHY"],
+                ["review", *name, "--decision", "accept", *waivers(failed), "--notes", "WHY"],
             )
     elif view.run.status is Status.PASSED:
         screen.suggest(

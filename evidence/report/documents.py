@@ -39,7 +39,14 @@ def packet(view: PacketView) -> Table:
 
 def verification(result: Verified) -> Table:
     tree = None if result.tree is None else str(result.tree)
-    return _standing(result.view) | {"verified": True, "files": result.files, "tree": tree}
+    return _standing(result.view) | {
+        "verified": True,
+        "files": result.files,
+        "tree": tree,
+        "required": result.required,
+        "base": result.base,
+        "outside_diff": result.outside_diff,
+    }
 
 
 def review(result: Reviewed) -> Table:

@@ -1,0 +1,205 @@
+"""The gate: is this tree, byte for byte, what the reviewers accepted?"""
+
+import functools
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evidence.api import trees
+from evidence.api.packets import Opened
+from evidence.api.project import CONTRACT, Project
+from evidence.api.standards import laxities
+from evidence.authority import policy
+from evidence.authority.baselines import baseline_of, believed
+from evidence.authority.ledger import Ledger
+from evidence.authority.policy import Signed
+from evidence.authority.signers import Signers
+from evidence.authority.store import Store, visible
+from evidence.model.codec import sha256
+from evidence.model.contract import DEFAULT_CONTRACT
+from evidence.model.errors import Refused
+from evidence.model.ledger import Choice, Decision, Promotion
+from evidence.model.results import ReviewState
+from evidence.model.text import shown
+from evidence.packet.git import git
+from evidence.packet.inventory import inventory_file
+from evidence.packet.snapshot import Snapshot
+
+_REVIEW_IT = "Make a packet with `evidence try --base REV`, have it accepted, commit .evidence/."
+
+
+class Gate:
+    def __init__(self, project: Project, signers: Signers, base: str | None) -> None:
+        self._project, self._signers, self._base = project, signers, base
+        self._store, self._contract = Store(project.store), project.contract()
+        self._open = functools.cache(lambda id: Opened.find(id, project, signers))
+        self._at_base: set[Path] = set()
+        if base:
+            listed = _names(project, "ls-tree", "-r", base, "--", ".evidence/")
+            self._at_base = {project.root / name for name in listed}
+        self._require_whole_ledger()
+        self.ledger = Ledger(self._store, signers)
+
+    def accepted_packet(self, tree: Snapshot) -> Opened:
+        """An archived packet that leaves this tree and passes `require`."""
+        archived = {path.stem: path for path in visible(self._store.archive, ".zip")}
+        likely = [id for id, path in archived.items() if _holds(path, tree.inventory.digest)]
+        refusals: list[Refused] = []
+        nearest: tuple[int, str] | None = None
+        for id in dict.fromkeys([*likely, *archived]):
+            opened = self._archived(id)
+            distance = trees.distance(opened.packet, tree)
+            if distance == 0:
+                try:
+                    self.require(opened, tree)
+                    return opened
+                except Refused as refusal:
+                    refusals.append(_about(f"Packet {id[:12]} leaves this tree.", refusal))
+            elif distance is not None:
+                nearest = min(nearest or (distance, id), (distance, id))
+        if refusals:
+            raise Refused("\n".join(refusal.problem for refusal in refusals), refusals[0].mend)
+        if nearest is None:
+            raise Refused(f"No packet in {self._store.archive} has an after state.", _REVIEW_IT)
+
+        head = f"No archived packet leaves this tree. The nearest is {nearest[1][:12]}."
+        raise _about(head, trees.mismatch(self._archived(nearest[1]).packet, tree))
+
+    def require(self, opened: Opened, tree: Snapshot | None) -> None:
+        # 1. The packet has its approvals, under the stricter of the two contracts' review rules.
+        standing = opened.standing(self.ledger)
+        policy.require_accepted(opened.case(self.ledger), standing)
+        # 2. It was judged no less strictly than the contract demands.
+        self._require_strict(opened)
+        # 3. Nobody holds the same content under another packet's name.
+        if tree:
+            self._require_no_hold(opened, standing.decisions, tree)
+
+    def require_backed_baselines(self) -> None:
+        """No inventory covers the baselines, so each must follow from an accepted packet."""
+        files = self._store.read_baselines()
+        for suite in sorted(files.keys() | self.ledger.promoted_suites()):
+            believed(self.ledger, suite, files)
+            for tip in self.ledger.latest_promotions(suite):
+                if self._store.entry_file(tip.id) not in self._at_base:
+                    try:
+                        self._require_earned(tip.body, suite)
+                    except Refused as refusal:
+                        head = f"The promotion {tip.id[:12]} of `{suite}` doesn't hold."
+                        raise _about(head, refusal) from None
+
+    def outside_diff(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
+        """Tracked files that changed since the base, and that the packet's change didn't write."""
+        if self._base is None:
+            return ()
+        change = trees.require_after_state(opened.packet, tree).record
+        seen = {path for r in opened.packet.records if r.name == change for path in r.writes}
+        paths = _names(self._project, "diff", "--no-renames", "--relative", self._base, "--")
+        source = tree.exclusions.keep(tree.root, paths, tracked=True)
+        return tuple(path for path in source if path not in seen)
+
+    def _archived(self, id: str) -> Opened:
+        path = self._store.archive_file(id)
+        if not path.is_file():
+            raise Refused(f"{path} is missing, and the ledger names it.", "Restore it from git.")
+        opened = self._open(path)
+        if opened.packet.id != id:
+            raise Refused(f"{path} holds another packet.", "Restore it from git.")
+        return opened
+
+    def _require_whole_ledger(self) -> None:
+        entries = (path for path in self._at_base if self._store.ledger in path.parents)
+        gone = sorted(path for path in entries if path.name[0] != "." and not path.is_file())
+        if gone:
+            lines = (f"missing: {shown(str(p.relative_to(self._project.root)))}" for p in gone)
+            raise Refused(
+                "\n".join(["The tree lacks ledger entries that the base has.", *lines]),
+                "Merge the base, or restore them from it: entries are never removed.",
+            )
+
+    def _require_strict(self, opened: Opened) -> None:
+        lax = list(laxities(opened.packet, self._contract.rules))
+        if lax and not any(self._adopts(opened.packet.contract_data)):
+            raise Refused(
+                f"The packet was made under a laxer contract: {'; '.join(lax)}.",
+                "Judge the change with `evidence try --base REV`, which applies REV's contract.",
+            )
+
+    def _adopts(self, contract: bytes) -> Iterator[bool]:
+        """For each change from our contract to that one: was it accepted under ours?"""
+        for path in visible(self._store.archive, ".zip"):
+            opened = self._archived(path.stem)
+            packet = opened.packet
+            if packet.contract_data != self._contract.data or packet.contract_data == contract:
+                continue
+            writers = {record.name for record in packet.records if CONTRACT in record.writes}
+            for state in (s for s in trees.after_states(packet) if s.record in writers):
+                entry = packet.inventory(state.inventory).entries.get(CONTRACT)
+                if (entry.sha256 if entry else sha256(DEFAULT_CONTRACT)) == sha256(contract):
+                    yield opened.standing(self.ledger).state is ReviewState.ACCEPTED
+
+    def _require_no_hold(
+        self, opened: Opened, decisions: Sequence[Signed[Decision]], tree: Snapshot
+    ) -> None:
+        """A reviewer lifts their hold on another packet by accepting this one afterwards."""
+        history = self.ledger.history
+        for id in sorted(self._ever_held() - {opened.packet.id}):
+            other = self._archived(id)
+            holds = other.standing(self.ledger).holds
+            if not holds or trees.distance(other.packet, tree) != 0:
+                continue
+            for hold in holds:
+                own = [d.id for d in decisions if d.signer.identities & hold.signer.identities]
+                if hold.id in policy.latest(history, [hold.id, *own]):
+                    raise Refused(
+                        f"Packet {id[:12]} leaves the same tree, and has a standing "
+                        f"{hold.body.decision} by {hold.signer.name}.",
+                        "That reviewer lifts it by accepting either packet.",
+                    )
+
+    def _ever_held(self) -> set[str]:
+        """Less those whose archive the base had already lost."""
+        return {
+            body.packet
+            for entry, body in self.ledger.history.items()
+            if isinstance(body, Decision) and body.decision is not Choice.ACCEPT
+            if (archive := self._store.archive_file(body.packet)).exists()
+            or archive in self._at_base
+            or self._store.entry_file(entry) not in self._at_base
+        }
+
+    def _require_earned(self, promotion: Promotion, suite: str) -> None:
+        opened = self._archived(promotion.packet)
+        case, packet = opened.case(self.ledger), opened.packet
+        # What was decided after the promotion doesn't undo it.
+        history = self.ledger.history
+        earlier = [
+            found
+            for found in self.ledger.about(packet.id, Decision)
+            if found.id in promotion.parents
+            or found.id not in policy.latest(history, [found.id, *promotion.parents])
+        ]
+        policy.require_accepted(case, policy.standing(case, earlier, history))
+        if self._base:
+            self._require_strict(opened)
+        made = [baseline_of(packet, run) for run in packet.run.suites if run.name == suite]
+        if [data and sha256(data) for data in made] != [promotion.baselines[suite].after]:
+            raise Refused("Its baseline is not what its packet measured.", policy.RUN_AGAIN)
+
+
+def _names(project: Project, command: str, *args: str) -> list[str]:
+    return os.fsdecode(git(project.root, command, "-z", "--name-only", *args)).split("\0")[:-1]
+
+
+def _holds(archive: Path, inventory: str) -> bool:
+    """Unverified, so it only decides which packets are read first."""
+    try:
+        with zipfile.ZipFile(archive) as file:
+            return inventory_file(inventory) in file.namelist()
+    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
+        return False
+
+
+def _about(head: str, refusal: Refused) -> Refused:
+    return Refused(f"{head}\n{refusal.problem}", refusal.mend)

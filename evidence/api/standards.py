@@ -1,0 +1,44 @@
+"""The signers and the contract that a tree is judged by. The tree itself has no say in them."""
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from evidence.api.project import ContractFile, Project, StrPath
+from evidence.authority.signers import Signers
+from evidence.model.contract import Contract
+from evidence.model.text import some
+from evidence.packet.reading import Packet
+
+SIGNERS = ".evidence/allowed_signers"
+
+
+@frozen
+class Governed(Project):
+    """A project whose own contract is set aside for another."""
+
+    imposed: ContractFile
+
+    def contract(self, chosen: StrPath | None = None) -> ContractFile:
+        return self.imposed
+
+
+def signers_at(project: Project, commit: str) -> Signers:
+    data = project.file_at(commit, SIGNERS)
+    return Signers() if data is None else Signers.parse(data, f"{commit[:12]}:{SIGNERS}")
+
+
+def laxities(packet: Packet, rules: Contract) -> Iterator[str]:
+    """What `rules` demand, and the packet was not held to."""
+    if open_paths := [path for path in rules.protected if path not in packet.contract.protected]:
+        yield f"it did not protect {some(open_paths)}"
+    if rules.isolation == "sandbox" and packet.run.isolation != "sandbox":
+        yield "it ran with no sandbox"
+    dropped = [
+        f"{suite}/{scenario}"
+        for suite, scenarios in rules.required.items()
+        for scenario, outcome in scenarios.items()
+        if packet.contract.required.get(suite, {}).get(scenario) is not outcome
+    ]
+    if dropped:
+        yield f"it did not require {some(dropped)}"

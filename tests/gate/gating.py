@@ -1,0 +1,57 @@
+"""A real repository with listed signers, and a branch to judge."""
+
+import subprocess
+
+import pytest
+from support import Project, sh
+
+import evidence
+
+CONTRACT = "contracts/default.toml"
+STRICT = 'version = 1\nprotected = ["golden/**"]\n'
+
+
+class Repository(Project):
+    def key(self, name):
+        path = self.root.parent / name
+        if not path.exists():
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+        return path
+
+    def allow(self, *reviewers):
+        roles = {"runner": "run", **dict.fromkeys(reviewers, "review")}
+        lines = (
+            f'{name} namespaces="evidence-{role}" {self.key(name).with_suffix(".pub").read_text()}'
+            for name, role in roles.items()
+        )
+        self.write({".evidence/allowed_signers": "".join(lines)})
+
+    def branch(self, *reviewers, contract=STRICT):
+        self.write({"a.txt": "a\n", "b.txt": "b\n", CONTRACT: contract})
+        if reviewers:
+            self.allow(*reviewers)
+        self.commit()
+        self.git("checkout", "-qb", "topic")
+        self.write({"a.txt": "new\n"})
+        return self
+
+    def propose(self, **options):
+        usual = {"scope": ["**"], "proofs": [sh("true")], "base": "main", "isolation": "copy"}
+        options = usual | {"key": self.key("runner")} | options
+        return evidence.try_change(project=self.root, **options).packet
+
+    def decide(self, packet, decision="accept", by="first", **options):
+        options |= {"decision": decision, "key": self.key(by), "project": self.root}
+        return evidence.review(packet, **options)
+
+    def waive(self, packet, **options):
+        return self.decide(packet, waive=["*"], notes="meant", **options)
+
+    def gate(self, packet=None, **options):
+        options = {"base": "main", "project": self.root} | options
+        return evidence.verify(packet, tree=self.root, require="accepted", **options)
+
+    def refused(self, **options):
+        with pytest.raises(evidence.Refused) as caught:
+            self.gate(**options)
+        return caught.value.problem
