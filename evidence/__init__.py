@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
 if TYPE_CHECKING:
+    from evidence.api.archive import archive
+    from evidence.api.audit import audit
     from evidence.api.log import log
     from evidence.api.pin import pin
     from evidence.api.promote import promote
@@ -27,6 +29,8 @@ __all__ = [
     "InvalidInput",
     "PacketView",
     "Refused",
+    "archive",
+    "audit",
     "log",
     "pin",
     "promote",

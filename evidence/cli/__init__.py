@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli import log, pin, promote, review, run, show, signers, try_change, verify
+from evidence.cli import (
+    archive,
+    audit,
+    log,
+    pin,
+    promote,
+    review,
+    run,
+    show,
+    signers,
+    try_change,
+    verify,
+)
 from evidence.cli.boundary import Boundary
 
 app = typer.Typer(
@@ -25,6 +37,8 @@ app.command()(review.review)
 app.command()(promote.promote)
 app.command()(log.log)
 app.add_typer(signers.app, name="signers")
+app.command()(archive.archive)
+app.command()(audit.audit)
 app.command()(pin.pin)
 
 

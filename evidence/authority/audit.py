@@ -1,0 +1,186 @@
+"""Checking a whole store, or one exported zip. Nothing is written, and no problem stops it."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from evidence.authority.audit_entries import Remarks, Trail, read_entry
+from evidence.authority.audit_promotions import Replay
+from evidence.authority.entries import file_name
+from evidence.authority.keys import Role
+from evidence.authority.policy import Signed, Signer
+from evidence.authority.signatures import signer_of
+from evidence.authority.signers import Signers
+from evidence.authority.store import Store, visible
+from evidence.model.audits import Audited
+from evidence.model.codec import sha256
+from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
+from evidence.model.ledger import Decision, Entry
+from evidence.packet.layout import MAX_ENVELOPE_BYTES, PARTIAL
+from evidence.packet.reading import Packet, read_packet
+from evidence.packet.zipping import is_as_written
+
+Progress = Callable[[int, int, str], None]
+_FOLDERS = ("ledger", "archive", "baselines")
+_KNOWN = {*_FOLDERS, "allowed_signers", ".gitattributes", "pending", "build"}
+_LEFT = "An interrupted command left it. The next review or promotion settles it."
+
+
+class Audit(Remarks):
+    def __init__(self, path: Path, signers: Signers, expected: Sequence[str]) -> None:
+        super().__init__()
+        self._path, self._signers, self._expected = path, signers, tuple(expected)
+        self._packets = 0
+
+    def of_store(self, progress: Progress | None) -> Audited:
+        store = Store(self._path)
+        entries, archives = visible(store.ledger), visible(store.archive)
+
+        def watched(paths: list[Path], done: int) -> Iterator[Path]:
+            for count, path in enumerate(paths, done):
+                if progress:
+                    progress(count, len(entries) + len(archives), self._name(path))
+                yield path
+
+        # 1. Every entry is signed, rightly named, and has its parents.
+        found: dict[str, Signed[Entry]] = {}
+        for path in watched(entries, 0):
+            with self._checking(self._name(path)):
+                found[self._name(path)] = self._entry(path)
+        trail = Trail(found, self._signers)
+        trail.check(self, (path.name for path in entries), self._expected, "ledger/*-{}*.json")
+        if not entries:
+            self.problem("ledger", "There is no ledger entry, so nothing was reviewed here.")
+        # 2. Every archive verifies, and its packet justifies each promotion of it.
+        replay = Replay(trail, self)
+        for path in watched(archives, len(entries)):
+            with self._checking(self._name(path)):
+                self._archive(path, trail, replay)
+        for packet in replay.about.keys() - {p.stem for p in archives if p.suffix == ".zip"}:
+            entry = trail.files[replay.about[packet][0]]
+            self.problem(f"archive/{packet}.zip", f"It is missing: {entry} names that packet.")
+        # 3. The baselines are those last promoted.
+        baselines = self._baselines(store, replay)
+        if entries:
+            self._leftovers()
+        if visible(store.ledger) != entries:
+            raise CouldNotMeasure("The ledger changed during the audit.", "Audit it again.")
+        return self._result(trail, replay.replayed, baselines)
+
+    def of_zip(self) -> Audited:
+        file, found = self._path.name, {}
+        carried: dict[str, bytes] = {}
+        with self._checking(file):
+            packet, runner = self._packet(self._path, file)
+            carried = packet.decisions
+            for name, data in carried.items():
+                with self._checking(name):
+                    entry = read_entry(data, self._signers)
+                    if entry.id != Path(name).stem:
+                        raise Refused("It is not the entry that its name is the digest of.")
+                    found[name] = entry
+            bodies = (entry.body for entry in found.values())
+            if not any(isinstance(b, Decision) and b.packet == packet.id for b in bodies):
+                self.problem(file, "It holds no decision on its packet.")
+            if not (packet.contract.review.unlisted_runs or runner.retired):
+                self._signers.require(runner, Role.RUN, "The packet's key")
+        trail = Trail(found, self._signers)
+        trail.check(self, carried, self._expected, "decisions/{}.json")
+        return self._result(trail, 0, 0)
+
+    @contextlib.contextmanager
+    def _checking(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except (Refused, InvalidInput) as error:
+            self.problem(file, error.problem)
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._path).as_posix()
+
+    def _entry(self, path: Path) -> Signed[Entry]:
+        if not path.is_file() or path.stat().st_size > MAX_ENVELOPE_BYTES:
+            raise Refused("It is not a ledger entry.")
+        entry = read_entry(path.read_bytes(), self._signers)
+        if path.name != (due := file_name(entry.id, entry.body)):
+            raise Refused(f"It is a renamed copy of {due}.")
+        return entry
+
+    def _packet(self, path: Path, file: str) -> tuple[Packet, Signer]:
+        if not is_as_written(path):
+            self.problem(file, "It doesn't match its checksum: it was changed, or packed again.")
+        packet, key = read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
+        self._packets += 1
+        runner = self._signers.identify(key, Role.RUN)
+        if self._signers.checked and not (runner.listed or runner.retired):
+            self.note(file, f"Its run key, {runner.key}, is not listed for `{Role.RUN}`.")
+        return packet, runner
+
+    def _archive(self, path: Path, trail: Trail, replay: Replay) -> None:
+        file = self._name(path)
+        if path.suffix != ".zip" or not path.is_file():
+            raise Refused("It is not an archived packet.")
+        packet, runner = self._packet(path, file)
+        if packet.id != path.stem:
+            raise Refused(f"It holds another packet, {packet.id}.")
+        for name in packet.decisions:
+            if Path(name).stem not in trail.entries:
+                self.problem(file, f"It holds {name}, which the ledger does not.")
+        if packet.id not in replay.about:
+            self.note(file, "No decision names it: a review was interrupted, or one was deleted.")
+        replay.check(packet, runner)
+
+    def _baselines(self, store: Store, replay: Replay) -> int:
+        paths = visible(store.baselines)
+        regular = [path for path in paths if path.suffix == ".json" and path.is_file()]
+        for path in set(paths).difference(regular):
+            self.problem(self._name(path), "It is not a baseline.")
+        files = store.read_baselines() if regular == paths else _contents(regular)
+        for suite in files.keys() | replay.tips.keys():
+            file, tips = f"baselines/{suite}.json", replay.tips.get(suite, frozenset())
+            digest = sha256(files[suite]) if suite in files else None
+            if digest in replay.digests(suite, tips):
+                if len(tips) > 1:
+                    self.note(file, "It has forked. This is one side's; a promotion ends the fork.")
+            elif len(tips) > 1:
+                self.problem(file, "It has forked, and is no side's baseline. Restore one of them.")
+            elif digest is None:
+                self.problem(file, "It is missing: a promotion signed one.")
+            elif replay.digests(suite, tips) == {None}:
+                self.problem(file, "No promotion in force names it.")
+            else:
+                self.problem(file, "It was edited or replaced since its latest valid promotion.")
+        return len(files)
+
+    def _leftovers(self) -> None:
+        root = self._path
+        hidden = [path for folder in _FOLDERS for path in (root / folder).glob(".*")]
+        for path in (*hidden, *(root / name for name in set(os.listdir(root)) - _KNOWN)):
+            left = path.name.startswith(PARTIAL)
+            self.note(self._name(path), _LEFT if left else "It is no part of the record.")
+        staged = [path for path in root.glob("pending/**/*") if not path.is_dir()]
+        for path in staged or root.glob("pending"):
+            self.note(self._name(path), _LEFT)
+        for path in root.glob("build/*"):
+            if path.name not in ("latest", ".gitignore"):
+                self.note(self._name(path), "A run's output: only its archived copy is audited.")
+
+    def _result(self, trail: Trail, promotions: int, baselines: int) -> Audited:
+        return Audited(
+            path=self._path,
+            passed=not self.problems,
+            signers_checked=self._signers.checked,
+            entries=len(trail.entries),
+            packets=self._packets,
+            promotions=promotions,
+            baselines=baselines,
+            heads=trail.heads,
+            expected_heads=self._expected,
+            problems=tuple(sorted(self.problems)),
+            notes=tuple(sorted(self.notes)),
+        )
+
+
+def _contents(paths: list[Path]) -> dict[str, bytes]:
+    return {path.stem: path.read_bytes() for path in paths}
