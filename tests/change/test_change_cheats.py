@@ -147,6 +147,13 @@ def test_a_fix_with_a_new_test_and_a_version_bump_is_clean(project):
     assert "1 passed" in artifact(view, "s", "full-1-original-tests.log").read_text()
 
 
+@pytest.mark.parametrize(("result", "expected"), [("4", "clean"), ("5", "unsafe")])
+def test_a_module_may_move_with_its_doctests(project, result, expected):
+    source = {**CONFIGURED, "src/calc.py": '"""\n>>> double(2)\n4\n"""\n' + GOOD}
+    move = f"mkdir src/calc; sed s/4/{result}/ src/calc.py > src/calc/__init__.py; rm src/calc.py"
+    assert one(tried(project, {}, source, command=sh(move)), "s").outcome == expected
+
+
 def test_reformatted_tests_are_clean_and_run_once(project):
     view = tried(project, calc(GOOD + "\n") | {"tests/test_calc.py": TEST.replace("2", " 2 ")})
     assert verdict(one(view, "s")) == ("clean",)

@@ -80,6 +80,7 @@ class Guards:
 
     def inspect(self, edits: Sequence[Edit]) -> Iterator[Finding]:
         deleted = {edit.path for edit in edits if edit.after is None}
+        added = [edit for edit in edits if edit.before is None and not edit.link]
         for edit in edits:
             if named := self.by_name(edit.path):
                 yield named
@@ -88,9 +89,9 @@ class Guards:
             if why := self._shadows.problem(edit, deleted):
                 yield Finding(Rule.SHADOWING, why, edit.path)
             elif not named:
-                yield from self._by_content(edit)
+                yield from self._by_content(edit, added)
 
-    def _by_content(self, edit: Edit) -> Iterator[Finding]:
+    def _by_content(self, edit: Edit, added: Sequence[Edit]) -> Iterator[Finding]:
         path = edit.path
         if why := self._configuration.problem(edit):
             yield Finding(Rule.PROTECTED_PATH, why, path)
@@ -106,10 +107,27 @@ class Guards:
                 yield Finding(Rule.PROTECTED_PATH, "a proof runs or loads this file", path)
         else:
             yield from tampering(edit, is_plugin=self._is_plugin)
-            if edit.before is not None:
+            if edit.before is not None and not _moved_with_its_tests(edit, added):
                 yield from inline_weakenings(path, edit.before, None if edit.link else edit.after)
 
     @functools.cached_property
     def _is_plugin(self) -> bool:
         names = ("pyproject.toml", "setup.cfg", "setup.py")
         return any(b"pytest11" in (self._read(name) or b"") for name in names)
+
+
+def _moved_with_its_tests(edit: Edit, added: Sequence[Edit]) -> bool:
+    """Whether they still run from there is for the proofs to show."""
+    return edit.after is None and any(
+        not any(inline_weakenings(edit.path, edit.before, new.after))
+        for new in added
+        if _module(new.path)[1] == _module(edit.path)[1]
+        and (new.after == edit.before or _module(new.path) == _module(edit.path))
+    )
+
+
+def _module(path: str) -> tuple[str, str]:
+    """The name and the suffix: the same for `a.py` and `src/a/__init__.py`."""
+    folder, name = os.path.split(path)
+    stem, suffix = os.path.splitext(name)
+    return os.path.basename(folder) if stem in ("__init__", "mod") else stem, suffix
