@@ -1,5 +1,6 @@
 """Keys for a team, and ledger entries as a program that skips every check would write them."""
 
+import functools
 import subprocess
 
 from evidence.authority.baselines import baseline_of, current_baselines
@@ -13,6 +14,8 @@ from evidence.model.codec import sha256
 from evidence.model.contract import ReviewRules
 from evidence.model.ledger import Choice, Decision, Move, Promotion, Retirement
 from evidence.packet.reading import read_packet
+
+_review_key = functools.cache(functools.partial(signing_key, Role.REVIEW))
 
 
 def make_key(path, *options):
@@ -32,7 +35,7 @@ def baseline_packet(site):
 
 def _write(site, key, kind, /, **keys):
     """The entry claims a time long ago."""
-    store, signing = Store(site.store), signing_key(Role.REVIEW, key)
+    store, signing = Store(site.store), _review_key(key)
     parents = Ledger(store, Signers()).heads()
     signer = signing.public.fingerprint
     body = kind(parents=parents, signer=signer, time="2001-01-01T00:00:00Z", **keys)
@@ -47,7 +50,7 @@ def force_decision(site, key, view, choice="accept"):
 
 
 def force_retirement(site, key, target):
-    fingerprint = signing_key(Role.REVIEW, target).public.fingerprint
+    fingerprint = _review_key(target).public.fingerprint
     return _write(site, key, Retirement, key=fingerprint, principals=(), notes="")
 
 

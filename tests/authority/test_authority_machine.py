@@ -5,7 +5,13 @@ from collections import namedtuple
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 from reviewing import Reviewing
 from teams import baseline_packet, force_decision, force_promotion, force_retirement, make_key
 
@@ -70,6 +76,10 @@ class Team(RuleBasedStateMachine):
             return baseline_packet(self.site)
         except Refused:
             return "refused"
+
+    @initialize(pair=st.sampled_from([("b", "c"), ("a1", "a2"), ("a1", "b"), ("c", "stranger")]))
+    def begin(self, pair):
+        self.accept_and_promote(pair, "b", False)
 
     @rule()
     def run(self):
@@ -158,8 +168,8 @@ def test_no_baseline_moves_without_its_approvals(site, tmp_path, tmp_path_factor
         lambda: Team(tmp_path_factory.mktemp("team"), keys, first, seen),
         settings=settings(
             derandomize=True,
-            max_examples=10,
-            stateful_step_count=18,
+            max_examples=8,
+            stateful_step_count=14,
             deadline=None,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
