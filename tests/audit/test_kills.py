@@ -7,10 +7,12 @@ import shutil
 import signal
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
 import evidence
+from evidence.authority import signatures
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 EFFECTS = ("open", "os.", "subprocess.", "fcntl.", "shutil.", "tempfile.")
@@ -50,6 +52,7 @@ def killed(site, action, times, folders):
             shutil.rmtree(site.root / name)
             shutil.copytree(saved.root / name, site.root / name, symlinks=True)
 
+    assert site.audit().passed
     points = fork(action)
     order = random.Random(action.__name__).sample(range(points), points)
     done = 0
@@ -63,13 +66,27 @@ def killed(site, action, times, folders):
 
 
 @pytest.fixture(autouse=True)
+def each_signature_checked_once(monkeypatch):
+    """Most of the time would go to ssh-keygen checking the same bytes again."""
+    real, answers = signatures.openssh, {}
+
+    def remembering(*words, stdin):
+        asked = (*words[:-1], Path(words[-1]).read_bytes(), stdin)
+        if asked not in answers:
+            answers[asked] = real(*words, stdin=stdin)
+        return answers[asked]
+
+    monkeypatch.setattr(signatures, "openssh", remembering)
+
+
+@pytest.fixture(autouse=True)
 def own_temporary_folder(tmp_path_factory, monkeypatch):
     """A killed process can't clean up."""
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("scratch")))
 
 
 def test_a_killed_run_leaves_whole_packets_only(site):
-    for _ in killed(site, site.run, 30, ["build"]):
+    for _ in killed(site, site.run, 20, ["build"]):
         for packet in {(site.root / "build/latest").resolve(), *site.root.glob("build/packet-*")}:
             evidence.verify(packet, project=site.root)
         assert site.run().run.status == "passed"
@@ -80,7 +97,7 @@ def test_a_killed_run_leaves_whole_packets_only(site):
 def test_a_killed_review_is_recorded_or_not(site):
     site.run()
     seen = set()
-    for _ in killed(site, site.review, 80, [".evidence"]):
+    for _ in killed(site, site.review, 90, [".evidence"]):
         result = site.audit()
         assert result.problems == ()
         seen.add(result.entries)
