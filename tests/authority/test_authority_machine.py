@@ -136,6 +136,14 @@ class Team(RuleBasedStateMachine):
             id = force_retirement(self.site, self.keys[by], self.keys[key])
         self.model.add(id, "retire", by, key)
 
+    @rule(key=st.sampled_from("bc"), on_a_branch=st.booleans())
+    def retire_and_backdate(self, key, on_a_branch):
+        self.retire(key, "admin")
+        if on_a_branch:
+            self.change_clone(merge=False, theirs=False)
+        self.accept_and_promote([key, "a1"], "a2", True)
+        self.change_clone(merge=True, theirs=True)
+
     @rule(merge=st.booleans(), theirs=st.booleans())
     def change_clone(self, merge, theirs):
         other, facts = self.site.store, self.model.facts
