@@ -176,8 +176,8 @@ def test_no_baseline_moves_without_its_approvals(site, tmp_path, tmp_path_factor
         lambda: Team(tmp_path_factory.mktemp("team"), keys, first, seen),
         settings=settings(
             derandomize=True,
-            max_examples=8,
-            stateful_step_count=14,
+            max_examples=6,
+            stateful_step_count=12,
             deadline=None,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),

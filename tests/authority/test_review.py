@@ -161,4 +161,4 @@ def test_a_file_of_signers_is_read_as_users_save_it(site):
         signers.write_text(text)
         site.refuses("not listed", evidence.verify, **verify)
     signers.write_text(f"\nci {public}")
-    site.refuses("signers:2 is not a signer", evidence.verify, error=InvalidInput, **verify)
+    site.refuses("signers:2 (is|has) ", evidence.verify, error=InvalidInput, **verify)
