@@ -18,7 +18,7 @@ from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
 from evidence.model.records import Record
 from evidence.model.results import PacketView
-from evidence.model.run import NO_AUTHORITY, Run, Source
+from evidence.model.run import NO_AUTHORITY, Run, RunOptions, Source
 from evidence.model.verdicts import counters_of, results_digest, status_of
 from evidence.packet.listing import Exclusions
 from evidence.packet.writing import PacketWriter
@@ -41,6 +41,7 @@ class Recording:
     pr_number: int | None
     progress: Progress | None
     jobs: int = 1
+    options: RunOptions = RunOptions()
     base: str | None = None
     signers: Signers | None = None
     """In place of the project's."""
@@ -93,6 +94,7 @@ class Recording:
             rule_files = (root / path,) if path else ()
             exclusions = evolve(Exclusions.of(root, out_dir), files=self.not_source)
             lab = Lab(root, self.contract.rules, rule_files, exclusions, site)
+            lab.options = self.options
             with lab.cleanup:
                 yield lab
 

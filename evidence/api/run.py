@@ -8,6 +8,7 @@ from evidence.authority.baselines import current_baselines
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
 from evidence.model.results import PacketView
+from evidence.model.run import RunOptions
 from evidence.runner.execution import Progress
 from evidence.runner.plan import choose_suites, plan_suite
 from evidence.runner.suites import Suite, load_suite
@@ -23,6 +24,8 @@ def run(
     contract: StrPath | None = None,
     isolation: Isolation | None = None,
     jobs: int = 1,
+    repeat: int = 1,
+    skip_setup: bool = False,
     pr_number: int | None = None,
     progress: Progress | None = None,
 ) -> PacketView:
@@ -58,4 +61,5 @@ def run(
         pr_number=pr_number,
         progress=progress,
         jobs=jobs,
+        options=RunOptions(repeat=repeat, skip_setup=skip_setup),
     ).make(plans)

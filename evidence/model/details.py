@@ -1,5 +1,6 @@
 """What each kind adds to a record. In JSON these keys stand beside the record's own."""
 
+from enum import StrEnum
 from typing import Literal
 
 from attrs import frozen
@@ -35,7 +36,39 @@ class ChangeDetails(Details):
     tests: TestTotals | None = None
 
 
-DETAILS: dict[str, type[Details]] = {"change": ChangeDetails}
+class Grade(StrEnum):
+    PASS = "PASS"
+    PARTIAL = "PARTIAL"
+    FAIL = "FAIL"
+    NA = "N/A"
+    ERROR = "ERROR"
+
+
+@frozen(kw_only=True)
+class AnswerDetails(Details):
+    """A record whose answer is kept, so that a change to it shows."""
+
+    result_hash: str | None = None
+    """The SHA-256 of the answer's file. None if there was no answer."""
+    answer: str | None = None
+    """The name of that file, in the scenario's folder."""
+    exact: bool = False
+    """Whether any change to the answer is `worse`."""
+
+
+@frozen(kw_only=True)
+class CommandDetails(AnswerDetails):
+    grade: Grade
+    latency_ms: int | None = None
+    preview: str = ""
+    question: str
+    """The command, or the tool with its arguments."""
+    fixture: str | None = None
+    flaky: str | None = None
+    """`k/N` if the case varied over N repeats."""
+
+
+DETAILS: dict[str, type[Details]] = {"change": ChangeDetails, "command": CommandDetails}
 
 TestResult = Literal["passed", "failed", "error", "skipped"]
 

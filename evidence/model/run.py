@@ -13,6 +13,14 @@ class Status(StrEnum):
 
 
 @frozen(kw_only=True)
+class RunOptions:
+    """What the user asked of the kinds, for this run alone."""
+
+    repeat: int = 1
+    skip_setup: bool = False
+
+
+@frozen(kw_only=True)
 class Authority:
     """What a packet never grants. A document with one of these true can't even be read."""
 

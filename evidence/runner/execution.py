@@ -53,6 +53,7 @@ class Execution:
         self._records: list[tuple[Record, Sequence[str]]] = []
         self._stored: set[str] = set()
         self._total = 0
+        lab.say = self._starting
 
     def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll) -> tuple[Record, ...]:
         self._total = sum(

@@ -32,6 +32,7 @@ class Scenario:
     folder: Path
     """What the pins' paths are relative to."""
     definition: dict[str, str] = field(factory=dict)
+    smoke: bool = False
     is_proposal: bool = False
     """It is one change that somebody wants to apply, so it must change something."""
     patch_hints: tuple[str, ...] = ()
@@ -53,6 +54,7 @@ class _Common:
     expect: Outcome | None = field(default=None)
     pins: dict[str, str] = field(factory=dict)
     description: str = ""
+    smoke: bool = False
 
     @expect.validator
     def _no_error(self, _: Any, expect: Outcome | None) -> None:
@@ -143,6 +145,7 @@ def _scenarios(kind_name: str, place: Place) -> Iterator[Scenario]:
             expect=common.expect,
             pins=common.pins,
             folder=place.folder,
+            smoke=common.smoke,
             definition=definition_of(case.written | ours),
         )
 
@@ -151,7 +154,7 @@ def definition_of(written: Table) -> dict[str, str]:
     return {
         key: digest_of(value)[:16]
         for key, value in sorted(written.items())
-        if key not in ("id", "description") and not key.endswith("timeout")
+        if key not in ("id", "description", "smoke") and not key.endswith("timeout")
     }
 
 

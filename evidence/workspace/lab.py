@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from evidence.model.contract import Contract
-from evidence.model.run import Tool
+from evidence.model.run import RunOptions, Tool
 from evidence.packet.listing import Exclusions
 from evidence.packet.snapshot import Snapshot, hash_file
 from evidence.workspace.disposable import Workspace
@@ -41,6 +41,9 @@ class Lab:
         """The contract's file, wherever it is."""
         self.exclusions = exclusions
         self.site = site
+        self.options = RunOptions()
+        self.say: Callable[[str], None] = lambda label: None
+        """Tell whoever watches what is running."""
         self.snapshots: dict[Path, Snapshot] = {}
         self.tools: dict[str, Tool] = {}
         self.cleanup = contextlib.ExitStack()
