@@ -12,7 +12,7 @@ from evidence.workspace.environment import Access, find_tool, inherited
 from evidence.workspace.layer import Layer, delete, is_folder
 from evidence.workspace.output import LOG_LIMIT
 from evidence.workspace.overlay import OverlayLayer
-from evidence.workspace.process import MARK, Finished, Launch, execute
+from evidence.workspace.process import MARK, Dialogue, Finished, Launch, execute
 from evidence.workspace.repository import detach_repository
 from evidence.workspace.sandbox import overlay_mount, with_start_errors
 from evidence.workspace.site import Site
@@ -125,6 +125,7 @@ class Workspace:
         cwd: str = "",
         env: Mapping[str, str] = {},
         limit: int = LOG_LIMIT,
+        dialogue: Dialogue | None = None,
     ) -> Finished:
         launch = self.launch(argv, access, cwd, env)
         if launch is None:
@@ -136,6 +137,7 @@ class Workspace:
             limit=limit,
             secrets=access.secrets,
             cancelled=self.site.cancelled,
+            dialogue=dialogue,
         )
         # No diff carries the mode of the top folder, and nothing works once it is closed.
         if is_folder(self.tree.layer.folder):

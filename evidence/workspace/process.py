@@ -32,6 +32,16 @@ class Launch:
 
 
 @frozen
+class Dialogue:
+    """For a process that another thread talks to: the descriptors of its input and output."""
+
+    stdin: int
+    stdout: int
+    over: threading.Event = field(factory=threading.Event)
+    """Once set, the process is stopped as if its time had run out."""
+
+
+@frozen
 class Finished:
     exit_code: int | None
     """None if it never ended by itself."""
@@ -58,6 +68,7 @@ def execute(
     limit: int,
     secrets: Secrets,
     cancelled: threading.Event,
+    dialogue: Dialogue | None = None,
 ) -> Finished:
     started = time.monotonic()
     captures = Capture(limit, secrets), Capture(limit, secrets)
@@ -66,17 +77,19 @@ def execute(
         with contextlib.ExitStack() as running:
             try:
                 with uninterrupted():
-                    process = started_process.enter_context(_start(launch))
+                    process = started_process.enter_context(_start(launch, dialogue))
                     running.callback(_stop, process, launch, earlier)
             except (OSError, ValueError) as error:
                 problem = f"`{name}` can't start: {error}"
                 return Finished(None, error=Finding(Rule.MISSING_TOOL, problem))
             for pipe, capture in zip((process.stdout, process.stderr), captures, strict=True):
-                assert pipe is not None
-                pipes.register(pipe, selectors.EVENT_READ, capture)
+                if pipe is not None:
+                    pipes.register(pipe, selectors.EVENT_READ, capture)
             while process.poll() is None and time.monotonic() < started + timeout:
                 if cancelled.is_set():
                     raise KeyboardInterrupt
+                if dialogue and dialogue.over.is_set():
+                    break
                 if pipes.get_map():
                     _read(pipes, _TICK)
                 else:
@@ -91,13 +104,13 @@ def execute(
     return Finished(code, stdout, stderr, duration, _error(name, code, timeout))
 
 
-def _start(launch: Launch) -> subprocess.Popen[bytes]:
+def _start(launch: Launch, dialogue: Dialogue | None) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         launch.argv,
         cwd=launch.cwd,
         env=launch.env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
+        stdin=dialogue.stdin if dialogue else subprocess.DEVNULL,
+        stdout=dialogue.stdout if dialogue else subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
     )

@@ -1,0 +1,165 @@
+"""The SDK's client, over the pipes of a server that the workspace starts.
+
+The SDK's own stdio transport would start the server itself, add to its environment, and pass over
+lines that are not messages.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from typing import Any
+
+import anyio
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from attrs import define
+from mcp import Client, MCPError, types
+from mcp.shared.message import SessionMessage
+
+MESSAGE_LIMIT = 32 * 1024 * 1024
+_GRACE = 2
+"""Seconds for a server to end by itself, once its input is closed."""
+
+Incoming = SessionMessage | Exception
+Streams = tuple[MemoryObjectReceiveStream[Incoming], MemoryObjectSendStream[SessionMessage]]
+
+
+@define
+class Heard:
+    answer: str | None = None
+    whole: bool = True
+    latency_ms: int = 0
+    unknown_tool: bool = False
+    is_error: bool = False
+    fault: str | None = None
+    """How the server broke the protocol."""
+
+
+def converse(
+    requests: int, responses: int, tool: str, args: Mapping[str, Any], over: threading.Event
+) -> Heard:
+    """Call one tool. Closes both descriptors, and sets `over` when the server may be stopped."""
+    try:
+        return asyncio.run(_converse(requests, responses, tool, args))
+    finally:
+        over.set()
+
+
+async def _converse(requests: int, responses: int, tool: str, args: Mapping[str, Any]) -> Heard:
+    loop, heard, asked = asyncio.get_running_loop(), Heard(), anyio.Event()
+    lines = asyncio.StreamReader(MESSAGE_LIMIT)
+    reader, _ = await loop.connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(lines), os.fdopen(responses, "rb", 0)
+    )
+    writer, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(requests, "wb", 0))
+    deliver, incoming = anyio.create_memory_object_stream[Incoming]()
+    outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
+
+    @contextlib.asynccontextmanager
+    async def transport() -> AsyncIterator[Streams]:
+        yield incoming, outgoing
+
+    async def send() -> None:
+        async for item in to_send:
+            line = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+            writer.write(f"{line}\n".encode())
+
+    async def ask() -> None:
+        try:
+            async with Client(transport(), validate_tool_results=False) as client:
+                await _call(client, tool, args, heard, lines.at_eof)
+        except Exception as error:
+            # If the server is gone, the way it ended says more.
+            if not lines.at_eof():
+                heard.fault = f"broke the MCP protocol: {_cause(error)}"
+        asked.set()
+        incoming.close()
+        writer.close()
+        tasks.cancel_scope.deadline = anyio.current_time() + _GRACE
+
+    with deliver, incoming, outgoing, to_send, contextlib.closing(reader):
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(send)
+            tasks.start_soon(ask)
+            await _listen(lines, deliver, heard)
+            if heard.fault is None:
+                deliver.close()
+                await asked.wait()
+            tasks.cancel_scope.cancel()
+    if not writer.is_closing():
+        writer.abort()
+    await asyncio.sleep(0)
+    return heard
+
+
+async def _listen(
+    lines: asyncio.StreamReader, deliver: MemoryObjectSendStream[Incoming], heard: Heard
+) -> None:
+    try:
+        async for line in lines:
+            if not line.strip():
+                continue
+            try:
+                message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+            except ValueError:
+                said = line.decode(errors="replace")
+                heard.fault = f"wrote to stdout what is no MCP message (logs go to stderr): {said}"
+                return
+            with contextlib.suppress(anyio.BrokenResourceError):
+                await deliver.send(SessionMessage(message))
+    except ValueError:
+        heard.whole = False
+        heard.fault = f"sent a message of more than {MESSAGE_LIMIT >> 20} MiB"
+
+
+async def _call(
+    client: Client, tool: str, args: Mapping[str, Any], heard: Heard, gone: Callable[[], bool]
+) -> None:
+    if tool not in (listed := await _tools(client)):
+        heard.unknown_tool = True
+        heard.answer = f"The server has no tool `{tool}`. It lists: {', '.join(sorted(listed))}"
+        return
+    started = time.monotonic()
+    try:
+        result = await client.call_tool(tool, dict(args))
+    except MCPError as refusal:
+        if refusal.code == types.CONNECTION_CLOSED and gone():
+            raise
+        heard.answer, heard.is_error = refusal.message, True
+        return
+    finally:
+        heard.latency_ms = round((time.monotonic() - started) * 1000)
+    heard.answer, heard.is_error = _answer(result), result.is_error
+    if not result.is_error:
+        try:
+            await client.session.validate_tool_result(tool, result)
+        except RuntimeError as mismatch:
+            heard.fault = f"broke its own output schema: {mismatch}"
+
+
+async def _tools(client: Client) -> set[str]:
+    page = await client.list_tools()
+    names = {tool.name for tool in page.tools}
+    while page.next_cursor:
+        page = await client.list_tools(cursor=page.next_cursor)
+        names.update(tool.name for tool in page.tools)
+    return names
+
+
+def _answer(result: types.CallToolResult) -> str:
+    if result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    # An image or a resource is kept as JSON, so that a change to it changes the hash.
+    return "\n".join(
+        block.text
+        if isinstance(block, types.TextContent)
+        else block.model_dump_json(by_alias=True, exclude_none=True)
+        for block in result.content
+    )
+
+
+def _cause(error: BaseException) -> str:
+    return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else str(error)

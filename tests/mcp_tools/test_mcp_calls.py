@@ -1,0 +1,139 @@
+"""Calls to a real server that is written with the SDK."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from support import python, sh
+
+from evidence.kinds.command.mcp import call_tool
+from evidence.model.contract import Contract
+from evidence.model.errors import CouldNotMeasure
+from evidence.packet.listing import Exclusions
+from evidence.workspace.environment import Access
+from evidence.workspace.lab import Lab
+from evidence.workspace.site import Site
+
+SERVER = [sys.executable, "server.py"]
+
+
+@pytest.fixture
+def shelf(project):
+    project.write({"books.txt": "emma\nulysses\npersuasion\n"})
+    shutil.copy(Path(__file__).with_name("shelf_server.py"), project.root / "server.py")
+    with contextlib.ExitStack() as stack:
+
+        def enter(isolation="copy"):
+            root = project.root
+            site = stack.enter_context(contextlib.closing(Site(isolation, root)))
+            lab = Lab(root, Contract(version=1), (), Exclusions.of(root, root / "build"), site)
+            workspace = stack.enter_context(lab.workspace(root))
+
+            def call(tool, server=SERVER, timeout=60, access=None, **args):
+                access = access or Access()
+                return call_tool(lab, workspace, server, access, tool, args, timeout=timeout)
+
+            call.workspace = workspace
+            return call
+
+        yield enter
+
+
+def test_structured_content_is_the_answer_and_the_start_is_not_timed(shelf, isolation):
+    slow_start = sh(f"sleep 1; exec {sys.executable} server.py")
+    started = time.monotonic()
+    reply = shelf(isolation)("find", slow_start, word="s")
+    assert json.loads(reply.answer) == {"results": ["ulysses", "persuasion"]}
+    assert (reply.error, reply.is_error, reply.unknown_tool) == (None, False, False)
+    assert reply.latency_ms <= (time.monotonic() - started - 1) * 1000
+
+
+def test_text_is_the_answer_where_nothing_is_structured(shelf):
+    assert shelf()("greet", name="世界").answer.decode() == "Grüß dich, 世界"
+
+
+def test_a_tool_that_is_not_listed_is_unknown(shelf):
+    reply = shelf()("lend")
+    assert (reply.unknown_tool, reply.error) == (True, None)
+    assert b"find, greet" in reply.answer
+
+
+def test_a_tool_that_fails_is_not_unknown(shelf):
+    reply = shelf()("refuse")
+    assert (reply.is_error, reply.unknown_tool, reply.error) == (True, False, None)
+    assert b"the shelf is locked" in reply.answer
+
+
+def test_the_server_gets_only_what_is_passed_and_that_is_redacted(shelf, monkeypatch):
+    monkeypatch.setenv("SHELL", "/bin/private")
+    monkeypatch.setenv("SHELF_TOKEN", 'open"sesame')
+    reply = shelf()("environment", access=Access(pass_env=("SHELF_TOKEN",)))
+    seen = json.loads(reply.answer)
+    assert "SHELL" not in seen
+    assert seen["HOME"] != os.environ["HOME"]
+    assert seen["SHELF_TOKEN"] == "[SHELF_TOKEN]"
+    assert b"token: [SHELF_TOKEN]" in reply.log
+
+
+@pytest.mark.parametrize(
+    ("tool", "server", "rule", "words"),
+    [
+        ("crash", SERVER, "crash", "SIGKILL"),
+        ("leave", SERVER, "crash", "exited with 0 before it answered: out of shelves"),
+        ("find", sh("echo no index >&2; exit 4"), "crash", "exited with 4"),
+        ("find", sh("echo Welcome; sleep 60"), "crash", "no MCP message (logs go to stderr): Wel"),
+        ("find", sh("head -c 40000000 /dev/zero; sleep 60"), "crash", "more than 32 MiB"),
+        ("find", ["no-such-server"], "missing-tool", "not found"),
+    ],
+)
+def test_a_broken_server_is_an_error(shelf, tool, server, rule, words):
+    reply = shelf()(tool, server)
+    assert (reply.error.rule, reply.unknown_tool) == (rule, False)
+    assert words in reply.error.message
+
+
+def test_a_hang_is_a_timeout(shelf, isolation):
+    reply = shelf(isolation)("find", python("import time; time.sleep(60)"), timeout=0.3)
+    assert (reply.error.rule, reply.unknown_tool) == ("timeout", False)
+
+
+def test_a_server_that_lingers_has_answered_and_nothing_of_it_is_left(shelf, isolation):
+    call = shelf(isolation)
+    reply = call("spawn", sh(f"{sys.executable} server.py; sleep 600"), path="beat.txt")
+    assert (reply.error, json.loads(reply.answer)) == (None, {"result": "started"})
+    beat = Path(call.workspace.tree.layer.folder, "beat.txt")
+    size = beat.stat().st_size
+    time.sleep(0.2)
+    assert beat.stat().st_size == size
+
+
+def test_an_interrupt_ends_the_server(shelf):
+    call = shelf()
+    note = Path(call.workspace.root, "pid")
+
+    def interrupt():
+        while not (note.exists() and note.read_text()):
+            time.sleep(0.01)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        call("find", sh("echo $$ > pid; exec sleep 600"))
+    signal.signal(signal.SIGINT, usual)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(note.read_text()), 0)
+
+
+def test_without_the_sdk_the_extra_is_named(shelf, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    monkeypatch.delitem(sys.modules, "evidence.kinds.command.mcp_client", raising=False)
+    with pytest.raises(CouldNotMeasure, match=r"evidence-packets\[mcp\]"):
+        shelf()("find", word="s")
