@@ -11,6 +11,7 @@ from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, 
 if TYPE_CHECKING:
     from evidence.api.archive import archive
     from evidence.api.audit import audit
+    from evidence.api.compare import compare
     from evidence.api.log import log
     from evidence.api.pin import pin
     from evidence.api.promote import promote
@@ -31,6 +32,7 @@ __all__ = [
     "Refused",
     "archive",
     "audit",
+    "compare",
     "log",
     "pin",
     "promote",

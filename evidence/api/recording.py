@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from evidence import __version__
+from evidence.api import answers
 from evidence.api.packets import view_of
 from evidence.api.project import ContractFile, Project, StrPath
 from evidence.authority.keys import Role, secret_paths, signing_key
@@ -41,7 +42,7 @@ class Recording:
     pr_number: int | None
     progress: Progress | None
     jobs: int = 1
-    options: RunOptions = RunOptions()
+    options: RunOptions = field(factory=RunOptions)
     base: str | None = None
     signers: Signers | None = None
     """In place of the project's."""
@@ -61,6 +62,10 @@ class Recording:
             execution.store_inventory(lab.source(lab.project).snapshot.inventory)
             with locally(lab, self.jobs) as measure_all:
                 records = execution.run(plans, measure_all)
+            for baseline in filter(None, (plan.baseline for plan in plans)):
+                execution.limitations += answers.keep_old_answers(
+                    self.project, baseline, records, writer.add
+                )
             run = self._summary(lab, plans, records, source, started, execution.limitations)
             for record in records:
                 writer.add(record.file, dump(record))
@@ -68,7 +73,9 @@ class Recording:
             writer.add("contract.toml", self.contract.data)
             writer.add("report.md", markdown.render(run, records).encode())
             path = writer.seal(key.sign)
-        return view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
+        view = view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
+        diffs = answers.first_diffs(records, lambda record: answers.just_written(path, record))
+        return evolve(view, answer_diffs=diffs)
 
     def _out_dir(self) -> Path:
         out_dir = Path(self.out_dir or self.project.out_dir).resolve()

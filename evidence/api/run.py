@@ -20,6 +20,7 @@ def run(
     out_dir: StrPath | None = None,
     suites: Sequence[str] = (),
     only: Sequence[str] = (),
+    smoke: bool = False,
     key: StrPath | None = None,
     contract: StrPath | None = None,
     isolation: Isolation | None = None,
@@ -30,8 +31,9 @@ def run(
     progress: Progress | None = None,
 ) -> PacketView:
     """Measure the project's suites and write a signed packet, whatever its status."""
-    if jobs < 1:
-        raise InvalidInput(f"--jobs is {jobs}.", "Give at least 1.")
+    for flag, count in (("--jobs", jobs), ("--repeat", repeat)):
+        if count < 1:
+            raise InvalidInput(f"{flag} is {count}.", "Give at least 1.")
     found = Project.find(project)
     applied, files = found.contract(contract), found.suite_files()
     baselines = current_baselines(found.store)
@@ -46,7 +48,14 @@ def run(
             suite = load_suite(files[name], found.root)
         else:
             suite = Suite(name=name, kind=baselines[name][0].kind if name in baselines else "")
-        plans.append(plan_suite(suite, only, applied.rules, baselines.get(name)))
+        baseline = baselines.get(name)
+        plans.append(
+            plan_suite(suite, only, applied.rules, baseline, smoke=smoke, skip_setup=skip_setup)
+        )
+    if smoke and not (plans := [plan for plan in plans if plan.selected]):
+        raise InvalidInput(
+            "No selected scenario is a smoke test.", "Mark some with `smoke = true`."
+        )
     if only and not (plans := [plan for plan in plans if plan.selected or plan.absent]):
         raise InvalidInput(
             f"No scenario matches {', '.join(only)}.", "Give --only an ID, SUITE/ID or a glob."

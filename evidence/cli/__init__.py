@@ -10,6 +10,7 @@ import evidence
 from evidence.cli import (
     archive,
     audit,
+    compare,
     log,
     pin,
     promote,
@@ -32,6 +33,7 @@ app = typer.Typer(
 app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
 app.command()(run.run)
 app.command()(show.show)
+app.command()(compare.compare)
 app.command()(verify.verify)
 app.command()(review.review)
 app.command()(promote.promote)

@@ -15,6 +15,15 @@ def run(
         list[str] | None,
         typer.Option(metavar="GLOB", help="Only scenarios whose ID or SUITE/ID match. Repeatable."),
     ] = None,
+    smoke: Annotated[
+        bool, typer.Option("--smoke", help="Only scenarios with `smoke = true`.")
+    ] = False,
+    skip_setup: Annotated[
+        bool, typer.Option("--skip-setup", help="Don't run `setup`. The run can't be promoted.")
+    ] = False,
+    repeat: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Ask each question N times, to find flaky ones.")
+    ] = 1,
     key: options.Key = None,
     contract: options.Contract = None,
     isolation: options.Isolation = None,
@@ -42,6 +51,9 @@ def run(
             out_dir=out_dir,
             suites=suites or (),
             only=only or (),
+            smoke=smoke,
+            skip_setup=skip_setup,
+            repeat=repeat,
             key=key,
             contract=contract,
             isolation=isolation,

@@ -5,7 +5,7 @@ import typer
 
 import evidence
 from evidence.cli import options
-from evidence.cli.output import print_bytes, print_packet
+from evidence.cli.output import print_bytes, print_json, print_packet
 from evidence.model.errors import InvalidInput
 
 
@@ -35,20 +35,26 @@ def show(
     if diff:
         _print_diff(packet, scenario)
         return
-    view = evidence.show(packet)
     if scenario is None:
-        print_packet(view, as_json)
-        return
-    import attrs
+        print_packet(evidence.show(packet), as_json)
+    else:
+        _print_scenario(packet, scenario, as_json)
 
-    from evidence.report import selection, terminal
+
+def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
+    from evidence.api.answers import answers_of
+    from evidence.api.packets import open_packet
+    from evidence.api.project import Project
+    from evidence.report import documents, selection, terminal
     from evidence.report.screen import Screen
 
+    packet, view = open_packet(name, Project.find())
     record = selection.one_record(view.records, scenario)
+    answers = answers_of(packet, record)
     if as_json:
-        print_packet(attrs.evolve(view, records=(record,)), as_json)
+        print_json(documents.scenario(view, record, answers))
     else:
-        terminal.scenario(Screen(), view, record)
+        terminal.scenario(Screen(), view, record, answers)
 
 
 def _print_diff(name: str | None, scenario: str | None) -> None:

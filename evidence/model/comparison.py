@@ -1,34 +1,69 @@
 """A record against its baseline. No I/O."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 
 import attrs
 
 from evidence.model.codec import Metric
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.details import AnswerDetails, Grade
+from evidence.model.outcomes import Finding, Outcome, Rule
 from evidence.model.records import Gate, Observation, Record
+
+ANSWER_CHANGED = "the answer changed"
+LATENCY = "latency: "
+_LOWEST_FIRST = (Grade.ERROR, Grade.NA, Grade.FAIL, Grade.PARTIAL, Grade.PASS)
 
 
 def compare(record: Record, baseline: Observation) -> Record:
-    findings, improvements = [], []
+    seen, findings, improvements, notes = record.observation(), [], [], []
     if record.definition is not None and record.definition != baseline.definition:
         keys = sorted({key for key, _ in record.definition.items() ^ baseline.definition.items()})
         message = f"changed since the baseline: {', '.join(f'`{key}`' for key in keys)}"
         findings.append(Finding(Rule.REDEFINED, message))
-    for name, now in record.metrics.items():
-        then = baseline.metrics.get(name)
-        move = _move(then, now, record.gates.get(name))
-        said = f"{name}: {str(then).lower()} → {str(now).lower()}"
-        if move < 0:
+    # A flaky case is no regression, but that must never be what lets it pass.
+    fails_anyway = record.expected is Outcome.CLEAN and set(seen.failing) - set(baseline.failing)
+    for move, said in _moves(record, baseline, seen):
+        if move < 0 and not (record.flaky and fails_anyway):
             findings.append(Finding(Rule.WORSE, said))
-        elif move > 0:
+        elif move > 0 and not record.flaky:
             improvements.append(said)
+        else:
+            notes.append(said)
     return attrs.evolve(
         record,
         baseline=baseline,
         findings=(*record.findings, *findings),
         improvements=tuple(improvements),
+        notes=(*record.notes, *notes, *latency_move(baseline, seen)),
     )
+
+
+def answer_changed(then: Observation, now: Observation) -> bool:
+    return then.result_hash not in (None, now.result_hash)
+
+
+def latency_move(then: Observation, now: Observation) -> Iterator[str]:
+    old, new = then.latency_ms, now.latency_ms
+    if old is not None and new is not None and abs(new - old) >= max(20, old / 4):
+        yield f"{LATENCY}{old:,} → {new:,} ms"
+
+
+def _moves(record: Record, then: Observation, now: Observation) -> Iterator[tuple[int, str]]:
+    """Each difference: above 0 for better, below for worse, 0 if it is only listed."""
+    if then.grade and now.grade and then.grade is not now.grade:
+        move = _LOWEST_FIRST.index(now.grade) - _LOWEST_FIRST.index(then.grade)
+        # To start failing is no improvement on not applying.
+        yield (
+            min(move, 0) if now.grade is Grade.FAIL else move,
+            f"grade: {then.grade} → {now.grade}",
+        )
+    elif isinstance(record.details, AnswerDetails) and answer_changed(then, now):
+        yield -record.details.exact, ANSWER_CHANGED
+    for name, value in now.metrics.items():
+        old = then.metrics.get(name)
+        if move := _move(old, value, record.gates.get(name)):
+            yield move, f"{name}: {str(old).lower()} → {str(value).lower()}"
 
 
 def _move(then: Metric, now: Metric, gate: Gate | None) -> int:

@@ -53,7 +53,7 @@ class AnswerDetails(Details):
     answer: str | None = None
     """The name of that file, in the scenario's folder."""
     exact: bool = False
-    """Whether any change to the answer is `worse`."""
+    """Whether another answer with the same grade is `worse`."""
 
 
 @frozen(kw_only=True)

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import attrs
 from attrs import field, frozen
+from cattrs.gen import make_dict_unstructure_fn
 
 from evidence.model.codec import Metric, Table, converter
-from evidence.model.details import DETAILS, Details
+from evidence.model.details import DETAILS, AnswerDetails, CommandDetails, Details, Grade
 from evidence.model.outcomes import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
 
 NAME = re.compile(r"(?!\.)[A-Za-z0-9_.-]{1,128}")
@@ -37,6 +38,15 @@ class Observation:
     definition: dict[str, str]
     metrics: dict[str, Metric]
     failing: tuple[str, ...]
+    grade: Grade | None = None
+    result_hash: str | None = None
+    latency_ms: int | None = None
+
+
+# An audit derives a baseline's bytes again, so keys that a kind doesn't have stay out of them.
+converter.register_unstructure_hook(
+    Observation, make_dict_unstructure_fn(Observation, converter, _cattrs_omit_if_default=True)
+)
 
 
 @frozen(kw_only=True)
@@ -102,15 +112,38 @@ class Record:
     def folder(self) -> str:
         return f"suites/{self.suite}/{self.id}"
 
+    @property
+    def answer_file(self) -> str | None:
+        name = self.details.answer if isinstance(self.details, AnswerDetails) else None
+        return f"{self.folder}/{name}" if name else None
+
+    @property
+    def baseline_answer_file(self) -> str:
+        """Where the baseline's answer is kept, if this one differs."""
+        return f"{self.folder}/baseline-answer.txt"
+
+    @property
+    def flaky(self) -> str | None:
+        return self.details.flaky if isinstance(self.details, CommandDetails) else None
+
+    def as_measured(self) -> "Record":
+        """Without the findings that came from a baseline."""
+        measured = (finding for finding in self.findings if finding.rule not in COMPARISON_RULES)
+        return attrs.evolve(self, findings=tuple(measured), baseline=None, improvements=())
+
     def observation(self) -> Observation:
         """The record as measured, before any comparison."""
-        measured = [finding for finding in self.findings if finding.rule not in COMPARISON_RULES]
+        measured, details = self.as_measured().findings, self.details
+        graded = details if isinstance(details, CommandDetails) else None
         failing = {f.check for f in measured if f.rule is Rule.CHECK_FAILED and f.check}
         return Observation(
             outcome=outcome_of(measured, self.skip_reason is not None),
             definition=self.definition or {},
             metrics=self.metrics,
             failing=tuple(sorted(failing)),
+            grade=graded.grade if graded else None,
+            result_hash=details.result_hash if isinstance(details, AnswerDetails) else None,
+            latency_ms=graded.latency_ms if graded else None,
         )
 
 

@@ -66,10 +66,10 @@ def counters_of(records: Sequence[Record]) -> Counters:
 
 
 def results_digest(records: Sequence[Record]) -> str:
-    return digest_of(
-        {
-            record.name: [record.inventories, record.metrics, record.observation().outcome]
-            for record in records
-            if record.is_scenario
-        }
-    )
+    return digest_of({record.name: _result(record) for record in records if record.is_scenario})
+
+
+def _result(record: Record) -> list[object]:
+    seen = record.observation()
+    answer = [seen.grade, seen.result_hash] if seen.grade or seen.result_hash else []
+    return [record.inventories, record.metrics, seen.outcome, *answer]

@@ -38,6 +38,7 @@ def contradictions(
             *_scope(record),
             *_comparison(record, record.suite in compared),
             *_planting(record, by_name),
+            *_answers(record, digests),
             *(f"it names {file}, which the packet lacks" for file in lacking),
             *(() if lacking else changes.problems(record)),
         ):
@@ -107,13 +108,21 @@ def _comparison(record: Record, suite_compared: bool) -> Iterator[str]:
     if record.baseline and not (record.is_control or suite_compared):
         yield f"it has a baseline, but by {RUN} its suite has none"
     if record.baseline and (record.is_scenario or record.is_control):
-        again = compare(attrs.evolve(record, findings=()), record.baseline)
+        again = compare(record.as_measured(), record.baseline)
         derived.update(finding.rule for finding in again.findings)
     elif record.baseline:
         derived[Rule.REMOVED] = 1
     for rule in sorted(COMPARISON_RULES):
         if stated[rule] != derived[rule]:
             yield f"it has {stated[rule]} `{rule}` findings, but its baseline gives {derived[rule]}"
+
+
+def _answers(record: Record, digests: Mapping[str, str]) -> Iterator[str]:
+    if digests.get(record.answer_file or "") != record.observation().result_hash:
+        yield "its `result_hash` is not the digest of its answer"
+    old = record.baseline.result_hash if record.baseline else None
+    if digests.get(record.baseline_answer_file, old) != old:
+        yield f"{record.baseline_answer_file} is not its baseline's answer"
 
 
 def _planting(record: Record, records: Mapping[str, Record]) -> Iterator[str]:

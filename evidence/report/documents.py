@@ -1,10 +1,17 @@
 """What `--json` prints. Keys may be added, but never renamed or removed."""
 
+import shlex
 from collections.abc import Iterable
 
+import attrs
+
+from evidence.model.answers import Answers
 from evidence.model.codec import Table, converter
+from evidence.model.differences import SECTIONS, Comparison
 from evidence.model.pins import PinUpdate
+from evidence.model.records import Record
 from evidence.model.results import PacketView, Promoted, Reviewed, Verified
+from evidence.report.answers import rerun
 
 _plain = converter.unstructure
 
@@ -34,6 +41,25 @@ def packet(view: PacketView) -> Table:
         "suites": _plain(view.run.suites),
         "limitations": view.run.limitations,
         "records": _plain(view.records),
+    }
+
+
+def comparison(result: Comparison) -> Table:
+    return {
+        "verdict": result.verdict,
+        "before": _standing(result.before),
+        "after": _standing(result.after),
+        "compared": result.compared,
+        "not_comparable": result.not_comparable,
+        "totals": _plain(result.totals),
+    } | {section: _plain(getattr(result, section)) for section in SECTIONS}
+
+
+def scenario(view: PacketView, record: Record, answers: Answers) -> Table:
+    again = shlex.join(["evidence", *rerun(record)]) if view.run.command == "run" else None
+    return packet(attrs.evolve(view, records=(record,))) | {
+        "answers": {"old": answers.old, "new": answers.new, "diff": answers.diff()},
+        "rerun": again,
     }
 
 

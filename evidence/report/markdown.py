@@ -45,7 +45,9 @@ def render(run: Run, records: Sequence[Record]) -> str:
     failed = [record for record in ordered if not record.passed]
     counters = attrs.asdict(run.counters).items()
     compared = run.suites if run.command == "run" else ()
-    table = "| Result | Record | Outcome | Expected |\n|---|---|---|---|\n"
+    graded = wording.any_graded(records)
+    columns = ["Result", "Record", "Outcome", "Expected", *(("Grade", "Latency") if graded else ())]
+    table = f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|\n"
     # Each section has its own room, so none crowds out another. GitHub allows 65,536 in all.
     sections = [
         f"# Evidence: {run.status}\n\n{wording.headline(records)}.\n",
@@ -55,7 +57,7 @@ def render(run: Run, records: Sequence[Record]) -> str:
         _section("Not proven", _bullets(run.limitations), 7_000),
         _section("Baselines", _bullets(map(wording.comparison, compared)), 4_000),
         _section("Notes", _bullets(wording.remarks(records)), 6_000),
-        _section("Records", map(_row, ordered), 12_000, table),
+        _section("Records", (_row(record, graded) for record in ordered), 12_000, table),
         _section("Counters", (f"- `{name}`: {str(n).lower()}\n" for name, n in counters), 500),
         _section("Run", _bullets(_facts(run)), 5_000),
     ]
@@ -84,9 +86,12 @@ def _failure(record: Record) -> str:
     return f"- {code(record.name)}: **{wording.verdict(record)}**\n{''.join(reasons)}"
 
 
-def _row(record: Record) -> str:
+def _row(record: Record, graded: bool) -> str:
     name = code(record.name).replace("|", r"\|")
-    return f"| {wording.result(record)} | {name} | {record.outcome} | {record.expected} |\n"
+    cells = [wording.result(record), name, record.outcome, record.expected]
+    if graded:
+        cells += map(prose, wording.graded(record))
+    return f"| {' | '.join(cells)} |\n"
 
 
 def _facts(run: Run) -> Iterator[str]:

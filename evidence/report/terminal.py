@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from evidence.model.answers import Answers
 from evidence.model.codec import converter
+from evidence.model.outcomes import Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.text import counted, some
-from evidence.report import wording
+from evidence.report import answers, wording
 from evidence.report.screen import STYLES, Screen
 
 _ROWS = 40
@@ -27,11 +29,17 @@ def near(path: Path) -> str:
 
 def packet(screen: Screen, view: PacketView) -> None:
     """The verdict comes last, where it is still on the screen."""
-    if len(view.records) <= _ROWS:
+    if len(view.records) <= _ROWS and wording.any_graded(view.records):
+        headers = ("Result", "Record", "Outcome", "Grade", "Latency")
+        screen.table(headers, ((*_row(r)[:3], *wording.graded(r)) for r in view.records))
+    elif len(view.records) <= _ROWS:
         screen.table(("Result", "Record", "Outcome", "Expected", "Time"), map(_row, view.records))
     else:
         _totals(screen, view.records)
-    screen.bullets(wording.first(list(wording.remarks(view.records)), _LINES), "Notes")
+    screen.bullets(wording.first(wording.remarks(view.records), _LINES), "Notes")
+    for name, diff in view.answer_diffs.items():
+        screen.heading(f"The answer of {name} changed")
+        answers.diff(screen, diff, answers.SHORT)
     screen.bullets(wording.first(view.run.limitations, _ROWS), "Not proven")
     _failures(screen, view.records)
     screen.print()
@@ -86,15 +94,25 @@ def _failures(screen: Screen, records: Sequence[Record]) -> None:
     failed = wording.worst_first(record for record in records if not record.passed)
     if failed:
         screen.heading("Did not pass")
-    for record in failed[:_FAILURES]:
-        screen.say(f"{record.name}: {wording.verdict(record)}", STYLES[wording.result(record)])
+    # A change to a suite's defaults gives all its scenarios the same reasons.
+    alike: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+    for record in failed:
+        redefined = any(finding.rule is Rule.REDEFINED for finding in record.findings)
+        story = (wording.verdict(record), *wording.reasons(record))
+        alike[story if redefined else (record.name,)].append(record)
+    groups = list(alike.values())
+    for group in groups[:_FAILURES]:
+        names, record = some([one.name for one in group], 3), group[0]
+        screen.say(f"{names}: {wording.verdict(record)}", STYLES[wording.result(record)])
         screen.bullets(wording.first(wording.reasons(record), 4))
-    if len(failed) > _FAILURES:
-        screen.say(f"... and {len(failed) - _FAILURES:,} more; `evidence show --json` has all.")
+    if rest := sum(map(len, groups[_FAILURES:])):
+        screen.say(f"... and {rest:,} more; `evidence show --json` has all.")
 
 
-def scenario(screen: Screen, view: PacketView, record: Record) -> None:
-    """Everything that a record holds, with nothing cut."""
+def scenario(
+    screen: Screen, view: PacketView, record: Record, given: Answers | None = None
+) -> None:
+    """Everything that a record holds. Only a long answer is cut."""
     screen.say(f"{record.name}: {wording.verdict(record)}", STYLES[wording.result(record)])
     screen.bullets(wording.reasons(record), "Findings")
     screen.bullets(record.improvements, "Improvements")
@@ -105,6 +123,8 @@ def scenario(screen: Screen, view: PacketView, record: Record) -> None:
     screen.bullets(record.writes, "Writes")
     details = converter.unstructure(record.details).items()
     screen.bullets((f"{key}: {_value(item)}" for key, item in details if _given(item)), "Details")
+    if given:
+        answers.both(screen, given)
     screen.print()
     screen.fact("Executed", "yes" if record.executed else "no")
     screen.fact("Scope", ", ".join(record.scope) or "nothing may be written")
@@ -115,6 +135,8 @@ def scenario(screen: Screen, view: PacketView, record: Record) -> None:
     if (view.packet / record.folder).is_dir():
         screen.fact("Files", near(view.packet / record.folder))
     standing(screen, view)
+    if view.run.command == "run" and (record.is_scenario or record.planted_in):
+        screen.suggest("To run it again:", answers.rerun(record))
 
 
 def _metrics(screen: Screen, record: Record) -> None:

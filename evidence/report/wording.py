@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from evidence.model.comparison import LATENCY
+from evidence.model.details import CommandDetails
 from evidence.model.history import LoggedPacket
 from evidence.model.outcomes import Finding, Outcome
 from evidence.model.records import Record
@@ -92,8 +94,23 @@ def reasons(record: Record) -> list[str]:
     return lines
 
 
-def remarks(records: Iterable[Record]) -> Iterator[str]:
-    """What is worth knowing and doesn't gate."""
+def graded(record: Record) -> tuple[str, str]:
+    """Its grade and its latency, or blanks."""
+    seen = record.observation()
+    grade = (seen.grade or "") + (f", flaky {record.flaky}" if record.flaky else "")
+    return grade, "" if seen.latency_ms is None else f"{seen.latency_ms:,} ms"
+
+
+def any_graded(records: Iterable[Record]) -> bool:
+    return any(isinstance(record.details, CommandDetails) for record in records)
+
+
+def remarks(records: Iterable[Record]) -> list[str]:
+    """What is worth knowing and doesn't gate. Latency is noisy, so it comes last."""
+    return sorted(_remarks(records), key=lambda line: f": {LATENCY}" in line)
+
+
+def _remarks(records: Iterable[Record]) -> Iterator[str]:
     for record in records:
         # A control that was skipped is among the run's limitations.
         if record.is_control:

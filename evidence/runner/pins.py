@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from evidence.kinds.commands import expanded
 from evidence.kinds.pins import check_pin, content_digest, head_of
 from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput
@@ -62,3 +63,7 @@ def _pins(document: Any, folder: Path) -> Iterator[tuple[Any, str, str, Path]]:
     for holder in (document, *document.get("scenario", ())):
         for name in list(holder.get("pins", ())):
             yield holder["pins"], name, name, folder / name
+        for fixture in holder.get("fixture", ()):
+            if "pin" in fixture:
+                name = str(fixture["path"])
+                yield fixture, "pin", name, folder / expanded(name)

@@ -36,7 +36,13 @@ def choose_suites(known: Collection[str], chosen: Sequence[str]) -> list[str]:
 
 
 def plan_suite(
-    suite: Suite, only: Sequence[str], contract: Contract, baseline: tuple[Baseline, str] | None
+    suite: Suite,
+    only: Sequence[str],
+    contract: Contract,
+    baseline: tuple[Baseline, str] | None,
+    *,
+    smoke: bool = False,
+    skip_setup: bool = False,
 ) -> SuitePlan:
     def wanted(scenario: str) -> bool:
         names = (scenario, f"{suite.name}/{scenario}")
@@ -44,11 +50,14 @@ def plan_suite(
 
     required = contract.required.get(suite.name, {})
     old, digest = baseline or (None, None)
-    selected = tuple(scenario for scenario in suite.scenarios if wanted(scenario.id))
+    selected = tuple(one for one in suite.scenarios if wanted(one.id) and (one.smoke or not smoke))
     absent = list(_absent(suite, required, old))
-    reported = tuple(record for record in absent if wanted(record.id))
+    reported = tuple(record for record in absent if wanted(record.id) and not smoke)
     ran, total = len(selected) + len(reported), len(suite.scenarios) + len(absent)
-    partial = f"it ran {ran} of {total} scenarios" if ran < total else None
+    gaps = [f"it ran {ran} of {total} scenarios"] if ran < total else []
+    if skip_setup and any("setup" in scenario.definition for scenario in selected):
+        gaps.append("its setup was skipped")
+    partial = ", and ".join(gaps) or None
     return SuitePlan(
         suite=suite,
         selected=selected,

@@ -1,5 +1,6 @@
 """Suite files, read into scenarios."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from evidence.model.errors import InvalidInput
 from evidence.model.outcomes import Outcome
 from evidence.model.pins import check_pin_form
 from evidence.model.records import CONTROLS, NAME
+from evidence.runner.cases import read_cases
 
 SUITE_LIMIT = 64 << 20
 SCENARIO_LIMIT = 100_000
@@ -73,6 +75,7 @@ class _Head:
 
     version: Literal[1] = 1
     kind: str
+    cases: str | None = None
     scenario: tuple[dict[str, Any], ...] = ()
 
 
@@ -93,15 +96,27 @@ def load_suite(file: Path, project: Path) -> Suite:
     valid = {*_COMMON, *attrs.fields_dict(kind_named(head.kind).keys)}
     _refuse_unknown(table, (valid | _HEAD) - {"id"}, where)
     defaults = {key: value for key, value in table.items() if key not in _HEAD}
-    if len(head.scenario) > SCENARIO_LIMIT:
+    files = {where: sha256(data)}
+    tables = [
+        (f"{where}, scenario " + (f"`{own['id']}`" if "id" in own else str(number)), own)
+        for number, own in enumerate(head.scenario, 1)
+    ]
+    if head.cases is not None:
+        Place(file.parent, where, table).path("cases", head.cases)
+        source = os.path.relpath(file.parent / head.cases, project)
+        cases = _read(file.parent / head.cases, source)
+        files[source] = sha256(cases)
+        tables += itertools.islice(read_cases(cases, source), SCENARIO_LIMIT + 1)
+    if len(tables) > SCENARIO_LIMIT:
         raise InvalidInput(f"{where} has over {SCENARIO_LIMIT:,} scenarios.", "Split the suite.")
     scenarios: list[Scenario] = []
-    for number, own in enumerate(head.scenario, 1):
-        label = f"{where}, scenario " + (f"`{own['id']}`" if "id" in own else str(number))
+    places: list[tuple[str, str]] = []
+    for label, own in tables:
         _refuse_unknown(own, valid, label)
         scenarios += _scenarios(head.kind, Place(file.parent, label, _merged(defaults, own)))
-    _check_ids([scenario.id for scenario in scenarios], where)
-    return Suite(name=name, kind=head.kind, files={where: sha256(data)}, scenarios=tuple(scenarios))
+        places += [(scenario.id, label) for scenario in scenarios[len(places) :]]
+    _check_ids(places)
+    return Suite(name=name, kind=head.kind, files=files, scenarios=tuple(scenarios))
 
 
 def _read(file: Path, where: str) -> bytes:
@@ -158,9 +173,9 @@ def definition_of(written: Table) -> dict[str, str]:
     }
 
 
-def _check_ids(ids: list[str], where: str) -> None:
+def _check_ids(places: list[tuple[str, str]]) -> None:
     seen: set[str] = set()
-    for name in ids:
+    for name, where in places:
         if not NAME.fullmatch(name):
             raise InvalidInput(f"{where}: `{name}` can't be a scenario's id.", _NAME_RULE)
         folded = name.lower()

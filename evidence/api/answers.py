@@ -1,0 +1,86 @@
+"""A scenario's answers, read from verified packets."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from evidence.api.packets import Opened
+from evidence.api.project import Project
+from evidence.authority.store import Store
+from evidence.model.answers import Answers
+from evidence.model.codec import sha256
+from evidence.model.comparison import answer_changed
+from evidence.model.errors import EvidenceError
+from evidence.model.records import Baseline, Record
+from evidence.packet.reading import Packet
+
+_DIFFS_IN_A_VIEW = 3
+
+
+def text_of(packet: Packet, name: str | None) -> str | None:
+    if name is None or name not in packet.names:
+        return None
+    return _text(packet.read(name))
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def answers_of(packet: Packet, record: Record) -> Answers:
+    """The baseline's answer and the record's."""
+    new = text_of(packet, record.answer_file)
+    if record.baseline and record.baseline.result_hash == record.observation().result_hash:
+        return Answers(new, new)
+    return Answers(text_of(packet, record.baseline_answer_file), new)
+
+
+def changed(records: Sequence[Record]) -> Iterator[Record]:
+    for record in records:
+        then = record.baseline
+        if record.is_scenario and then and answer_changed(then, record.observation()):
+            yield record
+
+
+def first_diffs(records: Sequence[Record], answers: Callable[[Record], Answers]) -> dict[str, str]:
+    failed_first = sorted(changed(records), key=lambda record: record.passed)
+    diffs = ((record.name, answers(record).diff()) for record in failed_first)
+    return dict(itertools.islice(((n, diff) for n, diff in diffs if diff), _DIFFS_IN_A_VIEW))
+
+
+def keep_old_answers(
+    project: Project,
+    baseline: Baseline,
+    records: Sequence[Record],
+    store: Callable[[str, bytes], None],
+) -> list[str]:
+    """Copy each answer that changed from the baseline's packet. Returns limitations."""
+    wanted = list(changed([record for record in records if record.suite == baseline.suite]))
+    if not wanted:
+        return []
+    lacking = (
+        f"The old answers of {baseline.suite} are not shown: the archive has no intact copy of "
+        f"the baseline's packet, {baseline.packet[:12]}."
+    )
+    try:
+        packet = Opened.find(Store(project.store).archive_file(baseline.packet), project).packet
+    except (EvidenceError, OSError):
+        return [lacking]
+    if packet.id != baseline.packet:
+        return [lacking]
+    files = {record.name: record.answer_file for record in packet.records}
+    for record in wanted:
+        if record.baseline and (name := files.get(record.name)):
+            data = packet.read(name)
+            if sha256(data) == record.baseline.result_hash:
+                store(record.baseline_answer_file, data)
+    return []
+
+
+def just_written(folder: Path, record: Record) -> Answers:
+    """From a packet that this process has just sealed."""
+
+    def text(name: str | None) -> str | None:
+        return _text((folder / name).read_bytes()) if name and (folder / name).exists() else None
+
+    return Answers(text(record.baseline_answer_file), text(record.answer_file))

@@ -1,0 +1,31 @@
+"""`evidence compare`: two packets, scenario by scenario."""
+
+from evidence.api.answers import text_of
+from evidence.api.packets import open_packet
+from evidence.api.project import Project, StrPath
+from evidence.model.answers import Answers
+from evidence.model.contrast import contrast
+from evidence.model.differences import Comparison
+from evidence.model.records import Record
+from evidence.packet.reading import Packet
+
+
+def compare(before: StrPath, after: StrPath, *, project: StrPath | None = None) -> Comparison:
+    """What changed from one packet to another. One that is not intact is refused."""
+    found = Project.find(project)
+    (old, old_view), (new, new_view) = open_packet(before, found), open_packet(after, found)
+
+    def diff(then: Record, now: Record) -> str | None:
+        return Answers(text_of(old, then.answer_file), text_of(new, now.answer_file)).diff()
+
+    return contrast(old_view, new_view, _deleted(old, new), diff)
+
+
+def _deleted(old: Packet, new: Packet) -> set[str]:
+    """Only the inventories tell a suite that was deleted from one that `--suite` left out."""
+    absent = {suite.name for suite in old.run.suites} - {suite.name for suite in new.run.suites}
+    if not absent:
+        return absent
+    then, now = (packet.inventory(packet.run.source.inventory).entries for packet in (old, new))
+    files = {name: f"scenarios/{name}/suite.toml" for name in absent}
+    return {name for name, file in files.items() if file in then and file not in now}

@@ -1,0 +1,29 @@
+"""Two answers to one question, and what differs between them."""
+
+import difflib
+import re
+
+from attrs import frozen
+
+_LINE = re.compile(r".*\n|.+")
+_DIFF_LINES = 20_000
+
+
+@frozen
+class Answers:
+    """Either is None where there was no answer, or it is not at hand."""
+
+    old: str | None
+    new: str | None
+
+    def diff(self) -> str | None:
+        if self.old is None or self.new is None or self.old == self.new:
+            return None
+        old, new = _LINE.findall(self.old), _LINE.findall(self.new)
+        # difflib can take quadratic time.
+        if max(len(old), len(new)) > _DIFF_LINES:
+            return f"Too long to diff: {len(old):,} lines, then {len(new):,}.\n"
+        return "".join(
+            line if line.endswith("\n") else f"{line}\n\\ No newline at end of answer\n"
+            for line in difflib.unified_diff(old, new, "old", "new", n=2)
+        )

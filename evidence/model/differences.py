@@ -1,0 +1,76 @@
+"""What `evidence compare` returns."""
+
+from enum import StrEnum
+
+from attrs import frozen
+
+from evidence.model.results import PacketView
+
+
+class Verdict(StrEnum):
+    REGRESSED = "regressed"
+    NOT_COMPARABLE = "not-comparable"
+    NO_REGRESSIONS = "no-regressions"
+
+
+@frozen(kw_only=True)
+class Total:
+    suite: str
+    group: str
+    """`outcome`, `grade` or `metric`."""
+    name: str
+    before: int
+    before_of: int
+    after: int
+    after_of: int
+
+
+@frozen
+class Difference:
+    suite: str
+    id: str
+    reasons: tuple[str, ...]
+    diff: str | None = None
+    """From the old answer to the new, where it changed."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.suite}/{self.id}"
+
+
+@frozen(kw_only=True)
+class Comparison:
+    before: PacketView
+    after: PacketView
+    compared: int
+    """How many scenarios both packets hold."""
+    not_comparable: tuple[str, ...]
+    """Each reason why finding no regression would not show that there is none."""
+    totals: tuple[Total, ...]
+    regressions: tuple[Difference, ...]
+    improvements: tuple[Difference, ...]
+    new: tuple[Difference, ...]
+    removed: tuple[Difference, ...]
+    redefined: tuple[Difference, ...]
+    changed: tuple[Difference, ...]
+    """The answer changed, and no check or metric noticed."""
+    flaky: tuple[Difference, ...]
+    latency: tuple[Difference, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.regressions or self.removed:
+            return Verdict.REGRESSED
+        return Verdict.NOT_COMPARABLE if self.not_comparable else Verdict.NO_REGRESSIONS
+
+
+SECTIONS = (
+    "regressions",
+    "improvements",
+    "new",
+    "removed",
+    "redefined",
+    "changed",
+    "flaky",
+    "latency",
+)

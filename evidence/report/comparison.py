@@ -1,0 +1,59 @@
+"""Two packets on a terminal."""
+
+from collections.abc import Sequence
+
+from evidence.model.differences import SECTIONS, Comparison, Difference, Total, Verdict
+from evidence.model.text import counted, some
+from evidence.report import answers, terminal, wording
+from evidence.report.screen import Screen
+
+_TITLES = {"changed": "Silently changed answers"}
+_ROWS = 15
+
+
+def render(screen: Screen, result: Comparison) -> None:
+    """The verdict comes last, where it is still on the screen."""
+    if result.totals:
+        screen.table(("Suite", "Total", "Before", "After"), map(_row, result.totals))
+    for section in SECTIONS:
+        _section(screen, _TITLES.get(section, section.capitalize()), getattr(result, section))
+    screen.bullets(wording.first(result.not_comparable, _ROWS), "Not comparable")
+    screen.print()
+    for label, view in (("Before", result.before), ("After", result.after)):
+        screen.fact(label, f"{terminal.near(view.packet)} ({view.id[:12]}, {view.run.status})")
+        caveat = wording.SELF_REVIEWED if view.self_reviewed else f"signer {view.trust}"
+        screen.fact("", f"{wording.source(view.run)}; {caveat}")
+    screen.fact("Verdict", *_verdict(result))
+
+
+def _row(total: Total) -> tuple[str, ...]:
+    name = total.name if total.group == "metric" else f"{total.group} {total.name}"
+    delta = f" ({total.after - total.before:+,})" if total.after != total.before else ""
+    before, after = f"{total.before:,}/{total.before_of:,}", f"{total.after:,}/{total.after_of:,}"
+    return total.suite, name, before, after + delta
+
+
+def _section(screen: Screen, title: str, found: Sequence[Difference]) -> None:
+    """Scenarios with the same story share a line, so a suite-wide change takes one."""
+    groups: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
+    for difference in found:
+        groups.setdefault((difference.reasons, difference.diff), []).append(difference.name)
+    if groups:
+        screen.heading(f"{title} ({len(found):,})")
+    stories = list(groups.items())
+    for (reasons, diff), names in stories[:_ROWS]:
+        screen.bullets([f"{some(names, 3)}: {'; '.join(wording.first(reasons, 4))}"])
+        if diff:
+            answers.diff(screen, diff, answers.SHORT)
+    if rest := sum(len(names) for _, names in stories[_ROWS:]):
+        screen.say(f"... and {rest:,} more; --json has all.")
+
+
+def _verdict(result: Comparison) -> tuple[str, str]:
+    compared = f"{counted(result.compared, 'scenario')} compared"
+    if result.verdict is Verdict.REGRESSED:
+        worse = counted(len(result.regressions) + len(result.removed), "regression")
+        return f"{worse}; {compared}", "bold red"
+    if result.verdict is Verdict.NOT_COMPARABLE:
+        return f"not comparable, for the reasons above; {compared}", "yellow"
+    return f"no regressions; {compared}", "green"
