@@ -3,7 +3,7 @@ from pathlib import Path
 
 from evidence.api.packets import Opened
 from evidence.api.project import Project, StrPath
-from evidence.authority import policy
+from evidence.authority import ancestry
 from evidence.model.audits import Archived
 from evidence.model.errors import InvalidInput
 from evidence.model.ledger import Decision, Promotion, Retirement
@@ -22,7 +22,7 @@ def archive(
     # A retirement can void a decision, and another retirement can void that one.
     wanted = {found.id for found in (*decisions, *ledger.about(id, Promotion))}
     wanted.update(history.of_kind(Retirement))
-    wanted |= policy.ancestors(history, wanted)
+    wanted |= ancestry.ancestors(history, wanted)
     entries = {f"decisions/{entry}.json": history.envelope(entry).data for entry in wanted}
     if lost := sorted(opened.packet.decisions.keys() - entries.keys()):
         raise InvalidInput(
@@ -36,7 +36,7 @@ def archive(
         sha256=hash_file(str(target)),
         decisions=len(decisions),
         entries=len(entries),
-        heads=tuple(policy.latest(history, wanted)),
+        heads=tuple(ancestry.latest(history, wanted)),
     )
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from evidence.api import trees
 from evidence.api.packets import Opened
 from evidence.api.project import CONTRACT, Project
-from evidence.api.standards import laxities
-from evidence.authority import policy
-from evidence.authority.baselines import baseline_of, believed
+from evidence.api.standards import SIGNERS, laxities, rewrites, unmeasured
+from evidence.authority import ancestry, policy
+from evidence.authority.baselines import believed, require_follows
 from evidence.authority.ledger import Ledger
 from evidence.authority.policy import Signed
 from evidence.authority.signers import Signers
@@ -21,7 +21,7 @@ from evidence.model.contract import DEFAULT_CONTRACT
 from evidence.model.errors import Refused
 from evidence.model.ledger import Choice, Decision, Promotion
 from evidence.model.results import ReviewState
-from evidence.model.text import shown
+from evidence.model.text import shown, some
 from evidence.packet.git import git
 from evidence.packet.inventory import inventory_file
 from evidence.packet.snapshot import Snapshot
@@ -75,18 +75,32 @@ class Gate:
         # 3. Nobody holds the same content under another packet's name.
         if tree:
             self._require_no_hold(opened, standing.decisions, tree)
+            # 4. It ran what the contract requires.
+            if left_out := unmeasured(opened.packet, self._contract.rules):
+                raise Refused(
+                    f"The packet did not run what the contract requires: {some(left_out)}.",
+                    "Run again without --suite and --only, and review that packet.",
+                )
 
-    def require_backed_baselines(self) -> None:
-        """No inventory covers the baselines, so each must follow from an accepted packet."""
+    def require_earned_authority(self, tree: Snapshot) -> None:
+        """What will judge the next change has moved only with its approvals."""
+        if self._base:
+            self._require_shown(self._base, CONTRACT, tree)
+            if self._signers.checked:
+                self._require_shown(self._base, SIGNERS, tree)
+                self._require_open_retirements()
+        # No inventory covers the baselines, so each must follow from an accepted packet.
         files = self._store.read_baselines()
         for suite in sorted(files.keys() | self.ledger.promoted_suites()):
             believed(self.ledger, suite, files)
-            for tip in self.ledger.latest_promotions(suite):
-                if self._store.entry_file(tip.id) not in self._at_base:
+            # Not only the latest: a packet passes against whatever baseline came before it.
+            latest = [tip.id for tip in self.ledger.latest_promotions(suite)]
+            for id, promotion in self.ledger.promotions(suite).items():
+                if (self._base or id in latest) and self._is_new(id) and not self.ledger.flaw(id):
                     try:
-                        self._require_earned(tip.body, suite)
+                        self._require_earned(id, promotion, suite)
                     except Refused as refusal:
-                        head = f"The promotion {tip.id[:12]} of `{suite}` doesn't hold."
+                        head = f"The promotion {id[:12]} of `{suite}` doesn't hold."
                         raise _about(head, refusal) from None
 
     def outside_diff(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
@@ -133,11 +147,54 @@ class Gate:
             packet = opened.packet
             if packet.contract_data != self._contract.data or packet.contract_data == contract:
                 continue
-            writers = {record.name for record in packet.records if CONTRACT in record.writes}
-            for state in (s for s in trees.after_states(packet) if s.record in writers):
-                entry = packet.inventory(state.inventory).entries.get(CONTRACT)
-                if (entry.sha256 if entry else sha256(DEFAULT_CONTRACT)) == sha256(contract):
-                    yield opened.standing(self.ledger).state is ReviewState.ACCEPTED
+            afters = {after or sha256(DEFAULT_CONTRACT) for _, after in rewrites(packet, CONTRACT)}
+            if sha256(contract) in afters:
+                yield opened.standing(self.ledger).state is ReviewState.ACCEPTED
+
+    def _is_new(self, entry: str) -> bool:
+        return self._store.entry_file(entry) not in self._at_base
+
+    def _require_shown(self, base: str, path: str, tree: Snapshot) -> None:
+        """An old packet, or one with no diff, must not bring in a signer or a rule unseen."""
+        data, entry = self._project.file_at(base, path), tree.inventory.entries.get(path)
+        change = None if data is None else sha256(data), entry.sha256 if entry else None
+        # A checkout may convert the line ends of a file that nobody changed.
+        if change[0] == change[1] or (data and change[1] == sha256(data.replace(b"\n", b"\r\n"))):
+            return
+        decided = {
+            body.packet
+            for id, body in self.ledger.history.items()
+            if isinstance(body, Decision) and self._is_new(id)
+        }
+        for opened in map(self._archived, sorted(decided)):
+            if change in rewrites(opened.packet, path):
+                review = opened.standing(self.ledger)
+                fresh = any(self._is_new(approval.id) for approval in review.approvals)
+                if fresh and review.state is ReviewState.ACCEPTED:
+                    return
+        raise Refused(
+            f"{path} differs from the base's, and no packet accepted since shows that change.",
+            _REVIEW_IT,
+        )
+
+    def _require_open_retirements(self) -> None:
+        """One reviewer signs a retirement, and it can void holds and promotions."""
+        files = self._signers, Signers.of(self._store.root)
+        history = self.ledger.history
+        for found in (found for found in self.ledger.retired.ending if self._is_new(found.id)):
+            key, head = found.body.key, f"The ledger's entry {found.id[:12]} retires"
+            if all(file.serves(key) for file in files):
+                raise Refused(
+                    f"{head} {key}, and {SIGNERS} doesn't, so no reviewer was shown it.",
+                    "Set that key's `valid-before` and have the change accepted, "
+                    "or drop the entry from the branch.",
+                )
+            apart = history.keys() - ancestry.ancestors(history, [found.id])
+            if any(history[id].signer == key and not self._is_new(id) for id in apart):
+                raise Refused(
+                    f"{head} {key}, and would void what that key signed in the base.",
+                    "Retire the key again, on a new branch from the base.",
+                )
 
     def _require_no_hold(
         self, opened: Opened, decisions: Sequence[Signed[Decision]], tree: Snapshot
@@ -151,7 +208,7 @@ class Gate:
                 continue
             for hold in holds:
                 own = [d.id for d in decisions if d.signer.identities & hold.signer.identities]
-                if hold.id in policy.latest(history, [hold.id, *own]):
+                if hold.id in ancestry.latest(history, [hold.id, *own]):
                     raise Refused(
                         f"Packet {id[:12]} leaves the same tree, and has a standing "
                         f"{hold.body.decision} by {hold.signer.name}.",
@@ -166,26 +223,26 @@ class Gate:
             if isinstance(body, Decision) and body.decision is not Choice.ACCEPT
             if (archive := self._store.archive_file(body.packet)).exists()
             or archive in self._at_base
-            or self._store.entry_file(entry) not in self._at_base
+            or self._is_new(entry)
         }
 
-    def _require_earned(self, promotion: Promotion, suite: str) -> None:
-        opened = self._archived(promotion.packet)
-        case, packet = opened.case(self.ledger), opened.packet
+    def _require_earned(self, id: str, promotion: Promotion, suite: str) -> None:
+        opened, ledger = self._archived(promotion.packet), self.ledger
         # What was decided after the promotion doesn't undo it.
-        history = self.ledger.history
-        earlier = [
-            found
-            for found in self.ledger.about(packet.id, Decision)
-            if found.id in promotion.parents
-            or found.id not in policy.latest(history, [found.id, *promotion.parents])
-        ]
-        policy.require_accepted(case, policy.standing(case, earlier, history))
+        earlier = ancestry.ancestors(ledger.history, [id])
+        seen = [found for found in ledger.about(promotion.packet, Decision) if found.id in earlier]
+        case = opened.case(ledger)
+        policy.require_accepted(case, policy.standing(case, seen, ledger.history))
         if self._base:
             self._require_strict(opened)
-        made = [baseline_of(packet, run) for run in packet.run.suites if run.name == suite]
-        if [data and sha256(data) for data in made] != [promotion.baselines[suite].after]:
-            raise Refused("Its baseline is not what its packet measured.", policy.RUN_AGAIN)
+        # A promotion that a retirement voided later was the baseline for those made meanwhile.
+        claimed = {e: body for e, body in ledger.promotions(suite).items() if e in earlier}
+        tips = {tip.id for tip in ledger.latest_promotions(suite, earlier)}
+        replaceable = policy.in_force(suite, (claimed[tip] for tip in tips))
+        for tip in ancestry.latest(ledger.history, claimed):
+            if not self._base or not self._is_new(tip):
+                replaceable.add(claimed[tip].baselines[suite].after)
+        require_follows(opened.packet, promotion, suite, replaceable)
 
 
 def _names(project: Project, command: str, *args: str) -> list[str]:

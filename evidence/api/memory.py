@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from evidence.authority import policy
+from evidence.authority import ancestry, policy
 from evidence.model.codec import Metric
 from evidence.model.history import (
     Drift,
@@ -130,7 +130,7 @@ def _trend(
         for body in history.values()
     ):
         reason = "a packet that was promoted does not verify"
-    elif len(policy.latest(history, [promotion.entry for promotion, *_ in steps])) > 1:
+    elif len(ancestry.latest(history, [promotion.entry for promotion, *_ in steps])) > 1:
         reason = "the baseline has forked, until the next promotion"
     return Trend(
         suite=suite,

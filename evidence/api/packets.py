@@ -70,13 +70,13 @@ class Opened:
         ledger = ledger or Ledger(self.store, self.signers, lazy=True)
         retired = ledger.retired
         seen = ledger.about(self.packet.id, Decision) if retired.since(self.runner) else []
-        return Case(
+        case = Case(
             records=self.packet.records,
-            runner=retired.runner(self.runner, self.packet.run.finished, seen),
-            too_late=retired.too_late(self.runner, seen),
+            runner=self.runner,
             rules=_rules(self.packet.contract, self.project),
             signers_checked=self.signers.checked,
         )
+        return retired.case(case, self.packet.run.finished, seen)
 
     def promotions(self, ledger: Ledger) -> list[Signed[Promotion]]:
         promotions = ledger.about(self.packet.id, Promotion)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from evidence.api.project import ContractFile, Project, StrPath
+from evidence.api.trees import after_states
 from evidence.authority.signers import Signers
 from evidence.model.contract import Contract
 from evidence.model.text import some
@@ -42,3 +43,22 @@ def laxities(packet: Packet, rules: Contract) -> Iterator[str]:
     ]
     if dropped:
         yield f"it did not require {some(dropped)}"
+
+
+def unmeasured(packet: Packet, rules: Contract) -> list[str]:
+    """The required scenarios that a run left out. `try` has no suites: its proofs are its own."""
+    ran = {record.name for record in packet.records}
+    required = (f"{suite}/{id}" for suite, ids in rules.required.items() for id in ids)
+    return [] if packet.run.command == "try" else [name for name in required if name not in ran]
+
+
+def rewrites(packet: Packet, path: str) -> Iterator[tuple[str | None, str | None]]:
+    """A file's digests before and after each change whose diff shows it. None if absent."""
+    proposed = {state.record for state in after_states(packet)}
+    for record in packet.records:
+        if record.name in proposed and path in record.writes:
+            before, after = (
+                packet.inventory(record.inventories[side]).entries.get(path)
+                for side in ("before", "after")
+            )
+            yield before.sha256 if before else None, after.sha256 if after else None

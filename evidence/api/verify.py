@@ -68,7 +68,7 @@ def verify(
         if gate:
             gate.require(opened, snapshot)
     if gate and snapshot:
-        gate.require_backed_baselines()
+        gate.require_earned_authority(snapshot)
     return Verified(
         view=opened.view(ledger),
         files=len(opened.packet.names),

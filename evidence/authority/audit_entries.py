@@ -5,14 +5,12 @@ from graphlib import TopologicalSorter
 
 from attrs import evolve
 
-from evidence.authority import policy
-from evidence.authority.entries import body_of
+from evidence.authority import ancestry, policy
+from evidence.authority.entries import author, body_of
 from evidence.authority.keys import Role
 from evidence.authority.policy import Signed
-from evidence.authority.signatures import signer_of
 from evidence.authority.signers import Signers
 from evidence.model.audits import Remark
-from evidence.model.errors import Refused
 from evidence.model.ledger import Entry, Retirement
 from evidence.packet.envelope import DIGEST, Envelope
 
@@ -31,11 +29,8 @@ class Remarks:
 
 def read_entry(data: bytes, signers: Signers) -> Signed[Entry]:
     envelope = Envelope.parse(data, "this entry")
-    key = signer_of(envelope, Role.REVIEW)
     body = body_of(envelope)
-    if key.fingerprint != body.signer:
-        raise Refused("It is not signed by the key that it names.")
-    return Signed(envelope.id, body, signers.identify(key, Role.REVIEW))
+    return Signed(envelope.id, body, signers.identify(author(envelope, body), Role.REVIEW))
 
 
 class Trail:
@@ -95,7 +90,7 @@ class Trail:
 
     @property
     def heads(self) -> tuple[str, ...]:
-        return tuple(policy.latest(self.history, self.history))
+        return tuple(ancestry.latest(self.history, self.history))
 
     def check(
         self, remarks: Remarks, listed: Iterable[str], expected: Iterable[str], pattern: str

@@ -1,6 +1,5 @@
 """Each promotion, put to the policy again with only the entries that it descends from."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -8,19 +7,14 @@ from attrs import evolve
 
 from evidence.authority import policy
 from evidence.authority.audit_entries import Remarks, Trail
-from evidence.authority.baselines import baseline_of
+from evidence.authority.baselines import require_follows
 from evidence.authority.policy import Case, Signed, Signer
-from evidence.model.codec import dump, sha256
 from evidence.model.errors import Refused
 from evidence.model.ledger import Choice, Decision, Promotion
 from evidence.packet.reading import Packet
 
 Tips = dict[str, frozenset[str]]
 """Each suite's latest promotions."""
-
-# A baseline of format 1 as first released. Fields added since must not disown the old digests.
-_FIRST_KEYS = ("version", "suite", "kind", "packet", "scenarios")
-_FIRST_SCENARIO_KEYS = ("outcome", "definition", "metrics", "failing")
 
 
 class Replay:
@@ -82,7 +76,7 @@ class Replay:
 
     def digests(self, suite: str, tips: Iterable[str]) -> set[str | None]:
         """The baselines that a suite may have: after a fork, either side's."""
-        return {self.promotions[tip].baselines[suite].after for tip in tips} or {None}
+        return policy.in_force(suite, (self.promotions[tip] for tip in tips))
 
     def check(self, packet: Packet, runner: Signer) -> None:
         """Replay this packet's promotions. A gap in the ledger is reported where it is."""
@@ -93,17 +87,15 @@ class Replay:
             try:
                 self._review(id, packet, runner)
                 for suite in self.promotions[id].baselines:
-                    self._move(id, packet, suite)
+                    require_follows(
+                        packet, self.promotions[id], suite, self._replaceable(id, suite)
+                    )
             except Refused as refusal:
                 message = f"This promotion should have been refused. {refusal.problem}"
                 self._remarks.problem(self._trail.files[id], message)
 
     def _review(self, id: str, packet: Packet, runner: Signer) -> None:
         trail, body = self._trail, self.promotions[id]
-        if packet.run.command == "try":
-            raise Refused("A packet from `evidence try` is never promoted.")
-        if body.contract != sha256(packet.contract_data):
-            raise Refused("The contract that it names is not the packet's.")
         earlier = [trail.entries[e] for e in self.about[packet.id] if trail.follows(id, e)]
         seen = [Signed(e.id, e.body, e.signer) for e in earlier if isinstance(e.body, Decision)]
         case = self._case(id, packet, runner, seen)
@@ -122,11 +114,11 @@ class Replay:
         trail, file = self._trail, self._trail.files[id]
         case = Case(
             records=packet.records,
-            runner=trail.retired.runner(runner, packet.run.finished, seen),
-            too_late=trail.retired.too_late(runner, seen),
+            runner=runner,
             rules=policy.stricter(packet.contract.review, self.promotions[id].rules),
             signers_checked=trail.signers.checked,
         )
+        case = trail.retired.case(case, packet.run.finished, seen)
         ending = trail.retired.of(runner.key)
         if case.too_late and ending and not any(trail.follows(id, r.id) for r in ending):
             self._remarks.note(file, f"Its run key, {runner.key}, was retired on another branch.")
@@ -137,29 +129,6 @@ class Replay:
             case = evolve(case, signers_checked=False)
         return case
 
-    def _move(self, id: str, packet: Packet, name: str) -> None:
-        move = self.promotions[id].baselines[name]
-        suite = next((suite for suite in packet.run.suites if suite.name == name), None)
-        if suite is None:
-            raise Refused(f"The packet has no suite `{name}`.")
-        policy.require_promotable(suite, move.before)
-        if not any(
-            move.before in self.digests(name, tips[id].get(name, ()))
-            for tips in (self._before, self._before_voiding)
-        ):
-            raise Refused(f"The packet was stale: `{name}` had another baseline by then.")
-        if move.after not in _spellings(baseline_of(packet, suite)):
-            raise Refused(f"Its baseline of `{name}` does not follow from the packet.")
-
-
-def _spellings(baseline: bytes | None) -> set[str | None]:
-    """The digests that releases have given this baseline."""
-    if baseline is None:
-        return {None}
-    table = json.loads(baseline)
-    first = {key: table[key] for key in _FIRST_KEYS}
-    first["scenarios"] = {
-        id: {key: seen[key] for key in _FIRST_SCENARIO_KEYS}
-        for id, seen in table["scenarios"].items()
-    }
-    return {sha256(baseline), sha256(dump(first))}
+    def _replaceable(self, id: str, suite: str) -> set[str | None]:
+        walks = (self._before, self._before_voiding)
+        return {d for tips in walks for d in self.digests(suite, tips[id].get(suite, ()))}

@@ -1,8 +1,10 @@
 """Baselines are believed only as far as signed promotions name them."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from evidence.authority import policy
 from evidence.authority.ledger import Ledger
 from evidence.authority.policy import Signed
 from evidence.authority.signers import Signers
@@ -13,6 +15,10 @@ from evidence.model.ledger import Promotion
 from evidence.model.records import Baseline
 from evidence.model.run import SuiteRun
 from evidence.packet.reading import Packet
+
+# A baseline of format 1 as first released. Fields added since must not disown the old digests.
+_FIRST_KEYS = ("version", "suite", "kind", "packet", "scenarios")
+_FIRST_SCENARIO_KEYS = ("outcome", "definition", "metrics", "failing")
 
 
 def current_baselines(store: Path) -> dict[str, tuple[Baseline, str]]:
@@ -41,7 +47,7 @@ def believed(ledger: Ledger, suite: str, files: Mapping[str, bytes]) -> str | No
     digest = _digest(files.get(suite))
     tips = ledger.latest_promotions(suite)
     # After a fork, the file that the user restored chooses between the promotions.
-    if digest in ([tip.body.baselines[suite].after for tip in tips] or [None]):
+    if digest in policy.in_force(suite, (tip.body for tip in tips)):
         return digest
     raise _disagreement(ledger, suite, digest, tips)
 
@@ -56,6 +62,38 @@ def baseline_of(packet: Packet, suite: SuiteRun) -> bytes | None:
         if record.is_scenario and record.suite == suite.name
     }
     return dump(Baseline(suite=suite.name, kind=suite.kind, packet=packet.id, scenarios=scenarios))
+
+
+def require_follows(
+    packet: Packet, promotion: Promotion, name: str, replaceable: Collection[str | None]
+) -> None:
+    """A signed move is the one that `promote` makes. `replaceable` are its time's baselines."""
+    if packet.run.command == "try":
+        raise Refused("A packet from `evidence try` is never promoted.")
+    if promotion.contract != sha256(packet.contract_data):
+        raise Refused("The contract that it names is not the packet's.")
+    move = promotion.baselines[name]
+    suite = next((suite for suite in packet.run.suites if suite.name == name), None)
+    if suite is None:
+        raise Refused(f"The packet has no suite `{name}`.")
+    policy.require_promotable(suite, move.before)
+    if move.before not in replaceable:
+        raise Refused(f"The packet was stale: `{name}` had another baseline by then.")
+    if move.after not in _spellings(baseline_of(packet, suite)):
+        raise Refused(f"Its baseline of `{name}` does not follow from the packet.")
+
+
+def _spellings(baseline: bytes | None) -> set[str | None]:
+    """The digests that releases have given this baseline."""
+    if baseline is None:
+        return {None}
+    table = json.loads(baseline)
+    first = {key: table[key] for key in _FIRST_KEYS}
+    first["scenarios"] = {
+        id: {key: seen[key] for key in _FIRST_SCENARIO_KEYS}
+        for id, seen in table["scenarios"].items()
+    }
+    return {sha256(baseline), sha256(dump(first))}
 
 
 def restore(

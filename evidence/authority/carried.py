@@ -1,9 +1,7 @@
 """The ledger entries that come in an auditor's zip."""
 
-from evidence.authority.entries import body_of
-from evidence.authority.keys import Role
+from evidence.authority.entries import author, body_of
 from evidence.authority.ledger import Ledger
-from evidence.authority.signatures import signer_of
 from evidence.model.errors import Refused
 from evidence.model.text import shown
 from evidence.packet.envelope import Envelope
@@ -22,8 +20,7 @@ def count_carried(ledger: Ledger, packet: Packet) -> None:
         if name != f"decisions/{envelope.id}.json":
             raise Refused(f"{envelope.where} is not the entry that its name says.", _MEND)
         body = body_of(envelope)
-        if signer_of(envelope, Role.REVIEW).fingerprint != body.signer:
-            raise Refused(f"{envelope.where} is not signed by the key that it names.", _MEND)
+        author(envelope, body, _MEND)
         for parent in body.parents:
             if parent not in held and parent not in ledger.history:
                 gap = f"missing: decisions/{shown(parent)}.json"

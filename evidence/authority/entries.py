@@ -10,7 +10,8 @@ from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
-from evidence.authority.keys import Key
+from evidence.authority.keys import Key, PublicKey, Role
+from evidence.authority.signatures import signer_of
 from evidence.authority.store import Store, visible_names
 from evidence.model.codec import converter
 from evidence.model.errors import Refused
@@ -143,6 +144,14 @@ def body_of(envelope: Envelope) -> Entry:
         [what] = body.subjects
         raise Refused(f"{envelope.where} has a subject that is not its {what}.", RESTORE)
     return body
+
+
+def author(envelope: Envelope, body: Entry, mend: str = RESTORE) -> PublicKey:
+    """The key that signed an entry, which must be the one that it names."""
+    key = signer_of(envelope, Role.REVIEW)
+    if key.fingerprint != body.signer:
+        raise Refused(f"{envelope.where} is not signed by the key that it names.", mend)
+    return key
 
 
 def _where(name: str) -> str:

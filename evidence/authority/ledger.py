@@ -1,16 +1,15 @@
 """The ledger: one signed file an entry, each naming its parents by digest."""
 
+from collections.abc import Container
 from functools import cached_property
 from typing import TypeVar
 
-from evidence.authority import policy
-from evidence.authority.entries import RESTORE, Entries, now, sign_entry
+from evidence.authority import ancestry, policy
+from evidence.authority.entries import Entries, author, now, sign_entry
 from evidence.authority.keys import PublicKey, Role
 from evidence.authority.policy import Signed, Signer
-from evidence.authority.signatures import signer_of
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store
-from evidence.model.errors import Refused
 from evidence.model.ledger import Decision, Entry, Promotion, Retirement
 from evidence.packet.envelope import Envelope
 
@@ -77,23 +76,26 @@ class Ledger:
             entry: body for entry, body in self._promotions().items() if suite in body.baselines
         }
 
-    def latest_promotions(self, suite: str) -> list[Signed[Promotion]]:
+    def latest_promotions(
+        self, suite: str, among: Container[str] | None = None
+    ) -> list[Signed[Promotion]]:
         """Of those that are valid. More than one is a fork."""
         known = {grant.key.fingerprint for grant in self.signers.grants}
         left = {
             entry: body
             for entry, body in self.promotions(suite).items()
+            if among is None or entry in among
             if body.signer in known or not self.signers.checked
         }
         while True:
-            tips = policy.latest(self.history.links, left)
+            tips = ancestry.latest(self.history.links, left)
             if not (void := [tip for tip in tips if self.flaw(tip)]):
                 return [Signed(tip, left[tip], self.signed(tip).signer) for tip in tips]
             for tip in void:
                 del left[tip]
 
     def heads(self) -> tuple[str, ...]:
-        heads = policy.latest(self.history, self.history)
+        heads = ancestry.latest(self.history, self.history)
         # A new entry fixes its parents for good, so none of them may be a forgery.
         for head in heads:
             self._signer(head)
@@ -118,9 +120,6 @@ class Ledger:
 
     def _signer(self, entry: str) -> Signer:
         if entry not in self._signers:
-            envelope = self.history.envelope(entry)
-            key = signer_of(envelope, Role.REVIEW)
-            if key.fingerprint != self.history[entry].signer:
-                raise Refused(f"{envelope.where} is not signed by the key that it names.", RESTORE)
+            key = author(self.history.envelope(entry), self.history[entry])
             self._signers[entry] = self.signers.identify(key, Role.REVIEW)
         return self._signers[entry]

@@ -1,10 +1,11 @@
 """Who has approved what, and what may move. No I/O: checked facts in, a verdict out."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from attrs import evolve, frozen
 
+from evidence.authority.ancestry import ancestors, latest
 from evidence.model.contract import ReviewRules
 from evidence.model.errors import Refused
 from evidence.model.ledger import Choice, Decision, Entry, Promotion, Retirement
@@ -21,11 +22,6 @@ History = Mapping[str, Entry]
 
 _UNWAIVABLE = frozenset({Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE})
 RUN_AGAIN = "Run `evidence run` again, and review the new packet."
-
-
-class Linked(Protocol):
-    @property
-    def parents(self) -> tuple[str, ...]: ...
 
 
 @frozen
@@ -101,21 +97,6 @@ def stricter(one: ReviewRules, other: ReviewRules) -> ReviewRules:
     )
 
 
-def ancestors(history: Mapping[str, Linked], ids: Iterable[str]) -> set[str]:
-    earlier: set[str] = set()
-    queue = [parent for entry in ids for parent in history[entry].parents]
-    while queue:
-        if (entry := queue.pop()) not in earlier:
-            earlier.add(entry)
-            queue.extend(history[entry].parents)
-    return earlier
-
-
-def latest(history: Mapping[str, Linked], ids: Collection[str]) -> list[str]:
-    """Those of `ids` from which none of the others descends."""
-    return sorted(set(ids) - ancestors(history, ids) if len(ids) > 1 else ids)
-
-
 @frozen
 class Retired:
     """The retirements in force. Ancestry decides what came before one, since times can be false."""
@@ -140,15 +121,20 @@ class Retired:
         granted = signer.listed or signer.retired is not None
         return evolve(signer, retired=since, listed=granted and self._keeps(signer, entry))
 
-    def runner(self, signer: Signer, finished: str, seen: Iterable[Signed[Decision]]) -> Signer:
+    def case(self, case: Case, finished: str, seen: Sequence[Signed[Decision]]) -> Case:
+        """A case in the light of its run key's retirement. `seen` are the packet's decisions."""
+        runner = self._runner(case.runner, finished, seen)
+        return evolve(case, runner=runner, too_late=self._too_late(case.runner, seen))
+
+    def _runner(self, signer: Signer, finished: str, seen: Iterable[Signed[Decision]]) -> Signer:
         """A packet's signer. The time that it claims is enough to verify, never to be accepted."""
         if (since := self.since(signer)) is None:
             return signer
         granted = signer.listed or signer.retired is not None
-        old = finished <= since or not self.too_late(signer, seen)
+        old = finished <= since or not self._too_late(signer, seen)
         return evolve(signer, retired=since, listed=granted and old)
 
-    def too_late(self, runner: Signer, decisions: Iterable[Signed[Decision]]) -> bool:
+    def _too_late(self, runner: Signer, decisions: Iterable[Signed[Decision]]) -> bool:
         """Whether a run key was retired before any reviewer's decision named its packet."""
         return self.since(runner) is not None and not any(
             found.signer.listed and self._keeps(runner, found.id) for found in decisions
@@ -313,6 +299,11 @@ def require_accepted(case: Case, review: Standing) -> None:
             f"{counted(review.needed, 'approval')} that it needs.",
             "Each reviewer runs `evidence review --decision accept`, with a key of their own.",
         )
+
+
+def in_force(suite: str, tips: Iterable[Promotion]) -> set[str | None]:
+    """The digests that a baseline may have after these promotions: in a fork, either side's."""
+    return {tip.baselines[suite].after for tip in tips} or {None}
 
 
 def require_promotable(suite: SuiteRun, current: str | None) -> None:

@@ -81,6 +81,11 @@ class Signers:
             key.fingerprint, principals, listed, None if listed else max(ends, default=None)
         )
 
+    def serves(self, fingerprint: str) -> bool:
+        """Whether some line lists this key, and has not ended."""
+        own = (grant for grant in self.grants if grant.key.fingerprint == fingerprint)
+        return any(grant.valid_before is None or grant.valid_before > now() for grant in own)
+
     def require(self, signer: Signer, role: Role, whose: str) -> None:
         if not self.checked or signer.listed:
             return

@@ -85,7 +85,7 @@ def test_a_field_added_to_baselines_keeps_old_promotions_valid(site, monkeypatch
         table["scenarios"]["edit"]["new"] = None
         return dump(table | {"new": []})
 
-    monkeypatch.setattr("evidence.authority.audit_promotions.baseline_of", later_release)
+    monkeypatch.setattr("evidence.authority.baselines.baseline_of", later_release)
     assert site.problems() == {}
 
 
