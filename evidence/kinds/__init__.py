@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from evidence.kinds.protocol import Kind
 
-KINDS = ("change",)
+KINDS = ("change", "command")
 
 
 def kind_named(name: str) -> Kind[Any, Any]:

@@ -1,7 +1,9 @@
 """The keys of every kind that runs commands."""
 
 import os
+import re
 import shlex
+from pathlib import Path
 from typing import Any, NewType
 
 from attrs import field, frozen
@@ -9,7 +11,9 @@ from attrs import field, frozen
 from evidence.kinds.protocol import Keys, Place
 from evidence.model.codec import converter
 from evidence.model.errors import InvalidInput
+from evidence.model.outcomes import Finding, Rule
 from evidence.model.patterns import valid_patterns
+from evidence.model.run import Tool
 from evidence.model.signers import KEY_VARIABLES
 from evidence.workspace.environment import Access
 from evidence.workspace.visibility import never_shown
@@ -77,3 +81,18 @@ class CommandKeys(Keys):
 
 def expanded(path: str) -> str:
     return os.path.expanduser(os.path.expandvars(path))
+
+
+def located(folder: Path, path: str, what: str) -> Path:
+    """A path that may hold `~` and variables, all of which must be set."""
+    for name in re.findall(r"\$\{?(\w+)", path):
+        if not os.environ.get(name):
+            raise InvalidInput(f"{what} is at `{path}`, but {name} is not set.", f"Export {name}.")
+    return folder / expanded(path)
+
+
+def check_version(tool: Tool, wanted: str | None) -> list[Finding]:
+    if not wanted or re.search(rf"(?<![\d.]){re.escape(wanted)}(?![\w.])", tool.version or ""):
+        return []
+    said = tool.version or "nothing"
+    return [Finding(Rule.PIN_MISMATCH, f"`{tool.name}` is pinned to {wanted}, but says {said}")]

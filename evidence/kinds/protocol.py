@@ -1,6 +1,6 @@
 """What the runner asks of a kind. A kind never sees a baseline, nor what a scenario expects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
@@ -35,6 +35,8 @@ class Place:
     folder: Path
     where: str
     written: Table
+    earlier: Mapping[str, object] = field(factory=dict)
+    """The specs of the cases above it, by id."""
 
     def invalid(self, problem: str, mend: str) -> InvalidInput:
         return InvalidInput(f"{self.where}: {problem}", mend)
@@ -76,6 +78,8 @@ class Measurement:
     notes: tuple[str, ...] = ()
     limitations: tuple[str, ...] = ()
     details: Details = field(factory=Details)
+    raw: object = None
+    """Plain data that the kind's controls start from. It is not stored."""
 
 
 class Fault(Enum):

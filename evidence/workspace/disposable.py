@@ -9,7 +9,8 @@ from evidence.model.changes import Change
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.copy import CopyLayer, borrow_objects, moved, python_path
 from evidence.workspace.environment import Access, find_tool, inherited
-from evidence.workspace.layer import Layer, delete, is_folder
+from evidence.workspace.home import Home
+from evidence.workspace.layer import Layer, is_folder
 from evidence.workspace.output import LOG_LIMIT
 from evidence.workspace.overlay import OverlayLayer
 from evidence.workspace.process import MARK, Dialogue, Finished, Launch, execute
@@ -28,7 +29,7 @@ class Workspace:
         self.private = Path(tempfile.mkdtemp(prefix="w", dir=site.folder))
         self.shared = self.private / "shared"
         """Beside the tree, and open to commands: their home and temporary folders are here."""
-        self.clear_shared()
+        self.home = Home(self.shared)
         # Some tools take the project's name from its folder.
         folder = f"{self.private}/tree/{source.snapshot.root.name or 'root'}"
         os.mkdir(os.path.dirname(folder))
@@ -45,6 +46,8 @@ class Workspace:
         self.tree = Tree(layer, self.root, self.private)
         self.prepared: object = None
         """What the step that made the checkpoint returned."""
+        self.restored = False
+        """Whether `restore` was the last thing done here, and worked."""
         self._inherited = inherited()
         self._mounts: dict[Hashable, tuple[str, ...]] = {}
         self._borrowed = detach_repository(self.tree)
@@ -75,9 +78,35 @@ class Workspace:
 
     def clear_shared(self) -> None:
         """Nothing that one command left at home may steer the next."""
-        delete(str(self.shared))
-        for name in ("home", "tmp"):
-            (self.shared / name).mkdir(parents=True)
+        self.home.restore()
+
+    def restore(self, seen: tuple[Change, ...]) -> tuple[Change, ...]:
+        """Undo these changes, just observed. Returns what still differs from the checkpoint."""
+        if seen:
+            self.tree.reset(seen=seen)
+            seen = self.tree.observe()
+        self.restored = not seen
+        return seen
+
+    def adopt(self, other: "Workspace", changes: Sequence[Change]) -> bool:
+        """Take over the checkpoint that these changes gave another, unless it is tied to there."""
+        # A tool may file what it keeps at home under a digest of the tree's path.
+        if other.home.saved and other.root != self.root:
+            return False
+        mark = os.fsencode(other.private)
+        if any(mark in data for data in other.home.saved_bytes()):
+            return False
+        for change in changes:
+            if change.after and change.after.sha256:
+                data = other.tree.content(change.path, change.after)
+                if mark in data:
+                    return False
+                self.tree.remember(data)
+        self.tree.reset(changes)
+        self.tree.checkpoint()
+        self.home.saved = other.home.saved
+        self.home.restore()
+        return True
 
     def find(self, name: str, access: Access, cwd: str = "") -> str | None:
         """Where a tool is on this machine."""
@@ -88,7 +117,7 @@ class Workspace:
         self, argv: Sequence[str], access: Access, cwd: str = "", env: Mapping[str, str] = {}
     ) -> Launch | None:
         """How to start a command here. None if there is no such tool."""
-        name = argv[0]
+        name, self.restored = argv[0], False
         tool = name if "/" in name else self.find(name, access)
         if tool is None:
             return None

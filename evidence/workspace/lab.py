@@ -84,11 +84,9 @@ class Lab:
             workspace = Workspace(self.site, self.source(folder), overlay=overlay)
             if prepare:
                 workspace.prepared = prepare(workspace)
+        workspace.restored = False
         yield workspace
-        if left := workspace.tree.observe():
-            workspace.tree.reset(seen=left)
-            left = workspace.tree.observe()
-        if not left:
+        if workspace.restored or not workspace.restore(workspace.tree.observe()):
             idle.append(workspace)
 
     def tool(

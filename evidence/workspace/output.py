@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from attrs import frozen
 
 LOG_LIMIT = 512 * 1024
+ANSWER_LIMIT = 16 << 20
 _SHORTEST_SECRET = 4
 
 

@@ -1,11 +1,11 @@
 """What stops a candidate before it runs: its tools, its claims and its owner."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from evidence.kinds.change.guards import Guards
 from evidence.kinds.change.spec import Spec
+from evidence.kinds.commands import check_version
 from evidence.model.outcomes import Finding, Rule, failed_check
 from evidence.model.patterns import matcher, outside
 from evidence.model.text import some
@@ -20,13 +20,8 @@ def check_tools(spec: Spec, workspace: Workspace, lab: Lab) -> Iterator[Finding]
         tool = lab.tool(workspace, command[0], spec.access, cwd=spec.cwd, ask=bool(wanted))
         if tool is None:
             yield missing_tool(command[0])
-        elif wanted and not re.search(
-            rf"(?<![\d.]){re.escape(wanted)}(?![\w.])", tool.version or ""
-        ):
-            said = tool.version or "nothing"
-            yield Finding(
-                Rule.PIN_MISMATCH, f"`{tool.name}` is pinned to {wanted}, but says {said}"
-            )
+        else:
+            yield from check_version(tool, wanted)
     for name in dict.fromkeys(proof[0] for proofs in spec.proofs.values() for proof in proofs):
         if lab.tool(workspace, name, spec.access, cwd=spec.cwd) is None:
             yield missing_tool(name)

@@ -1,0 +1,136 @@
+"""A raw answer to a measurement. No I/O: the controls come this way too."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+
+import attrs
+
+from evidence.kinds.command.answers import Answer, Raw, preview
+from evidence.kinds.command.checks import evaluate, number
+from evidence.kinds.command.spec import Spec
+from evidence.kinds.protocol import Measurement
+from evidence.model.codec import Metric, encode, sha256
+from evidence.model.details import CommandDetails, Grade
+from evidence.model.outcomes import Rule, failed_check
+from evidence.model.records import Gate
+
+_WORST_FIRST = (Grade.ERROR, Grade.FAIL, Grade.PARTIAL, Grade.NA, Grade.PASS)
+
+
+def grade(spec: Spec, raw: Raw) -> Measurement:
+    files = {"stderr.log": encode(raw.log)} if raw.log else {}
+    ran = raw.latency_ms is not None
+    if raw.error:
+        # What a tool said before it broke is no answer, so it gets no hash.
+        files |= {"stdout.log": encode(raw.text)} if raw.text else {}
+        details = _details(spec, Grade.ERROR, raw)
+        return Measurement(executed=ran, findings=(raw.error,), files=files, details=details)
+    if raw.unknown:
+        return attrs.evolve(not_applicable(spec, raw.unknown), executed=ran, files=files)
+    if raw.unasked:
+        details = _details(spec, Grade.FAIL, raw)
+        return Measurement(executed=False, findings=(raw.unasked,), details=details)
+    keys, answer = spec.keys, Answer(raw.text)
+    checks = list(evaluate(keys, raw, answer))
+    numbers: dict[str, Metric] = {}
+    for name, metric in keys.metrics.items():
+        numbers[name], present = number(name, metric.path, answer)
+        checks.append(present)
+    findings = tuple(failed_check(check.name, check.problem) for check in checks if check.problem)
+    some_hold = any(check.stated and not check.problem for check in checks)
+    name, data = answer.stored(keys)
+    mark = Grade.PASS if not findings else Grade.PARTIAL if some_hold else Grade.FAIL
+    details = _details(spec, mark, raw)
+    merged = keys.pending and not findings
+    return Measurement(
+        metrics={check.name: not check.problem for check in checks} | numbers,
+        gates={name: Gate(m.direction, m.tolerance) for name, m in keys.metrics.items()},
+        findings=findings,
+        files=files | {name: data},
+        notes=("It is marked `pending`, but the tool answers it.",) if merged else (),
+        details=attrs.evolve(details, result_hash=sha256(data), preview=preview(data), answer=name),
+        raw=raw,
+    )
+
+
+def not_applicable(spec: Spec, why: str) -> Measurement:
+    return Measurement(executed=False, skip_reason=why, details=_details(spec, Grade.NA, Raw()))
+
+
+def of_repeats(spec: Spec, runs: Sequence[Measurement]) -> Measurement:
+    """The worst run stands for all. A check whose result varies is neither better nor worse."""
+    if len(runs) == 1:
+        return runs[0]
+    worst = min(runs, key=lambda run: (_rank(run), -len(run.findings)))
+    latencies = [ms for run in runs if (ms := _of(run).latency_ms) is not None]
+    details = attrs.evolve(
+        _of(worst), latency_ms=statistics.median_low(latencies) if latencies else None
+    )
+    metrics, unsteady = _steady_metrics(worst, runs)
+    results = [
+        (_of(run).grade, _of(run).result_hash, _failing(run), *map(run.metrics.get, unsteady))
+        for run in runs
+    ]
+    odd = len(runs) - max(Counter(results).values())
+    if not odd:
+        return attrs.evolve(worst, metrics=metrics, details=details)
+    flaky, grades = f"{odd}/{len(runs)}", [_of(run).grade.value for run in runs]
+    message = f"flaky {flaky}: the grades were {', '.join(grades)}"
+    findings, notes = worst.findings, worst.notes
+    if unsteady or len(set(grades)) > 1 or spec.keys.exact:
+        varies = f"; {', '.join(f'`{name}`' for name in unsteady)} varied" if unsteady else ""
+        findings += (failed_check("stable", message + varies),)
+    else:
+        notes += (f"{message}, but the answer varied: mask what is volatile",)
+    other = next((run for run in runs if _of(run).result_hash != details.result_hash), worst)
+    name = _of(other).answer if other is not worst else None
+    return attrs.evolve(
+        worst,
+        metrics=metrics,
+        findings=findings,
+        notes=notes,
+        skip_reason=None if findings else worst.skip_reason,
+        files=worst.files | ({f"other-{name}": other.files[name]} if name else {}),
+        details=attrs.evolve(details, flaky=flaky),
+    )
+
+
+def _steady_metrics(
+    worst: Measurement, runs: Sequence[Measurement]
+) -> tuple[dict[str, Metric], list[str]]:
+    metrics, unsteady = dict(worst.metrics), []
+    for name in metrics:
+        values = [value for run in runs if (value := run.metrics.get(name)) is not None]
+        gate = worst.gates.get(name)
+        if values and max(values) - min(values) > (gate.tolerance if gate else 0):
+            unsteady.append(name)
+        if gate and values:
+            metrics[name] = statistics.median_low(values)
+        elif name in unsteady:
+            metrics[name] = None
+    return metrics, unsteady
+
+
+def _rank(run: Measurement) -> int:
+    return _WORST_FIRST.index(_of(run).grade)
+
+
+def _failing(run: Measurement) -> tuple[str | Rule, ...]:
+    return tuple(finding.check or finding.rule for finding in run.findings)
+
+
+def _of(run: Measurement) -> CommandDetails:
+    assert isinstance(run.details, CommandDetails)
+    return run.details
+
+
+def _details(spec: Spec, mark: Grade, raw: Raw) -> CommandDetails:
+    return CommandDetails(
+        grade=mark,
+        latency_ms=raw.latency_ms,
+        preview=preview(encode(raw.text[:4000])) if raw.error else "",
+        exact=spec.keys.exact,
+        question=spec.question if spec.applies else "",
+        fixture=spec.fixture.id if spec.fixture else None,
+    )

@@ -1,0 +1,71 @@
+"""The home and temporary folders of a workspace's commands, and the way back to a checkpoint."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from evidence.packet.snapshot import stamp
+from evidence.workspace.layer import delete, is_folder, listing
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = str(folder)
+        self.saved: str | None = None
+        """A copy of the checkpoint, which never changes. None if it is empty."""
+        self._state: dict[str, int] = {}
+        self.restore()
+
+    def checkpoint(self) -> None:
+        self._state = self._look()
+        if len(self._state) > 2:
+            self.saved = f"{self.folder}-saved"
+            _copy(self.folder, self.saved)
+
+    def reset(self) -> None:
+        """Go back to the checkpoint, if anything was touched."""
+        if self._look() != self._state:
+            self.restore()
+
+    def restore(self) -> None:
+        delete(self.folder)
+        if self.saved:
+            _copy(self.saved, self.folder)
+        for name in ("home", "tmp"):
+            os.makedirs(f"{self.folder}/{name}", exist_ok=True)
+        self._state = self._look()
+
+    def saved_bytes(self) -> Iterator[bytes]:
+        """What each file and link of the checkpoint holds."""
+        for path, status in _walk(self.saved) if self.saved else ():
+            if stat.S_ISLNK(status.st_mode):
+                yield os.fsencode(os.readlink(path))
+            elif stat.S_ISREG(status.st_mode):
+                yield Path(path).read_bytes()
+
+    def _look(self) -> dict[str, int]:
+        if not is_folder(self.folder):
+            return {}
+        return {
+            path: status.st_mode if stat.S_ISDIR(status.st_mode) else stamp(status)
+            for path, status in _walk(self.folder)
+        }
+
+
+def _walk(top: str) -> Iterator[tuple[str, os.stat_result]]:
+    folders = [top]
+    for folder in folders:
+        for entry, status in listing(folder):
+            yield entry.path, status
+            if stat.S_ISDIR(status.st_mode):
+                folders.append(entry.path)
+
+
+def _copy(origin: str, to: str) -> None:
+    def regular(source: str, target: str) -> None:
+        if os.path.isfile(source):
+            shutil.copy2(source, target)
+
+    shutil.copytree(origin, to, symlinks=True, copy_function=regular)
