@@ -4,12 +4,15 @@ import base64
 import json
 import re
 import shlex
+import shutil
 import tomllib
 
 import pytest
 import schemas
 from jsonschema import Draft202012Validator
 from support import REPOSITORY, Project, record
+
+import evidence
 
 SCHEMA_OF = {
     "build/latest/envelope.json": "envelope",
@@ -70,8 +73,12 @@ def test_every_view_is_plain_fits_and_admits_self_review(looped):
         assert [line for line in text.splitlines() if len(line) > 80 and "/" not in line] == []
 
 
-def test_stored_documents_match_their_schemas(looped):
-    root, checked, paths = looped[0].root, set(), set()
+def test_stored_documents_match_their_schemas(looped, project):
+    root, checked, paths = project.root, set(), set()
+    shutil.copytree(looped[0].root, root, symlinks=True, dirs_exist_ok=True)
+    evidence.signers("add", "reviewer", role="review", project=root)
+    evidence.signers("add", "runner", role="run", project=root)
+    evidence.signers("retire", "runner", project=root)
     for pattern, name in SCHEMA_OF.items():
         for path in root.glob(pattern):
             paths.add(path)
@@ -84,7 +91,11 @@ def test_stored_documents_match_their_schemas(looped):
             for kind, document in documents.items():
                 assert problems(document, kind) == [], path
             checked.update(documents)
-    assert checked == set(schemas.DOCUMENTS)
+    # The documented loop retires no key, so a kept ledger gives that entry.
+    [kept] = (REPOSITORY / "tests/formats/v1/store/ledger").glob("retirement-*")
+    retirement = json.loads(base64.b64decode(read(kept)["payload"]))["predicate"]
+    assert problems(retirement, "retirement") == []
+    assert checked | {"retirement"} == set(schemas.DOCUMENTS)
     assert set((root / "build/latest").rglob("*.json")) <= paths
 
 
