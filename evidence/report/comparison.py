@@ -13,8 +13,7 @@ _ROWS = 15
 
 def render(screen: Screen, result: Comparison) -> None:
     """The verdict comes last, where it is still on the screen."""
-    if result.totals:
-        screen.table(("Suite", "Total", "Before", "After"), map(_row, result.totals))
+    _totals(screen, result.totals)
     for section in SECTIONS:
         _section(screen, _TITLES.get(section, section.capitalize()), getattr(result, section))
     screen.bullets(wording.first(result.not_comparable, _ROWS), "Not comparable")
@@ -24,6 +23,17 @@ def render(screen: Screen, result: Comparison) -> None:
         caveat = wording.SELF_REVIEWED if view.self_reviewed else f"signer {view.trust}"
         screen.fact("", f"{wording.source(view.run)}; {caveat}")
     screen.fact("Verdict", *_verdict(result))
+
+
+def _totals(screen: Screen, totals: Sequence[Total]) -> None:
+    """Each check of a suite can be a metric, so those that moved get the room."""
+    metrics = [total for total in totals if total.group == "metric"]
+    metrics.sort(key=lambda total: (total.before == total.after, -total.after_of))
+    hidden = set(metrics[_ROWS:])
+    if rows := [_row(total) for total in totals if total not in hidden]:
+        screen.table(("Suite", "Total", "Before", "After"), rows)
+    if hidden:
+        screen.say(f"... and {counted(len(hidden), 'more metric')}; --json has all.")
 
 
 def _row(total: Total) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Scenario tables from a JSON list or from JSON Lines."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,9 @@ _FORM = "Write a JSON list of objects, or one object on each line."
 
 def read_cases(data: bytes, where: str) -> Iterator[tuple[str, Table]]:
     """Each table, with its place in the file."""
-    for place, entry in _entries(decode(data, where), where):
+    if not (text := decode(data, where)).strip():
+        raise InvalidInput(f"{where} is empty.", _FORM)
+    for place, entry in _entries(text, where):
         if not isinstance(entry, dict):
             raise InvalidInput(f"{place} is not an object.", _FORM)
         table = {key: value for key, value in entry.items() if value is not None}
@@ -26,7 +29,7 @@ def _entries(text: str, where: str) -> Iterator[tuple[str, Any]]:
             yield f"{where}, entry {number}", entry
         return
     # Not splitlines(): a JSON string may hold U+2028.
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(re.split("\r\n?|\n", text), 1):
         if line.strip():
             yield (place := f"{where}, line {number}"), _parse(line, place)
 

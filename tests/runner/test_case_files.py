@@ -25,6 +25,7 @@ def definitions(suite):
     "text",
     [
         json.dumps(CASES[::-1], indent=1),
+        LINES.replace("\n", "\r"),
         "\ufeff" + json.dumps(CASES, indent=1).replace("\n", "\r\n"),
         "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
     ],
@@ -39,6 +40,7 @@ def test_every_form_gives_the_same_scenarios(project, text):
     ("text", "message"),
     [
         (LINES + "{oops}", "cases.json, line 3 is not valid JSON"),
+        ("\n", "cases.json is empty"),
         (LINES + "3", "line 3 is not an object"),
         (LINES + '{"id": "A"}', "line 3: two scenarios have the id"),
         ('[{"id": "a"}, {"comand": []}]', "entry 2: unknown key `comand`"),
