@@ -1,5 +1,6 @@
 """A workspace: a disposable tree, and commands that run in it."""
 
+import functools
 import os
 import tempfile
 from collections.abc import Hashable, Mapping, Sequence
@@ -49,6 +50,8 @@ class Workspace:
         self.restored = False
         """Whether `restore` was the last thing done here, and worked."""
         self._inherited = inherited()
+        self._find_tool = functools.cache(find_tool)
+        self._python_path = functools.cache(functools.partial(python_path, source, self.root))
         self._mounts: dict[Hashable, tuple[str, ...]] = {}
         self._borrowed = detach_repository(self.tree)
         if site.sandbox:
@@ -111,7 +114,7 @@ class Workspace:
     def find(self, name: str, access: Access, cwd: str = "") -> str | None:
         """Where a tool is on this machine."""
         search = access.env.get("PATH") or self._inherited["PATH"]
-        return find_tool(name, Path(self.source.root, cwd), search)
+        return self._find_tool(name, Path(self.source.root, cwd), search)
 
     def launch(
         self, argv: Sequence[str], access: Access, cwd: str = "", env: Mapping[str, str] = {}
@@ -181,7 +184,7 @@ class Workspace:
         }
         env |= {**access.passed, **access.env, MARK: str(self.private)}
         if self.root != self.source.root:
-            env["PYTHONPATH"] = python_path(self.source, self.root, env.get("PYTHONPATH", ""))
+            env["PYTHONPATH"] = self._python_path(env.get("PYTHONPATH", ""))
         return env
 
 

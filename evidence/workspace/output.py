@@ -1,5 +1,6 @@
 """A process's output: secrets taken out, and only its head and tail kept."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -16,9 +17,10 @@ class Secrets:
 
     def __init__(self, passed: Mapping[str, str]) -> None:
         self._names = {
-            os.fsencode(value): name
+            os.fsencode(spelling): name
             for name, value in passed.items()
             if len(value) >= _SHORTEST_SECRET and value.lower() not in ("true", "false")
+            for spelling in _spellings(value)
         }
         self.longest = max(map(len, self._names), default=0)
         values = sorted(self._names, key=len, reverse=True)
@@ -39,6 +41,12 @@ class Secrets:
         cut = max(0, len(data) - self.longest)
         spans = (match.span() for match in self._pattern.finditer(data))
         return next((start for start, end in spans if start < cut < end), cut)
+
+
+def _spellings(value: str) -> set[str]:
+    """As it is, and as the writers of JSON escape it."""
+    escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
+    return {value, *escaped, *(text.replace("/", r"\/") for text in escaped)}
 
 
 @frozen

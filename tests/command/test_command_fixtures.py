@@ -135,6 +135,6 @@ def test_the_tool_is_pinned_and_compared_with_its_sources(project, isolation):
     view = project.run(isolation)
     assert verdict(one(view, "a.same")) == ("clean",)
     assert verdict(one(view, "a.other")) == ("stale-hash", "pin-mismatch")
-    assert "older" not in str(view.run.limitations)
+    assert "older than" not in str(view.run.limitations)
     os.utime(tool, (1, 1))
     assert "older than its source scenarios/demo/b/name" in str(project.run().run.limitations)

@@ -77,7 +77,7 @@ def _case(keys: QuestionKeys, place: Place, fixture: FixtureKeys | None) -> Case
         suite=str(place.folder.resolve()),
         access=keys.access(place),
         fixture=fixture,
-        folder=fixture and _folder(fixture, place),
+        folder=_folder(fixture, place) if fixture else None,
         applies=applies,
         earlier=_earlier(keys, place, prefix) if applies else {},
         built_from=tuple(_source(name, place) for name in keys.built_from),

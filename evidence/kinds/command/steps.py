@@ -25,6 +25,7 @@ from evidence.model.patterns import outside
 from evidence.model.run import Tool
 from evidence.packet.snapshot import maybe_lstat
 from evidence.workspace.caches import without_caches
+from evidence.workspace.copy import moved
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.lab import Lab
 
@@ -48,7 +49,7 @@ def measure(spec: Spec, lab: Lab) -> Measurement:
     unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
     findings = (
         *_drift(spec, lab),
-        *(check_version(tool, spec.keys.tool_version) if tool else ()),
+        *_version(spec, attempts[0]),
         *found.findings,
         *(Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in unrestored),
     )
@@ -116,10 +117,21 @@ def _earlier_answer(spec: Spec, lab: Lab) -> Raw:
 
 def _tool(spec: Spec, workspace: Workspace, places: Places, lab: Lab) -> Tool | None:
     name, pinned = places.argv(spec.argv)[0], bool(spec.keys.tool_version)
+    name = moved(name, workspace.root, ".")
     return lab.once(
         ("asked tool", name, workspace.source.root, spec.access.env.get("PATH"), pinned),
         lambda: lab.tool(workspace, name, places.access, ask=pinned),
     )
+
+
+def _version(spec: Spec, attempt: _Attempt) -> list[Finding]:
+    wanted = spec.keys.tool_version
+    if attempt.tool:
+        return check_version(attempt.tool, wanted)
+    if wanted and attempt.raw.exit_code is not None:
+        message = f"`{spec.argv[0]}` is pinned to {wanted}, but exists only after `setup`"
+        return [Finding(Rule.PIN_MISMATCH, message)]
+    return []
 
 
 def _drift(spec: Spec, lab: Lab) -> list[Finding]:
