@@ -111,10 +111,14 @@ def load_suite(file: Path, project: Path) -> Suite:
         raise InvalidInput(f"{where} has over {SCENARIO_LIMIT:,} scenarios.", "Split the suite.")
     scenarios: list[Scenario] = []
     places: list[tuple[str, str]] = []
+    earlier: dict[str, object] = {}
     for label, own in tables:
         _refuse_unknown(own, valid, label)
-        scenarios += _scenarios(head.kind, Place(file.parent, label, _merged(defaults, own)))
-        places += [(scenario.id, label) for scenario in scenarios[len(places) :]]
+        place = Place(file.parent, label, _merged(defaults, own), earlier)
+        new = list(_scenarios(head.kind, place))
+        scenarios += new
+        earlier |= {scenario.id: scenario.spec for scenario in new}
+        places += [(scenario.id, label) for scenario in new]
     _check_ids(places)
     return Suite(name=name, kind=head.kind, files=files, scenarios=tuple(scenarios))
 
