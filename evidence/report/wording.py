@@ -9,7 +9,7 @@ from evidence.model.history import LoggedPacket
 from evidence.model.outcomes import Finding, Outcome
 from evidence.model.records import Record
 from evidence.model.run import Run, SuiteRun
-from evidence.model.text import counted
+from evidence.model.text import counted, some
 from evidence.model.verdicts import measured_something
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
@@ -111,14 +111,19 @@ def remarks(records: Iterable[Record]) -> list[str]:
 
 
 def _remarks(records: Iterable[Record]) -> Iterator[str]:
+    skipped: dict[str, list[str]] = {}
     for record in records:
         # A control that was skipped is among the run's limitations.
         if record.is_control:
             continue
         yield from (f"{record.name} improved: {text}" for text in record.improvements)
         yield from (f"{record.name}: {text}" for text in record.notes)
-        if result(record) in ("known", "skipped"):
+        if result(record) == "known":
             yield from (f"{record.name} {text}" for text in reasons(record))
+        elif result(record) == "skipped":
+            for text in reasons(record):
+                skipped.setdefault(text, []).append(record.name)
+    yield from (f"{some(names, 3)} {text}" for text, names in skipped.items())
 
 
 def comparison(suite: SuiteRun) -> str:
