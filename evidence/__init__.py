@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evidence.api.log import log
     from evidence.api.pin import pin
     from evidence.api.promote import promote
+    from evidence.api.replay import replay
     from evidence.api.review import review
     from evidence.api.run import run
     from evidence.api.show import show
@@ -36,6 +37,7 @@ __all__ = [
     "log",
     "pin",
     "promote",
+    "replay",
     "review",
     "run",
     "show",

@@ -14,6 +14,7 @@ from evidence.cli import (
     log,
     pin,
     promote,
+    replay,
     review,
     run,
     show,
@@ -42,6 +43,7 @@ app.add_typer(signers.app, name="signers")
 app.command()(archive.archive)
 app.command()(audit.audit)
 app.command()(pin.pin)
+app.command()(replay.replay)
 
 
 def _version(wanted: bool) -> None:

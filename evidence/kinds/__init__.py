@@ -1,12 +1,13 @@
 """The kinds of suite. Each is a package that fits `protocol.Kind`."""
 
 import importlib
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from evidence.kinds.protocol import Kind
+if TYPE_CHECKING:
+    from evidence.kinds.protocol import Kind
 
-KINDS = ("change", "command")
+KINDS = ("change", "command", "replay")
 
 
-def kind_named(name: str) -> Kind[Any, Any]:
-    return cast(Kind[Any, Any], importlib.import_module(f"{__name__}.{name}").KIND)
+def kind_named(name: str) -> "Kind[Any, Any]":
+    return cast("Kind[Any, Any]", importlib.import_module(f"{__name__}.{name}").KIND)

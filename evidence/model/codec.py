@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import itertools
 import json
 import math
 import tomllib
@@ -103,9 +104,9 @@ def load(data: bytes, kind: type[T], where: str) -> T:
     return structure(parse_json(data, where), kind, where)
 
 
-def parse_json(data: bytes, where: str) -> Any:
+def parse_json(data: bytes, where: str, parse_int: Callable[[str], int] = int) -> Any:
     try:
-        return json.loads(data.decode(), object_pairs_hook=_without_repeats)
+        return json.loads(data.decode(), object_pairs_hook=_without_repeats, parse_int=parse_int)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{where} is not valid JSON: {error}") from None
 
@@ -138,10 +139,10 @@ def structure(table: Any, kind: type[T], where: str) -> T:
     try:
         return converter.structure(table, kind)
     except (cattrs.BaseValidationError, ForbiddenExtraKeysError, ValueError, KeyError) as error:
-        problems = list(_explain(error, ""))
+        problems = list(itertools.islice(_explain(error, ""), 10))
         raise InvalidInput(
-            "\n".join(f"{where}: {problem}" for problem, _ in problems[:10]),
-            " ".join(dict.fromkeys(mend for _, mend in problems[:10])),
+            "\n".join(f"{where}: {problem}" for problem, _ in problems),
+            " ".join(dict.fromkeys(mend for _, mend in problems)),
         ) from None
 
 

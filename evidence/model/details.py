@@ -68,7 +68,19 @@ class CommandDetails(AnswerDetails):
     """`k/N` if the case varied over N repeats."""
 
 
-DETAILS: dict[str, type[Details]] = {"change": ChangeDetails, "command": CommandDetails}
+@frozen(kw_only=True)
+class ReplayDetails(AnswerDetails):
+    fixture: str
+    fixture_sha256: str
+    task: Literal["cohort", "prior_threads"]
+    status: Literal["complete", "unresolved", "error"]
+
+
+DETAILS: dict[str, type[Details]] = {
+    "change": ChangeDetails,
+    "command": CommandDetails,
+    "replay": ReplayDetails,
+}
 
 TestResult = Literal["passed", "failed", "error", "skipped"]
 
