@@ -37,7 +37,7 @@ def contrast(
             reason = f"the control came out {new.outcome}, not {new.expected}"
             listed["regressions"].append(Difference(new.suite, new.id, (reason,)))
         elif new.is_scenario and old and old.is_scenario and new.suite in suites:
-            compared += 1
+            compared += old.applies or new.applies
             found = _differences(old, new)
             text = diff(old, new) if answer_changed(old.observation(), new.observation()) else None
             for section, reasons in found.items():
@@ -140,7 +140,10 @@ def _differences(old: Record, new: Record) -> dict[str, list[str]]:
     }
     sides = (("BEFORE", old), ("AFTER", new))
     varied = [f"flaky {record.flaky} in {side}" for side, record in sides if record.flaky]
-    if varied and now.outcome is not Outcome.ERROR:
+    if varied and worse and not new.flaky and not old.as_measured().findings:
+        # Every repeat passed before, and none does as well now.
+        found |= {"flaky": varied, "regressions": worse}
+    elif varied and now.outcome is not Outcome.ERROR:
         found["flaky"] = [*varied, *worse, *better]
     else:
         found |= {"regressions": worse, "improvements": better}
@@ -187,7 +190,8 @@ def _count(
 ) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
     """How often each thing holds, and how often it could have."""
     held, possible = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    for seen in (r.observation() for r in records if r.is_scenario and r.suite == suite):
+    asked = (r for r in records if r.is_scenario and r.applies and r.suite == suite)
+    for seen in map(Record.observation, asked):
         facts = {("outcome", one.value): one is seen.outcome for one in reversed(Outcome)}
         if seen.grade:
             facts |= {("grade", one.value): one is seen.grade for one in Grade}

@@ -11,6 +11,7 @@ from evidence.model.codec import Metric, Table, converter
 from evidence.model.details import DETAILS, AnswerDetails, CommandDetails, Details, Grade
 from evidence.model.outcomes import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
 
+NOT_FOR_FIXTURE = "not for this fixture"
 NAME = re.compile(r"(?!\.)[A-Za-z0-9_.-]{1,128}")
 """Suite names and scenario ids, which become file names."""
 
@@ -103,6 +104,11 @@ class Record:
     def is_scenario(self) -> bool:
         """Whether it stands for a scenario that its suite holds."""
         return self.definition is not None
+
+    @property
+    def applies(self) -> bool:
+        """False if its scenario is for other fixtures, so that it belongs in no total."""
+        return self.skip_reason != NOT_FOR_FIXTURE
 
     @property
     def file(self) -> str:

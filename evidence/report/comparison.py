@@ -26,14 +26,16 @@ def render(screen: Screen, result: Comparison) -> None:
 
 
 def _totals(screen: Screen, totals: Sequence[Total]) -> None:
-    """Each check of a suite can be a metric, so those that moved get the room."""
+    """Each check of a suite can be a metric, so only those that moved are shown."""
     metrics = [total for total in totals if total.group == "metric"]
-    metrics.sort(key=lambda total: (total.before == total.after, -total.after_of))
-    hidden = set(metrics[_ROWS:])
+    moved = [t for t in metrics if (t.before, t.before_of) != (t.after, t.after_of)]
+    moved.sort(key=lambda total: (total.before == total.after, -total.after_of))
+    hidden = set(metrics) - set(moved[:_ROWS])
     if rows := [_row(total) for total in totals if total not in hidden]:
         screen.table(("Suite", "Total", "Before", "After"), rows)
     if hidden:
-        screen.say(f"... and {counted(len(hidden), 'more metric')}; --json has all.")
+        rest = counted(len(hidden), "unchanged metric" if len(moved) <= _ROWS else "more metric")
+        screen.say(f"... and {rest}; --json has all.")
 
 
 def _row(total: Total) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from evidence.report.screen import STYLES, Screen
 _ROWS = 40
 _FAILURES = 15
 _LINES = 10
+_SHARED = (Rule.REDEFINED, Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE)
 
 
 def near(path: Path) -> str:
@@ -29,13 +30,14 @@ def near(path: Path) -> str:
 
 def packet(screen: Screen, view: PacketView) -> None:
     """The verdict comes last, where it is still on the screen."""
-    if len(view.records) <= _ROWS and wording.any_graded(view.records):
+    listed = wording.worth_listing(view.records)
+    if len(listed) <= _ROWS and wording.any_graded(listed):
         headers = ("Result", "Record", "Outcome", "Grade", "Latency")
-        screen.table(headers, ((*_row(r)[:3], *wording.graded(r)) for r in view.records))
-    elif len(view.records) <= _ROWS:
-        screen.table(("Result", "Record", "Outcome", "Expected", "Time"), map(_row, view.records))
+        screen.table(headers, ((*_row(r)[:3], *wording.graded(r)) for r in listed))
+    elif len(listed) <= _ROWS:
+        screen.table(("Result", "Record", "Outcome", "Expected", "Time"), map(_row, listed))
     else:
-        _totals(screen, view.records)
+        _totals(screen, listed)
     screen.bullets(wording.first(wording.remarks(view.records), _LINES), "Notes")
     for name, diff in view.answer_diffs.items():
         screen.heading(f"The answer of {name} changed")
@@ -94,12 +96,12 @@ def _failures(screen: Screen, records: Sequence[Record]) -> None:
     failed = wording.worst_first(record for record in records if not record.passed)
     if failed:
         screen.heading("Did not pass")
-    # A change to a suite's defaults gives all its scenarios the same reasons.
+    # A change to a suite's defaults, or to a fixture, gives many scenarios the same reasons.
     alike: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     for record in failed:
-        redefined = any(finding.rule is Rule.REDEFINED for finding in record.findings)
+        shared = any(finding.rule in _SHARED for finding in record.findings)
         story = (wording.verdict(record), *wording.reasons(record))
-        alike[story if redefined else (record.name,)].append(record)
+        alike[story if shared else (record.name,)].append(record)
     groups = list(alike.values())
     for group in groups[:_FAILURES]:
         names, record = some([one.name for one in group], 3), group[0]
@@ -121,7 +123,8 @@ def scenario(
         screen.print()
         _metrics(screen, record)
     screen.bullets(record.writes, "Writes")
-    details = converter.unstructure(record.details).items()
+    table = converter.unstructure(record.details)
+    details = (table | {"preview": None} if given and given.new else table).items()
     screen.bullets((f"{key}: {_value(item)}" for key, item in details if _given(item)), "Details")
     if given:
         answers.both(screen, given)

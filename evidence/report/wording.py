@@ -29,8 +29,13 @@ def clipped(text: str, limit: int = 500) -> str:
     return f"{text[: limit * 3 // 5]} ... {text[-limit * 2 // 5 :]}"
 
 
+def worth_listing(records: Iterable[Record]) -> list[Record]:
+    """Without the scenarios that are for other fixtures, unless that is a change."""
+    return [record for record in records if record.applies or not record.passed]
+
+
 def headline(records: Sequence[Record]) -> str:
-    scenarios = [record for record in records if not record.is_control]
+    scenarios = [record for record in worth_listing(records) if not record.is_control]
     controls = [record for record in records if record.is_control]
     groups = ((scenarios, "scenario"), (controls, "control"))
     text = "; ".join(_tally(group, noun) for group, noun in groups if group)

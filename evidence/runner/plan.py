@@ -44,8 +44,11 @@ def plan_suite(
     smoke: bool = False,
     skip_setup: bool = False,
 ) -> SuitePlan:
+    as_written = {one.id: one.written_id for one in suite.scenarios if one.written_id}
+
     def wanted(scenario: str) -> bool:
-        names = (scenario, f"{suite.name}/{scenario}")
+        ids = (scenario, as_written.get(scenario, scenario))
+        names = (*ids, *(f"{suite.name}/{one}" for one in ids))
         return not only or any(fnmatchcase(name, glob) for glob in only for name in names)
 
     required = contract.required.get(suite.name, {})

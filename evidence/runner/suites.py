@@ -26,6 +26,8 @@ _NAME_RULE = "Use up to 128 letters, digits, `_`, `-` and `.`, with no `.` first
 @frozen(kw_only=True)
 class Scenario:
     id: str
+    written_id: str = ""
+    """Its id in the suite file, which lacks the fixture's."""
     kind: str
     spec: Any
     scope: tuple[str, ...]
@@ -158,6 +160,7 @@ def _scenarios(kind_name: str, place: Place) -> Iterator[Scenario]:
     for case in kind.load(keys, attrs.evolve(place, written=theirs)):
         yield Scenario(
             id=case.id,
+            written_id=table.get("id", ""),
             kind=kind_name,
             spec=case.spec,
             scope=keys.scope,

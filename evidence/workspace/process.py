@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -20,6 +21,7 @@ MARK = "EVIDENCE_WORKSPACE"
 """A variable that descendants inherit, by which they are found after leaving their group."""
 _TICK = 0.05
 _SIGNALS = {number.value: number.name for number in signal.Signals}
+_GIT_USAGE = re.compile(rb"^(?:usage|error): ", re.MULTILINE)
 
 
 @frozen
@@ -79,8 +81,8 @@ def execute(
                 with uninterrupted():
                     process = started_process.enter_context(_start(launch, dialogue))
                     running.callback(_stop, process, launch, earlier)
-            except (OSError, ValueError) as error:
-                problem = f"`{name}` can't start: {error}"
+            except (OSError, ValueError) as cause:
+                problem = f"`{name}` can't start: {cause}"
                 return Finished(None, error=Finding(Rule.MISSING_TOOL, problem))
             for pipe, capture in zip((process.stdout, process.stderr), captures, strict=True):
                 if pipe is not None:
@@ -101,7 +103,10 @@ def execute(
             _read(pipes, _TICK)
     stdout, stderr = (capture.finish() for capture in captures)
     duration = round((ended - started) * 1000)
-    return Finished(code, stdout, stderr, duration, _error(name, code, timeout))
+    # Git refuses an option with exit 129, which would read as SIGHUP.
+    refused = code == 129 and _GIT_USAGE.search(stdout.data + b"\n" + stderr.data)
+    error = None if refused else _error(name, code, timeout)
+    return Finished(code, stdout, stderr, duration, error)
 
 
 def _start(launch: Launch, dialogue: Dialogue | None) -> subprocess.Popen[bytes]:

@@ -62,6 +62,19 @@ CASES = {
     "signal": (sh("echo a; kill -SEGV $$"), {"expect_contains": "a"}, "ERROR crash"),
     "traceback": (python("1/0"), {"expect_exit": 1, "expect": "failed"}, "ERROR crash"),
     "missing": (["no-such-tool"], {"pending": True, "expect": "failed"}, "ERROR missing-tool"),
+    "traceback-in-paragraphs": (
+        python("raise OSError('a' + 2 * chr(10) + 'b')"),
+        {"expect_exit": 1},
+        "ERROR crash",
+    ),
+    "exception-group": (
+        python("raise ExceptionGroup('a', [OSError()])"),
+        {"expect_exit": 1},
+        "ERROR crash",
+    ),
+    "hangup": (sh("kill -HUP $$"), {"expect_exit": 129}, "ERROR crash"),
+    "git-usage": (["git", "init", "--frobnicate"], {}, "FAIL exit"),
+    "null-results": (["echo", '{"results": null}'], {"expect_non_empty": True}, "FAIL non_empty"),
     "missing-inside": (sh("no-such-tool"), {}, "ERROR missing-tool"),
 }
 

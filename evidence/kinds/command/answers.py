@@ -38,13 +38,12 @@ class Raw:
 
 
 class Answer:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, keys: QuestionKeys) -> None:
+        self.text, self._keys = text, keys
         self.document: Any = _NOT_JSON
-        if _JSON_START.match(bare := text.removeprefix("\ufeff")):
-            with contextlib.suppress(InvalidInput):
-                document = parse_json(bare.encode(), "the answer")
-                self.document = document if _is_shallow(document) else _NOT_JSON
+        with contextlib.suppress(InvalidInput):
+            document = _parse(text.removeprefix("\ufeff"), keys.format)
+            self.document = document if _is_shallow(document) else _NOT_JSON
 
     @property
     def is_json(self) -> bool:
@@ -52,7 +51,8 @@ class Answer:
 
     def search(self, query: Query) -> Any:
         if not self.is_json:
-            raise NoValue("the answer is not JSON")
+            hint = "" if self._keys.format else ": for an answer in lines, set `format`"
+            raise NoValue(f"the answer is not JSON{hint}")
         return search(query, self.document)
 
     def readings(self) -> Iterator[str]:
@@ -61,16 +61,28 @@ class Answer:
         if self.is_json and "\\" in self.text:
             yield from _strings(self.document)
 
-    def stored(self, keys: QuestionKeys) -> tuple[str, bytes]:
+    def stored(self) -> tuple[str, bytes]:
         """A file name, and the bytes that are hashed: masked, and one value to a line."""
-        name, text = "answer.txt", self.text
-        if isinstance(self.document, dict | list):
+        name, text, keys = "answer.txt", self.text, self._keys
+        if isinstance(self.document, dict | list) and keys.format != "lines":
             kept = _without(self.document, keys.mask) if keys.mask else self.document
             name = "answer.json"
             text = json.dumps(kept, ensure_ascii=False, indent=2, sort_keys=True) + "\n"
         for pattern in keys.mask_regex:
-            name, text = "answer.txt", re.sub(pattern, "{masked}", text, flags=re.MULTILINE)
+            name, text = "answer.txt", re.sub(pattern, _masked, text, flags=re.MULTILINE)
         return name, encode(text)
+
+
+def _parse(text: str, form: str | None) -> Any:
+    if form is None:
+        return parse_json(text.encode(), "the answer") if _JSON_START.match(text) else _NOT_JSON
+    # Not splitlines(): a line may hold a form feed or U+2028.
+    lines = [line.removesuffix("\r") for line in text.split("\n") if line.strip()]
+    return lines if form == "lines" else [parse_json(line.encode(), "a line") for line in lines]
+
+
+def _masked(match: re.Match[str]) -> str:
+    return "{masked}" if match[0] else ""
 
 
 def preview(data: bytes) -> str:

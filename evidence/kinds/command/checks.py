@@ -30,6 +30,8 @@ def evaluate(keys: QuestionKeys, raw: Raw, answer: Answer) -> Iterator[Check]:
     said = raw.log.strip().rpartition("\n")[2][:200]
     problem = f"exited with {raw.exit_code}, not {wanted}" + (f": {said}" if said else "")
     yield Check("exit", None if raw.exit_code == wanted else problem, keys.expect_exit is not None)
+    if keys.format == "json-lines":
+        yield Check("format", None if answer.is_json else "a line is not JSON", stated=False)
     for text in keys.expect_contains:
         found = any(text in reading for reading in answer.readings())
         yield Check(f"contains:{text}", None if found else f"the answer lacks `{text}`")
@@ -99,8 +101,9 @@ def _result_lists(keys: QuestionKeys, answer: Answer) -> list[list[Any]]:
         return [found]
     if keys.results:
         raise NoValue(f"`{keys.results}` is {_shown(found)}, not a list")
-    values = map(found.get, _LISTS) if isinstance(found, dict) else ()
-    return [value for value in values if isinstance(value, list)]
+    values = [found[key] for key in _LISTS if key in found] if isinstance(found, dict) else []
+    # Go, for one, writes an empty list as null.
+    return [value for value in values if isinstance(value, list)] or [[]] * values.count(None)
 
 
 def _shown(value: Any) -> str:

@@ -21,7 +21,7 @@ def plant(fault: Fault, spec: Spec, first: Measurement, lab: Lab) -> Measurement
         return grade(spec, raw)
     spoiled = attrs.evolve(raw, text="" if raw.text else "spoiled\n", files=frozenset())
     found = grade(spec, spoiled)
-    stored = {Answer(text).stored(spec.keys)[1] for text in (raw.text, spoiled.text)}
+    stored = {Answer(text, spec.keys).stored()[1] for text in (raw.text, spoiled.text)}
     if found.findings or (spec.keys.exact and len(stored) > 1):
         return attrs.evolve(found, notes=("Planted: a spoiled answer",))
     found = grade(spec, attrs.evolve(spoiled, exit_code=int(not raw.exit_code)))

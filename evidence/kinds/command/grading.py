@@ -1,13 +1,14 @@
 """A raw answer to a measurement. No I/O: the controls come this way too."""
 
+import re
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 from evidence.kinds.command.answers import Answer, Raw, preview
-from evidence.kinds.command.checks import evaluate, number
+from evidence.kinds.command.checks import Check, evaluate, number
 from evidence.kinds.command.spec import Spec
 from evidence.kinds.protocol import Measurement
 from evidence.model.codec import Metric, encode, sha256
@@ -16,6 +17,7 @@ from evidence.model.outcomes import Rule, failed_check
 from evidence.model.records import Gate
 
 _WORST_FIRST = (Grade.ERROR, Grade.FAIL, Grade.PARTIAL, Grade.NA, Grade.PASS)
+_CONTENT = re.compile(rb"[^\s\[\]{},]")
 
 
 def grade(spec: Spec, raw: Raw) -> Measurement:
@@ -31,7 +33,7 @@ def grade(spec: Spec, raw: Raw) -> Measurement:
     if raw.unasked:
         details = _details(spec, Grade.FAIL, raw)
         return Measurement(executed=False, findings=(raw.unasked,), details=details)
-    keys, answer = spec.keys, Answer(raw.text)
+    keys, answer = spec.keys, Answer(raw.text, spec.keys)
     checks = list(evaluate(keys, raw, answer))
     numbers: dict[str, Metric] = {}
     for name, metric in keys.metrics.items():
@@ -39,19 +41,28 @@ def grade(spec: Spec, raw: Raw) -> Measurement:
         checks.append(present)
     findings = tuple(failed_check(check.name, check.problem) for check in checks if check.problem)
     some_hold = any(check.stated and not check.problem for check in checks)
-    name, data = answer.stored(keys)
+    name, data = answer.stored()
     mark = Grade.PASS if not findings else Grade.PARTIAL if some_hold else Grade.FAIL
     details = _details(spec, mark, raw)
-    merged = keys.pending and not findings
     return Measurement(
         metrics={check.name: not check.problem for check in checks} | numbers,
         gates={name: Gate(m.direction, m.tolerance) for name, m in keys.metrics.items()},
         findings=findings,
         files=files | {name: data},
-        notes=("It is marked `pending`, but the tool answers it.",) if merged else (),
+        notes=() if findings else tuple(_caveats(spec, checks, raw.text, data)),
         details=attrs.evolve(details, result_hash=sha256(data), preview=preview(data), answer=name),
         raw=raw,
     )
+
+
+def _caveats(spec: Spec, checks: Sequence[Check], text: str, stored: bytes) -> Iterator[str]:
+    """Why a PASS may say less than it seems to."""
+    if spec.keys.pending:
+        yield "It is marked `pending`, but the tool answers it."
+    if not text.strip() and not any(check.stated for check in checks):
+        yield "The answer is empty and no check is stated: only the exit code was judged."
+    if _CONTENT.search(encode(text)) and not _CONTENT.search(stored.replace(b"{masked}", b"")):
+        yield "The masks leave nothing of the answer, so its hash can't show a change."
 
 
 def not_applicable(spec: Spec, why: str) -> Measurement:

@@ -19,7 +19,7 @@ Pending = NewType("Pending", str)
 
 PLACES = ("fixture", "suite", "project", "home", "tmp")
 """The placeholders that stand for folders."""
-_CHECK_NAMES = ("exit", "non_empty", "min_results")
+_CHECK_NAMES = ("exit", "non_empty", "min_results", "format")
 
 
 def _texts(value: Any, _: Any = None) -> tuple[str, ...]:
@@ -125,6 +125,7 @@ class QuestionKeys(CommandKeys):
     expect_json: dict[Query, Any] = field(factory=dict, validator=_json_only)
     expect_min_results: int | None = field(default=None, validator=_not_negative)
     expect_non_empty: bool = False
+    format: Literal["lines", "json-lines"] | None = None
     results: Query | None = None
     metrics: dict[str, MetricKeys] = field(factory=dict, validator=_names_but(*_CHECK_NAMES))
     mask: Texts = Texts(())

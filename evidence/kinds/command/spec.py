@@ -16,6 +16,7 @@ _OVERRIDABLE = (
     "command", "tool", "args", "use", "setup", "setup_timeout", "timeout", "env", "pending",
     "expect_exit", "expect_contains", "expect_regex", "expect_file", "expect_json",
     "expect_min_results", "expect_non_empty", "results", "metrics", "mask", "mask_regex", "exact",
+    "format",
 )  # fmt: skip
 # They hold this machine's paths, or speak of other fixtures.
 _NOT_DEFINING = ("fixture", "fixtures", "override", "built_from", "read")

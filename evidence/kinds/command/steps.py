@@ -22,6 +22,7 @@ from evidence.model.changes import written
 from evidence.model.codec import encode
 from evidence.model.outcomes import Finding, Rule, failed_check
 from evidence.model.patterns import outside
+from evidence.model.records import NOT_FOR_FIXTURE
 from evidence.model.run import Tool
 from evidence.packet.snapshot import maybe_lstat
 from evidence.workspace.caches import without_caches
@@ -42,7 +43,7 @@ class _Attempt:
 
 def measure(spec: Spec, lab: Lab) -> Measurement:
     if not spec.applies:
-        return not_applicable(spec, "not for this fixture")
+        return not_applicable(spec, NOT_FOR_FIXTURE)
     attempts = [_attempt(spec, lab) for _ in range(lab.options.repeat)]
     found = of_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
     tool, setup_log = attempts[0].tool, attempts[0].setup_log
@@ -102,7 +103,7 @@ def _values(spec: Spec, lab: Lab) -> dict[str, Any] | Raw:
         if raw.unknown:
             return Raw(unknown=f"{needs}, which is {raw.unknown}")
         try:
-            values[name] = Answer(raw.text).search(path)
+            values[name] = Answer(raw.text, earlier.keys).search(path)
             if values[name] is None:
                 raise NoValue(f"its answer has nothing at `{path}`")
         except NoValue as why:

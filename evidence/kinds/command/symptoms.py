@@ -9,7 +9,10 @@ from evidence.model.outcomes import Finding, Rule
 _TAIL = 16_000
 # These runtimes end an uncaught error with an ordinary exit code, which a scenario may expect.
 _CRASH = re.compile(
-    r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+[\w.]+(?::.*)?(?:\n.+)*\Z"
+    r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+[\w.<>]+(?::|$)"
+    # The tracebacks in a report of `unittest` are not its own.
+    r"(?![\s\S]*^Ran \d+ tests? in )"
+    r"|^ *\+ Exception Group Traceback \(most recent call last\):"
     r"|^╭─+ Traceback \(most recent call last\)"
     r"|^  File \".*\", line \d+\n(?:[ \t].*\n)*(?:Syntax|Indentation|Tab)Error: .*\Z"
     r"|^thread '.*panicked at "
