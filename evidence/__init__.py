@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from evidence.api.run import run
     from evidence.api.show import show
     from evidence.api.signers import signers
+    from evidence.api.transcripts import transcripts
     from evidence.api.try_change import try_change
     from evidence.api.verify import verify
     from evidence.model.results import PacketView
@@ -42,6 +43,7 @@ __all__ = [
     "run",
     "show",
     "signers",
+    "transcripts",
     "try_change",
     "verify",
 ]

@@ -19,6 +19,7 @@ from evidence.cli import (
     run,
     show,
     signers,
+    transcripts,
     try_change,
     verify,
 )
@@ -44,6 +45,7 @@ app.command()(archive.archive)
 app.command()(audit.audit)
 app.command()(pin.pin)
 app.command()(replay.replay)
+app.add_typer(transcripts.app, name="transcripts")
 
 
 def _version(wanted: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from evidence.model.outcomes import Finding
+from evidence.model.transcripts import ScanCounts, Verdict
 
 
 @frozen(kw_only=True)
@@ -76,10 +77,18 @@ class ReplayDetails(AnswerDetails):
     status: Literal["complete", "unresolved", "error"]
 
 
+@frozen(kw_only=True)
+class TranscriptDetails(Details):
+    comparison: Verdict
+    scans: dict[str, ScanCounts]
+    """For `post`, and for `baseline` if it is a folder."""
+
+
 DETAILS: dict[str, type[Details]] = {
     "change": ChangeDetails,
     "command": CommandDetails,
     "replay": ReplayDetails,
+    "transcripts": TranscriptDetails,
 }
 
 TestResult = Literal["passed", "failed", "error", "skipped"]

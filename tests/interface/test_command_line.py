@@ -75,7 +75,7 @@ def test_help_has_examples_of_real_options(name):
     text = CliRunner().invoke(app, [name, "--help"]).stdout
     examples, options = text.split("Examples:")[1].split("Options:")
     assert f"evidence {name}" in examples
-    for action in ("add", "retire") if name == "signers" else ():
+    for action in getattr(typer.main.get_command(app).commands[name], "commands", ()):
         options += CliRunner().invoke(app, [name, action, "--help"]).stdout
     assert {word for word in examples.split() if word.startswith("--")} <= {"--", *options.split()}
     assert max(map(len, text.splitlines())) <= 80

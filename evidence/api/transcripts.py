@@ -1,0 +1,116 @@
+"""`evidence transcripts`: scan a folder of agents' transcripts, and compare two scans."""
+
+import os
+import random
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evidence.kinds.transcripts.judging import Thresholds, judge, rates, share
+from evidence.kinds.transcripts.scanning import Progress, Rules, scan_folder, warnings
+from evidence.kinds.transcripts.stored import as_lines, read_lines
+from evidence.model import transcripts as defaults
+from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.model.transcripts import Scan, Verdict
+from evidence.packet.durable import replacing
+
+if TYPE_CHECKING:
+    from evidence.api.project import StrPath
+
+_SEED = 42
+
+
+class transcripts:
+    """The two subcommands, as `evidence.transcripts.scan` and `evidence.transcripts.compare`."""
+
+    @staticmethod
+    def scan(
+        folder: "StrPath",
+        *,
+        days: int = defaults.DAYS,
+        min_calls: int = defaults.MIN_CALLS,
+        tools: Sequence[str] = defaults.TOOLS,
+        before: Sequence[str] = defaults.BEFORE,
+        sample: int | None = None,
+        paths: bool = False,
+        output: "StrPath | None" = None,
+        progress: Progress | None = None,
+    ) -> Scan:
+        """The transcripts below a folder that qualify, and ended in the last `days` (0: all)."""
+        _at_least(0, days=days)
+        _at_least(1, min_calls=min_calls, sample=sample)
+        rules = Rules(
+            days=days,
+            min_calls=min_calls,
+            tools=_names(tools, "--tool"),
+            before=_names(before, "--before"),
+        )
+        root = os.path.realpath(folder)
+        if not os.path.isdir(root):
+            raise InvalidInput("DIR is not a folder.", "Give the folder of the .jsonl transcripts.")
+        target = None if output is None else _target(output, root)
+        found = scan_folder(root, rules, datetime.now(UTC), progress)
+        if found.counts.unreadable and not found.counts.files:
+            raise CouldNotMeasure("Nothing in DIR could be read.", "Check its permissions.")
+        records = found.with_paths(root) if paths else found.records
+        if sample is not None and sample < len(records):
+            chosen = random.Random(_SEED).sample(range(len(records)), sample)
+            records = tuple(records[index] for index in sorted(chosen))
+        if target:
+            with replacing(target) as file:
+                file.writelines(as_lines(records))
+        counts = found.counts
+        return Scan(counts=counts, rates=rates(records), warnings=warnings(counts), records=records)
+
+    @staticmethod
+    def compare(
+        post: "StrPath | Scan",
+        *,
+        baseline: "StrPath | Scan | None" = None,
+        baseline_rate: str | float | Fraction | None = None,
+        max_rate: str | float | Fraction = defaults.MAX_RATE,
+        min_drop: str | float | Fraction = defaults.MIN_DROP,
+        min_transcripts: int = defaults.MIN_TRANSCRIPTS,
+    ) -> Verdict:
+        """Judge a scan, or its file, against an earlier one or a rate. A FAIL raises nothing."""
+        if (baseline is None) == (baseline_rate is None):
+            raise InvalidInput("It needs --baseline or --baseline-rate.", "Give exactly one.")
+        _at_least(1, min_transcripts=min_transcripts)
+        limits = Thresholds(
+            share(max_rate, "--max-rate"), share(min_drop, "--min-drop"), min_transcripts
+        )
+        if baseline is None:
+            return judge(_rates(post, "--post"), share(baseline_rate, "--baseline-rate"), limits)
+        return judge(_rates(post, "--post"), _rates(baseline, "--baseline"), limits)
+
+
+def _rates(scan: "StrPath | Scan", flag: str) -> defaults.Rates:
+    return rates(scan.records if isinstance(scan, Scan) else read_lines(Path(scan), flag))
+
+
+def _at_least(least: int, **options: int | None) -> None:
+    for name, value in options.items():
+        if value is not None and value < least:
+            raise InvalidInput(f"--{name.replace('_', '-')} is {value}.", f"Give at least {least}.")
+
+
+def _names(globs: Sequence[str], flag: str) -> tuple[str, ...]:
+    names = (globs,) if isinstance(globs, str) else tuple(globs)
+    # A name that matches nothing would make every transcript look good.
+    if not names or any(not name or "," in name for name in names):
+        raise InvalidInput(f"{flag} takes one name or glob.", "Repeat it to give several.")
+    return names
+
+
+def _target(output: "StrPath", root: str) -> Path:
+    target = Path(os.path.realpath(output))
+    if not target.parent.is_dir() or (target.exists() and not target.is_file()):
+        raise InvalidInput("--output is not a file in a folder that exists.", "Check the path.")
+    if target.is_relative_to(root) and target.suffix.lower() == ".jsonl" and target.exists():
+        try:
+            read_lines(target, "--output")
+        except InvalidInput:
+            raise InvalidInput("--output would replace a transcript.", "Choose another.") from None
+    return target

@@ -1,0 +1,139 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evidence
+from evidence.cli import options
+from evidence.cli.output import print_bytes, print_json
+
+app = typer.Typer(rich_markup_mode=None, no_args_is_help=True)
+
+
+@app.callback()
+def transcripts() -> None:
+    """Measure how often agents search by hand before using a tool.
+
+    \b
+    Examples:
+      evidence transcripts scan sessions/ --output post.jsonl --stats
+      evidence transcripts compare --post post.jsonl --baseline-rate 80%
+    """
+
+
+@app.command()
+def scan(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", readable=False, help="Holds .jsonl transcripts.")
+    ],
+    days: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Those that ended in the last N days (14). 0 for all."),
+    ] = None,
+    min_calls: Annotated[
+        int | None, typer.Option(metavar="N", help="The fewest tool calls that qualify (10).")
+    ] = None,
+    tools: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--tool",
+            metavar="GLOB",
+            help="The tool under study (mcp__code-search__*, mcp__code-graph__*). Repeatable.",
+        ),
+    ] = None,
+    before: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="A search by hand (Glob, Grep, Read). Repeatable."),
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", help="Keep N at random, the same each time.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the lines here, not to stdout.")
+    ] = None,
+    stats: Annotated[
+        bool, typer.Option("--stats", help="Add totals and rates, on stderr.")
+    ] = False,
+    count_only: Annotated[
+        bool, typer.Option("--count-only", help="Print how many lines there are, not the lines.")
+    ] = False,
+    paths: Annotated[bool, typer.Option("--paths", help="Add each file's path from DIR.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write one JSON line for each transcript that qualifies.
+
+    No prompt text is written, and no file name without --paths.
+    """
+    from evidence.kinds.transcripts.stored import as_lines
+    from evidence.model import transcripts as defaults
+    from evidence.model.codec import converter
+    from evidence.report import transcripts as report
+    from evidence.report.screen import Screen, progress_bar
+
+    with progress_bar() as progress:
+        found = evidence.transcripts.scan(
+            folder,
+            days=defaults.DAYS if days is None else days,
+            min_calls=defaults.MIN_CALLS if min_calls is None else min_calls,
+            tools=tools or defaults.TOOLS,
+            before=before or defaults.BEFORE,
+            sample=sample,
+            paths=paths,
+            output=output,
+            progress=progress,
+        )
+    if as_json:
+        print_json(converter.unstructure(found) | ({"records": None} if count_only else {}))
+    elif count_only:
+        print_bytes(b"%d\n" % len(found.records))
+    elif output is None:
+        for line in as_lines(found.records):
+            print_bytes(line)
+    screen = Screen(stderr=True)
+    for warning in found.warnings:
+        screen.say(warning, "yellow")
+    if stats:
+        report.stats(screen, found)
+
+
+@app.command()
+def compare(
+    post: Annotated[Path, typer.Option(metavar="FILE", help="A scan from after the change.")],
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A scan from before it.")
+    ] = None,
+    baseline_rate: Annotated[
+        str | None, typer.Option(metavar="R", help="Or the rate before it: 57%, 57 or 0.57.")
+    ] = None,
+    max_rate: Annotated[
+        str | None, typer.Option(metavar="R", help="The highest post rate that passes (37%).")
+    ] = None,
+    min_drop: Annotated[
+        str | None, typer.Option(metavar="R", help="The least drop that passes, in points (40).")
+    ] = None,
+    min_transcripts: Annotated[
+        int | None, typer.Option(metavar="N", help="The fewest post transcripts that pass (30).")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Judge whether the rate fell far enough.
+
+    Exits 0 for PASS, and 1 for FAIL, also when it is inconclusive.
+    """
+    from evidence.model import transcripts as defaults
+    from evidence.report import transcripts as report
+    from evidence.report.screen import Screen
+
+    found = evidence.transcripts.compare(
+        post,
+        baseline=baseline,
+        baseline_rate=baseline_rate,
+        max_rate=defaults.MAX_RATE if max_rate is None else max_rate,
+        min_drop=defaults.MIN_DROP if min_drop is None else min_drop,
+        min_transcripts=defaults.MIN_TRANSCRIPTS if min_transcripts is None else min_transcripts,
+    )
+    if as_json:
+        print_json(found)
+    else:
+        report.verdict(Screen(), found)
+    raise typer.Exit(0 if found.verdict == "PASS" else 1)

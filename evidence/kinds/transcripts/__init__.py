@@ -1,0 +1,17 @@
+"""The `transcripts` kind: how often agents search by hand before they use the tool under study."""
+
+from evidence.kinds.protocol import Kind
+from evidence.kinds.transcripts import spec, steps
+
+_Keys = spec.TranscriptKeys
+
+
+class _Transcripts:
+    keys = _Keys
+    load = staticmethod(spec.load)
+    inputs = staticmethod(spec.inputs)
+    measure = staticmethod(steps.measure)
+    plant = staticmethod(steps.plant)
+
+
+KIND: Kind[_Keys, spec.Spec] = _Transcripts()

@@ -1,0 +1,176 @@
+"""One file's lines to a tally for each agent in it. No line is kept."""
+
+import fnmatch
+import functools
+import json
+import re
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from evidence.model.codec import Table
+
+_KEY = struct.Struct("q")
+_USAGE = struct.Struct("4q")
+_USAGE_KEYS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+)
+# Some providers number their calls from zero in every session. Only a random id shows a fork.
+_RANDOM_ID = re.compile(r"(?:[a-z]+_){0,3}[A-Za-z0-9-]{20,}")
+_decode = json.JSONDecoder().decode
+
+
+class Tools:
+    def __init__(self, studied: Sequence[str], before: Sequence[str]) -> None:
+        self.is_studied = functools.cache(functools.partial(_matches, studied))
+        self.is_search = functools.cache(functools.partial(_matches, before))
+
+
+def _matches(globs: Sequence[str], name: str) -> bool:
+    return any(fnmatch.fnmatchcase(name, glob) for glob in globs)
+
+
+class _Seen:
+    """Ids as 64-bit hashes, packed: a dict of one huge file's ids would outgrow all else."""
+
+    def __init__(self) -> None:
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
+
+    def swap(self, name: str, value: bytes = b"") -> bytearray | None:
+        """Store a value, and return the one it replaces. All values have one length."""
+        code = hash(name)
+        bucket, key = self._buckets[code & 0x3FFF], _KEY.pack(code)
+        start = bucket.find(key) + _KEY.size
+        if start < _KEY.size:
+            bucket += key + value
+            return None
+        old = bucket[start : start + len(value)]
+        bucket[start : start + len(value)] = value
+        return old
+
+
+class Thread:
+    """The tally of one agent."""
+
+    def __init__(self, tools: Tools, *, subagent: bool) -> None:
+        self.subagent = subagent
+        self.start: datetime | None = None
+        self.end: datetime | None = None
+        self.counts = Counter[str]()
+        self.first_use: int | None = None
+        self.first_use_id: str | None = None
+        self.searches = 0
+        self.tokens = [0, 0, 0, 0]
+        self._tools = tools
+        self._calls, self._replies = _Seen(), _Seen()
+        self._reply: tuple[object, Table] | None = None
+
+    def at(self, stamp: str) -> None:
+        try:
+            time = datetime.fromisoformat(stamp)
+            if time.tzinfo is not UTC:
+                time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            return
+        if self.end is None or time > self.end:
+            self.end = time
+        if self.start is None or time < self.start:
+            self.start = time
+
+    def call(self, name: object, call_id: object) -> None:
+        known_by = call_id if type(call_id) is str else ""
+        if type(name) is not str or (known_by and self._calls.swap(known_by) is not None):
+            return
+        if self.first_use is None:
+            if self._tools.is_studied(name):
+                self.first_use = self.counts.total()
+                self.first_use_id = known_by if _RANDOM_ID.fullmatch(known_by) else None
+            else:
+                self.searches += self._tools.is_search(name)
+        self.counts[name] += 1
+
+    def used(self, reply_id: object, usage: Table) -> None:
+        """Each line of a reply repeats its usage so far, so only the last counts."""
+        if self._reply and (reply_id != self._reply[0] or not reply_id):
+            self.settle()
+        self._reply = reply_id, usage
+
+    def settle(self) -> None:
+        if self._reply is None:
+            return
+        (reply_id, usage), self._reply = self._reply, None
+        new = _counts(usage, _USAGE_KEYS)
+        has_id = reply_id and type(reply_id) is str
+        if has_id and (old := self._replies.swap(str(reply_id), _USAGE.pack(*new))):
+            new = [now - then for now, then in zip(new, _USAGE.unpack(old), strict=True)]
+        for index, count in enumerate(new):
+            self.tokens[index] += count
+
+
+def _counts(usage: Table, keys: Sequence[str]) -> list[int]:
+    return [n if type(n) is int and 0 <= n < 1 << 63 else 0 for n in map(usage.get, keys)]
+
+
+def parse(line: bytes) -> Table | None:
+    try:
+        # A stray byte in a prompt must not lose the call beside it.
+        entry = _decode(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return entry if type(entry) is dict else None
+
+
+def agent_of(entry: Table) -> str | None:
+    """None for the file's main agent."""
+    return str(entry.get("agentId")) if entry.get("isSidechain") is True else None
+
+
+def tally(lines: Iterable[bytes], tools: Tools) -> tuple[list[Thread], int]:
+    """The agents in order of appearance, and how many lines were not objects."""
+    threads: dict[str | None, Thread] = {}
+    bad = 0
+    for line in lines:
+        if (entry := parse(line)) is None:
+            bad += bool(line.strip())
+            continue
+        agent = agent_of(entry)
+        if (thread := threads.get(agent)) is None:
+            thread = threads[agent] = Thread(tools, subagent=agent is not None)
+        if type(stamp := entry.get("timestamp")) is str:
+            thread.at(stamp)
+        if (kind := entry.get("type")) == "assistant" or kind is None:
+            message = entry.get("message")
+            if type(message) is dict and (kind or message.get("role")) == "assistant":
+                _message(thread, message)
+        elif type(payload := entry.get("payload")) is dict:
+            _payload(thread, kind, payload)
+    for thread in threads.values():
+        thread.settle()
+    return [thread for thread in threads.values() if thread.end or thread.counts], bad
+
+
+def _message(thread: Thread, message: Table) -> None:
+    if type(usage := message.get("usage")) is dict:
+        thread.used(message.get("id"), usage)
+    if type(content := message.get("content")) is list:
+        for block in content:
+            if type(block) is dict and block.get("type") == "tool_use":
+                thread.call(block.get("name"), block.get("id"))
+
+
+def _payload(thread: Thread, kind: Any, payload: Table) -> None:
+    if kind == "response_item" and payload.get("type") in ("function_call", "custom_tool_call"):
+        thread.call(payload.get("name"), payload.get("call_id") or payload.get("id"))
+    elif kind == "session_meta" and type(source := payload.get("source")) is dict:
+        thread.subagent |= "subagent" in source
+    elif type(info := payload.get("info")) is dict and (
+        type(total := info.get("total_token_usage")) is dict
+    ):
+        # A running total, whose input includes what came from the cache.
+        read, output, cached = _counts(total, (*_USAGE_KEYS[:2], "cached_input_tokens"))
+        thread.tokens = [max(read - cached, 0), output, 0, cached]

@@ -1,0 +1,162 @@
+"""Files to the transcripts that qualify. Every one left out is counted, with the reason."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+
+from attrs import evolve, frozen
+
+from evidence.kinds.transcripts.files import File, Stream, find
+from evidence.kinds.transcripts.reading import Thread, Tools, tally
+from evidence.model.text import counted
+from evidence.model.transcripts import LINE_LIMIT, ScanCounts, Tokens, Transcript
+
+Progress = Callable[[int, int, str], None]
+Edit = Callable[[Iterable[bytes]], Iterable[bytes]]
+_DAY = 86_400
+
+
+@frozen(kw_only=True)
+class Rules:
+    days: int
+    """0 for no window."""
+    min_calls: int
+    tools: tuple[str, ...]
+    before: tuple[str, ...]
+
+
+@frozen
+class Found:
+    counts: ScanCounts
+    records: tuple[Transcript, ...]
+    files: tuple[File, ...]
+    """The file of each record."""
+    until: datetime | None
+    """What the window counted back from."""
+
+    def with_paths(self, folder: str) -> tuple[Transcript, ...]:
+        pairs = zip(self.records, self.files, strict=True)
+        return tuple(evolve(one, path=os.path.relpath(file.path, folder)) for one, file in pairs)
+
+
+@frozen
+class _Candidate:
+    record: Transcript
+    file: File
+    first_use_id: str | None
+
+
+def scan_folder(
+    folder: str, rules: Rules, until: datetime | None, progress: Progress | None = None
+) -> Found:
+    """Without `until`, the window counts back from the newest transcript."""
+    counts = Counter[str]()
+    return scan_files(find(folder, counts), rules, until, progress, counts=counts)
+
+
+def scan_files(
+    files: Sequence[File],
+    rules: Rules,
+    until: datetime | None,
+    progress: Progress | None = None,
+    *,
+    counts: Counter[str] | None = None,
+    edit: Edit = iter,
+) -> Found:
+    counts = Counter(counts)
+    seen = list(_read(files, rules, counts, progress or (lambda *_: None), edit))
+    until = until or max((end for end, _ in seen if end), default=None)
+    candidates = []
+    for end, one in seen:
+        if rules.days and end is None:
+            counts["undated"] += 1
+        elif rules.days and until and end and (until - end).total_seconds() > rules.days * _DAY:
+            counts["outside_window"] += 1
+        elif isinstance(one, str):
+            counts[one] += 1
+        else:
+            candidates.append(one)
+    kept = sorted(_without_forks(candidates), key=_order)
+    counts.update(transcripts=len(seen), forks=len(candidates) - len(kept), qualifying=len(kept))
+    records, used = tuple(one.record for one in kept), tuple(one.file for one in kept)
+    return Found(ScanCounts(**counts), records, used, until)
+
+
+def _read(
+    files: Sequence[File], rules: Rules, counts: Counter[str], progress: Progress, edit: Edit
+) -> Iterator[tuple[datetime | None, _Candidate | str]]:
+    """Each transcript's end, with its record or the reason that it has none."""
+    tools, done, total = Tools(rules.tools, rules.before), 0, sum(file.size for file in files)
+
+    def tell(read: int) -> None:
+        progress((done + read) >> 20, total >> 20, "MiB of transcripts")
+
+    for file in files:
+        stream = Stream(file, tell)
+        try:
+            threads, bad = tally(edit(stream), tools)
+        except OSError:
+            threads = []
+            counts["unreadable"] += 1
+        else:
+            counts.update(files=1, bad_lines=bad, long_lines=stream.long_lines)
+        for number, thread in enumerate(threads):
+            if thread.counts.total() < rules.min_calls:
+                yield thread.end, "too_few_calls"
+            elif thread.first_use is None:
+                yield thread.end, "without_tool"
+            else:
+                record = _record(thread, thread.first_use, stream.digest.hexdigest(), number)
+                yield thread.end, _Candidate(record, file, thread.first_use_id)
+        done += file.size
+        tell(0)
+
+
+def _record(thread: Thread, first_use: int, digest: str, number: int) -> Transcript:
+    return Transcript(
+        sha256=digest,
+        thread=number,
+        subagent=thread.subagent,
+        start=_stamp(thread.start),
+        end=_stamp(thread.end),
+        tool_call_count=thread.counts.total(),
+        tool_counts=dict(sorted(thread.counts.items())),
+        first_graph_call_index=first_use,
+        pre_graph_grep=thread.searches > 0,
+        pre_graph_grep_n=thread.searches,
+        tokens=Tokens(*thread.tokens),
+    )
+
+
+def _stamp(time: datetime | None) -> str | None:
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z") if time else None
+
+
+def _order(one: _Candidate) -> tuple[str, str, int]:
+    return one.record.start or "", one.record.sha256, one.record.thread
+
+
+def _without_forks(candidates: list[_Candidate]) -> Iterable[_Candidate]:
+    """Transcripts that share their first use of the tool saw one event. The longest stands."""
+    shortest_first = sorted(candidates, key=lambda one: (one.record.tool_call_count, _order(one)))
+    return {one.first_use_id or index: one for index, one in enumerate(shortest_first)}.values()
+
+
+def warnings(counts: ScanCounts) -> tuple[str, ...]:
+    said = (
+        (counts.unreadable, "path", "that could not be read"),
+        (counts.not_followed, "path", "to a link, pipe or device"),
+        (counts.bad_lines, "line", "cut off, or not a JSON object in UTF-8"),
+        (counts.long_lines, "line", f"over {LINE_LIMIT >> 20} MiB"),
+        (counts.undated, "transcript", "with no timestamp"),
+        (counts.forks, "fork", "made after the first use of the tool"),
+    )
+    lines = [f"Left out {counted(count, noun)} {why}." for count, noun, why in said if count]
+    if not counts.qualifying:
+        lines.append(
+            f"Nothing qualifies in {counted(counts.files, '.jsonl file')}: "
+            f"{counts.outside_window:,} outside the window, {counts.too_few_calls:,} with too few "
+            f"calls, {counts.without_tool:,} without the tool."
+        )
+    return tuple(lines)

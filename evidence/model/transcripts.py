@@ -1,0 +1,112 @@
+"""What is kept of agents' transcripts, and the verdict on them."""
+
+from typing import Literal
+
+from attrs import frozen
+
+DAYS = 14
+MIN_CALLS = 10
+TOOLS = ("mcp__code-search__*", "mcp__code-graph__*")
+BEFORE = ("Glob", "Grep", "Read")
+MAX_RATE = "37%"
+MIN_DROP = "40%"
+MIN_TRANSCRIPTS = 30
+LINE_LIMIT = 8 << 20
+
+
+@frozen
+class Tokens:
+    input: int
+    output: int
+    cache_creation: int
+    cache_read: int
+
+
+@frozen(kw_only=True)
+class Transcript:
+    """One agent's work: a line of a scan."""
+
+    version: Literal[1] = 1
+    sha256: str
+    """Of its file."""
+    thread: int
+    """Which agent of that file it is, from zero."""
+    subagent: bool
+    start: str | None
+    end: str | None
+    tool_call_count: int
+    tool_counts: dict[str, int]
+    first_graph_call_index: int
+    pre_graph_grep: bool
+    pre_graph_grep_n: int
+    tokens: Tokens
+    path: str | None = None
+    """From the scanned folder, and only if it was asked for."""
+
+
+@frozen(kw_only=True)
+class ScanCounts:
+    files: int = 0
+    unreadable: int = 0
+    """Files and folders."""
+    not_followed: int = 0
+    """Links, pipes and devices."""
+    bad_lines: int = 0
+    long_lines: int = 0
+    transcripts: int = 0
+    """The sum of the six counts that follow."""
+    undated: int = 0
+    outside_window: int = 0
+    too_few_calls: int = 0
+    without_tool: int = 0
+    forks: int = 0
+    qualifying: int = 0
+
+
+@frozen(kw_only=True)
+class Rate:
+    """How many transcripts searched by hand first. Rates run from 0 to 1."""
+
+    searched_first: int
+    transcripts: int
+    rate: float | None
+    low: float | None
+    """With `high`, the 95% Wilson interval."""
+    high: float | None
+
+
+@frozen(kw_only=True)
+class Rates:
+    all: Rate
+    short: Rate
+    medium: Rate
+    long: Rate
+
+
+@frozen(kw_only=True)
+class Scan:
+    counts: ScanCounts
+    rates: Rates
+    """Of `records`."""
+    warnings: tuple[str, ...]
+    records: tuple[Transcript, ...]
+
+
+@frozen(kw_only=True)
+class Condition:
+    name: Literal["max_rate", "min_drop", "min_transcripts"]
+    met: bool
+    message: str
+
+
+@frozen(kw_only=True)
+class Verdict:
+    verdict: Literal["PASS", "FAIL"]
+    inconclusive: bool
+    """It failed with too few transcripts to tell."""
+    conditions: tuple[Condition, ...]
+    post: Rates
+    baseline: Rates | None
+    """None if the baseline was given as a rate."""
+    baseline_rate: float | None
+    drop: float | None
