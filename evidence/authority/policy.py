@@ -20,7 +20,7 @@ E = TypeVar("E", bound=Entry, covariant=True)
 History = Mapping[str, Entry]
 """A whole ledger, by id. Ids are digests, so a signed entry also fixes all its ancestors."""
 
-_UNWAIVABLE = frozenset({Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE})
+_UNWAIVABLE = frozenset({Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE, Rule.STALE_DECISION})
 RUN_AGAIN = "Run `evidence run` again, and review the new packet."
 
 

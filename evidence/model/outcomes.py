@@ -39,6 +39,7 @@ class Rule(StrEnum):
     TOO_LARGE = "too-large", Outcome.ERROR
     PIN_MISMATCH = "pin-mismatch", Outcome.STALE_HASH
     DIRTY_FIXTURE = "dirty-fixture", Outcome.STALE_HASH
+    STALE_DECISION = "stale-decision", Outcome.STALE_HASH
     REDEFINED = "redefined", Outcome.STALE_HASH
     PROTECTED_PATH = "protected-path", Outcome.UNSAFE
     TEST_WEAKENED = "test-weakened", Outcome.UNSAFE

@@ -30,7 +30,7 @@ def grade(keys: ReplayKeys, data: bytes) -> Measurement:
     try:
         result = replay_bytes(data, keys.fixture)
     except InvalidInput as error:
-        rule = Rule.PIN_MISMATCH if isinstance(error, StaleDecision) else Rule.CRASH
+        rule = Rule.STALE_DECISION if isinstance(error, StaleDecision) else Rule.CRASH
         problems = tuple(Finding(rule, line) for line in error.problem.split("\n"))
         return Measurement(findings=problems, notes=(error.mend,) if error.mend else ())
     checks = dict(_checks(keys, result))
