@@ -23,6 +23,7 @@ _NO_CAUSE = (
     "A change in the rate of searching by hand does not show its cause: "
     "tasks, models and prompts may differ between the transcripts."
 )
+_UNREAD = "Some transcripts could not be read, and the rates leave them out."
 
 
 @frozen
@@ -61,7 +62,7 @@ def _judged(spec: Spec, scans: _Scans) -> Measurement:
         notes=tuple(
             f"{side}: {line}" for side, one in sides.items() for line in warnings(one.counts)
         ),
-        limitations=(_NO_CAUSE,),
+        limitations=(_NO_CAUSE, *[_UNREAD] * any(one.counts.unreadable for one in sides.values())),
         details=TranscriptDetails(
             comparison=verdict, scans={side: one.counts for side, one in sides.items()}
         ),
