@@ -1,0 +1,252 @@
+"""Asking a model or a command to choose among the top candidates."""
+
+import json
+import os
+import re
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import jmespath
+from attrs import frozen
+
+from evidence.model.codec import converter, digest_of, dump
+from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.model.text import storable
+from evidence.workspace.output import Secrets
+from evidence.workspace.process import MARK, Dialogue, Launch, execute
+
+if TYPE_CHECKING:
+    import openai
+
+TIMEOUT = 30.0
+RETRIES = 2
+_MOST_RETRIES = 5
+_LONGEST_WAIT = 3600
+_ANSWER_LIMIT = 1 << 20
+_FIRST_PAUSE = 0.25
+_WRAPPING = re.compile(r"\A\s*<think>.*?</think>|^```\w*\s*$", re.DOTALL | re.MULTILINE)
+
+
+class SelectorFailed(Exception):
+    def __init__(self, why: str) -> None:
+        super().__init__(why)
+        self.why = why
+
+
+@frozen
+class Offer:
+    path: str
+    symbol: str | None = None
+    intent: str | None = None
+
+
+@frozen
+class Question:
+    """It holds no score, no source text and no path of this machine."""
+
+    request: str
+    candidates: tuple[Offer, ...]
+
+    @property
+    def prompt(self) -> str:
+        lines = ["Which one file should be edited to make this change?", ""]
+        lines += [f"Change: {self.request}", "", "Files:"]
+        for offer in self.candidates:
+            function = offer.symbol and offer.symbol.removeprefix(offer.path).removeprefix("::")
+            notes = ": ".join(" ".join(note.split()) for note in (function, offer.intent) if note)
+            lines.append(f"- {offer.path}" + (f" ({notes})" if notes else ""))
+        lines += ["", "Answer with the path of one of these files, and nothing else."]
+        return storable("\n".join(lines))
+
+    @property
+    def digest(self) -> str:
+        return digest_of({"version": 1, "prompt": self.prompt})
+
+    def to_bytes(self) -> bytes:
+        asked = {"prompt": self.prompt, "digest": self.digest}
+        return dump({"version": 1, **converter.unstructure(self), **asked})
+
+
+Selector = Callable[[Question], str]
+"""Returns the raw answer, or raises `SelectorFailed`."""
+
+
+def named_file(answer: str) -> str:
+    """The path in an answer; empty if there is none. Prose isn't searched: it may say "not X"."""
+    text = _WRAPPING.sub("", answer).strip()
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = text.removeprefix("- ").strip("`'")
+    if isinstance(value, dict):
+        value = value.get("target_file")
+    return value.removeprefix("./") if isinstance(value, str) else ""
+
+
+def _check_timeout(seconds: float) -> None:
+    if not 0 < seconds <= _LONGEST_WAIT:
+        raise InvalidInput(
+            f"The selector's timeout can't be {seconds:g} s.",
+            f"Give more than 0 and at most {_LONGEST_WAIT}.",
+        )
+
+
+@frozen
+class CommandSelector:
+    """The user's own program, run uncontained: the question on stdin, the answer on stdout."""
+
+    argv: Sequence[str]
+    timeout: float = TIMEOUT
+
+    def __attrs_post_init__(self) -> None:
+        _check_timeout(self.timeout)
+
+    def __call__(self, question: Question) -> str:
+        name = self.argv[0]
+        with (
+            tempfile.TemporaryDirectory(prefix="evidence-selector-") as mark,
+            tempfile.TemporaryFile() as stdin,
+            tempfile.TemporaryFile() as stdout,
+        ):
+            stdin.write(question.to_bytes())
+            stdin.seek(0)
+            done = execute(
+                Launch(self.argv, os.getcwd(), {**os.environ, MARK: mark}),
+                name=name,
+                timeout=self.timeout,
+                limit=_ANSWER_LIMIT,
+                secrets=Secrets({}),
+                cancelled=threading.Event(),
+                dialogue=Dialogue(stdin.fileno(), stdout.fileno()),
+            )
+            stdout.seek(0)
+            answer = stdout.read(_ANSWER_LIMIT + 1)
+        if done.error:
+            raise SelectorFailed(done.error.message)
+        if done.exit_code:
+            said = f": {done.last_words}" if done.last_words else ""
+            raise SelectorFailed(f"`{name}` exited with {done.exit_code}{said}")
+        if len(answer) > _ANSWER_LIMIT:
+            raise SelectorFailed("its answer is over 1 MiB")
+        return answer.decode("utf-8-sig", errors="replace")
+
+
+@frozen
+class EndpointSelector:
+    """An OpenAI-compatible server. It gets no key but the one in the variable `key_env`."""
+
+    url: str
+    model: str
+    key_env: str | None = None
+    timeout: float = TIMEOUT
+    """For each attempt."""
+    retries: int = RETRIES
+
+    def __attrs_post_init__(self) -> None:
+        _check_timeout(self.timeout)
+        if not 0 <= self.retries <= _MOST_RETRIES:
+            raise InvalidInput(
+                f"The selector can't retry {self.retries} times.", f"Give 0 to {_MOST_RETRIES}."
+            )
+        if not _is_base_url(self.url):
+            raise InvalidInput(
+                "The selector's URL must be http or https, with a host and no password or query.",
+                "Write it like http://localhost:8080/v1.",
+            )
+        if not self.model:
+            raise InvalidInput("The selector's model has no name.", "Give --selector-model.")
+
+    def check(self) -> None:
+        """Refuse a set-up that can't work, without loading the library or sending anything."""
+        if find_spec("openai") is None:
+            raise CouldNotMeasure(
+                "An endpoint selector needs the `openai` library.",
+                "Install it: pip install 'evidence-packets[ai]'",
+            )
+        # Neither is quoted: the name may be a key that was pasted in its place.
+        if self.key_env and not re.fullmatch(r"[!-~]+", self._key):
+            raise InvalidInput(
+                "The variable named for the selector's key is not set, or holds no key.",
+                "Export the key, and give that variable's name to --selector-key-env.",
+            )
+
+    @property
+    def _key(self) -> str:
+        return os.environ.get(self.key_env, "").strip() if self.key_env else ""
+
+    def __call__(self, question: Question) -> str:
+        self.check()
+        import openai
+
+        http = openai.DefaultHttpxClient(follow_redirects=False)
+        # The library's own retries would wait as long as the server says.
+        with openai.OpenAI(
+            base_url=self.url, api_key="-", timeout=self.timeout, max_retries=0, http_client=http
+        ) as client:
+            for attempt in range(self.retries + 1):
+                if attempt:
+                    time.sleep(_FIRST_PAUSE * 2 ** (attempt - 1))
+                try:
+                    body = self._ask(client, question)
+                except openai.APIStatusError as error:
+                    # Not its body, which may quote the key.
+                    why = f"{self.url} answered HTTP {error.status_code}"
+                    if error.status_code < 500 and error.status_code not in (408, 429):
+                        raise SelectorFailed(why) from None
+                except (openai.APITimeoutError, TimeoutError):
+                    why = f"{self.url} did not answer in {self.timeout:g} s"
+                except Exception as error:
+                    # While a body is read, the transport's errors come through unwrapped.
+                    cause = type(error.__cause__ or error).__name__
+                    why = f"the connection to {self.url} failed ({cause})"
+                else:
+                    return _content(body)
+        raise SelectorFailed(why + (f", on the last of {attempt + 1} attempts" if attempt else ""))
+
+    def _ask(self, client: "openai.OpenAI", question: Question) -> bytes:
+        import openai
+
+        # The library fills headers from OPENAI_* variables, which were meant for another server.
+        headers: dict[str, str | openai.Omit] = dict.fromkeys(client.default_headers, openai.omit)
+        headers |= dict.fromkeys(("Accept", "Content-Type"), "application/json")
+        headers["Authorization"] = f"Bearer {self._key}" if self._key else openai.omit
+        deadline, body = time.monotonic() + self.timeout, b""
+        with client.chat.completions.with_streaming_response.create(
+            model=self.model,
+            messages=[{"role": "user", "content": question.prompt}],
+            temperature=0,
+            extra_headers=headers,
+        ) as response:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > _ANSWER_LIMIT:
+                    break
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+        return Secrets({"key": self._key}).redact(body)
+
+
+def _is_base_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        addressed = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return addressed and url.isprintable() and "@" not in parts.netloc and not parts.query
+
+
+def _content(body: bytes) -> str:
+    if len(body) > _ANSWER_LIMIT:
+        raise SelectorFailed("its answer is over 1 MiB")
+    try:
+        message = jmespath.search("choices[0].message", json.loads(body))
+    except (ValueError, RecursionError):
+        message = None
+    if not isinstance(message, dict) or not isinstance(message.get("content"), str | None):
+        raise SelectorFailed("its reply is not a chat completion")
+    return message.get("content") or ""

@@ -1,0 +1,53 @@
+"""Where a change probably belongs, and how that was decided."""
+
+from typing import Literal
+
+from attrs import frozen
+
+Confidence = Literal["high", "medium", "low"]
+SelectorStatus = Literal[
+    "not-configured", "not-asked", "agreed", "overrode", "no-answer", "outside-candidates", "error"
+]
+
+
+@frozen
+class Candidate:
+    path: str
+    score: float
+    anchor: str | None = None
+    symbol: str | None = None
+    line: int | None = None
+
+
+@frozen
+class Selection:
+    """What the selector did."""
+
+    status: SelectorStatus
+    message: str
+    question: str | None = None
+    """The digest of what it was asked. None if it wasn't."""
+
+    @property
+    def fell_back(self) -> bool:
+        return self.status in ("no-answer", "outside-candidates", "error")
+
+
+@frozen(kw_only=True)
+class Suggestion:
+    version: Literal[1] = 1
+    request: str
+    target_file: str | None = None
+    """None if nothing matches."""
+    target_anchor: str | None = None
+    target_symbol: str | None = None
+    target_line: int | None = None
+    confidence: Confidence
+    """In the deterministic pick, whatever a selector chose."""
+    why: tuple[str, ...] = ()
+    scope: str | None = None
+    """A pattern that admits the target file."""
+    candidates: tuple[Candidate, ...] = ()
+    """The deterministic ranking, which no selector reorders."""
+    selector: Selection
+    warnings: tuple[str, ...] = ()
