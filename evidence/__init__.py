@@ -1,6 +1,7 @@
 """Try a change in a disposable workspace, sign what happened, and review it.
 
-The functions here mirror the commands. Every other module is private.
+The functions here mirror the commands; `score_candidates` is the ranking behind `locate`.
+Every other module is private.
 """
 
 from importlib import import_module
@@ -12,12 +13,14 @@ if TYPE_CHECKING:
     from evidence.api.archive import archive
     from evidence.api.audit import audit
     from evidence.api.compare import compare
+    from evidence.api.locate import locate
     from evidence.api.log import log
     from evidence.api.pin import pin
     from evidence.api.promote import promote
     from evidence.api.replay import replay
     from evidence.api.review import review
     from evidence.api.run import run
+    from evidence.api.score_candidates import score_candidates
     from evidence.api.show import show
     from evidence.api.signers import signers
     from evidence.api.transcripts import transcripts
@@ -35,12 +38,14 @@ __all__ = [
     "archive",
     "audit",
     "compare",
+    "locate",
     "log",
     "pin",
     "promote",
     "replay",
     "review",
     "run",
+    "score_candidates",
     "show",
     "signers",
     "transcripts",

@@ -11,6 +11,7 @@ from evidence.cli import (
     archive,
     audit,
     compare,
+    locate,
     log,
     pin,
     promote,
@@ -44,6 +45,7 @@ app.add_typer(signers.app, name="signers")
 app.command()(archive.archive)
 app.command()(audit.audit)
 app.command()(pin.pin)
+app.command()(locate.locate)
 app.command()(replay.replay)
 app.add_typer(transcripts.app, name="transcripts")
 

@@ -209,6 +209,25 @@ class EndpointSelector:
         raise SelectorFailed(why + (f", on the last of {attempt + 1} attempts" if attempt else ""))
 
     def _ask(self, client: "openai.OpenAI", question: Question) -> bytes:
+        """Small models answer in prose unless a schema holds them. Some servers refuse one."""
+        import openai
+
+        schema = {
+            "type": "object",
+            "properties": {
+                "target_file": {"type": "string", "enum": [c.path for c in question.candidates]}
+            },
+            "required": ["target_file"],
+            "additionalProperties": False,
+        }
+        held = {"name": "pick", "strict": True, "schema": schema}
+        try:
+            shape = {"type": "json_schema", "json_schema": held}
+            return self._post(client, question, {"response_format": shape})
+        except (openai.BadRequestError, openai.UnprocessableEntityError):
+            return self._post(client, question, {})
+
+    def _post(self, client: "openai.OpenAI", question: Question, extra: dict[str, object]) -> bytes:
         import openai
 
         # The library fills headers from OPENAI_* variables, which were meant for another server.
@@ -221,6 +240,7 @@ class EndpointSelector:
             messages=[{"role": "user", "content": question.prompt}],
             temperature=0,
             extra_headers=headers,
+            extra_body=extra,
         ) as response:
             for chunk in response.iter_bytes():
                 body += chunk

@@ -1,0 +1,88 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from evidence.api.project import Project, StrPath
+from evidence.kinds.commands import split_command
+from evidence.kinds.locate.intents import LIMIT, read_intents, unused
+from evidence.kinds.locate.ranking import Index
+from evidence.kinds.locate.selectors import (
+    RETRIES,
+    TIMEOUT,
+    CommandSelector,
+    EndpointSelector,
+    Selector,
+)
+from evidence.kinds.locate.suggest import suggest
+from evidence.model.errors import InvalidInput
+from evidence.model.suggestions import Suggestion
+from evidence.packet.listing import Exclusions, list_source
+
+_LONGEST_REQUEST = 20_000
+
+
+def locate(
+    request: str,
+    *,
+    root: StrPath | None = None,
+    top: int = 5,
+    ai: bool = False,
+    intents: StrPath | None = None,
+    selector_url: str | None = None,
+    selector_model: str | None = None,
+    selector_key_env: str | None = None,
+    selector_command: str | Sequence[str] | None = None,
+    selector_timeout: float = TIMEOUT,
+    selector_retries: int = RETRIES,
+) -> Suggestion:
+    """The file and the function that a change request most likely concerns. Writes nothing."""
+    check_request(request)
+    if top < 1:
+        raise InvalidInput(f"--top can't be {top}.", "Give 1 or more.")
+    selector: Selector | None = None
+    if selector_url and selector_command:
+        raise InvalidInput(
+            "Two selectors are named: a URL and a command.",
+            "Keep one. EVIDENCE_SELECTOR_URL or EVIDENCE_SELECTOR_COMMAND may be set.",
+        )
+    if selector_url:
+        selector = EndpointSelector(
+            selector_url, selector_model or "", selector_key_env, selector_timeout, selector_retries
+        )
+        selector.check()
+    elif selector_command:
+        try:
+            selector = CommandSelector(split_command(selector_command), selector_timeout)
+        except ValueError as error:
+            raise InvalidInput(f"--selector-command {error}") from None
+    index = index_of(root, intents)
+    warnings = unused(index.intents, (anchor.name for anchor in index.anchors))
+    if ai and selector is None:
+        warnings += ("--ai has no effect without --selector-url or --selector-command.",)
+    found = suggest(index, request, selector=selector, ai=ai, top=top)
+    return evolve(found, warnings=warnings)
+
+
+def check_request(request: str) -> None:
+    if not request.strip():
+        raise InvalidInput("The request is empty.", "Say in plain words what should change.")
+    if len(request) > _LONGEST_REQUEST:
+        raise InvalidInput(
+            f"The request is over {_LONGEST_REQUEST:,} characters.", "Keep to what should change."
+        )
+
+
+def index_of(root: StrPath | None, intents: StrPath | None) -> Index:
+    folder = Project.find().root if root is None else Path(root).resolve()
+    if not folder.is_dir():
+        raise InvalidInput(f"{root} is not a folder.", "Give --root the folder of the source.")
+    described = {}
+    if intents is not None:
+        try:
+            with open(intents, "rb") as file:
+                described = read_intents(file.read(LIMIT + 1), str(intents))
+        except OSError as error:
+            problem = f"The intents at {intents} can't be read: {error.strerror}."
+            raise InvalidInput(problem, "Check the path.") from None
+    return Index(folder, list_source(folder, Exclusions.of(folder)), described)
