@@ -17,6 +17,7 @@ from evidence.kinds.locate.selectors import (
 from evidence.kinds.locate.suggest import suggest
 from evidence.model.errors import InvalidInput
 from evidence.model.suggestions import Suggestion
+from evidence.model.text import SURROGATE
 from evidence.packet.listing import Exclusions, list_source
 
 _LONGEST_REQUEST = 20_000
@@ -67,6 +68,8 @@ def locate(
 def check_request(request: str) -> None:
     if not request.strip():
         raise InvalidInput("The request is empty.", "Say in plain words what should change.")
+    if SURROGATE.search(request):
+        raise InvalidInput("The request is not text in this locale.", "Use a UTF-8 locale.")
     if len(request) > _LONGEST_REQUEST:
         raise InvalidInput(
             f"The request is over {_LONGEST_REQUEST:,} characters.", "Keep to what should change."

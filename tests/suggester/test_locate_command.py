@@ -2,7 +2,7 @@ import json
 import shlex
 
 import pytest
-from support import sh, tree
+from support import python, record, sh, tree
 
 import evidence
 
@@ -27,9 +27,9 @@ def test_the_printed_scope_works_in_try(app):
     assert "Why" in printed
     scope = shlex.split(printed.splitlines()[-1])
     edit = sh("echo '# done' >> 'app/[id] x/auth.py'")
-    proof = "grep -q done 'app/[id] x/auth.py'"
+    proof = shlex.join(python("exec(open('app/[id] x/auth.py').read())"))
     result = app.json("try", *scope, "--proof", proof, "--isolation", "copy", "--", *edit)
-    assert result["status"] == "passed"
+    assert record(result, "try")["findings"] == []
 
 
 def test_an_always_wrong_selector_cannot_change_a_high_pick(app, tmp_path):
@@ -86,6 +86,7 @@ def test_bad_intents(app, data, problem):
     [
         ({"request": " "}, "empty"),
         ({"request": "a" * 20_001}, "over 20,000"),
+        ({"request": "\udceb"}, "UTF-8 locale"),
         ({"top": 0}, "--top"),
         ({"root": "no such folder"}, "not a folder"),
         ({"intents": "no such file"}, "can't be read"),

@@ -1,6 +1,7 @@
 """Pinned descriptions of anchors, in any language."""
 
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from evidence.model.codec import decode, parse_json
 from evidence.model.errors import InvalidInput
@@ -20,7 +21,7 @@ def read_intents(data: bytes, where: str) -> dict[str, str]:
     for name, entry in table.items():
         if not isinstance(entry, dict) or not isinstance(entry.get("intent"), str):
             raise InvalidInput(f"{where}: `{name:.80}` has no `intent` text.", _SHAPE)
-    return {name: entry["intent"] for name, entry in table.items()}
+    return {name: normalize("NFC", entry["intent"]) for name, entry in table.items()}
 
 
 def unused(intents: Iterable[str], anchors: Iterable[str]) -> tuple[str, ...]:
