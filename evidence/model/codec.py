@@ -6,6 +6,7 @@ import itertools
 import json
 import math
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -16,7 +17,7 @@ import cattrs.cols
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 
 from evidence.model.errors import InvalidInput
-from evidence.model.text import SURROGATE, escape
+from evidence.model.text import SURROGATE, escape, shown
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -114,7 +115,8 @@ def parse_json(data: bytes, where: str, parse_int: Callable[[str], int] = int) -
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Table:
     table = dict(pairs)
     if len(table) != len(pairs):
-        raise ValueError("a key is repeated")
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key `{shown(key[:64])}` is repeated")
     return table
 
 

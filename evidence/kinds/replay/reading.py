@@ -36,6 +36,11 @@ def replay_bytes(data: bytes, where: str) -> Replay:
             f"{where} starts with a byte order mark (BOM).", "Save it as UTF-8 without one."
         )
     document = parse_json(data, where, parse_int=_integer)
+    if not isinstance(document, dict):
+        raise InvalidInput(
+            f"{where} is not a JSON object.",
+            "A fixture has `schema_version`, `task`, `findings`, `threads` and `decisions`.",
+        )
     try:
         _check_shape(document, "", 0)
     except ValueError as error:
