@@ -61,8 +61,8 @@ class transcripts:
         if target:
             with replacing(target) as file:
                 file.writelines(as_lines(records))
-        counts = found.counts
-        return Scan(counts=counts, rates=rates(records), warnings=warnings(counts), records=records)
+        said = warnings(found, rules)
+        return Scan(counts=found.counts, rates=rates(records), warnings=said, records=records)
 
     @staticmethod
     def compare(
@@ -106,7 +106,7 @@ def _names(globs: Sequence[str], flag: str) -> tuple[str, ...]:
 
 def _target(output: "StrPath", root: str) -> Path:
     target = Path(os.path.realpath(output))
-    if not target.parent.is_dir() or (target.exists() and not target.is_file()):
+    if not target.parent.is_dir() or (os.path.exists(output) and not target.is_file()):
         raise InvalidInput("--output is not a file in a folder that exists.", "Check the path.")
     if target.is_relative_to(root) and target.suffix.lower() == ".jsonl" and target.exists():
         try:

@@ -31,6 +31,8 @@ class Transcript:
     """Of its file."""
     thread: int
     """Which agent of that file it is, from zero."""
+    copy: int = 0
+    """Which of several files with the same bytes it is in, from zero."""
     subagent: bool
     start: str | None
     end: str | None

@@ -107,6 +107,61 @@ def test_the_other_shape(scan):
     assert (found.end, found.tokens) == ("2026-03-01T10:00:00.000Z", Tokens(20, 7, 0, 30))
 
 
+def items(*payloads, kind="response_item"):
+    return [{"type": kind, "timestamp": STAMP, "payload": payload} for payload in payloads]
+
+
+@pytest.mark.parametrize(
+    ("server", "name", "full"),
+    [
+        ("mcp__code-search", "find", TOOL),
+        ("mcp__code-search__", "find", TOOL),
+        ("mcp__code-search", TOOL, TOOL),
+        ("functions", TOOL, TOOL),
+        ("mcp__code_search", "find", "mcp__code_search__find"),
+    ],
+)
+def test_the_other_shape_names_a_server_apart(scan, server, name, full):
+    call = {"type": "function_call", "namespace": server, "name": name}
+    lines = items({"type": "local_shell_call"}, call, {"type": "web_search_call"})
+    [found] = scan(lines, min_calls=3, before=["local_shell"]).records
+    assert found.tool_counts == {"local_shell": 1, full: 1, "web_search": 1}
+    assert (found.first_graph_call_index, found.pre_graph_grep) == (1, True)
+
+
+def test_the_other_shape_counts_cache_writes_within_its_input(scan):
+    total = {"input_tokens": 50, "cached_input_tokens": 30, "cache_write_input_tokens": 15}
+    lines = items({"type": "token_count", "info": {"total_token_usage": total}}, kind="event_msg")
+    assert scan(session(TOOL) + lines).records[0].tokens == Tokens(5, 0, 15, 30)
+
+
+def test_a_garbled_name_is_counted_and_not_kept(scan):
+    garbled = ['Bash command="cat notes"', "/home/private/x", TOOL + "<arg>private"]
+    [found] = scan(session(*garbled, "docs/find")).records
+    assert found.tool_counts == {"(other)": 3, "Edit": 6, "docs/find": 1}
+    assert found.first_graph_call_index == 2
+
+
+@pytest.mark.parametrize("spoiled", [{"before": ["grep"]}, {"tools": ["*"]}])
+def test_settings_that_can_see_no_search_are_said(scan, spoiled):
+    assert scan(session("Grep", TOOL), session(TOOL)).warnings == ()
+    [said] = scan(**spoiled).warnings
+    assert "The rate of 0% may mean nothing" in said
+
+
+def test_an_agent_with_only_a_shell_is_said(scan):
+    [said] = scan(session("Bash", TOOL, "Read"), session("exec_command", TOOL)).warnings
+    assert "a shell is used, and never a search by hand (Glob, Grep, Read), in 1 " in said
+    assert scan(before=["Read", "exec_command"]).warnings == ()
+
+
+def test_files_with_the_same_bytes_are_numbered_and_said(scan, tmp_path):
+    found = scan(*[session("Grep", TOOL)] * 3, output=tmp_path / "out")
+    assert [one.copy for one in found.records] == [0, 1, 2]
+    assert found.warnings == ("Counted 2 transcripts whose file has another's bytes.",)
+    assert evidence.transcripts.compare(tmp_path / "out", baseline_rate=0).post.all.transcripts == 3
+
+
 def test_timestamps_step_backwards(scan):
     stamps = ["2026-03-02T02:00:00+02:00", "2026-02-01T00:00:00", "soon", "0001-01-01T00:00+01:00"]
     [found] = scan(session(TOOL) + [{"timestamp": stamp} for stamp in stamps]).records
@@ -160,12 +215,13 @@ def test_unreadable_paths_are_counted(scan, tmp_path):
     with pytest.raises(evidence.CouldNotMeasure):
         scan()
     (tmp_path / "closed").mkdir(0)
-    assert scan(session(TOOL)).warnings == ("Left out 2 paths that could not be read.",)
+    assert scan(session(TOOL, "Read")).warnings == ("Left out 2 paths that could not be read.",)
 
 
 def test_a_file_that_vanishes_is_counted(scan, tmp_path):
     gone = tmp_path / "1.jsonl"
-    found = scan(session(TOOL), session(TOOL), progress=lambda *_: gone.unlink(missing_ok=True))
+    lines = session(TOOL, "Read")
+    found = scan(lines, lines, progress=lambda *_: gone.unlink(missing_ok=True))
     assert found.warnings == ("Left out 1 path that could not be read.",)
 
 
@@ -196,7 +252,12 @@ def table(**keys):
     return either(st.fixed_dictionaries(keys))
 
 
-BLOCK = table(type=either("tool_use", "function_call"), id=either("a"), name=either(TOOL))
+BLOCK = table(
+    type=either("tool_use", "function_call"),
+    id=either("a"),
+    name=either(TOOL, "find"),
+    namespace=either("mcp__a"),
+)
 LINE = table(
     type=either("assistant", "response_item", "session_meta"),
     isSidechain=ANY,

@@ -100,6 +100,16 @@ def test_a_spoiled_scan_is_refused(scanned, line):
         evidence.transcripts.compare(file, baseline_rate=40)
 
 
+def test_joined_scans_cannot_count_a_transcript_twice(tmp_path):
+    population(tmp_path / "all", 0, 15)
+    post = tmp_path / "post"
+    evidence.transcripts.scan(tmp_path / "all", days=0, output=post)
+    assert unmet(evidence.transcripts.compare(post, baseline_rate=90)) == ["min_transcripts"]
+    post.write_text(post.read_text() * 2)
+    with pytest.raises(evidence.InvalidInput, match="line 16 is the transcript of line 1 again"):
+        evidence.transcripts.compare(post, baseline_rate=90)
+
+
 def test_the_commands(project):
     population(project.root / "all/-home-private", 6, 30, cwd="/home/private")
     scan = ("transcripts", "scan", "all", "--days", 0)
@@ -109,6 +119,7 @@ def test_the_commands(project):
     assert "private" not in done.stdout + done.stderr
     assert project.evidence(*scan, "--count-only", "--output", "post").stdout == "30\n"
     assert (project.root / "post").read_text() == done.stdout
+    assert "not a file" in project.evidence(*scan, "--output", "/dev/stdout", code=2).stderr
     named = json.loads(project.evidence(*scan, "--json", "--paths").stdout)
     assert named["records"][0]["path"] == "-home-private/00.jsonl"
     compare = ("transcripts", "compare", "--post", "post")

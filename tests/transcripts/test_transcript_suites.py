@@ -31,7 +31,12 @@ def test_the_shipped_suite_passes_with_its_controls(project, isolation):
 def test_the_window_counts_back_from_the_newest_transcript(project, post):
     write(post / "edge.jsonl", session(TOOL, at="2026-02-24T10:29:00Z"))
     write(post / "old.jsonl", session(TOOL, at="2026-02-24T10:28:59Z"))
-    counts = one(project.run(), "a").details.scans["post"]
+    record = one(project.run(), "a")
+    assert record.notes == (
+        "post: 3 of 31 searched by hand first: 9.7%, with a 95% interval of 3.3% to 24.9%.",
+        "post: Left out 1 transcript from over 14 days before the newest, of 2026-03-10.",
+    )
+    counts = record.details.scans["post"]
     assert (counts.qualifying, counts.outside_window) == (31, 1)
 
 
@@ -41,6 +46,29 @@ def test_the_rate_is_gated_with_a_tolerance(project, post):
     assert verdict(one(project.run(), "a")) == ("clean",)
     population(post, 5, 30)
     assert verdict(one(project.run(), "a")) == ("regression", "worse")
+
+
+def test_a_rise_of_exactly_the_tolerance_is_not_worse(project, post):
+    population(post, 10, 60)
+    project.promote(project.run())
+    population(post, 13, 60)
+    assert verdict(one(project.run(), "a")) == ("clean",)
+
+
+def test_a_rate_with_no_room_to_rise_skips_the_control(project, post):
+    population(post, 29, 30)
+    lenient = {"baseline_rate": "100%", "max_rate": "100%", "min_drop": 0}
+    project.suite("agents", [SCENARIO | lenient], kind="transcripts")
+    view = project.run()
+    assert (view.run.status, one(view, "control-regression").outcome) == ("passed", "skipped")
+
+
+def test_a_search_that_cannot_be_seen_is_a_limitation(project, post):
+    assert "`before`" not in "".join(project.run().run.limitations)
+    project.suite("agents", [SCENARIO | {"before": ["grep"]}], kind="transcripts")
+    view = project.run()
+    assert "`before` does not name" in "".join(view.run.limitations)
+    assert "may mean nothing" in "".join(one(view, "a").notes)
 
 
 def test_an_empty_folder_fails(project, post):
@@ -86,6 +114,7 @@ def test_no_prompt_or_name_reaches_a_packet(project, own_home):
         ({"tolerance": [1]}, "not a rate"),
         ({"min_transcripts": 0}, "at least 1"),
         ({"before": []}, "is empty"),
+        ({"before": ["Grep, Read"]}, "with a comma"),
     ],
 )
 def test_a_spoiled_scenario_is_refused(project, post, keys, said):

@@ -20,8 +20,11 @@ _USAGE_KEYS = (
     "cache_creation_input_tokens",
     "cache_read_input_tokens",
 )
+_TOTAL_KEYS = (*_USAGE_KEYS[:2], "cache_write_input_tokens", "cached_input_tokens")
 # Some providers number their calls from zero in every session. Only a random id shows a fork.
 _RANDOM_ID = re.compile(r"(?:[a-z]+_){0,3}[A-Za-z0-9-]{20,}")
+# These calls have a type and no name.
+_BUILT_IN = {"local_shell_call": "local_shell", "web_search_call": "web_search"}
 _decode = json.JSONDecoder().decode
 
 
@@ -32,6 +35,9 @@ class Tools:
 
 
 def _matches(globs: Sequence[str], name: str) -> bool:
+    if name.startswith("mcp__"):
+        # Some agents write the server `code-search` as `code_search`.
+        globs = [*globs, *(glob.replace("-", "_") for glob in globs)]
     return any(fnmatch.fnmatchcase(name, glob) for glob in globs)
 
 
@@ -164,13 +170,24 @@ def _message(thread: Thread, message: Table) -> None:
 
 
 def _payload(thread: Thread, kind: Any, payload: Table) -> None:
-    if kind == "response_item" and payload.get("type") in ("function_call", "custom_tool_call"):
-        thread.call(payload.get("name"), payload.get("call_id") or payload.get("id"))
+    if kind == "response_item":
+        thread.call(_called(payload), payload.get("call_id") or payload.get("id"))
     elif kind == "session_meta" and type(source := payload.get("source")) is dict:
         thread.subagent |= "subagent" in source
     elif type(info := payload.get("info")) is dict and (
         type(total := info.get("total_token_usage")) is dict
     ):
-        # A running total, whose input includes what came from the cache.
-        read, output, cached = _counts(total, (*_USAGE_KEYS[:2], "cached_input_tokens"))
-        thread.tokens = [max(read - cached, 0), output, 0, cached]
+        # A running total, whose input includes what went to the cache or came from it.
+        whole, output, written, cached = _counts(total, _TOTAL_KEYS)
+        thread.tokens = [max(whole - written - cached, 0), output, written, cached]
+
+
+def _called(payload: Table) -> object:
+    """The tool's full name, or None if the item is no call."""
+    kind, name, server = payload.get("type"), payload.get("name"), payload.get("namespace")
+    if kind not in ("function_call", "custom_tool_call"):
+        return _BUILT_IN.get(kind) if type(kind) is str else None
+    is_mcp = type(server) is str and server.startswith("mcp__")
+    if is_mcp and type(name) is str and not name.startswith("mcp__"):
+        return f"{str(server).removesuffix('__')}__{name}"
+    return name

@@ -1,6 +1,7 @@
 """Files to the transcripts that qualify. Every one left out is counted, with the reason."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -9,12 +10,14 @@ from attrs import evolve, frozen
 
 from evidence.kinds.transcripts.files import File, Stream, find
 from evidence.kinds.transcripts.reading import Thread, Tools, tally
-from evidence.model.text import counted
+from evidence.model.text import counted, some
 from evidence.model.transcripts import LINE_LIMIT, ScanCounts, Tokens, Transcript
 
 Progress = Callable[[int, int, str], None]
 Edit = Callable[[Iterable[bytes]], Iterable[bytes]]
 _DAY = 86_400
+_PLAIN_NAME = re.compile(r"[\w.:-]{1,128}(/[\w.:-]{1,128})?")
+_SHELLS = frozenset({"Bash", "exec", "exec_command", "local_shell", "shell", "shell_command"})
 
 
 @frozen(kw_only=True)
@@ -79,7 +82,7 @@ def scan_files(
             candidates.append(one)
     kept = sorted(_without_forks(candidates), key=_order)
     counts.update(transcripts=len(seen), forks=len(candidates) - len(kept), qualifying=len(kept))
-    records, used = tuple(one.record for one in kept), tuple(one.file for one in kept)
+    records, used = tuple(_numbered(one.record for one in kept)), tuple(one.file for one in kept)
     return Found(ScanCounts(**counts), records, used, until)
 
 
@@ -121,12 +124,28 @@ def _record(thread: Thread, first_use: int, digest: str, number: int) -> Transcr
         start=_stamp(thread.start),
         end=_stamp(thread.end),
         tool_call_count=thread.counts.total(),
-        tool_counts=dict(sorted(thread.counts.items())),
+        tool_counts=_by_plain_name(thread.counts),
         first_graph_call_index=first_use,
         pre_graph_grep=thread.searches > 0,
         pre_graph_grep_n=thread.searches,
         tokens=Tokens(*thread.tokens),
     )
+
+
+def _by_plain_name(counts: Counter[str]) -> dict[str, int]:
+    """A model's garbled call can have its arguments, paths and all, in its name."""
+    plain = Counter[str]()
+    for name, count in counts.items():
+        plain[name if _PLAIN_NAME.fullmatch(name) else "(other)"] += count
+    return dict(sorted(plain.items()))
+
+
+def _numbered(records: Iterable[Transcript]) -> Iterator[Transcript]:
+    """No two lines of a scan are alike, so `compare` can tell when scans were joined."""
+    seen = Counter[tuple[str, int]]()
+    for record in records:
+        yield evolve(record, copy=seen[record.sha256, record.thread])
+        seen[record.sha256, record.thread] += 1
 
 
 def _stamp(time: datetime | None) -> str | None:
@@ -143,7 +162,8 @@ def _without_forks(candidates: list[_Candidate]) -> Iterable[_Candidate]:
     return {one.first_use_id or index: one for index, one in enumerate(shortest_first)}.values()
 
 
-def warnings(counts: ScanCounts) -> tuple[str, ...]:
+def warnings(found: Found, rules: Rules) -> tuple[str, ...]:
+    counts = found.counts
     said = (
         (counts.unreadable, "path", "that could not be read"),
         (counts.not_followed, "path", "to a link, pipe or device"),
@@ -159,4 +179,29 @@ def warnings(counts: ScanCounts) -> tuple[str, ...]:
             f"{counts.outside_window:,} outside the window, {counts.too_few_calls:,} with too few "
             f"calls, {counts.without_tool:,} without the tool."
         )
-    return tuple(lines)
+    if copies := sum(record.copy > 0 for record in found.records):
+        lines.append(f"Counted {counted(copies, 'transcript')} whose file has another's bytes.")
+    return (*lines, *blind_spots(found, rules))
+
+
+def blind_spots(found: Found, rules: Rules) -> tuple[str, ...]:
+    """A search that the settings can't see lowers the rate, and so helps a PASS."""
+    tools = Tools(rules.tools, rules.before)
+    never = [
+        record
+        for record in found.records
+        if not record.pre_graph_grep
+        and not any(tools.is_search(n) and not tools.is_studied(n) for n in record.tool_counts)
+    ]
+    searches = f"a search by hand ({some(rules.before)})"
+    if never and len(never) == len(found.records):
+        return (
+            f"The rate of 0% may mean nothing: no qualifying transcript has {searches} at any "
+            "point. Check that `before` has the names in `tool_counts`, with their case.",
+        )
+    if shelled := sum(not _SHELLS.isdisjoint(record.tool_counts) for record in never):
+        return (
+            f"The rate may be too low: a shell is used, and never {searches}, in "
+            f"{counted(shelled, 'transcript')}. A shell counts only if `before` names it.",
+        )
+    return ()

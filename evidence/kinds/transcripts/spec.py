@@ -62,6 +62,8 @@ def load(keys: TranscriptKeys, place: Place) -> Sequence[Case[Spec]]:
     for key in ("tools", "before"):
         if not getattr(keys, key) or not all(getattr(keys, key)):
             raise place.invalid(f"`{key}` is empty, or has an empty name.", "List names or globs.")
+        if any("," in name for name in getattr(keys, key)):
+            raise place.invalid(f"`{key}` has a name with a comma.", "Quote each name by itself.")
     spec = Spec(
         post=folder("post", keys.post),
         baseline=rate("baseline_rate")

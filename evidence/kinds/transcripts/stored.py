@@ -16,11 +16,14 @@ _MEND = "Give a file written by `evidence transcripts scan DIR --output FILE`."
 
 @frozen(kw_only=True)
 class Line:
-    """All that a comparison needs, so that another scanner's output will do."""
+    """What a comparison reads. It needs only two keys, so another scanner's output will do."""
 
     version: Literal[1] = 1
     tool_call_count: int = field(validator=validators.ge(0))
     pre_graph_grep: bool
+    sha256: str | None = None
+    thread: int = 0
+    copy: int = 0
 
 
 def as_lines(records: Iterable[Transcript]) -> Iterator[bytes]:
@@ -35,6 +38,15 @@ def read_lines(file: Path, name: str) -> list[Line]:
             found = [_line(data, f"{name}, line {number}") for number, data in lines]
     except OSError as error:
         raise InvalidInput(f"{name} can't be read: {error.strerror}.", _MEND) from None
+    first: dict[tuple[str, int, int], int] = {}
+    for number, line in enumerate(found, 1):
+        if line and line.sha256:
+            earlier = first.setdefault((line.sha256, line.thread, line.copy), number)
+            if earlier != number:
+                raise InvalidInput(
+                    f"{name}, line {number} is the transcript of line {earlier} again.",
+                    "Scans that overlap can't be joined. Scan once, with more --days.",
+                )
     return [line for line in found if line]
 
 
