@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 if TYPE_CHECKING:
     from evidence.kinds.protocol import Kind
 
-KINDS = ("change", "command", "replay", "transcripts")
+KINDS = ("change", "command", "locate", "replay", "transcripts")
 
 
 def kind_named(name: str) -> "Kind[Any, Any]":

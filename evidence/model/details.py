@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from evidence.model.outcomes import Finding
+from evidence.model.suggestions import Confidence, SelectorStatus
 from evidence.model.transcripts import ScanCounts, Verdict
 
 
@@ -84,9 +85,45 @@ class TranscriptDetails(Details):
     """For `post`, and for `baseline` if it is a folder."""
 
 
+LOCATE_METRICS = ("files_ok", "anchor_ok", "recall_at_3", "overall")
+
+
+@frozen(kw_only=True)
+class Pick:
+    file: str | None
+    """None if the suggester found nothing."""
+    anchor: str | None = None
+    confidence: Confidence | None = None
+    top: tuple[str, ...] = ()
+    """Its first three candidates."""
+
+
+@frozen(kw_only=True)
+class SelectorAnswer:
+    status: SelectorStatus
+    message: str
+    question: str | None = None
+    """The digest of what it was asked. None, like `model`, if it wasn't."""
+    model: str | None = None
+    replayed: bool = False
+
+
+@frozen(kw_only=True)
+class LocateDetails(Details):
+    request: str
+    correct_files: tuple[str, ...]
+    correct_anchor: str | None = None
+    forbidden_files: tuple[str, ...] = ()
+    det: Pick | None = None
+    """None, like `ai`, if that mode was not measured."""
+    ai: Pick | None = None
+    selector: SelectorAnswer | None = None
+
+
 DETAILS: dict[str, type[Details]] = {
     "change": ChangeDetails,
     "command": CommandDetails,
+    "locate": LocateDetails,
     "replay": ReplayDetails,
     "transcripts": TranscriptDetails,
 }

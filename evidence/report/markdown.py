@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
+from evidence.model.details import LOCATE_METRICS
 from evidence.model.records import Record
 from evidence.model.run import Run
 from evidence.model.text import shown
-from evidence.report import wording
+from evidence.report import accuracy, wording
 
 _TOKEN = re.compile(r"`(?P<code>[^`]+)`(?P<after>[.,;:)]*)(?!\S)|\S+")
 _PLAIN = re.compile(
@@ -47,13 +48,14 @@ def render(run: Run, records: Sequence[Record]) -> str:
     compared = run.suites if run.command == "run" else ()
     graded = wording.any_graded(records)
     columns = ["Result", "Record", "Outcome", "Expected", *(("Grade", "Latency") if graded else ())]
-    table = f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|\n"
+    table, benches = _head(columns), accuracy.accuracies(records)
     # Each section has its own room, so none crowds out another. GitHub allows 65,536 in all.
     sections = [
         f"# Evidence: {run.status}\n\n{wording.headline(records)}.\n",
         f"This is the run's own report, written before any review. {wording.NO_AUTHORITY}\n"
         "`evidence show` checks the packet, and gives its signer and decisions.\n",
-        _section("Did not pass", map(_failure, failed), 28_000),
+        _section("Did not pass", map(_failure, failed), 20_000 if benches else 28_000),
+        *_accuracy(benches),
         _section("Not proven", _bullets(run.limitations), 7_000),
         _section("Baselines", _bullets(map(wording.comparison, compared)), 4_000),
         _section("Notes", _bullets(wording.remarks(records)), 6_000),
@@ -75,6 +77,34 @@ def _section(title: str, items: Iterable[str], room: int, head: str = "") -> str
     if left_out:
         kept.append(f"\n{left_out:,} more are in the packet.\n")
     return f"## {title}\n\n{head}{''.join(kept)}" if kept else ""
+
+
+def _head(columns: Sequence[str]) -> str:
+    return f"{_cells(columns)}{'|---' * len(columns)}|\n"
+
+
+def _cells(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+
+
+def _accuracy(benches: Sequence[accuracy.Accuracy]) -> Iterator[str]:
+    totals = (
+        _cells((code(bench.suite), mode, *map(str, bench.totals[mode].values())))
+        for bench in benches
+        for mode in accuracy.MODES
+    )
+    caveats = [f"{bench.suite}: {bench.caveat}" for bench in benches if bench.caveat]
+    warning = "".join(f"{prose(line)}\n\n" for line in wording.first(caveats, 3))
+    yield _section("Accuracy", totals, 1_500, warning + _head(("Suite", "Mode", *LOCATE_METRICS)))
+    rows = (
+        _cells(
+            (code(row.record.name), *map(row.marks, accuracy.MODES), row.pick and code(row.pick))
+        )
+        for bench in benches
+        for row in bench.telling()
+    )
+    head = f"{accuracy.LEGEND}\n\n{_head(('Scenario', *accuracy.MODES, 'Pick'))}"
+    yield _section("Accuracy by scenario", rows, 5_500, head)
 
 
 def _bullets(lines: Iterable[str], indent: str = "") -> Iterator[str]:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from evidence.model.answers import Answers
 from evidence.model.codec import converter
+from evidence.model.details import LocateDetails
 from evidence.model.outcomes import Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.text import counted, some
-from evidence.report import answers, wording
+from evidence.report import accuracy_screen, answers, wording
 from evidence.report.screen import STYLES, Screen
 
 _ROWS = 40
@@ -38,6 +39,7 @@ def packet(screen: Screen, view: PacketView) -> None:
         screen.table(("Result", "Record", "Outcome", "Expected", "Time"), map(_row, listed))
     else:
         _totals(screen, listed)
+    accuracy_screen.suites(screen, view.records)
     screen.bullets(wording.first(wording.remarks(view.records), _LINES), "Notes")
     for name, diff in view.answer_diffs.items():
         screen.heading(f"The answer of {name} changed")
@@ -123,9 +125,7 @@ def scenario(
         screen.print()
         _metrics(screen, record)
     screen.bullets(record.writes, "Writes")
-    table = converter.unstructure(record.details)
-    details = (table | {"preview": None} if given and given.new else table).items()
-    screen.bullets((f"{key}: {_value(item)}" for key, item in details if _given(item)), "Details")
+    _details(screen, record, given)
     if given:
         answers.both(screen, given)
     screen.print()
@@ -140,6 +140,15 @@ def scenario(
     standing(screen, view)
     if view.run.command == "run" and (record.is_scenario or record.planted_in):
         screen.suggest("To run it again:", answers.rerun(record))
+
+
+def _details(screen: Screen, record: Record, given: Answers | None) -> None:
+    if isinstance(record.details, LocateDetails):
+        accuracy_screen.scenario(screen, record.details)
+        return
+    table = converter.unstructure(record.details)
+    details = (table | {"preview": None} if given and given.new else table).items()
+    screen.bullets((f"{key}: {_value(item)}" for key, item in details if _given(item)), "Details")
 
 
 def _metrics(screen: Screen, record: Record) -> None:

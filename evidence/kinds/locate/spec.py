@@ -1,0 +1,173 @@
+"""A scenario as written, and as it is measured."""
+
+import os
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+from unicodedata import normalize
+
+from attrs import field, frozen
+
+from evidence.kinds.commands import Argv, CommandKeys, located, no_signing_key, positive
+from evidence.kinds.locate import intents, recording
+from evidence.kinds.locate.recording import Recorded
+from evidence.kinds.locate.selectors import RETRIES, TIMEOUT, EndpointSelector
+from evidence.kinds.protocol import Case, Place
+from evidence.model.errors import InvalidInput
+from evidence.model.text import SURROGATE
+from evidence.workspace.environment import Access
+
+T = TypeVar("T")
+
+_LONGEST_REQUEST = 20_000
+_SELECTOR_KEYS = ("selector_url", "selector_command", "selector_model", "recording")
+# Where a model is served doesn't define a scenario. Which model it is does.
+_NOT_DEFINING = ("selector_url", "selector_key_env", "selector_retries")
+
+
+@frozen(kw_only=True)
+class LocateKeys(CommandKeys):
+    source: str
+    intents: str | None = None
+    request: str
+    correct_files: tuple[str, ...]
+    correct_anchor: str | None = None
+    forbidden_files: tuple[str, ...] = ()
+    suggester: Argv | None = None
+    ai_suggester: Argv | None = None
+    recording: str | None = None
+    selector_url: str | None = None
+    selector_model: str | None = None
+    selector_key_env: str | None = field(
+        default=None, validator=lambda keys, key, name: no_signing_key(keys, key, (name,))
+    )
+    selector_command: Argv | None = None
+    selector_timeout: float = field(default=TIMEOUT, validator=positive)
+    selector_retries: int = RETRIES
+
+
+@frozen(kw_only=True)
+class Spec:
+    keys: LocateKeys
+    suite: str
+    source: str
+    correct: tuple[str, ...]
+    forbidden: tuple[str, ...]
+    intents_file: str | None
+    intents: Mapping[str, str]
+    recording_file: str | None
+    recording: Mapping[str, Recorded]
+    endpoint: EndpointSelector | None
+    access: Access
+
+
+def plain(path: str) -> str:
+    """One spelling of a path, for comparing it."""
+    return normalize("NFC", posixpath.normpath(path))
+
+
+def load(keys: LocateKeys, place: Place) -> Sequence[Case[Spec]]:
+    _check_question(keys, place)
+    _check_modes(keys, place)
+    source = located(place.folder, keys.source, f"{place.where}: `source`")
+    if not os.path.isdir(source):
+        mend = "Give a path from the suite file; `~` and `$VAR` expand."
+        raise place.invalid(f"`source` names `{keys.source}`, which is not a folder.", mend)
+    described = None if keys.intents is None else place.path("intents", keys.intents)
+    recorded = None if keys.recording is None else place.path("recording", keys.recording)
+    # Scenarios nearly always share these files, which are then read once.
+    above = next(iter(place.earlier.values()), None)
+    first = above if isinstance(above, Spec) else None
+    spec = Spec(
+        keys=keys,
+        suite=str(place.folder.resolve()),
+        source=str(source.resolve()),
+        correct=_paths("correct_files", keys.correct_files, place),
+        forbidden=_paths("forbidden_files", keys.forbidden_files, place),
+        intents_file=described,
+        intents=first.intents
+        if first and first.intents_file == described
+        else _read(described, intents.LIMIT, intents.read_intents),
+        recording_file=recorded,
+        recording=first.recording
+        if first and first.recording_file == recorded
+        else _read(recorded, recording.LIMIT, recording.read_recording),
+        endpoint=_endpoint(keys, place),
+        access=keys.access(place),
+    )
+    written = {key: value for key, value in place.written.items() if key not in _NOT_DEFINING}
+    return [Case(keys.id, spec, written)]
+
+
+def inputs(spec: Spec) -> Sequence[str]:
+    return [path for path in (spec.source, spec.intents_file, spec.recording_file) if path]
+
+
+def _check_question(keys: LocateKeys, place: Place) -> None:
+    if not keys.request.strip():
+        raise place.invalid("`request` is empty.", "Say in plain words what should change.")
+    if "\0" in keys.request or SURROGATE.search(keys.request):
+        raise place.invalid("`request` holds a NUL or half a surrogate pair.", "Take it out.")
+    if len(keys.request) > _LONGEST_REQUEST:
+        problem = f"`request` is over {_LONGEST_REQUEST:,} characters."
+        raise place.invalid(problem, "Keep to what should change.")
+    if not keys.correct_files:
+        raise place.invalid("`correct_files` is empty.", "List the files that should change.")
+    if keys.correct_anchor == "":
+        raise place.invalid("`correct_anchor` is empty.", "Name an anchor, or leave the key out.")
+
+
+def _check_modes(keys: LocateKeys, place: Place) -> None:
+    given = [key for key in _SELECTOR_KEYS if getattr(keys, key) is not None]
+    if keys.suggester and given:
+        raise place.invalid(
+            f"`{given[0]}` is for the built-in suggester, and `suggester` names another.",
+            "To measure that tool with its own model, give that command as `ai_suggester`.",
+        )
+    if keys.ai_suggester and not keys.suggester:
+        raise place.invalid("`ai_suggester` needs `suggester`.", "Give the command for mode `det`.")
+    if "selector_url" in given and "selector_command" in given:
+        raise place.invalid("it has both `selector_url` and `selector_command`.", "Keep one.")
+    if {"selector_url", "selector_command"}.intersection(given) and not keys.selector_model:
+        raise place.invalid(
+            "the selector's model has no name.", "Give `selector_model`: answers are kept with it."
+        )
+    if given == ["selector_model"]:
+        raise place.invalid(
+            "nothing can answer for `selector_model`.",
+            "Give `selector_url`, `selector_command` or `recording`.",
+        )
+
+
+def _paths(key: str, written: tuple[str, ...], place: Place) -> tuple[str, ...]:
+    for path in written:
+        if plain(path).partition("/")[0] in ("", ".", ".."):
+            raise place.invalid(
+                f"`{key}` holds `{path}`, which is no path inside `source`.",
+                "Write each from the top of `source`, such as api/auth.py.",
+            )
+    return tuple(dict.fromkeys(map(plain, written)))
+
+
+def _read(
+    path: str | None, limit: int, parse: Callable[[bytes, str], Mapping[str, T]]
+) -> Mapping[str, T]:
+    if path is None:
+        return {}
+    with open(path, "rb") as file:
+        return parse(file.read(limit + 1), os.path.relpath(path))
+
+
+def _endpoint(keys: LocateKeys, place: Place) -> EndpointSelector | None:
+    if keys.selector_url is None:
+        return None
+    try:
+        return EndpointSelector(
+            keys.selector_url,
+            keys.selector_model or "",
+            keys.selector_key_env,
+            keys.selector_timeout,
+            keys.selector_retries,
+        )
+    except InvalidInput as error:
+        raise InvalidInput(f"{place.where}: {error}") from None
