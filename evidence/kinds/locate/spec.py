@@ -126,6 +126,9 @@ def _check_modes(keys: LocateKeys, place: Place) -> None:
         )
     if keys.ai_suggester and not keys.suggester:
         raise place.invalid("`ai_suggester` needs `suggester`.", "Give the command for mode `det`.")
+    words = (*(keys.suggester or ()), *(keys.ai_suggester or ()), *(keys.selector_command or ()))
+    if keys.intents is None and any("{intents}" in word for word in words):
+        raise place.invalid("a command holds `{intents}`, but there are none.", "Give `intents`.")
     if "selector_url" in given and "selector_command" in given:
         raise place.invalid("it has both `selector_url` and `selector_command`.", "Keep one.")
     if {"selector_url", "selector_command"}.intersection(given) and not keys.selector_model:
