@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evidence.api.archive import archive
     from evidence.api.audit import audit
     from evidence.api.compare import compare
+    from evidence.api.init import init
     from evidence.api.locate import locate
     from evidence.api.log import log
     from evidence.api.pin import pin
@@ -38,6 +39,7 @@ __all__ = [
     "archive",
     "audit",
     "compare",
+    "init",
     "locate",
     "log",
     "pin",

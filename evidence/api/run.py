@@ -40,7 +40,8 @@ def run(
     known = {*files, *baselines, *applied.rules.required}
     if not known:
         raise InvalidInput(
-            f"There is no suite in {found.root}.", "Write scenarios/NAME/suite.toml."
+            f"There is no suite in {found.root}.",
+            "Run `evidence init` to write scenarios/NAME/suite.toml, or `evidence init --example`.",
         )
     plans = []
     for name in choose_suites(known, suites):

@@ -11,6 +11,7 @@ from evidence.cli import (
     archive,
     audit,
     compare,
+    init,
     locate,
     log,
     pin,
@@ -25,6 +26,7 @@ from evidence.cli import (
     verify,
 )
 from evidence.cli.boundary import Boundary
+from evidence.cli.output import print_bytes
 
 app = typer.Typer(
     cls=Boundary,
@@ -33,6 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init.init)
 app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
 app.command()(run.run)
 app.command()(show.show)
@@ -52,7 +55,7 @@ app.add_typer(transcripts.app, name="transcripts")
 
 def _version(wanted: bool) -> None:
     if wanted:
-        print(f"evidence {evidence.__version__}")
+        print_bytes(f"evidence {evidence.__version__}\n".encode())
         raise typer.Exit
 
 
@@ -71,10 +74,12 @@ def _root(
 
     \b
     With suites:
+      evidence init
       evidence run
       evidence review --decision accept
       evidence promote
 
+    \b
     Exit codes: 0 yes; 1 the evidence says no; 2 bad usage or invalid input;
     3 could not measure; 130 interrupted.
     """

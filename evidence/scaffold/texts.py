@@ -1,0 +1,88 @@
+"""The contract and the suite that a project starts with."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+
+import tomlkit
+
+from evidence.model.scaffolds import Toolchain
+
+NO_TEST = ("your-test-command",)
+"""Stands in for one that wasn't found. No run passes with it."""
+
+CONTRACT = """\
+# The rules that every run and review is held to. The values shown are the defaults.
+version = 1
+
+# Patterns that no change may touch, besides tests, their configuration and CI files.
+protected = []
+
+# "sandbox" refuses to run without one. "auto" falls back to a copy, and says so.
+isolation = "auto"
+
+# These count once `evidence signers add` has listed who may run and who may review.
+[review]
+approvals = 1
+self_review = false    # may whoever ran a packet accept it?
+unlisted_runs = false  # may a packet from an unlisted key, such as a fork's CI, be accepted?
+"""
+
+
+def suite(found: Toolchain) -> str:
+    return "\n".join(_suite_lines(found)) + "\n"
+
+
+def _suite_lines(found: Toolchain) -> Iterator[str]:
+    yield "# Each scenario makes a change in a disposable workspace, never in your files."
+    yield 'kind = "change"'
+    yield 'source = "../.."'
+    yield ""
+    yield "# What a change may write. Anything else fails the run."
+    if not found.scope:
+        yield '# EDIT: no source folder was found. For example: ["src/**", "tests/**"]'
+    yield f"scope = {_array(found.scope)}"
+    if found.caches:
+        yield f"caches = {_array(found.caches)}  # build products, which are thrown away"
+    yield ""
+    yield "# Run before and after the change, and compared. No shell runs it."
+    if not found.test:
+        yield '# EDIT: no test command was found. For example: [["make", "check"]]'
+    yield f"full_proof = [{_array(found.test or NO_TEST)}]"
+    if found.env:
+        pairs = (variable.partition("=") for variable in found.env)
+        yield f"env = {{ {', '.join(f'{name} = {_string(value)}' for name, _, value in pairs)} }}"
+    yield ""
+    if found.formatter:
+        yield "# The formatter must change only layout, settle in one pass, and break no test."
+        yield "[[scenario]]"
+        yield 'id = "format"'
+        yield f"command = {_array(found.formatter)}"
+        yield 'family = "formatter_only"'
+    else:
+        yield "# No formatter was found, so this changes nothing: it shows that the tests run here."
+        yield "[[scenario]]"
+        yield 'id = "unchanged"'
+        yield 'command = ["true"]'
+        yield "no_op = true"
+    yield ""
+    yield "# Add a codemod, or a patch that lies beside this file:"
+    yield "# [[scenario]]"
+    yield '# id = "fix"'
+    yield '# patch = "fix.diff"'
+
+
+def _string(text: str) -> str:
+    return tomlkit.string(text).as_string()
+
+
+def _array(words: Iterable[str]) -> str:
+    return f"[{', '.join(map(_string, words))}]"
+
+
+def proof_options(found: Iterable[Toolchain]) -> list[tuple[str, str]]:
+    """The options that make `evidence try` check what the suites do."""
+    options = []
+    for toolchain in found:
+        options.append(("--proof", shlex.join(toolchain.test or NO_TEST)))
+        options += [("--env", variable) for variable in toolchain.env]
+    return options
