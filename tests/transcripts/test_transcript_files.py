@@ -183,6 +183,7 @@ def test_the_window_ignores_mtimes(scan, tmp_path):
         (lambda data: b"\xef\xbb\xbf" + data, 0, 0),
         (lambda data: data.replace(b"\n", b"\r\n\r\n"), 0, 0),
         (lambda data: data.rstrip(), 0, 0),
+        (lambda data: b"{} {}\n \t" + data, 1, 0),
         (lambda data: data.replace(b'"id"', b'"text":"\xff\xe2\x80\xa8","id"'), 0, 0),
         (lambda data: b'[1]\nnull\n"x"\n' + data + b'{"type":"assis', 4, 0),
         (lambda data: b"[" * 100_000 + b"\n" + b"9" * 10_000 + b"\n" + data, 2, 0),

@@ -25,7 +25,7 @@ _TOTAL_KEYS = (*_USAGE_KEYS[:2], "cache_write_input_tokens", "cached_input_token
 _RANDOM_ID = re.compile(r"(?:[a-z]+_){0,3}[A-Za-z0-9-]{20,}")
 # These calls have a type and no name.
 _BUILT_IN = {"local_shell_call": "local_shell", "web_search_call": "web_search"}
-_decode = json.JSONDecoder().decode
+_decode = json.JSONDecoder().raw_decode
 
 
 class Tools:
@@ -123,12 +123,13 @@ def _counts(usage: Table, keys: Sequence[str]) -> list[int]:
 
 
 def parse(line: bytes) -> Table | None:
+    # A stray byte in a prompt must not lose the call beside it.
+    text = line.decode(errors="replace").lstrip()
     try:
-        # A stray byte in a prompt must not lose the call beside it.
-        entry = _decode(line.decode(errors="replace"))
+        entry, end = _decode(text)
     except (ValueError, RecursionError):
         return None
-    return entry if type(entry) is dict else None
+    return entry if type(entry) is dict and not text[end:].strip() else None
 
 
 def agent_of(entry: Table) -> str | None:
