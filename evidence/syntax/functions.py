@@ -68,6 +68,7 @@ _DECORATING = re.compile(rb"(?:React\.)?(?:memo|forwardRef|useCallback)")
 _RUST_TEST = re.compile(rb"#\[\s*(?:cfg\(\s*(?:all\(\s*)?test\b|(?:\w+::)*(?:test|bench)\b)")
 _NOT_OWNERS = frozenset({"prototype", "this", "module", "exports"})
 _NAME = re.compile(r"[\w$-]+")
+_MOST_NAMES = 12
 
 
 @frozen
@@ -95,7 +96,7 @@ def definitions(path: str, data: bytes) -> list[Definition]:
             around.pop()
         if around and around[-1].kind == "test":
             continue
-        names = (*around[-1].names, *one.names) if around else one.names
+        names = (*(around[-1].names if around else ()), *one.names)[-_MOST_NAMES:]
         around.append(Definition(one.kind, names, one.start, one.end, one.named_at))
         found.append(around[-1])
     return found

@@ -18,7 +18,7 @@ class Anchor:
     name: str
     path: str
     names: tuple[str, ...]
-    """The function's owners and name. Empty for a whole file, or a comment pair around none."""
+    """The function's owners and name. Empty for a file, or a comment pair with no one function."""
     line: int
     text: str
     """A function's text is without the functions inside it; a file's is what they all leave."""
@@ -50,11 +50,19 @@ def outline(path: str, text: str) -> Outline:
             name, line = f"{stem}_{_upper(one.names[-1])}", bisect_left(breaks, one.named_at) + 1
             anchors.append(Anchor(name, path, one.names, line, body))
     for name, start, end in _pairs(data):
-        inside = [one for one in functions if start < one.named_at < end]
-        alone = inside and inside[-1].named_at < inside[0].end
-        line, body = bisect_left(breaks, start) + 1, _text(data[start:end])
-        anchors.append(Anchor(name, path, inside[0].names if alone else (), line, body, True))
+        if name != stem:
+            names, line = _function_of(functions, start, end), bisect_left(breaks, start) + 1
+            anchors.append(Anchor(name, path, names, line, _text(data[start:end]), marked=True))
     return Outline(tuple(anchors), tuple(one.names[-1] for one in found if one.kind == "type"))
+
+
+def _function_of(functions: list[Definition], start: int, end: int) -> tuple[str, ...]:
+    """The one function that a comment pair wraps, or else the innermost that it lies in."""
+    inside = [one for one in functions if start < one.named_at < end]
+    if inside and inside[-1].named_at < inside[0].end:
+        return inside[0].names
+    around = [one for one in functions if one.named_at < start < one.end]
+    return around[-1].names if around else ()
 
 
 def _upper(name: str) -> str:

@@ -4,30 +4,46 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from math import log
 
+Scores = dict[int, float]
+"""By document number. One that is missing scores 0."""
+_SHORT = 16
+
+
+def rarity(holders: int, documents: int) -> float:
+    return log(1 + (documents - holders + 0.5) / (holders + 0.5))
+
 
 class Field:
-    """Documents are numbered in the order given."""
+    """Documents are numbered in the order given. `k` and `b` are BM25's k1 and b."""
 
-    def __init__(self, documents: Iterable[Iterable[str]], k: float = 1.2, b: float = 0.75) -> None:
-        self.postings: dict[str, dict[int, int]] = defaultdict(dict)
+    def __init__(self, documents: Iterable[list[str]], k: float = 1.2, b: float = 0.75) -> None:
+        postings: dict[str, dict[int, int]] = defaultdict(dict)
         self.lengths: list[int] = []
         for number, terms in enumerate(documents):
-            counts = Counter(terms)
-            self.lengths.append(counts.total())
-            for term, count in counts.items():
-                self.postings[term][number] = count
-        mean = sum(self.lengths) / (sum(map(bool, self.lengths)) or 1) or 1
+            self.lengths.append(len(terms))
+            # Most documents are names, for which a Counter costs more than it saves.
+            if len(terms) < _SHORT:
+                for term in terms:
+                    postings[term][number] = terms.count(term)
+            else:
+                for term, count in Counter(terms).items():
+                    postings[term][number] = count
+        self._postings = postings
+        filled = sum(map(bool, self.lengths))
+        mean = sum(self.lengths) / filled if filled else 1
         self._damping = [k * (1 - b + b * length / mean) for length in self.lengths]
 
-    def rarity(self, term: str) -> float:
-        holders = len(self.postings.get(term, ()))
-        return log(1 + (len(self.lengths) - holders + 0.5) / (holders + 0.5))
+    def counts(self, term: str) -> Mapping[int, int]:
+        return self._postings.get(term, {})
 
-    def scores(self, query: Mapping[str, float]) -> dict[int, float]:
-        """Only the documents that hold a term."""
-        found: dict[int, float] = defaultdict(float)
+    def strengths(self, term: str) -> Scores:
+        """From 0 to 1, before the term's rarity is counted."""
+        return {n: count / (count + self._damping[n]) for n, count in self.counts(term).items()}
+
+    def scores(self, query: Mapping[str, float]) -> Scores:
+        found: Scores = defaultdict(float)
         for term, weight in query.items():
-            worth = weight * self.rarity(term)
-            for number, count in self.postings.get(term, {}).items():
-                found[number] += worth * count / (count + self._damping[number])
+            worth = weight * rarity(len(self.counts(term)), len(self.lengths))
+            for number, strength in self.strengths(term).items():
+                found[number] += worth * strength
         return found

@@ -1,6 +1,7 @@
 """Code and prose, cut into the same terms."""
 
 import re
+from collections.abc import Iterable
 from itertools import chain, pairwise
 from unicodedata import normalize
 
@@ -9,6 +10,7 @@ import Stemmer  # type: ignore[import-not-found]
 # Hangul, kana and Han. Their words take endings or run together, so pairs of characters stand in.
 _SYLLABIC = "\uac00-\ud7a3\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_SYLLABIC}]+|[^\W{_SYLLABIC}]+")
+_ASCII_WORD = re.compile(r"\w+", re.ASCII)
 _IS_SYLLABIC = re.compile(f"[{_SYLLABIC}]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _STOP = frozenset(
@@ -22,12 +24,16 @@ _STOP = frozenset(
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text)
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+
+
+def is_syllabic(word: str) -> bool:
+    return _IS_SYLLABIC.match(word) is not None
 
 
 def squashed(name: str) -> str:
     """The same for `content_type`, `contentType` and `Content-Type`."""
-    return "".join(words(name)).replace("_", "").casefold()
+    return name.replace("_", "").replace("-", "").casefold()
 
 
 class Vocabulary(dict[str, tuple[str, ...]]):
@@ -37,7 +43,7 @@ class Vocabulary(dict[str, tuple[str, ...]]):
         self._stem = Stemmer.Stemmer("english").stemWord
 
     def __missing__(self, word: str) -> tuple[str, ...]:
-        if _IS_SYLLABIC.match(word):
+        if is_syllabic(word):
             # The first syllable alone finds a short noun under any particle.
             terms = [word[0], *map("".join, pairwise(word))]
         else:
@@ -49,4 +55,7 @@ class Vocabulary(dict[str, tuple[str, ...]]):
         return self[word]
 
     def terms(self, text: str) -> list[str]:
-        return list(chain.from_iterable(map(self.__getitem__, words(text))))
+        return self.cut(words(text))
+
+    def cut(self, said: Iterable[str]) -> list[str]:
+        return list(chain.from_iterable(map(self.__getitem__, said)))

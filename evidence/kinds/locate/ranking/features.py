@@ -1,0 +1,133 @@
+"""The ways in which a file or an anchor can match a request. None is weighed here."""
+
+from collections import Counter, defaultdict
+from math import log1p
+
+from attrs import frozen
+
+from evidence.kinds.locate.ranking.bm25 import Scores, rarity
+from evidence.kinds.locate.ranking.corpus import Corpus
+from evidence.kinds.locate.ranking.query import Bag, Query
+
+_UNNAMED_WORTH = 0.6
+"""Of a term that is in no name, path or intent. It is likely prose, however rare it is."""
+
+Features = dict[str, Scores]
+
+
+@frozen
+class Matches:
+    files: Features
+    anchors: Features
+    eligible: dict[int, list[int]]
+    """For each file that matches at all: its own anchor, then the others that match."""
+
+
+def match(corpus: Corpus, query: Query) -> Matches:
+    terms = {
+        term: worth * (1 if term in corpus.naming else _UNNAMED_WORTH)
+        for term, worth in query.terms.items()
+    }
+    body, name = corpus.body.scores(terms), corpus.name.scores(terms)
+    intent, quote = corpus.intent.scores(terms), _quoted(corpus, query)
+    exact, full_name = corpus.exact.scores(query.identifiers), corpus.full_name.scores(terms)
+    files = {
+        "text": corpus.text.scores(terms),
+        "path": corpus.path.scores(terms),
+        "area": corpus.path.scores(query.area),
+        "compound": corpus.compound.scores(query.compounds),
+        "defines": corpus.defines.scores(query.identifiers),
+        "function": _best(corpus, body),
+        "spelling": _best(corpus, spelling := corpus.spelling.scores(query.spellings)),
+        "owner": _best(corpus, corpus.owner.scores(terms)),
+        "full_name": _best(corpus, full_name),
+        "exact": _best(corpus, exact),
+        "intent": _best(corpus, intent),
+    }
+    anchors = {
+        "code": corpus.code.scores(terms),
+        "local": _local(corpus, terms),
+        "name": name,
+        "full_name": full_name,
+        "exact": exact,
+        "exact_name": corpus.exact_name.scores(query.identifiers),
+        "phrase": _phrases(corpus, query.phrases),
+        "intent": intent,
+    }
+    files = {key: _scaled(scores) for key, scores in files.items()}
+    files |= {"named": _named(corpus, query), "quote": _best(corpus, quote)}
+    eligible = {n: corpus.members[n][:1] for n in sorted(set().union(*files.values()))}
+    matching = sorted({*body, *name, *exact, *spelling, *quote})
+    for number in matching:
+        if number != (listed := eligible[corpus.file_of[number]])[0]:
+            listed.append(number)
+
+    subject = set(query.subject)
+    stems = {n: corpus.stems[n] for n in files["path"]}
+    files |= {
+        "stem": {n: 1.0 for n, stem in stems.items() if stem and subject.issuperset(stem)},
+        "branches": {n: log1p(count) / 4 for n, count in enumerate(corpus.branches)},
+        "program": dict.fromkeys(corpus.programs, 1.0),
+    }
+    anchors = {key: _scaled_by_file(corpus, scores) for key, scores in anchors.items()}
+    anchors |= {
+        "quote": quote,
+        "size": {n: log1p(corpus.sizes[n]) / 4 for n in matching if corpus.anchors[n].names},
+        "marked": {n: 1.0 for n in matching if corpus.anchors[n].marked},
+    }
+    return Matches(files, anchors, eligible)
+
+
+def _best(corpus: Corpus, anchors: Scores) -> Scores:
+    """Each file's highest."""
+    return {corpus.file_of[n]: anchors[n] for n in sorted(anchors, key=anchors.__getitem__)}
+
+
+def _scaled(scores: Scores) -> Scores:
+    """Near 1 for the best of a strong match, and less for the best of a weak one."""
+    best = max(scores.values(), default=0)
+    return {number: score / (best + 1) for number, score in scores.items()}
+
+
+def _scaled_by_file(corpus: Corpus, anchors: Scores) -> Scores:
+    best = _best(corpus, anchors)
+    return {n: score / (best[corpus.file_of[n]] + 1) for n, score in anchors.items()}
+
+
+def _local(corpus: Corpus, terms: Bag) -> Scores:
+    """BM25 with each file as a corpus: what all its functions say can't choose among them."""
+    found: Scores = defaultdict(float)
+    for term, worth in terms.items():
+        strengths = corpus.body.strengths(term)
+        holders = Counter(map(corpus.file_of.__getitem__, strengths))
+        rare = {n: worth * rarity(count, len(corpus.members[n])) for n, count in holders.items()}
+        for number, strength in strengths.items():
+            found[number] += rare[corpus.file_of[number]] * strength
+    return found
+
+
+def _phrases(corpus: Corpus, phrases: Bag) -> Scores:
+    found: Scores = defaultdict(float)
+    for phrase, worth in phrases.items():
+        first, _, second = phrase.partition(" ")
+        both = corpus.body.counts(first).keys() & corpus.body.counts(second).keys()
+        holders = [n for n in both if f" {phrase} " in corpus.in_order[n]]
+        for number in holders:
+            found[number] += worth * rarity(len(holders), len(corpus.anchors)) / 2
+    return found
+
+
+def _quoted(corpus: Corpus, query: Query) -> Scores:
+    """Up to 1, for holding a quotation that no other file holds."""
+    found: Scores = {}
+    texts = [anchor.text.casefold() for anchor in corpus.anchors] if query.quotes else []
+    for quote in query.quotes:
+        holders = [n for n, text in enumerate(texts) if quote in text]
+        files = len({corpus.file_of[n] for n in holders})
+        found |= {n: max(found.get(n, 0), 1 / files) for n in holders}
+    return found
+
+
+def _named(corpus: Corpus, query: Query) -> Scores:
+    endings = tuple(f"/{name}" for name in query.file_names)
+    return {n: 1.0 for n, path in enumerate(corpus.files) if f"/{path}".endswith(endings)}

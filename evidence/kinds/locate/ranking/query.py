@@ -1,0 +1,98 @@
+"""What a request asks for, and how much each part of it counts."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from math import log
+from unicodedata import normalize
+
+from attrs import frozen
+
+from evidence.kinds.locate.ranking.words import Vocabulary, is_syllabic, squashed, words
+
+# These say that something changes, and not what.
+_GENERIC = """fix feat chore refactor perf add remove update use make allow support improve change
+    ensure test docs changelog bug issue lint typo"""
+_GENERIC_WORTH = 0.3
+_LATER_LINE_WORTH = 0.3
+_LONE_SYLLABLE_WORTH = 0.4
+_REPEAT_GAIN = 0.4
+# Written as code: in backticks, joined by dots or colons, called, snake_case, camelCase, or a Type.
+_CODE = re.compile(
+    r"`[^`\n]+`|\b(?:\w+(?:(?:\.|::)\w+)+|\w+\(|(?=\w*(?:_|[a-z][A-Z]))\w+"
+    r"|(?<=[a-z] )[A-Z][a-z]\w+)",
+    re.ASCII,
+)
+_QUOTED = re.compile(
+    r"""(?<![A-Za-z])(["'`])([^\n]{4,200}?)\1(?![A-Za-z])"""
+    r"|[\u201c\u2018\u300c]([^\n]{4,200}?)[\u201d\u2019\u300d]"
+)
+# A commit's subject may start with its area: `net/http: `, `fix(router): `, `[cli] `, `(wasm) `.
+_AREA = re.compile(r"\w*\([^)]{1,30}\)|\[[^]]{1,30}\]|[\w ./,+-]{1,30}:(?!:)")
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.\w+", re.ASCII)
+_MOST_QUOTES = 8
+
+Bag = dict[str, float]
+
+
+@frozen
+class Query:
+    terms: Bag
+    subject: tuple[str, ...]
+    """The terms of the first line."""
+    area: Bag
+    phrases: Bag
+    """Neighbouring terms, with a space between."""
+    spellings: Bag
+    """Words as they were written, but for case and underscores."""
+    compounds: Bag
+    """Spellings of several parts, and of each two neighbouring words run together."""
+    identifiers: Bag
+    """Spellings of what was written as code."""
+    quotes: tuple[str, ...]
+    file_names: tuple[str, ...]
+    said: dict[str, tuple[str, ...]]
+    """Each word's terms."""
+
+
+def parse_request(request: str, vocabulary: Vocabulary) -> Query:
+    request = normalize("NFC", request).strip()
+    subject = request.partition("\n")[0]
+    generic = set(vocabulary.terms(_GENERIC))
+
+    def bag(cut: Callable[[str], Iterable[str]]) -> Bag:
+        first = set(cut(subject))
+        return {
+            item: worth(item) * (1 if item in first else _LATER_LINE_WORTH) * _repeated(count)
+            for item, count in Counter(cut(request)).items()
+        }
+
+    def worth(item: str) -> float:
+        if item in generic:
+            return _GENERIC_WORTH
+        return _LONE_SYLLABLE_WORTH if len(item) == 1 and is_syllabic(item) else 1
+
+    def compounds(text: str) -> list[str]:
+        said = words(text)
+        joined = [*(w for w in said if len(vocabulary[w]) > 1), *map("".join, pairwise(said))]
+        return [squashed(word) for word in joined if not is_syllabic(word)]
+
+    area = _AREA.match(subject)
+    quotes = ((match[2] or match[3]).strip() for match in _QUOTED.finditer(request))
+    return Query(
+        terms=bag(vocabulary.terms),
+        subject=tuple(dict.fromkeys(vocabulary.terms(subject))),
+        area={term: worth(term) for term in vocabulary.terms(area[0] if area else "")},
+        phrases=bag(lambda text: map(" ".join, pairwise(vocabulary.terms(text)))),
+        spellings=bag(lambda text: (squashed(word) for word in words(text) if vocabulary[word])),
+        compounds=bag(compounds),
+        identifiers=bag(lambda text: map(squashed, words(" ".join(_CODE.findall(text))))),
+        quotes=tuple(quote.casefold() for quote in quotes if " " in quote)[:_MOST_QUOTES],
+        file_names=tuple(name.removeprefix("./") for name in _FILE_NAME.findall(request)),
+        said={word: vocabulary[word] for word in words(request)},
+    )
+
+
+def _repeated(count: int) -> float:
+    return 1 + _REPEAT_GAIN * log(count)
