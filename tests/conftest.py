@@ -1,4 +1,5 @@
 import functools
+import os
 import shutil
 import subprocess
 
@@ -6,6 +7,12 @@ import pytest
 from support import REPOSITORY, Project
 
 HAS_SANDBOX = (REPOSITORY / "evidence/workspace/sandbox.py").exists()
+
+
+def pytest_configure():
+    """Before fixtures of any scope, so that no test adds to a real job's summary or annotations."""
+    for name in [name for name in os.environ if name.startswith("GITHUB_")]:
+        del os.environ[name]
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +25,7 @@ def own_home(tmp_path_factory, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
-    for name in ("SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "GITHUB_ACTIONS", "FORCE_COLOR"):
+    for name in ("SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
     for name in ("EVIDENCE_RUN_KEY", "EVIDENCE_REVIEW_KEY"):
         monkeypatch.delenv(name, raising=False)

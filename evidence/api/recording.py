@@ -23,7 +23,7 @@ from evidence.model.run import NO_AUTHORITY, Run, RunOptions, Source
 from evidence.model.verdicts import counters_of, results_digest, status_of
 from evidence.packet.listing import Exclusions
 from evidence.packet.writing import PacketWriter
-from evidence.report import markdown
+from evidence.report import junit, markdown
 from evidence.runner.execution import Execution, Progress, locally
 from evidence.runner.plan import SuitePlan
 from evidence.runner.summary import describe_source, general_limitations
@@ -72,6 +72,7 @@ class Recording:
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
             writer.add("report.md", markdown.render(run, records).encode())
+            writer.add("junit.xml", junit.render(run, records))
             path = writer.seal(key.sign)
         view = view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
         diffs = answers.first_diffs(records, lambda record: answers.just_written(path, record))

@@ -12,7 +12,7 @@ def audit(
     path: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DIR]", help="A project, a copy of .evidence, or a zip from `archive`."
+            metavar="DIR", help="A project, a copy of .evidence, or a zip from `archive`."
         ),
     ] = None,
     signers: Annotated[

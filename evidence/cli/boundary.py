@@ -1,12 +1,14 @@
 """The one place where errors become exit codes."""
 
+import sys
 from itertools import takewhile
 from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
-from evidence.cli.output import print_json
+from evidence.cli.help import make_plain
+from evidence.cli.output import complain, print_json
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
 STATUS_CODES = {"passed": 0, "failed": 1, "error": 3}
@@ -14,6 +16,17 @@ _KINDS = {1: "refused", 2: "invalid-input", 3: "could-not-measure", 130: "interr
 
 
 class Boundary(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        make_plain(self)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except typer.TyperException as error:
+            _defuse(error)
+            raise
+
     def invoke(self, ctx: Any) -> Any:
         # Read from the raw words, so that it is known even when they don't parse.
         as_json = "--json" in takewhile("--".__ne__, ctx.args)
@@ -36,13 +49,26 @@ class Boundary(TyperGroup):
         except typer.TyperException as error:
             if as_json:
                 _document(2, InvalidInput(error.format_message(), "See --help."))
+            _defuse(error)
             raise
         except Exception as error:
             import traceback
 
             # Python's own exit code, 1, would read as a verdict.
-            traceback.print_exc()
+            print(_as_text(traceback.format_exc()), end="", file=sys.stderr)
             _stop(3, CouldNotMeasure(f"A bug in evidence: {error!r}", "Please report it."), as_json)
+
+
+def _as_text(text: str) -> str:
+    from evidence.model.text import shown_lines
+    from evidence.report import inert
+
+    return "\n".join(map(inert.line, shown_lines(text).split("\n")))
+
+
+def _defuse(error: typer.TyperException) -> None:
+    """Typer prints a usage error itself, and quotes the user's words in it as they came."""
+    error.message = _as_text(error.message)
 
 
 def _document(code: int, error: EvidenceError) -> None:
@@ -50,15 +76,8 @@ def _document(code: int, error: EvidenceError) -> None:
 
 
 def _stop(code: int, error: EvidenceError, as_json: bool) -> NoReturn:
-    from evidence.report.screen import Screen
-
-    screen = Screen(stderr=True)
-    write = screen.say if screen.is_terminal else screen.whole
     label = {1: "refused: ", 130: ""}.get(code, "error: ")
-    for line in f"{label}{error.problem}".split("\n"):
-        write(line, "bold red")
-    for line in filter(None, error.mend.split("\n")):
-        screen.whole(line)
+    complain(f"{label}{error.problem}", error.mend)
     if as_json:
         _document(code, error)
     raise typer.Exit(code)

@@ -1,6 +1,5 @@
 """`evidence review` with no --decision: show the packet, then ask."""
 
-import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from evidence.authority import policy
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import Reviewed
-from evidence.report import briefing
+from evidence.report import briefing, inert
 from evidence.report.screen import Screen
 
 _NOTHING = "Nothing was recorded."
@@ -31,7 +30,7 @@ def interview(
         forms = briefing.commands(view, acceptable=obstacle is None)
         raise InvalidInput(
             "There is no terminal to ask on, so give --decision:",
-            "\n".join(f"  evidence {shlex.join([*form, *keyed])}" for form in forms),
+            "\n".join(f"  evidence {inert.command([*form, *keyed])}" for form in forms),
         )
     screen = Screen(stderr=as_json)
     changed = [r for r in view.records if isinstance(r.details, ChangeDetails) and r.details.diff]

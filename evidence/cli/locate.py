@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,8 +41,8 @@ def locate(
     """Suggest the file and the function that a request concerns.
 
     It writes nothing, and contacts nothing unless you name a selector. A
-    selector is asked at low confidence, and never at high. Exit codes: 0 there
-    is a suggestion; 1 nothing matches.
+    selector is asked at low confidence, and never at high. Exits 0 with a
+    suggestion, and 1 if nothing matches.
 
     \b
     Examples:
@@ -51,7 +50,7 @@ def locate(
       evidence locate "limit the bio's length" --intents intents.json --json
       evidence locate "retry uploads" --ai --selector-command ./choose.sh
     """
-    from evidence.model.text import shown
+    from evidence.report.screen import Screen
 
     found = evidence.locate(
         request,
@@ -67,11 +66,10 @@ def locate(
         selector_retries=selector_retries,
     )
     for warning in found.warnings:
-        print(f"warning: {shown(warning)}", file=sys.stderr)
+        Screen(stderr=True).whole(f"warning: {warning}", "yellow")
     if as_json:
         print_json(found)
     else:
-        from evidence.report.screen import Screen
         from evidence.report.suggestion import suggestion
 
         suggestion(Screen(), found, root)

@@ -8,7 +8,7 @@ import typer
 Packet = Annotated[
     str | None,
     typer.Argument(
-        metavar="[PACKET]", help="A path or the start of an id. By default, build/latest."
+        metavar="PACKET", help="A path or the start of an id. By default, build/latest."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

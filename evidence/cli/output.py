@@ -1,6 +1,7 @@
-"""Stdout: one JSON document, or a view for a person."""
+"""Stdout has one JSON document, or a view for a person. Complaints go to stderr."""
 
 import os
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -17,10 +18,16 @@ def print_bytes(data: bytes) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def print_encoded(json: bytes) -> None:
+    from evidence.report import inert
+
+    print_bytes(inert.json(json))
+
+
 def print_json(document: object) -> None:
     from evidence.model.codec import dump
 
-    print_bytes(dump(document))
+    print_encoded(dump(document))
 
 
 def print_packet(view: "PacketView", as_json: bool) -> None:
@@ -35,3 +42,16 @@ def print_packet(view: "PacketView", as_json: bool) -> None:
         screen = Screen()
         (proposal if view.run.command == "try" else terminal).packet(screen, view)
         advice.next_step(screen, view)
+
+
+def complain(problem: str, mend: str) -> None:
+    """Sentences wrap on a terminal. A command to copy never does, nor does a line of a log."""
+    from evidence.report.screen import Screen
+
+    screen = Screen(stderr=True)
+    write = screen.say if screen.is_terminal else screen.whole
+    for line in problem.split("\n"):
+        write(line, "bold red")
+    for line in filter(None, mend.split("\n")):
+        is_sentence = re.fullmatch(r"[A-Z].*[\w`)/][.?]", line)
+        (write if is_sentence else screen.whole)(line)

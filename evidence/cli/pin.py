@@ -10,12 +10,12 @@ from evidence.cli.output import print_json
 def pin(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Files or folders to add pins for."),
+        typer.Argument(metavar="PATH", help="Files or folders to add pins for."),
     ] = None,
     suites: options.Suites = None,
     as_json: options.Json = False,
 ) -> None:
-    """Set the digests under [pins] in suite files to what is on disk.
+    """Set the suites' pinned digests to what is on disk.
 
     \b
     Examples:

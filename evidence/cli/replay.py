@@ -1,10 +1,9 @@
-import sys
 from typing import Annotated
 
 import typer
 
 import evidence
-from evidence.cli.output import print_bytes
+from evidence.cli.output import complain, print_encoded
 
 
 def replay(
@@ -13,11 +12,11 @@ def replay(
         bool, typer.Option("--json", help="Print a refusal as JSON too. The result always is.")
     ] = False,
 ) -> None:
-    """Replay recorded decisions on which review findings are the same problem.
+    """Replay recorded decisions on which findings are the same.
 
-    It reads that one file, writes none, and needs no project. Exit codes: 0 the
-    status is complete or unresolved; 1 it is error, or the file can't be read;
-    2 the fixture is invalid or stale.
+    It reads that one file, writes none, and needs no project. Exits 0 if the
+    status is complete or unresolved, 1 if it is error or the file can't be read,
+    and 2 if the fixture is invalid or stale.
 
     \b
     Examples:
@@ -25,7 +24,7 @@ def replay(
       evidence replay fixture.json | jq .groups
     """
     result = evidence.replay(fixture)
-    print_bytes(result.to_bytes())
+    print_encoded(result.to_bytes())
     if result.failure:
-        print(f"error: {result.failure}.\nDecide again, and record the choice.", file=sys.stderr)
+        complain(f"error: {result.failure}.", "Decide again, and record the choice.")
         raise typer.Exit(1)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli import options
+from evidence.cli import github, options
 from evidence.cli.boundary import STATUS_CODES
 from evidence.cli.output import print_packet
 
@@ -22,7 +22,7 @@ def run(
         bool, typer.Option("--skip-setup", help="Don't run `setup`. The run can't be promoted.")
     ] = False,
     repeat: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Ask each question N times, to find flaky ones.")
+        int, typer.Option(min=1, metavar="N", help="Ask N times, to find flaky answers.")
     ] = 1,
     key: options.Key = None,
     contract: options.Contract = None,
@@ -61,5 +61,6 @@ def run(
             pr_number=pr_number,
             progress=progress,
         )
+    github.announce(view, as_json)
     print_packet(view, as_json)
     raise typer.Exit(STATUS_CODES[view.run.status])

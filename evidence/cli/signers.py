@@ -43,6 +43,11 @@ def add(
     """List a key in .evidence/allowed_signers.
 
     Once that file exists, only listed keys count.
+
+    \b
+    Examples:
+      evidence signers add reviewer@example.invalid --role review
+      evidence signers add ci --role run --key ci.pub
     """
     _print(evidence.signers("add", name, role=role, key=key), "Added", as_json)
 
@@ -61,13 +66,22 @@ def retire(
 
     What the ledger holds now stays valid. Nothing else that they sign counts,
     whatever time it claims.
+
+    \b
+    Examples:
+      evidence signers retire ci --notes 'The key was replaced'
     """
     _print(evidence.signers("retire", name, role=role, key=key, notes=notes), "Retired", as_json)
 
 
 @app.command("list")
 def list_signers(as_json: options.Json = False) -> None:
-    """Show each listed key, its roles and whether it is in service."""
+    """Show each listed key, its roles and whether it is in service.
+
+    \b
+    Examples:
+      evidence signers list --json
+    """
     _print(evidence.signers(), "", as_json)
 
 

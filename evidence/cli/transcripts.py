@@ -5,7 +5,7 @@ import typer
 
 import evidence
 from evidence.cli import options
-from evidence.cli.output import print_bytes, print_json
+from evidence.cli.output import print_bytes, print_encoded, print_json
 
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True)
 
@@ -38,7 +38,8 @@ def scan(
         typer.Option(
             "--tool",
             metavar="GLOB",
-            help="The tool under study (mcp__code-search__*, mcp__code-graph__*). Repeatable.",
+            help="The tool under study. Repeatable. The defaults are "
+            "mcp__code-search__* and mcp__code-graph__*.",
         ),
     ] = None,
     before: Annotated[
@@ -63,6 +64,11 @@ def scan(
     """Write one JSON line for each transcript that qualifies.
 
     No prompt text is written, and no file name without --paths.
+
+    \b
+    Examples:
+      evidence transcripts scan sessions/ --output post.jsonl --stats
+      evidence transcripts scan sessions/ --days 0 --tool 'mcp__search__*'
     """
     from evidence.kinds.transcripts.stored import as_lines
     from evidence.model import transcripts as defaults
@@ -88,7 +94,7 @@ def scan(
         print_bytes(b"%d\n" % len(found.records))
     elif output is None:
         for line in as_lines(found.records):
-            print_bytes(line)
+            print_encoded(line)
     screen = Screen(stderr=True)
     for warning in found.warnings:
         screen.say(warning, "yellow")
@@ -119,6 +125,11 @@ def compare(
     """Judge whether the rate fell far enough.
 
     Exits 0 for PASS, and 1 for FAIL, also when it is inconclusive.
+
+    \b
+    Examples:
+      evidence transcripts compare --post post.jsonl --baseline before.jsonl
+      evidence transcripts compare --post post.jsonl --baseline-rate 80%
     """
     from evidence.model import transcripts as defaults
     from evidence.report import transcripts as report

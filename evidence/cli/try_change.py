@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 import evidence
-from evidence.cli import options
+from evidence.cli import github, options
 from evidence.cli.boundary import STATUS_CODES
 from evidence.cli.output import print_packet
 from evidence.model.errors import InvalidInput
@@ -45,7 +45,7 @@ Many = list[str] | None
 
 def try_change(
     command: Annotated[
-        Many, typer.Argument(metavar="[-- COMMAND...]", help="A command whose writes are judged.")
+        Many, typer.Argument(metavar="-- COMMAND", help="A command whose writes are judged.")
     ] = None,
     scope: Annotated[
         Many, _many("--scope", "GLOB", "What may change, from the project root.")
@@ -120,6 +120,7 @@ def try_change(
             pr_number=pr_number,
             progress=progress,
         )
+    github.announce(view, as_json)
     print_packet(view, as_json)
     raise typer.Exit(STATUS_CODES[view.run.status])
 

@@ -1,7 +1,6 @@
 """The next command to type."""
 
 import os
-import shlex
 from pathlib import Path
 
 from evidence.model.details import ChangeDetails
@@ -10,7 +9,7 @@ from evidence.model.records import Record
 from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
 from evidence.packet.git import git_root
-from evidence.report import wording
+from evidence.report import inert, wording
 from evidence.report.screen import Screen
 from evidence.report.terminal import near
 
@@ -73,8 +72,8 @@ def _after_try(screen: Screen, view: PacketView, name: list[str], failed: list[R
             return
         screen.heading("Next, apply it, and check that the tree is the one accepted:")
         apply = ["git", *([] if top == "." else ["-C", top]), "apply"]
-        screen.whole(f"  evidence {shlex.join(diff)} | {shlex.join(apply)}", "cyan")
-        screen.whole(f"  evidence {shlex.join(check)}", "cyan")
+        screen.whole(f"  evidence {inert.command(diff)} | {inert.command(apply)}", "cyan")
+        screen.whole(f"  evidence {inert.command(check)}", "cyan")
     elif failed:
         whole = ["show", *name, "--scenario", failed[0].id]
         screen.suggest("Next, look closer:", *([diff] if details.diff else []), whole)

@@ -5,6 +5,7 @@ from rich.text import Text
 from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
 from evidence.model.text import shown_lines
+from evidence.report import inert
 from evidence.report.screen import Screen
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -22,7 +23,7 @@ def coloured(screen: Screen, diff: bytes) -> None:
         elif line == "GIT binary patch":
             part, line = "binary", "Binary data, not shown"
         style = _STYLES.get(line[:1], "") if part == "hunks" else "bold"
-        text.append(shown_lines(line) + "\n", style)
+        text.append(inert.line(shown_lines(line)) + "\n", style)
     screen.print(text, soft_wrap=True, end="")
 
 

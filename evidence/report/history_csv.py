@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from evidence.model.history import History, LoggedDecision, LoggedPacket
 from evidence.model.text import shown
+from evidence.report import inert
 from evidence.report.history import Step, moves, newest_first, steps
 
 COLUMNS = (
@@ -28,7 +29,7 @@ def render(history: History) -> bytes:
 def _inert(cell: str) -> str:
     """A spreadsheet runs a cell that starts like a formula."""
     risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" * risky + shown(cell)
+    return "'" * risky + inert.line(shown(cell))
 
 
 def _rows(history: History) -> Iterator[dict[str, str]]:

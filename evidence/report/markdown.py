@@ -1,26 +1,30 @@
 """`report.md`: the worst first, and short enough for a pull-request comment."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
-from evidence.model.details import LOCATE_METRICS
+from evidence.model.details import LOCATE_METRICS, ChangeDetails
 from evidence.model.records import Record
 from evidence.model.run import Run
-from evidence.model.text import shown
-from evidence.report import accuracy, wording
+from evidence.model.text import counted, shown
+from evidence.model.verdicts import measured_something
+from evidence.report import accuracy, trial, wording
 
 _TOKEN = re.compile(r"`(?P<code>[^`]+)`(?P<after>[.,;:)]*)(?!\S)|\S+")
-_PLAIN = re.compile(
-    r"(?![(\"']*www\.)[(\"']*[^\W_]+(?:[-_'/,.][^\W_]+)*[)\"'%,.;:]*|\.\.\.|→", re.I
-)
+_AUTOLINK = re.compile(r"www\.|\bgh-\d|\b[0-9a-f]{7,40}\b", re.I)
+_PLAIN = re.compile(r"[(\"']*[^\W_]+(?:[-_'/,.][^\W_]+)*[)\"'%,.;:]*|\.\.\.|→")
 _LIST_MARK = re.compile(r"^(\d+)([.)])")
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def code(text: str) -> str:
     text = shown(text)
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = _fence(text, 1)
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
 
 
@@ -33,50 +37,60 @@ def prose(text: str) -> str:
     def safe(token: re.Match[str]) -> str:
         if token["code"]:
             return code(token["code"]) + token["after"]
-        if _PLAIN.fullmatch(token[0]):
+        if _PLAIN.fullmatch(token[0]) and not _AUTOLINK.search(token[0]):
             return token[0]
         word = token[0].rstrip(".,;:") or token[0]
         return code(word) + token[0][len(word) :]
 
-    return _LIST_MARK.sub(r"\1\\\2", _TOKEN.sub(safe, shown(wording.clipped(text.strip()))))
+    return _LIST_MARK.sub(r"\1\\\2", _TOKEN.sub(safe, wording.clipped(shown(text.strip()))))
 
 
-def render(run: Run, records: Sequence[Record]) -> str:
-    ordered = wording.worst_first(records)
+def render(
+    run: Run, records: Sequence[Record], answer_diffs: Mapping[str, str] | None = None
+) -> str:
+    ordered = wording.worst_first(wording.worth_listing(records))
     failed = [record for record in ordered if not record.passed]
-    counters = attrs.asdict(run.counters).items()
-    compared = run.suites if run.command == "run" else ()
-    graded = wording.any_graded(records)
-    columns = ["Result", "Record", "Outcome", "Expected", *(("Grade", "Latency") if graded else ())]
-    table, benches = _head(columns), accuracy.accuracies(records)
-    # Each section has its own room, so none crowds out another. GitHub allows 65,536 in all.
+    tried = trial.change_and_canary(run, records)
+    limitations = trial.limitations(run) if tried else run.limitations
+    answers = (_answer(name, diff) for name, diff in (answer_diffs or {}).items())
+    benches = accuracy.accuracies(records)
+    # Each section has its own room in bytes, 62,000 in all, so none crowds out another.
     sections = [
-        f"# Evidence: {run.status}\n\n{wording.headline(records)}.\n",
-        f"This is the run's own report, written before any review. {wording.NO_AUTHORITY}\n"
+        f"# Evidence: {run.status}\n",
+        _change(*tried) if tried else f"{wording.headline(records)}.\n",
+        "" if measured_something(records) else f"**{wording.NOTHING_MEASURED}**\n",
+        _section("Did not pass", _fitted(map(_failure, failed), 22_000)),
+        _section("Changed answers", _fitted(answers, 7_000)),
+        _section("Not proven", _fitted(_bullets(limitations), 6_000)),
+        _section("Accuracy", _totals(benches)),
+        _section("Notes", _fitted(_bullets(wording.remarks(records)), 4_000)),
+        _folded("Accuracy by scenario", _marks(benches)),
+        _folded(counted(len(ordered), "record"), _records(ordered)),
+        _folded("Source, baselines, tools and counters", _fitted(_bullets(_facts(run)), 5_000)),
+        f"This is the run's own report, written before any review. {wording.NO_AUTHORITY} "
         "`evidence show` checks the packet, and gives its signer and decisions.\n",
-        _section("Did not pass", map(_failure, failed), 20_000 if benches else 28_000),
-        *_accuracy(benches),
-        _section("Not proven", _bullets(run.limitations), 7_000),
-        _section("Baselines", _bullets(map(wording.comparison, compared)), 4_000),
-        _section("Notes", _bullets(wording.remarks(records)), 6_000),
-        _section("Records", (_row(record, graded) for record in ordered), 12_000, table),
-        _section("Counters", (f"- `{name}`: {str(n).lower()}\n" for name, n in counters), 500),
-        _section("Run", _bullets(_facts(run)), 5_000),
     ]
     return "\n".join(filter(None, sections))
 
 
-def _section(title: str, items: Iterable[str], room: int, head: str = "") -> str:
-    kept, left_out = [], 0
-    for item in items:
+def _fitted(items: Iterable[str], room: int, head: str = "") -> str:
+    kept, rest = [], iter(items)
+    for item in rest:
         room -= len(item.encode())
         if room < 0:
-            left_out += 1
+            left_out = 1 + sum(1 for _ in rest)
+            kept.append(f"\n{left_out:,} more {'is' if left_out == 1 else 'are'} in the packet.\n")
         else:
             kept.append(item)
-    if left_out:
-        kept.append(f"\n{left_out:,} more are in the packet.\n")
-    return f"## {title}\n\n{head}{''.join(kept)}" if kept else ""
+    return head + "".join(kept) if kept else ""
+
+
+def _section(title: str, body: str) -> str:
+    return body and f"## {title}\n\n{body}"
+
+
+def _folded(title: str, body: str) -> str:
+    return body and f"<details><summary>{title}</summary>\n\n{body}\n</details>\n"
 
 
 def _head(columns: Sequence[str]) -> str:
@@ -87,7 +101,34 @@ def _cells(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
 
 
-def _accuracy(benches: Sequence[accuracy.Accuracy]) -> Iterator[str]:
+def _bullets(lines: Iterable[str], indent: str = "") -> Iterator[str]:
+    return (f"{indent}- {prose(line)}\n" for line in lines)
+
+
+def _change(change: Record, canary: Record) -> str:
+    facts = {
+        "Files": prose(trial.files(change)),
+        "Tests": prose(trial.tests(change)),
+        "Canary": prose(trial.canary_result(change, canary)),
+    }
+    if isinstance(change.details, ChangeDetails):
+        facts = {"Change": code(wording.clipped(shown(change.details.candidate), 200)), **facts}
+    return _fitted((f"- **{label}:** {text}\n" for label, text in facts.items()), 3_000)
+
+
+def _failure(record: Record) -> str:
+    reasons = _bullets(wording.first(wording.reasons(record), 8), "  ")
+    return f"- {code(record.name)}: **{wording.verdict(record)}**\n{''.join(reasons)}"
+
+
+def _answer(name: str, diff: str) -> str:
+    lines = diff.removeprefix("--- old\n+++ new\n").removesuffix("\n").expandtabs().split("\n")
+    text = "\n".join(wording.clipped(shown(line), 120) for line in wording.first(lines, 12))
+    fence = _fence(text, 3)
+    return f"{code(name)}\n\n{fence}diff\n{text}\n{fence}\n\n"
+
+
+def _totals(benches: Sequence[accuracy.Accuracy]) -> str:
     totals = (
         _cells((code(bench.suite), mode, *map(str, bench.totals[mode].values())))
         for bench in benches
@@ -95,7 +136,10 @@ def _accuracy(benches: Sequence[accuracy.Accuracy]) -> Iterator[str]:
     )
     caveats = [f"{bench.suite}: {bench.caveat}" for bench in benches if bench.caveat]
     warning = "".join(f"{prose(line)}\n\n" for line in wording.first(caveats, 3))
-    yield _section("Accuracy", totals, 1_500, warning + _head(("Suite", "Mode", *LOCATE_METRICS)))
+    return _fitted(totals, 1_500, warning + _head(("Suite", "Mode", *LOCATE_METRICS)))
+
+
+def _marks(benches: Sequence[accuracy.Accuracy]) -> str:
     rows = (
         _cells(
             (code(row.record.name), *map(row.marks, accuracy.MODES), row.pick and code(row.pick))
@@ -104,24 +148,18 @@ def _accuracy(benches: Sequence[accuracy.Accuracy]) -> Iterator[str]:
         for row in bench.telling()
     )
     head = f"{accuracy.LEGEND}\n\n{_head(('Scenario', *accuracy.MODES, 'Pick'))}"
-    yield _section("Accuracy by scenario", rows, 5_500, head)
+    return _fitted(rows, 4_500, head)
 
 
-def _bullets(lines: Iterable[str], indent: str = "") -> Iterator[str]:
-    return (f"{indent}- {prose(line)}\n" for line in lines)
+def _records(records: Sequence[Record]) -> str:
+    graded = wording.any_graded(records)
 
+    def row(record: Record) -> str:
+        cells = [wording.result(record), code(record.name), record.outcome, record.expected]
+        return _cells([*cells, *map(prose, wording.graded(record))] if graded else cells)
 
-def _failure(record: Record) -> str:
-    reasons = _bullets(wording.first(wording.reasons(record), 8), "  ")
-    return f"- {code(record.name)}: **{wording.verdict(record)}**\n{''.join(reasons)}"
-
-
-def _row(record: Record, graded: bool) -> str:
-    name = code(record.name).replace("|", r"\|")
-    cells = [wording.result(record), name, record.outcome, record.expected]
-    if graded:
-        cells += map(prose, wording.graded(record))
-    return f"| {' | '.join(cells)} |\n"
+    columns = ["Result", "Record", "Outcome", "Expected", *(("Grade", "Latency") if graded else ())]
+    return _fitted(map(row, records), 9_000, _head(columns))
 
 
 def _facts(run: Run) -> Iterator[str]:
@@ -130,6 +168,9 @@ def _facts(run: Run) -> Iterator[str]:
     yield f"Isolation: {wording.isolation(run)}"
     yield f"Time: `{run.started}` to `{run.finished}`, by evidence {run.evidence_version}"
     yield f"Results digest: `{run.results_digest}`"
+    yield from (f"`{name}`: {str(n).lower()}" for name, n in attrs.asdict(run.counters).items())
+    if run.command == "run":
+        yield from wording.comparisons(run.suites)
     for tool in run.tools:
         version = (tool.version or "of unknown version").removeprefix(f"{tool.name} ")
         yield f"Tool: {tool.name} {version}, SHA-256 `{tool.sha256[:12]}`"

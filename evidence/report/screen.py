@@ -2,16 +2,16 @@
 
 import os
 import re
-import shlex
-import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from evidence.model.text import shown
+from evidence.report import inert
 
 STYLES = {
     **dict.fromkeys(("passed", "ok", "accepted", "promoted"), "green"),
@@ -19,13 +19,21 @@ STYLES = {
     **dict.fromkeys(("error", "ERROR"), "bold magenta"),
     **dict.fromkeys(("known", "skipped", "deferred", "review_required"), "yellow"),
 }
-_CI_COMMAND = re.compile(r"^\s*:(?=:)|##(?=v?s?o?\[)")
+_WORD = re.compile(r"( *)((?:`(?:evidence |git )[^`]+`|`[^`]{1,50}`|[^ ])+)")
 _LABEL = 11
 
 
-def _inert(line: str) -> str:
-    """CI services obey `::error::` at the start of a line of a log, and `##[error]` anywhere."""
-    return _CI_COMMAND.sub(r"\g<0>\\", line)
+def _wrapped(paragraph: str, width: int) -> Iterator[str]:
+    """By the room that it takes on a screen. A path, or a command in backticks, stays whole."""
+    line = ""
+    for gap, word in _WORD.findall(paragraph.rstrip(" ")):
+        if line and cell_len(line + gap + word) > width:
+            yield line
+            line = word
+        else:
+            line += gap + word
+    if line:
+        yield line
 
 
 class Screen(Console):
@@ -39,17 +47,15 @@ class Screen(Console):
 
     def whole(self, text: str, style: str = "") -> None:
         """One line, never wrapped, so that it can be copied or searched for."""
-        self.print(Text(_inert(shown(text)), style), soft_wrap=True)
+        self.print(Text(inert.line(shown(text)), style), soft_wrap=True)
 
     def say(self, text: str, style: str = "", lead: str = "") -> None:
-        """A paragraph that hangs from `lead`. A path is never broken."""
+        """A paragraph that hangs from `lead`."""
         margin = lead
         for paragraph in text.split("\n"):
             width = max(20, min(self.width, 100) - len(lead))
-            for line in textwrap.wrap(
-                shown(paragraph), width, break_long_words=False, break_on_hyphens=False
-            ):
-                self.print(Text.assemble((margin, "dim"), (_inert(line), style)), soft_wrap=True)
+            for line in map(inert.line, _wrapped(shown(paragraph), width)):
+                self.print(Text.assemble((margin, "dim"), (line, style)), soft_wrap=True)
                 margin = " " * len(lead)
 
     def fact(self, label: str, text: str, style: str = "") -> None:
@@ -74,14 +80,14 @@ class Screen(Console):
             table.add_row(styled, *(Text(shown(cell)) for cell in cells))
         # Cell by cell would not do: folding decides what starts a line.
         for segments in self.render_lines(table, pad=False):
-            line = Text.assemble(*((_inert(part.text), part.style or "") for part in segments))
+            line = Text.assemble(*((inert.line(part.text), part.style or "") for part in segments))
             line.rstrip()
             self.print(line, soft_wrap=True)
 
     def suggest(self, title: str, *commands: Sequence[str]) -> None:
         self.heading(title)
         for words in commands:
-            self.whole(f"  evidence {shlex.join(words)}", "cyan")
+            self.whole(f"  evidence {inert.command(words)}", "cyan")
 
 
 @contextmanager
@@ -107,5 +113,5 @@ def progress_bar() -> Iterator[Callable[[int, int, str], None] | None]:
     ) as bar:
         task = bar.add_task("starting", total=None)
         yield lambda done, total, text: bar.update(
-            task, completed=done, total=total, description=shown(text)
+            task, completed=done, total=total, description=inert.line(shown(text))
         )

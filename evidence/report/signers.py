@@ -9,7 +9,7 @@ from evidence.report.screen import Screen
 def listing(screen: Screen, result: SignerList, verb: str) -> None:
     if result.file is None:
         screen.say(f"There is no .evidence/allowed_signers: packets are {wording.SELF_REVIEWED}.")
-        screen.say("To begin one: evidence signers add NAME --role review")
+        screen.suggest("To begin one:", ["signers", "add", "NAME", "--role", "review"])
         return
     for key in result.changed:
         screen.fact(verb, key, "green")

@@ -1,9 +1,9 @@
 """A suggestion, for a terminal."""
 
-import shlex
 from pathlib import Path
 
 from evidence.model.suggestions import Suggestion
+from evidence.report import inert
 from evidence.report.screen import Screen
 
 _STYLES = {"high": "green", "medium": "yellow", "low": "red"}
@@ -30,4 +30,4 @@ def suggestion(screen: Screen, found: Suggestion, root: Path | None) -> None:
     rows = ((f"{c.score:.2f}", c.path, c.anchor or "") for c in found.candidates)
     screen.table(("score", "file", "anchor"), rows)
     screen.heading("To keep `evidence try` to that file" + (f", in {root}:" if root else ":"))
-    screen.whole(f"  --scope {shlex.quote(found.scope)}", "cyan")
+    screen.whole(f"  --scope {inert.command([found.scope])}", "cyan")

@@ -53,9 +53,8 @@ def packet(screen: Screen, view: PacketView) -> None:
 def summary(screen: Screen, view: PacketView) -> None:
     run = view.run
     screen.fact("Status", f"{run.status}: {wording.headline(view.records)}", STYLES[run.status])
-    comparisons = [wording.comparison(suite) for suite in run.suites]
     if run.command == "run":
-        screen.fact("Baseline", "\n".join(wording.first(comparisons, _LINES)))
+        screen.fact("Baseline", "\n".join(wording.first(wording.comparisons(run.suites), _LINES)))
     screen.fact("Source", wording.source(run))
     screen.fact("Isolation", wording.isolation(run))
     standing(screen, view)

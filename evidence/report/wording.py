@@ -15,6 +15,7 @@ from evidence.model.verdicts import measured_something
 SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"
 NO_AUTHORITY = "A packet is evidence: it does not authorize applying, merging or publishing."
+NOTHING_MEASURED = "No scenario was measured, and a run of nothing does not pass."
 _RANK = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 
@@ -86,10 +87,13 @@ def describe(finding: Finding) -> str:
     return f"{finding.rule}{' (known)' if finding.known else ''}: {place}{finding.message}"
 
 
+def gravest_first(record: Record) -> list[Finding]:
+    return sorted(record.findings, key=lambda found: (found.known, _RANK[found.rule.outcome]))
+
+
 def reasons(record: Record) -> list[str]:
     """Why a record has its outcome, the gravest first."""
-    findings = sorted(record.findings, key=lambda found: (found.known, _RANK[found.rule.outcome]))
-    lines = [describe(finding) for finding in findings]
+    lines = [describe(finding) for finding in gravest_first(record)]
     if record.skip_reason:
         lines.append(f"skipped: {record.skip_reason}")
     if _missed(record) and record.is_control:
@@ -134,6 +138,13 @@ def _remarks(records: Iterable[Record]) -> Iterator[str]:
 def comparison(suite: SuiteRun) -> str:
     text = f"compared with baseline {suite.baseline[:12]}" if suite.baseline else "no baseline"
     return f"{suite.name}: {text}" + (f"; partial: {suite.partial}" if suite.partial else "")
+
+
+def comparisons(suites: Sequence[SuiteRun]) -> list[str]:
+    """Whole suites that have no baseline share a line."""
+    new = [suite.name for suite in suites if not (suite.baseline or suite.partial)]
+    lines = [comparison(suite) for suite in suites if suite.baseline or suite.partial]
+    return [*lines, f"{some(new, 10)}: no baseline"] if new else lines
 
 
 def source(run: Run | LoggedPacket) -> str:

@@ -1,0 +1,77 @@
+"""Workflow commands that make GitHub Actions show why a run did not pass, beside the code."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evidence.model.details import ChangeDetails
+from evidence.model.outcomes import Finding, Rule
+from evidence.model.records import Record
+from evidence.model.run import Run
+from evidence.model.text import counted, shown, shown_lines
+from evidence.model.verdicts import measured_something
+from evidence.report import inert, wording
+
+_MOST = 10
+"""GitHub drops a step's further errors without a word."""
+_DATA = str.maketrans({"%": "%25", "\n": "%0A"})
+_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
+_BESIDE_SUITE = (Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE, Rule.STALE_DECISION)
+
+
+def commands(run: Run, records: Sequence[Record], project: Path, workspace: Path) -> list[str]:
+    """The worst first, and every record's gravest finding before any record's second."""
+    lines = [] if measured_something(records) else [_error(wording.NOTHING_MEASURED, "evidence")]
+    failed = wording.worst_first(record for record in records if not record.passed)
+    causes = sorted(
+        ((turn, record, cause) for record in failed for turn, cause in enumerate(_causes(record))),
+        key=lambda item: item[0],
+    )
+    room = _MOST - len(lines)
+    kept = causes if len(causes) <= room else causes[: room - 1]
+    for _, record, cause in kept:
+        title = f"{record.name}: {wording.verdict(record)}"
+        message = wording.describe(cause) if cause else "\n".join(wording.reasons(record)) or title
+        places = _places(run, record, cause, project)
+        within = ((file, line) for path, line in places if (file := _within(path, workspace)))
+        lines.append(_error(message, title, *next(within, (None, None))))
+    if rest := len(causes) - len(kept):
+        lines.append(_error(f"The packet has {counted(rest, 'more finding')}.", "evidence"))
+    return lines
+
+
+def _causes(record: Record) -> Sequence[Finding | None]:
+    """A record that had to be stopped, and wasn't, has no finding to point at."""
+    return [found for found in wording.gravest_first(record) if not found.known] or [None]
+
+
+def _places(
+    run: Run, record: Record, finding: Finding | None, project: Path
+) -> Iterator[tuple[Path, int | None]]:
+    """The finding's own file, then the suite's."""
+    files = (name for suite in run.suites if suite.name == record.suite for name in suite.files)
+    suite_file = next((project / name for name in files if name.endswith("/suite.toml")), None)
+    # A control's findings are about a planted fault, which is in nobody's code.
+    if finding and finding.path and not record.is_control:
+        if finding.rule in _BESIDE_SUITE:
+            if suite_file and os.path.isfile(suite_file.parent / finding.path):
+                yield suite_file.parent / finding.path, finding.line
+        elif isinstance(record.details, ChangeDetails):
+            path = project / record.details.source / finding.path
+            if finding.path in record.writes or os.path.isfile(path):
+                yield path, finding.line
+    if suite_file:
+        yield suite_file, None
+
+
+def _within(path: Path, workspace: Path) -> str | None:
+    """None too for a name that can't be printed as it is."""
+    name = os.path.relpath(path, workspace)
+    return name if name.split("/")[0] != ".." and inert.line(shown(name)) == name else None
+
+
+def _error(message: str, title: str, file: str | None = None, line: int | None = None) -> str:
+    given = {"file": file, "line": line, "title": title}.items()
+    properties = ",".join(f"{key}={str(item).translate(_PROPERTY)}" for key, item in given if item)
+    lines = wording.clipped(shown_lines(message), 2000).split("\n")
+    return f"::error {properties}::" + "\n".join(map(inert.line, lines)).translate(_DATA)
