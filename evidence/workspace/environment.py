@@ -23,6 +23,7 @@ _MANAGERS = {
     "RBENV_ROOT": ".rbenv",
     "NVM_DIR": ".nvm",
     "VOLTA_HOME": ".volta",
+    "COREPACK_HOME": ".cache/node/corepack",
     "ASDF_DATA_DIR": ".asdf",
     "MISE_DATA_DIR": ".local/share/mise",
     "RUSTUP_HOME": ".rustup",

@@ -91,6 +91,9 @@ def _installation(folder: Path, *, only_if_installed: bool = False) -> Iterator[
         yield prefix / "lib"
         return
     yield from (prefix / name for name in _INSTALLED)
+    # Go finds its compiler and its library beside the folder of its command.
+    if os.path.isdir(prefix / "pkg/tool"):
+        yield prefix
     if os.path.isdir(prefix / "conda-meta"):
         yield from (prefix / name for name in _CONDA)
     if os.path.isfile(prefix / "pyvenv.cfg"):
