@@ -117,9 +117,8 @@ def _finds_its_packages(survey: Survey) -> bool:
     manifest = survey.manifest("pyproject.toml")
     backend = str(table(manifest, "build-system").get("build-backend", ""))
     named = {"packages", "py-modules", "package-dir"} & table(manifest, "tool", "setuptools").keys()
-    name = str(table(manifest, "project").get("name", "")).replace("-", "_")
     settled = named or survey.has("setup.py") or survey.has("setup.cfg")
-    return bool(name) and backend.startswith("setuptools") and not settled
+    return "project" in manifest and backend.startswith("setuptools") and not settled
 
 
 def _install(survey: Survey, venv: str | None, tools: list[str]) -> tuple[str, ...]:

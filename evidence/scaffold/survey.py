@@ -11,7 +11,10 @@ from evidence.packet.listing import Exclusions, list_source
 _INSTALLED = {"node_modules", "site-packages", "vendor", "third_party"}
 _PRODUCTS = {"build", "dist", "target", "coverage", "scenarios"}
 TEST_FOLDERS = ("tests", "test", "__tests__", "spec", "testing")
-ASIDES = {"doc", "docs", "example", "examples", "bench", "benchmark", "benchmarks", "scripts"}
+ASIDES = {
+    "doc", "docs", "documentation", "example", "examples", "bench", "benchmark", "benchmarks",
+    "scripts",
+}  # fmt: skip
 
 
 class Survey:
