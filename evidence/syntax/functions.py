@@ -69,6 +69,8 @@ _RUST_TEST = re.compile(rb"#\[\s*(?:cfg\(\s*(?:all\(\s*)?test\b|(?:\w+::)*(?:tes
 _NOT_OWNERS = frozenset({"prototype", "this", "module", "exports"})
 _NAME = re.compile(r"[\w$-]+")
 _MOST_NAMES = 12
+_LONGEST_PREAMBLE = 300
+"""Each step back to a sibling costs a walk from the first."""
 
 
 @frozen
@@ -163,7 +165,13 @@ def _preamble(node: "Node", data: bytes) -> tuple[int, bool]:
     ):
         node = parent
     is_test = False
-    while (above := node.prev_named_sibling) and above.type in _PREAMBLE:
+    for _ in range(_LONGEST_PREAMBLE):
+        above = node.prev_named_sibling
+        # Python's grammar leaves a block's first comment outside the block.
+        if not above and (parent := node.parent) and parent.type == "block":
+            above = parent.prev_named_sibling
+        if not above or above.type not in _PREAMBLE:
+            break
         detached = data.count(b"\n", above.end_byte - 1, node.start_byte) > 1
         trailing = data[data.rfind(b"\n", 0, above.start_byte) + 1 : above.start_byte].strip()
         if "comment" in above.type and (detached or trailing):

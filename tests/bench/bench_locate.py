@@ -6,8 +6,10 @@ import time
 
 from fit_locate import fit, load
 
+from evidence.api.locate import index_of
 from evidence.kinds.locate.ranking.bm25 import Field
 from evidence.kinds.locate.ranking.weights import FITTED
+from evidence.syntax.grammars import parse
 
 
 class Plain:
@@ -55,42 +57,51 @@ def row(label, results):
     print(f"{label:28}", *(f"{share(result[n] for result in results):18}" for n in range(3)))
 
 
-def milliseconds(answer, cases):
-    """The median and the longest."""
-    times = []
-    for case in cases:
-        started = time.perf_counter()
-        answer(case["request"])
-        times.append(1000 * (time.perf_counter() - started))
-    return statistics.median(times), max(times)
+def seconds(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
+
+
+def speed(project):
+    index, peer = project.index, Plain(project.index)
+
+    def parse_all():
+        for path in index.files:
+            parse(path, index.text(path).encode())
+
+    rounds = [(seconds(index_of, project.tree, None), seconds(parse_all)) for _ in range(5)]
+    indexing, parsing = map(statistics.median, zip(*rounds, strict=True))
+    asked = [case["request"] for case in project.cases]
+    times = [1000 * seconds(index.rank, request) for request in asked]
+    plain = statistics.median(1000 * seconds(peer.answer, request) for request in asked)
+    median = statistics.median(times)
+    return (
+        f"{project.tree.name}: {len(index.files)} files indexed in {indexing:.2f} s "
+        f"({indexing / parsing:.1f} times parsing alone); a request takes {median:.1f} ms "
+        f"({median / plain:.1f} times plain BM25), at most {max(times):.1f} ms"
+    )
 
 
 def main():
     projects = load(__doc__)
-    held_out, plain, speeds = [], [], []
+    held_out, plain = [], []
     print(f"{'':28} {'files_ok':18} {'recall_at_3':18} anchor_ok")
     for project in projects:
         results = list(ours(project, fit([other for other in projects if other is not project])))
         peer = Plain(project.index)
         theirs = [judge(case, *peer.answer(case["request"])) for case in project.cases]
-        row(project.name, results)
+        row(project.tree.name, results)
         row("  plain BM25", theirs)
         held_out += results
         plain += theirs
-        median, longest = milliseconds(project.index.rank, project.cases)
-        ratio = median / milliseconds(peer.answer, project.cases)[0]
-        speeds.append(
-            f"{project.name}: {len(project.index.files)} files indexed in "
-            f"{project.seconds[0]:.2f} s ({project.seconds[1]:.2f} s of CPU); a request takes "
-            f"{median:.1f} ms ({ratio:.0f} times plain BM25), at most {longest:.1f} ms"
-        )
     row("all, fitted on the others", held_out)
     row("all, plain BM25", plain)
     row("all, shipped weights", [result for p in projects for result in ours(p, FITTED)])
     for level in ("high", "medium", "low"):
         right = share(result[0] for result in held_out if result[3] == level)
         print(f"{level}: covers {share(result[3] == level for result in held_out)}, right {right}")
-    print(*speeds, sep="\n")
+    print(*map(speed, projects), sep="\n")
 
 
 if __name__ == "__main__":

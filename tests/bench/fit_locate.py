@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-import time
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -25,11 +24,9 @@ HIGH_SHARE, LOW_SHARE = 0.4, 0.25
 
 @frozen
 class Project:
-    name: str
+    tree: Path
     index: Index
     cases: list
-    seconds: tuple[float, float]
-    """Wall and CPU time to list and index the tree."""
     file_lists: list
     anchor_lists: list
 
@@ -49,18 +46,17 @@ def load(description):
 
 
 def project(file, tree):
-    wall, cpu = time.perf_counter(), time.process_time()
     index = index_of(tree, None)
-    seconds = time.perf_counter() - wall, time.process_time() - cpu
     cases, files, anchors = json.loads(file.read_bytes()), [], []
     for case in cases:
         matches = match(index.corpus, parse_request(case["request"], index.corpus.vocabulary))
         right = {n: index.files[n] in case["correct_files"] for n in matches.eligible}
         files.append(choices(matches.files, FITTED.files, SET_FOR_FILES, right))
-        among = (n for file in right if right[file] for n in matches.eligible[file])
-        named = {n: index.anchors[n].name == case.get("correct_anchor") for n in among}
-        anchors.append(choices(matches.anchors, FITTED.anchors, SET_FOR_ANCHORS, named))
-    return Project(file.stem, index, cases, seconds, files, anchors)
+        # Anchors compete only within a file.
+        for among in (matches.eligible[n] for n in right if right[n]):
+            named = {n: index.anchors[n].name == case.get("correct_anchor") for n in among}
+            anchors.append(choices(matches.anchors, FITTED.anchors, SET_FOR_ANCHORS, named))
+    return Project(tree, index, cases, files, anchors)
 
 
 def choices(features, fitted, fixed, right):

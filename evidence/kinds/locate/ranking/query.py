@@ -31,6 +31,7 @@ _QUOTED = re.compile(
 # A commit's subject may start with its area: `net/http: `, `fix(router): `, `[cli] `, `(wasm) `.
 _AREA = re.compile(r"\w*\([^)]{1,30}\)|\[[^]]{1,30}\]|[\w ./,+-]{1,30}:(?!:)")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.\w+", re.ASCII)
+_HYPHENATED = re.compile(r"\b[A-Za-z][a-z]*-[a-z]+\b", re.ASCII)
 _MOST_QUOTES = 8
 
 Bag = dict[str, float]
@@ -40,7 +41,7 @@ Bag = dict[str, float]
 class Query:
     terms: Bag
     subject: tuple[str, ...]
-    """The terms of the first line."""
+    """The terms of the first line, as written."""
     area: Bag
     phrases: Bag
     """Neighbouring terms, with a space between."""
@@ -73,6 +74,11 @@ def parse_request(request: str, vocabulary: Vocabulary) -> Query:
             return _GENERIC_WORTH
         return _LONE_SYLLABLE_WORTH if len(item) == 1 and is_syllabic(item) else 1
 
+    def terms(text: str) -> list[str]:
+        """Code can't spell `e-mail` or `sign-up`, and often drops the hyphen."""
+        closed = (word.replace("-", "") for word in _HYPHENATED.findall(text))
+        return vocabulary.terms(text) + vocabulary.cut(closed)
+
     def compounds(text: str) -> list[str]:
         said = words(text)
         joined = [*(w for w in said if len(vocabulary[w]) > 1), *map("".join, pairwise(said))]
@@ -81,7 +87,7 @@ def parse_request(request: str, vocabulary: Vocabulary) -> Query:
     area = _AREA.match(subject)
     quotes = ((match[2] or match[3]).strip() for match in _QUOTED.finditer(request))
     return Query(
-        terms=bag(vocabulary.terms),
+        terms=bag(terms),
         subject=tuple(dict.fromkeys(vocabulary.terms(subject))),
         area={term: worth(term) for term in vocabulary.terms(area[0] if area else "")},
         phrases=bag(lambda text: map(" ".join, pairwise(vocabulary.terms(text)))),

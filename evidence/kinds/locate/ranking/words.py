@@ -40,7 +40,8 @@ class Vocabulary(dict[str, tuple[str, ...]]):
     """The terms of each word. Code repeats its words, so each is cut once."""
 
     def __init__(self) -> None:
-        self._stem = Stemmer.Stemmer("english").stemWord
+        # Its own cache is off: this is one, and threads share it.
+        self._stem = Stemmer.Stemmer("english", 0).stemWord
 
     def __missing__(self, word: str) -> tuple[str, ...]:
         if is_syllabic(word):
