@@ -38,7 +38,7 @@ def scan(
         typer.Option(
             "--tool",
             metavar="GLOB",
-            help="The tool under study. Repeatable. The defaults are "
+            help="The tool under study. Repeatable. Without it, these two: "
             "mcp__code-search__* and mcp__code-graph__*.",
         ),
     ] = None,

@@ -134,8 +134,12 @@ def summary(screen: Screen, history: History, memory: Summary) -> None:
     _tallies(screen, "Family", memory.families)
     _recurring(screen, "Rule", memory.rules)
     _recurring(screen, "File", memory.files)
+    new = [trend.suite for trend in memory.trends if len(trend.points) == 1 and trend.drift]
     for trend in memory.trends:
-        _trend(screen, trend)
+        if trend.suite not in new:
+            _trend(screen, trend)
+    if new:
+        screen.heading(f"No drift to show for {some(new, _MOST)}: promoted only once.")
     if not memory.trends:
         screen.heading("No drift to show: nothing has been promoted.")
 

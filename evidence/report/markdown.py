@@ -1,7 +1,8 @@
 """`report.md`: the worst first, and short enough for a pull-request comment."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import attrs
 
@@ -12,6 +13,7 @@ from evidence.model.text import counted, shown
 from evidence.model.verdicts import measured_something
 from evidence.report import accuracy, trial, wording
 
+T = TypeVar("T")
 _TOKEN = re.compile(r"`(?P<code>[^`]+)`(?P<after>[.,;:)]*)(?!\S)|\S+")
 _AUTOLINK = re.compile(r"www\.|\bgh-\d|\b[0-9a-f]{7,40}\b", re.I)
 _PLAIN = re.compile(r"[(\"']*[^\W_]+(?:[-_'/,.][^\W_]+)*[)\"'%,.;:]*|\.\.\.|→")
@@ -52,36 +54,36 @@ def render(
     failed = [record for record in ordered if not record.passed]
     tried = trial.change_and_canary(run, records)
     limitations = trial.limitations(run) if tried else run.limitations
-    answers = (_answer(name, diff) for name, diff in (answer_diffs or {}).items())
+    answers = list((answer_diffs or {}).items())
     benches = accuracy.accuracies(records)
     # Each section has its own room in bytes, 62,000 in all, so none crowds out another.
     sections = [
         f"# Evidence: {run.status}\n",
         _change(*tried) if tried else f"{wording.headline(records)}.\n",
         "" if measured_something(records) else f"**{wording.NOTHING_MEASURED}**\n",
-        _section("Did not pass", _fitted(map(_failure, failed), 22_000)),
-        _section("Changed answers", _fitted(answers, 7_000)),
-        _section("Not proven", _fitted(_bullets(limitations), 6_000)),
+        _section("Did not pass", _fitted(failed, _failure, 22_000)),
+        _section("Changed answers", _fitted(answers, lambda pair: _answer(*pair), 7_000)),
+        _section("Not proven", _fitted(limitations, _bullet, 6_000)),
         _section("Accuracy", _totals(benches)),
-        _section("Notes", _fitted(_bullets(wording.remarks(records)), 4_000)),
+        _section("Notes", _fitted(wording.remarks(records), _bullet, 4_000)),
         _folded("Accuracy by scenario", _marks(benches)),
         _folded(counted(len(ordered), "record"), _records(ordered)),
-        _folded("Source, baselines, tools and counters", _fitted(_bullets(_facts(run)), 5_000)),
+        _folded("Source, baselines, tools and counters", _fitted([*_facts(run)], _bullet, 5_000)),
         f"This is the run's own report, written before any review. {wording.NO_AUTHORITY} "
         "`evidence show` checks the packet, and gives its signer and decisions.\n",
     ]
     return "\n".join(filter(None, sections))
 
 
-def _fitted(items: Iterable[str], room: int, head: str = "") -> str:
-    kept, rest = [], iter(items)
-    for item in rest:
-        room -= len(item.encode())
+def _fitted(items: Sequence[T], write: Callable[[T], str], room: int, head: str = "") -> str:
+    kept: list[str] = []
+    for text in map(write, items):
+        room -= len(text.encode())
         if room < 0:
-            left_out = 1 + sum(1 for _ in rest)
-            kept.append(f"\n{left_out:,} more {'is' if left_out == 1 else 'are'} in the packet.\n")
-        else:
-            kept.append(item)
+            rest = len(items) - len(kept)
+            kept.append(f"\n{rest:,} more {'is' if rest == 1 else 'are'} in the packet.\n")
+            break
+        kept.append(text)
     return head + "".join(kept) if kept else ""
 
 
@@ -101,8 +103,8 @@ def _cells(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
 
 
-def _bullets(lines: Iterable[str], indent: str = "") -> Iterator[str]:
-    return (f"{indent}- {prose(line)}\n" for line in lines)
+def _bullet(line: str) -> str:
+    return f"- {prose(line)}\n"
 
 
 def _change(change: Record, canary: Record) -> str:
@@ -113,11 +115,11 @@ def _change(change: Record, canary: Record) -> str:
     }
     if isinstance(change.details, ChangeDetails):
         facts = {"Change": code(wording.clipped(shown(change.details.candidate), 200)), **facts}
-    return _fitted((f"- **{label}:** {text}\n" for label, text in facts.items()), 3_000)
+    return _fitted(list(facts), lambda label: f"- **{label}:** {facts[label]}\n", 3_000)
 
 
 def _failure(record: Record) -> str:
-    reasons = _bullets(wording.first(wording.reasons(record), 8), "  ")
+    reasons = (f"  {_bullet(line)}" for line in wording.first(wording.reasons(record), 8))
     return f"- {code(record.name)}: **{wording.verdict(record)}**\n{''.join(reasons)}"
 
 
@@ -129,26 +131,23 @@ def _answer(name: str, diff: str) -> str:
 
 
 def _totals(benches: Sequence[accuracy.Accuracy]) -> str:
-    totals = (
-        _cells((code(bench.suite), mode, *map(str, bench.totals[mode].values())))
+    totals = [
+        (code(bench.suite), mode, *map(str, bench.totals[mode].values()))
         for bench in benches
         for mode in accuracy.MODES
-    )
+    ]
     caveats = [f"{bench.suite}: {bench.caveat}" for bench in benches if bench.caveat]
     warning = "".join(f"{prose(line)}\n\n" for line in wording.first(caveats, 3))
-    return _fitted(totals, 1_500, warning + _head(("Suite", "Mode", *LOCATE_METRICS)))
+    return _fitted(totals, _cells, 1_500, warning + _head(("Suite", "Mode", *LOCATE_METRICS)))
 
 
 def _marks(benches: Sequence[accuracy.Accuracy]) -> str:
-    rows = (
-        _cells(
-            (code(row.record.name), *map(row.marks, accuracy.MODES), row.pick and code(row.pick))
-        )
-        for bench in benches
-        for row in bench.telling()
-    )
+    def line(row: accuracy.Row) -> str:
+        marks = map(row.marks, accuracy.MODES)
+        return _cells((code(row.record.name), *marks, row.pick and code(row.pick)))
+
     head = f"{accuracy.LEGEND}\n\n{_head(('Scenario', *accuracy.MODES, 'Pick'))}"
-    return _fitted(rows, 4_500, head)
+    return _fitted([row for bench in benches for row in bench.telling()], line, 4_500, head)
 
 
 def _records(records: Sequence[Record]) -> str:
@@ -159,7 +158,7 @@ def _records(records: Sequence[Record]) -> str:
         return _cells([*cells, *map(prose, wording.graded(record))] if graded else cells)
 
     columns = ["Result", "Record", "Outcome", "Expected", *(("Grade", "Latency") if graded else ())]
-    return _fitted(map(row, records), 9_000, _head(columns))
+    return _fitted(records, row, 9_000, _head(columns))
 
 
 def _facts(run: Run) -> Iterator[str]:
@@ -172,5 +171,6 @@ def _facts(run: Run) -> Iterator[str]:
     if run.command == "run":
         yield from wording.comparisons(run.suites)
     for tool in run.tools:
-        version = (tool.version or "of unknown version").removeprefix(f"{tool.name} ")
+        version = tool.version or "of unknown version"
+        version = re.sub(f"^{re.escape(tool.name)} ", "", version, flags=re.I)
         yield f"Tool: {tool.name} {version}, SHA-256 `{tool.sha256[:12]}`"
