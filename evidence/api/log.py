@@ -33,17 +33,21 @@ def log(
     suites: Iterable[str] = (),
     limit: int | None = None,
     summary: bool = False,
+    html: StrPath | None = None,
     project: StrPath | None = None,
 ) -> History:
     """The reviewed packets, newest first, and with `summary` what they add up to.
 
+    `html` names a file for a page of both, so it implies `summary`.
     A packet whose archive or signatures fail is left out, and named in `unverified`.
     A ledger with an entry changed or missing raises `Refused`.
     """
     if limit is not None and limit < 1:
         raise InvalidInput(f"The limit is {limit}.", "Give 1 or more.")
+    summary = summary or html is not None
     if limit and summary:
-        raise InvalidInput("--limit and --summary don't go together.", "Leave one out.")
+        other = "--summary" if html is None else "--html"
+        raise InvalidInput(f"--limit and {other} don't go together.", "Leave one out.")
     wanted = {suites} if isinstance(suites, str) else set(suites)
     here = Project.find(project)
     here.contract()  # A broken contract must not be blamed on each archive in turn.
@@ -73,7 +77,7 @@ def log(
     if (unknown := sorted(wanted - known)) and known and not (truncated or failed):
         raise InvalidInput(f"There is no suite `{unknown[0]}`.", nearest(unknown[0], known))
     oldest = found[-1].packet.order if truncated else 0
-    return History(
+    history = History(
         self_reviewed=not ledger.signers.checked,
         packets=tuple(one.packet for one in found),
         retirements=tuple(one for one in retirements if one.order > oldest and not wanted),
@@ -81,6 +85,12 @@ def log(
         truncated=truncated,
         summary=summarize(found, ledger.history, failed.keys()) if summary else None,
     )
+    if html is not None and history.summary:
+        from evidence.api import pages
+        from evidence.report.html.history import render
+
+        pages.write(html, render(history, history.summary), here)
+    return history
 
 
 def _order(history: policy.History) -> dict[str, int]:

@@ -10,7 +10,9 @@ from attrs import evolve, field, frozen
 
 from evidence import __version__
 from evidence.api import answers
+from evidence.api.kept_answers import KeptAnswers
 from evidence.api.packets import view_of
+from evidence.api.pages import StoredPage
 from evidence.api.project import ContractFile, Project, StrPath
 from evidence.authority.keys import Role, secret_paths, signing_key
 from evidence.authority.signers import Signers
@@ -57,25 +59,28 @@ class Recording:
             self._lab(Site(isolation, self.project.root, secret_paths(key)), out_dir) as lab,
             PacketWriter(out_dir) as writer,
         ):
-            execution = Execution(lab, writer.add, self.progress)
+            kept = KeptAnswers(writer.add)
+            page = StoredPage(kept.add)
+            execution = Execution(lab, page.add, self.progress)
             source = describe_source(lab, self.pr_number, self.base)
             execution.store_inventory(lab.source(lab.project).snapshot.inventory)
             with locally(lab, self.jobs) as measure_all:
                 records = execution.run(plans, measure_all)
             for baseline in filter(None, (plan.baseline for plan in plans)):
                 execution.limitations += answers.keep_old_answers(
-                    self.project, baseline, records, writer.add
+                    self.project, baseline, records, page.add
                 )
             run = self._summary(lab, plans, records, source, started, execution.limitations)
             for record in records:
                 writer.add(record.file, dump(record))
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
-            writer.add("report.md", markdown.render(run, records).encode())
+            diffs = kept.diffs(records)
+            writer.add("report.md", markdown.render(run, records, diffs).encode())
             writer.add("junit.xml", junit.render(run, records))
+            page.write(run, records, self.project, out_dir)
             path = writer.seal(key.sign)
         view = view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
-        diffs = answers.first_diffs(records, lambda record: answers.just_written(path, record))
         return evolve(view, answer_diffs=diffs)
 
     def _out_dir(self) -> Path:

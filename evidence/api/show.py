@@ -1,13 +1,26 @@
 import attrs
 
 from evidence.api.answers import answers_of, first_diffs
-from evidence.api.packets import open_packet
+from evidence.api.packets import Opened
 from evidence.api.project import Project, StrPath
+from evidence.authority.carried import count_carried
 from evidence.model.results import PacketView
 
 
-def show(packet: StrPath | None = None, *, project: StrPath | None = None) -> PacketView:
-    """A packet's records and review. One that is not intact is refused."""
-    found, view = open_packet(packet, Project.find(project))
-    diffs = first_diffs(view.records, lambda record: answers_of(found, record))
+def show(
+    packet: StrPath | None = None, *, html: StrPath | None = None, project: StrPath | None = None
+) -> PacketView:
+    """A packet's records and review, also as a page in the file `html`.
+
+    A packet that is not intact is refused.
+    """
+    opened = Opened.find(packet, Project.find(project))
+    ledger = opened.ledger()
+    count_carried(ledger, opened.packet)
+    view = opened.view(ledger)
+    if html is not None:
+        from evidence.api import pages
+
+        pages.write(html, pages.verified_page(opened, ledger, view), opened.project)
+    diffs = first_diffs(view.records, lambda record: answers_of(opened.packet, record))
     return attrs.evolve(view, answer_diffs=diffs)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +19,10 @@ def log(
     ] = False,
     as_json: options.Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print one row an event.")] = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a page that plots each suite across promotions."),
+    ] = None,
 ) -> None:
     """List reviewed packets, each from its run to its promotion.
 
@@ -28,18 +33,21 @@ def log(
       evidence log --limit 5
       evidence log --suite formatter --csv > history.csv
       evidence log --summary
+      evidence log --html build/history.html
     """
-    if as_csv and (as_json or summary):
-        other = "--json" if as_json else "--summary"
+    if as_csv and (as_json or summary or html):
+        other = "--json" if as_json else "--summary" if summary else "--html"
         raise InvalidInput(f"--csv and {other} don't go together.", "Leave one out.")
     from evidence.report import history, history_csv
     from evidence.report.screen import Screen
 
-    result = evidence.log(suites=suites or (), limit=limit, summary=summary)
+    result = evidence.log(suites=suites or (), limit=limit, summary=summary, html=html)
     if as_json:
         print_json(result)
     elif as_csv:
         print_bytes(history_csv.render(result))
+    elif html and not summary:
+        Screen().whole(f"Wrote {html}")
     elif result.summary:
         history.summary(Screen(), result, result.summary)
     else:

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,10 @@ def show(
     diff: Annotated[
         bool, typer.Option("--diff", help="Print the change, for reading or for `git apply`.")
     ] = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a page, with the decisions so far."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Check a packet, and show its records and its review.
@@ -28,17 +33,33 @@ def show(
       evidence show
       evidence show --scenario formatter/oracle
       evidence show --diff | git apply
+      evidence show --html build/review.html
       evidence show 3f9c2a --json
     """
     if diff and as_json:
         raise InvalidInput("--diff and --json don't go together.", "Leave one out.")
+    if html and (diff or scenario is not None):
+        other = "--diff" if diff else "--scenario"
+        raise InvalidInput(f"--html and {other} don't go together.", "Leave one out.")
     if diff:
         _print_diff(packet, scenario)
         return
-    if scenario is None:
-        print_packet(evidence.show(packet), as_json)
-    else:
+    if scenario is not None:
         _print_scenario(packet, scenario, as_json)
+    elif html and not as_json:
+        _write_page(packet, html)
+    else:
+        print_packet(evidence.show(packet, html=html), as_json)
+
+
+def _write_page(name: str | None, file: Path) -> None:
+    from evidence.report import terminal
+    from evidence.report.screen import Screen
+
+    screen = Screen()
+    terminal.summary(screen, evidence.show(name, html=file))
+    screen.print()
+    screen.whole(f"Wrote {file}")
 
 
 def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:

@@ -1,0 +1,1 @@
+"""Self-contained pages: one for a packet, and one for the history."""

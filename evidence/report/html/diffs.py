@@ -1,0 +1,231 @@
+"""A diff as rows: the files that need a person first, and as much as the page has room for."""
+
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from attrs import define, frozen
+from markupsafe import Markup
+
+from evidence.model.outcomes import Finding
+from evidence.packet.diff_files import path_of, sections
+from evidence.report.html import highlight
+from evidence.report.html.text import HIDDEN
+
+FILE_LINES = 500
+COLUMNS = 400
+_FEW_FILES = 8
+_NEAR = 6
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_ADDS_HIDDEN = re.compile(f"^\\+.*?[{HIDDEN}]|^\\+.*\r(?!$)", re.MULTILINE)
+_MODE = re.compile(r"^(new file|deleted file|old|new) mode (\d+)$", re.MULTILINE)
+_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "eof"}
+
+
+@define
+class Room:
+    """What is left for the whole page."""
+
+    files: int = 1_000
+    lines: int = 8_000
+    characters: int = 600_000
+    coloured: int = 50_000
+
+    def take(self, text: str) -> bool:
+        if self.lines <= 0 or self.characters <= 0:
+            return False
+        self.lines -= 1
+        self.characters -= len(text)
+        return True
+
+
+@frozen
+class _Line:
+    kind: str
+    old: int | None
+    new: int | None
+    text: str
+
+
+@frozen
+class Row:
+    kind: str
+    """`add`, `del`, `same`, `hunk`, `eof`, or `gap` for lines that were left out."""
+    old: int | None
+    new: int | None
+    html: Markup
+    cut: int = 0
+    """Characters left out of a line, or the lines of a gap."""
+    anchor: str = ""
+    findings: Sequence[Finding] = ()
+
+
+@frozen(kw_only=True)
+class File:
+    path: str
+    anchor: str
+    facts: tuple[str, ...]
+    alerts: tuple[str, ...]
+    """Why it needs a person."""
+    added: int
+    removed: int
+    rows: tuple[Row, ...]
+    open: bool
+
+
+@frozen(kw_only=True)
+class Diff:
+    files: tuple[File, ...]
+    total: int
+    added: int
+    removed: int
+    sensitive: int
+    """How many files are tests or configuration."""
+    hiding: int
+    """How many gain a character that can't be seen."""
+    links: dict[tuple[str | None, int | None], str]
+    """The anchor for a finding's path and line. With no line, the file's."""
+
+    @property
+    def cut(self) -> bool:
+        return len(self.files) < self.total or any(r.cut for f in self.files for r in f.rows)
+
+
+@frozen
+class _Section:
+    path: str
+    head: str
+    body: str
+    findings: Sequence[Finding]
+    sensitive: bool
+    hiding: bool
+
+
+def of_change(
+    data: bytes, findings: Sequence[Finding], sensitive: Callable[[str], bool], id: str, room: Room
+) -> Diff:
+    by_path: dict[str | None, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_path[finding.path].append(finding)
+    parts = []
+    for section in sections(data):
+        path = os.fsdecode(path_of(section))
+        head, mark, rest = section.decode(errors="surrogateescape").partition("\n@@ ")
+        hiding = bool(_ADDS_HIDDEN.search(rest))
+        body = mark[1:] + rest
+        parts.append(_Section(path, head, body, by_path.get(path, ()), sensitive(path), hiding))
+    parts.sort(key=lambda part: (not part.findings, not part.hiding, not part.sensitive))
+    shown, few = parts[: room.files], len(parts) <= _FEW_FILES
+    room.files -= len(shown)
+    files = tuple(_file(part, f"{id}-f{n}", few, n, room) for n, part in enumerate(shown))
+    links: dict[tuple[str | None, int | None], str] = {(f.path, None): f.anchor for f in files}
+    for file in files:
+        links |= {(f.path, f.line): row.anchor for row in file.rows for f in row.findings}
+    return Diff(
+        files=files,
+        total=len(parts),
+        added=sum(part.body.count("\n+") for part in parts),
+        removed=sum(part.body.count("\n-") for part in parts),
+        sensitive=sum(part.sensitive for part in parts),
+        hiding=sum(part.hiding for part in parts),
+        links=links,
+    )
+
+
+def of_answers(diff: str, room: Room) -> tuple[Row, ...]:
+    return tuple(_rows(diff.removeprefix("--- old\n+++ new\n"), None, (), "", room))
+
+
+def _file(part: _Section, anchor: str, few: bool, place: int, room: Room) -> File:
+    alerts = [*dict.fromkeys(str(finding.rule) for finding in part.findings)]
+    alerts += ["hidden characters"] * part.hiding + ["test or configuration"] * part.sensitive
+    language = highlight.language_of(part.path)
+    return File(
+        path=part.path,
+        anchor=anchor,
+        facts=tuple(_facts(part.head)),
+        alerts=tuple(alerts),
+        added=part.body.count("\n+"),
+        removed=part.body.count("\n-"),
+        rows=tuple(_rows(part.body, language, part.findings, anchor, room)),
+        open=few or (place < _FEW_FILES and bool(alerts)),
+    )
+
+
+def _facts(head: str) -> Iterator[str]:
+    modes = dict(_MODE.findall(head))
+    if "old" in modes:
+        yield f"mode {modes['old']} → {modes.get('new')}"
+    for key, word in (("new file", "new"), ("deleted file", "deleted")):
+        if key in modes:
+            yield word + {"100755": ", executable"}.get(modes[key], "")
+    if re.search("^(index|new file|deleted file) .*120000$", head, re.MULTILINE):
+        yield "symbolic link"
+    if "\nGIT binary patch\n" in head:
+        yield "binary, not shown"
+
+
+def _lines(body: str) -> Iterator[_Line]:
+    old = new = 0
+    for text in body.removesuffix("\n").split("\n") if body else ():
+        kind = _KINDS.get(text[:1], "same" if text[:1] in " " else "eof")
+        if kind in ("hunk", "eof"):
+            if start := _HUNK.match(text):
+                old, new = int(start[1]), int(start[2])
+            yield _Line(kind, None, None, text)
+            continue
+        yield _Line(kind, None if kind == "add" else old, None if kind == "del" else new, text[1:])
+        old, new = old + (kind != "add"), new + (kind != "del")
+
+
+def _places(lines: Sequence[_Line], findings: Sequence[Finding]) -> dict[int, list[Finding]]:
+    """A finding's line is the changed file's, or the old one's if the file is gone."""
+    wanted = {finding.line for finding in findings} - {None}
+    gone = not any(line.new for line in lines)
+    numbers = (line.old if gone else line.new for line in lines)
+    best = {number: index for index, number in enumerate(numbers) if number in wanted}
+    places = defaultdict(list)
+    for finding in findings:
+        if finding.line in best and len(places[best[finding.line]]) < 5:
+            places[best[finding.line]].append(finding)
+    return places
+
+
+def _partners(lines: Sequence[_Line]) -> dict[int, int]:
+    """Each removed line with the added one that replaces it, where they are as many."""
+    runs = [list(run) for _, run in itertools.groupby(range(len(lines)), lambda n: lines[n].kind)]
+    pairs: dict[int, int] = {}
+    for old, new in itertools.pairwise(runs):
+        if (lines[old[0]].kind, lines[new[0]].kind, len(old)) == ("del", "add", len(new)):
+            pairs.update(zip(old + new, new + old, strict=True))
+    return pairs
+
+
+def _rows(
+    body: str, language: str | None, findings: Sequence[Finding], anchor: str, room: Room
+) -> Iterator[Row]:
+    most = max(min(FILE_LINES, room.lines), 0)
+    numbered = any(finding.line for finding in findings)
+    lines = list(itertools.islice(_lines(body), None if numbered and most else most))
+    places, partners = _places(lines, findings), _partners(lines)
+    near = (n for place in places for n in range(max(place - _NEAR, 0), place + _NEAR + 1))
+    chosen = dict.fromkeys(n for n in itertools.chain(near, range(most)) if n < len(lines))
+    last = -1
+    for index in sorted(itertools.islice(chosen, most)):
+        line, text = lines[index], lines[index].text[:COLUMNS]
+        if not room.take(text):
+            break
+        if index > last + 1:
+            yield Row("gap", None, None, Markup(), index - last - 1)
+        last, changed = index, range(0)
+        if index in partners:
+            changed = highlight.changed_part(text, lines[partners[index]].text[:COLUMNS])
+        coloured = language if room.coloured > 0 and (line.old or line.new) else None
+        room.coloured -= len(text) if coloured else 0
+        html, found = highlight.line(text, coloured, changed), places.get(index, ())
+        here = f"{anchor}-l{index}" if found else ""
+        yield Row(line.kind, line.old, line.new, html, len(line.text) - len(text), here, found)
+    if (rest := body.count("\n") - last - 1) > 0:
+        yield Row("gap", None, None, Markup(), rest)

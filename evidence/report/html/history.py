@@ -1,0 +1,93 @@
+"""The history's page: each suite's totals across its promotions, then every reviewed packet."""
+
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from evidence.model.history import History, Point, Summary, Total, Trend
+from evidence.report import history as words
+from evidence.report.html import pages
+
+POINTS = 60
+PLOTS = 8
+PACKETS = 200
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 288, 12, 92
+
+
+@frozen
+class Dot:
+    x: float
+    y: float
+    label: str
+
+
+@frozen(kw_only=True)
+class Plot:
+    title: str
+    labels: list[str]
+    """One for each promotion."""
+    dots: list[Dot]
+    path: str
+    top: str
+    bottom: str
+
+    @property
+    def moved(self) -> bool:
+        return len(set(self.labels)) > 1
+
+
+@frozen
+class Chart:
+    trend: Trend
+    points: Sequence[Point]
+    plots: list[Plot]
+    unplotted: int
+
+
+def render(history: History, summary: Summary) -> bytes:
+    return pages.render(
+        "history.html",
+        history=history,
+        summary=summary,
+        charts=[_chart(trend) for trend in summary.trends],
+        packets=history.packets[:PACKETS],
+        words=words,
+    )
+
+
+def _chart(trend: Trend) -> Chart:
+    points = trend.points[-POINTS:]
+    clean = [
+        Total(scenarios=p.scenarios, sum=p.outcomes.get("clean", 0), boolean=True) for p in points
+    ]
+    metrics = sorted(_metrics(points), key=lambda pair: (not pair[1].moved, -pair[0]))
+    plots = [_plot("Clean scenarios", clean, points), *(plot for _, plot in metrics)]
+    return Chart(trend, points, plots[:PLOTS], len(plots[PLOTS:]))
+
+
+def _metrics(points: Sequence[Point]) -> Iterator[tuple[int, Plot]]:
+    """Each with the most scenarios that measured it."""
+    for name in sorted({name for point in points for name in point.metrics}):
+        totals = [point.metrics.get(name) for point in points]
+        yield max(total.scenarios for total in totals if total), _plot(name, totals, points)
+
+
+def _plot(title: str, totals: Sequence[Total | None], points: Sequence[Point]) -> Plot:
+    """A count of true values, or a mean. The axis always holds zero."""
+    known = {n: total for n, total in enumerate(totals) if total and total.scenarios}
+    values = {n: t.sum if t.boolean else t.sum / t.scenarios for n, t in known.items()}
+    top = max([0, *values.values(), *(t.scenarios for t in known.values() if t.boolean)])
+    bottom = min([0, *values.values()])
+    top += top == bottom
+    labels, dots, path = ["—"] * len(totals), [], ""
+    for n, total in known.items():
+        mean = f"mean {values[n]:,.4g}"
+        labels[n] = f"{total.sum:,.0f} of {total.scenarios:,}" if total.boolean else mean
+        x = round(_LEFT + (_RIGHT - _LEFT) * (n / (len(totals) - 1) if totals[1:] else 0.5), 1)
+        y = round(_BOTTOM - (_BOTTOM - _TOP) * (values[n] - bottom) / (top - bottom), 1)
+        dots.append(Dot(x, y, f"{points[n].time[:10]}, {points[n].packet[:12]}: {labels[n]}"))
+        # A promotion that didn't measure it breaks the line.
+        path += f"{'L' if n - 1 in known else 'M'}{x} {y}"
+    return Plot(
+        title=title, labels=labels, dots=dots, path=path, top=f"{top:.4g}", bottom=f"{bottom:.4g}"
+    )

@@ -1,0 +1,259 @@
+"""A packet's page: what needs a person first, and the worst of everything before the rest."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import attrs
+from attrs import frozen
+
+from evidence.model.comparison import answer_changed
+from evidence.model.details import ChangeDetails, CommandDetails, LocateDetails
+from evidence.model.records import CONTROLS, Record
+from evidence.model.results import PacketView, ReviewState, Trust
+from evidence.model.run import Run, Status, SuiteRun
+from evidence.model.text import counted
+from evidence.model.verdicts import measured_something
+from evidence.report import accuracy, wording
+from evidence.report.html import pages
+from evidence.report.html.cards import Card, Files, card, value
+from evidence.report.html.diffs import Diff, Room
+
+ROWS = 5_000
+CARDS = 60
+_NEEDS = 3
+_RESULTS = ("ERROR", "FAIL", "known", "skipped", "ok")
+
+
+@frozen(kw_only=True)
+class Subject:
+    run: Run
+    records: Sequence[Record]
+    files: Files
+    name: str
+    """What a command calls the packet."""
+    self_reviewed: bool
+    view: PacketView | None = None
+    """None for the page inside a packet, which is written before there is anything to verify."""
+    obstacle: str | None = None
+    """Why the packet can't be accepted."""
+
+
+@frozen
+class Need:
+    title: str
+    text: str
+    link: str
+    tone: str = "FAIL"
+
+
+@frozen
+class Line:
+    """A scenario in the grid."""
+
+    name: str
+    result: str
+    outcome: str
+    baseline: str
+    changed: bool
+    note: str
+    link: str
+
+
+@frozen
+class Tally:
+    suite: SuiteRun
+    parts: list[tuple[str, int, float, float]]
+    """Each result and its count, with its start and width in a bar of 100."""
+
+
+def render(subject: Subject) -> bytes:
+    run, records, room = subject.run, subject.records, Room()
+    ordered = sorted(wording.worst_first(wording.worth_listing(records)), key=_interest)
+    scenarios = [record for record in ordered if not record.is_control]
+    told = [record for record in ordered if not (record.is_control and record.passed)]
+    # Controls follow the change that they could not be planted in.
+    told.sort(key=lambda record: run.command == "try" and record.is_control)
+    cards = [card(r, f"r{n}", subject.files, room) for n, r in enumerate(told[:CARDS])]
+    links = {one.record.name: one.anchor for one in cards}
+    compared = {suite.name for suite in run.suites if suite.baseline}
+    lines = [_line(r, r.suite in compared, links.get(r.name, "")) for r in scenarios[:ROWS]]
+    controls: dict[str, dict[str, Record]] = {}
+    for record in ordered:
+        if record.is_control:
+            controls.setdefault(record.suite, {})[record.id] = record
+    rollbacks = Counter(record.rollback_verified for record in records)
+    return pages.render(
+        "packet.html",
+        subject=subject,
+        run=run,
+        view=subject.view,
+        name=shlex.quote(subject.name),
+        headline=wording.headline(records),
+        needs=[*_findings(subject, told, cards), *_standing(subject)],
+        # Controls need a clean scenario, and the findings say well enough that there is none.
+        limits=sorted(run.limitations, key=lambda text: "no scenario measured clean" in text),
+        tallies=list(_tallies(run, scenarios)),
+        lines=lines,
+        unlisted=len(scenarios) - len(lines),
+        cards=cards,
+        untold=len(told) - len(cards),
+        links=links,
+        benches=accuracy.accuracies(records),
+        accuracy=accuracy,
+        controls=controls,
+        control_ids=CONTROLS,
+        rollbacks=(rollbacks[True], rollbacks[True] + rollbacks[False]),
+        counters=attrs.asdict(run.counters),
+        authority=attrs.asdict(run.authority),
+        commands=list(_commands(subject)),
+    )
+
+
+def _answer_changed(record: Record) -> bool:
+    then = record.baseline
+    return bool(record.is_scenario and then and answer_changed(then, record.observation()))
+
+
+def _interest(record: Record) -> tuple[bool, bool]:
+    moved = record.passed and (bool(record.improvements) or _answer_changed(record))
+    return record.passed, not moved
+
+
+def _line(record: Record, compared: bool, link: str) -> Line:
+    result = wording.result(record)
+    outcome = str(record.outcome)
+    if record.outcome is not record.expected or record.expected != "clean":
+        outcome = wording.verdict(record)
+    baseline = _against_baseline(record) if compared else "—"
+    note = wording.reasons(record)[:1] if result != "ok" else []
+    text = wording.clipped(note[0] if note else _measured(record), 160)
+    return Line(record.name, result, outcome, baseline, baseline not in ("same", "—"), text, link)
+
+
+def _against_baseline(record: Record) -> str:
+    then, now = record.baseline, record.observation()
+    if not record.is_scenario or then is None:
+        return "new" if record.is_scenario else "gone"
+    moves = ["redefined"] * (then.definition != now.definition)
+    if then.grade != now.grade and then.grade and now.grade:
+        moves.append(f"{then.grade} → {now.grade}")
+    elif then.outcome is not now.outcome:
+        moves.append(f"{then.outcome} → {now.outcome}")
+    moves += ["answer changed"] * answer_changed(then, now)
+    names = [n for n in now.metrics | then.metrics if then.metrics.get(n) != now.metrics.get(n)]
+    if len(names) == 1 and not moves:
+        old, new = (value(seen.metrics.get(names[0])) for seen in (then, now))
+        return wording.clipped(f"{names[0]}: {old} → {new}", 80)
+    if names and not moves:
+        return f"{counted(len(names), 'metric')} moved"
+    return ", ".join(moves) or "same"
+
+
+def _measured(record: Record) -> str:
+    details = record.details
+    if isinstance(details, CommandDetails):
+        return ", ".join(filter(None, wording.graded(record)))
+    if record.findings:
+        return ", ".join(dict.fromkeys(finding.rule for finding in record.findings))
+    if isinstance(details, ChangeDetails):
+        tests = f", {details.tests.passed_after:,} passed" if details.tests else ""
+        return f"{counted(len(record.writes), 'file')} written{tests}"
+    if isinstance(details, LocateDetails) and details.det:
+        return f"picked {details.det.file or 'nothing'}"
+    return record.notes[0] if record.notes else ""
+
+
+def _tallies(run: Run, scenarios: Sequence[Record]) -> Iterator[Tally]:
+    counts = Counter((record.suite, wording.result(record)) for record in scenarios)
+    for suite in run.suites:
+        found = {word: counts[suite.name, word] for word in _RESULTS if counts[suite.name, word]}
+        # One failure among thousands must still show.
+        widths = [max(count / sum(found.values()), 0.03) for count in found.values()]
+        shares = [round(100 * width / sum(widths), 1) for width in widths]
+        parts = [
+            (word, count, round(sum(shares[:n]), 1), shares[n])
+            for n, (word, count) in enumerate(found.items())
+        ]
+        yield Tally(suite, parts)
+
+
+def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -> Iterator[Need]:
+    failed, needs = [one for one in cards if not one.record.passed], []
+    total, noun = sum(not record.passed for record in told), "record"
+    if total == 1 and failed[0].reasons:
+        only, noun = failed[0], "finding"
+        total = len(only.record.findings)
+        for reason in only.reasons:
+            where = reason.place or (only.record.name if subject.run.command == "run" else "")
+            title = f"{reason.finding.rule} {where and 'in'} {where}".strip()
+            needs.append(Need(title, reason.finding.message, reason.link or only.anchor))
+    else:
+        for one in failed:
+            why = wording.reasons(one.record) or [wording.verdict(one.record)]
+            needs.append(Need(one.record.name, why[0], one.anchor, wording.result(one.record)))
+    yield from needs[:_NEEDS]
+    if total > _NEEDS:
+        link = failed[0].anchor if noun == "finding" else "details"
+        yield Need(f"and {counted(total - _NEEDS, f'more {noun}')}", "", link, "more")
+    if not measured_something(subject.records):
+        yield Need("No scenario was measured", "Nothing passes on nothing.", "details")
+    if quiet := [record for record in told if record.passed and _answer_changed(record)]:
+        text = "No check objects, so only a reader can tell whether that is right."
+        link = next((one.anchor for one in cards if one.record is quiet[0]), "scenarios")
+        yield Need(f"{counted(len(quiet), 'answer')} changed", text, link, "known")
+    diffs = [one.diff for one in cards if one.diff and one.record.expected == "clean"]
+    if hiding := [diff for diff in diffs if diff.hiding]:
+        title = f"Hidden characters added to {counted(sum(d.hiding for d in hiding), 'file')}"
+        yield Need(title, "The diff spells them out.", _first(hiding, "hidden"), "known")
+    if not total and (touching := [diff for diff in diffs if diff.sensitive]):
+        files = counted(sum(diff.sensitive for diff in touching), "test or configuration file")
+        text = "They decide what passes, so read them first."
+        yield Need(f"{files} changed", text, _first(touching, "test or"), "known")
+
+
+def _first(diffs: Sequence[Diff], alert: str) -> str:
+    files = (file for diff in diffs for file in diff.files)
+    return next((f.anchor for f in files if any(a.startswith(alert) for a in f.alerts)), "details")
+
+
+def _standing(subject: Subject) -> Iterator[Need]:
+    view = subject.view
+    if view and view.trust is Trust.UNLISTED and not view.self_reviewed:
+        yield Need("The signer is not listed", "It is not in allowed_signers.", "provenance")
+    if subject.obstacle or subject.run.status is Status.ERROR:
+        yield Need("It can't be accepted", "Mend the cause, and run again.", "review", "known")
+    elif view is None:
+        yield Need("A decision", "A run can't approve itself.", "review", "todo")
+    elif view.review is ReviewState.REVIEW_REQUIRED:
+        so_far = f"{view.approvals} of {counted(view.approvals_needed, 'approval')} so far."
+        yield Need("A decision", so_far, "review", "todo")
+    elif view.review in (ReviewState.DEFERRED, ReviewState.REJECTED):
+        text = "It is held until that reviewer decides again."
+        yield Need(f"A reviewer {view.review} it", text, "review", "known")
+    else:
+        yield Need("No further decision", f"It was {view.review}.", "review", "ok")
+
+
+def _commands(subject: Subject) -> Iterator[tuple[str, str, str]]:
+    """A label, the command, and what follows the packet's name."""
+    view = subject.view
+    if view is None:
+        # `latest` may be another packet by now, so no command here decides without showing it.
+        yield "Verify it, read it and decide", "review", ""
+        yield "Only verify it, and see the decisions so far", "show", ""
+    elif view.review is ReviewState.ACCEPTED and view.run.command == "try":
+        yield "Check that a tree is the one accepted", "verify", " --tree ."
+    elif view.review is ReviewState.ACCEPTED:
+        if not all(suite.partial for suite in view.run.suites):
+            yield "Make it the baseline", "promote", ""
+    elif view.review is not ReviewState.PROMOTED:
+        if not subject.obstacle:
+            from evidence.report.advice import waivers
+
+            failed = [record for record in view.records if not record.passed]
+            waive = f" {shlex.join(waivers(failed))} --notes WHY" if failed else ""
+            label = f"Accept, waiving {counted(len(failed), 'record')}" if failed else "Accept"
+            yield label, "review", f" --decision accept{waive}"
+        yield "Defer", "review", " --decision defer --notes WHY"
+        yield "Reject", "review", " --decision reject --notes WHY"

@@ -1,0 +1,55 @@
+"use strict";
+const all = (selector) => [...document.querySelectorAll(selector)];
+
+// Opened from its packet, the page can name that folder, where `latest` may be a newer one.
+const latest = document.getElementById("latest");
+const folder = /^(.*\/packet-\w+-[0-9a-f-]+)\/report\.html$/.exec(location.pathname);
+if (latest && folder && location.protocol === "file:") {
+  const path = decodeURIComponent(folder[1]);
+  const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`;
+  for (const name of all("[data-packet]")) name.textContent = word;
+  latest.hidden = true;
+}
+
+for (const button of all(".command button")) {
+  const code = button.previousElementSibling;
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 2000);
+  });
+}
+
+const filter = document.getElementById("filter");
+if (filter) {
+  const [input, select, output] = filter.children;
+  const rows = all(".grid tbody tr");
+  const texts = rows.map((row) => [...row.cells].map((c) => c.textContent).join(" ").toLowerCase());
+  const rest = document.getElementById("rest");
+  filter.hidden = false;
+  filter.addEventListener("input", () => {
+    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const active = words.length > 0 || select.value !== "*";
+    rows.forEach((row, n) => {
+      const chosen = row.matches(select.value) || row.querySelector(select.value);
+      row.hidden = !(chosen && words.every((word) => texts[n].includes(word)));
+    });
+    const shown = rows.filter((row) => !row.hidden).length;
+    output.value = active ? `${shown.toLocaleString("en")} of ${rows.length.toLocaleString("en")}` : "";
+    if (rest) rest.classList.toggle("filtered", (rest.open = active));
+  });
+}
+
+// Not every browser unfolds what a link points into.
+function unfold(hash) {
+  let part = document.getElementById(hash.slice(1));
+  while ((part = part?.parentElement?.closest("details"))) part.open = true;
+}
+addEventListener("click", (event) => unfold(event.target.closest("a")?.hash ?? ""));
+unfold(location.hash);
