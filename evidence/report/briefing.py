@@ -55,7 +55,7 @@ def _moves(view: PacketView) -> Iterator[str]:
 
 
 def choices(screen: Screen, view: PacketView, obstacle: str | None) -> None:
-    screen.heading(f"Your decision on packet {view.id[:12]} is signed and kept in .evidence/.")
+    screen.heading(f"Your decision on packet {view.id[:12]} will be signed and kept in .evidence/.")
     opens = "the tree that it leaves passes the gate"
     if view.run.command == "run":
         opens = "`evidence promote` may make it the baseline"

@@ -94,6 +94,9 @@ def test_every_view(project):
     # On a terminal, NO_COLOR leaves only bold and dim.
     styled = on_a_terminal(project, ["show"])
     assert styled != re.sub(r"\x1b\[[012]m", "", styled) == step(project, "show").stdout
+    diff = on_a_terminal(project, ["show", "--diff"])
+    assert '"b/scenarios/demo/fixture/한글 이름 0"' in diff
+    assert "index 0000000..e69de29\x1b" in diff
     closed = {"log --csv": 0, "show --diff": 0, "replay undecided.json": 1, "promote": 1}
     for command, code in (closed | {"--version": 0}).items():
         assert into_a_closed_pipe(project, command.split()) == code, command
