@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
+from evidence.kinds.change.candidate import damage
 from evidence.model.changes import ancestors
 from evidence.model.errors import InvalidInput
 from evidence.model.text import some
@@ -45,9 +46,8 @@ def placement(patch: bytes, name: str, root: Path, cwd: str) -> tuple[str, ...]:
     strips = (1, 0) if header is None else (1,) if header[1] else (0,)
     named = {strip: paths for strip in strips if (paths := _paths(text, strip))}
     if not named:
-        said = _numstat(text, strips[-1])[1] if patch.strip() else "it is empty"
-        if b"\r" in patch and b"\n" not in patch:
-            said = "its lines end in CR, not LF"
+        said = _numstat(text, strips[-1])[1]
+        said = damage(patch) or said.partition("\n")[0]
         raise InvalidInput(
             f"{name} is not a patch that git can read: {said}.",
             "Give the output of `git diff`, `git format-patch` or `diff -u`, with no colour.",
@@ -75,19 +75,6 @@ def placement(patch: bytes, name: str, root: Path, cwd: str) -> tuple[str, ...]:
     # Without -p, git guesses a depth for a patch that it didn't write.
     depth = [] if header and strip == 1 else [f"-p{strip}"]
     return (*depth, *([f"--directory={folder}"] if folder else []))
-
-
-def damage(patch: bytes) -> tuple[str, ...]:
-    """What an editor or a mail program may have done to it, for when it doesn't apply."""
-    signs = {
-        "has mixed line ends": 0 < patch.count(b"\r\n") < patch.count(b"\n"),
-        "has trailing spaces added": re.search(rb"^@@ .*[ \t]\r?$", patch, re.MULTILINE),
-    }
-    return tuple(
-        f"The patch {sign}. If that happened in saving it, get it again as it was written."
-        for sign, seen in signs.items()
-        if seen
-    )
 
 
 def _found(root: Path, paths: list[str]) -> tuple[int, int]:

@@ -163,7 +163,6 @@ def _plan(spec: Spec, written: Table) -> SuitePlan:
         folder=Path(spec.source),
         definition=definition_of(written),
         is_proposal=True,
-        patch_hints=patches.damage(Path(spec.patch).read_bytes()) if spec.patch else (),
     )
     return SuitePlan(
         suite=Suite(name=NAME, kind="change", scenarios=(scenario,)),

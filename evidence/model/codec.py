@@ -5,7 +5,9 @@ import hashlib
 import itertools
 import json
 import math
+import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
@@ -131,10 +133,17 @@ def decode(data: bytes, where: str) -> str:
 
 
 def parse_toml(data: bytes, where: str) -> Table:
+    text = decode(data, where)
     try:
-        return tomllib.loads(decode(data, where))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"{where} is not valid TOML: {error}", "Correct that line.") from None
+        mend = "Correct that line."
+        if "\\" in str(error) and "\\r" not in str(error):
+            mend += " In a path, put `/` between folders."
+        if odd := re.search("[\xa0\u3000\u201c\u201d\u2018\u2019]", text):
+            line = text.count("\n", 0, odd.start()) + 1
+            mend += f" Line {line} holds a {unicodedata.name(odd[0]).lower()}: type a plain one."
+        raise InvalidInput(f"{where} is not valid TOML: {error}", mend) from None
 
 
 def structure(table: Any, kind: type[T], where: str) -> T:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,9 +16,14 @@ _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE | glob.FORCEUNIX
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     if not patterns:
         return lambda _: False
-    rooted = [pattern.removeprefix("./") for pattern in patterns]
+    rooted = [_composed(pattern.removeprefix("./")) for pattern in patterns]
     regex = re.compile("|".join(glob.translate(rooted, flags=_FLAGS, limit=0)[0]))
-    return lambda path: regex.fullmatch(path) is not None
+    return lambda path: regex.fullmatch(_composed(path)) is not None
+
+
+def _composed(text: str) -> str:
+    """macOS may spell `한` or `é` in parts, and a keyboard whole."""
+    return unicodedata.normalize("NFC", text)
 
 
 def outside(scope: tuple[str, ...], paths: Iterable[str]) -> list[str]:
@@ -45,8 +51,8 @@ def valid_patterns(_: Any, attribute: Any, patterns: tuple[str, ...] | None) -> 
             problem = "must stay inside the source, with no leading `/` or `!` and no `..`"
         elif pattern.endswith("/"):
             problem = f"matches no file; for all that the folder holds, write `{pattern}**`"
-        elif re.search(r"\\(?![][*?{}])", pattern):
-            problem = "has a backslash; folders are separated by `/`"
+        elif re.search(r"\\(?![][?{}])", pattern):
+            problem = "has a backslash; folders are separated by `/`, and a plain star is `[*]`"
         elif _too_wide(pattern):
             problem = "has braces that stand for over 1,000 patterns; use `*`"
         else:

@@ -67,8 +67,6 @@ def measure(scenario: Scenario, lab: Lab, how: Callable[[], Measurement] | None 
 
 def _as_proposal(scenario: Scenario, found: Measurement) -> Measurement:
     before, after = found.inventories.get("before"), found.inventories.get("after")
-    if any(finding.rule is Rule.PATCH_FAILED for finding in found.findings):
-        return attrs.evolve(found, notes=(*scenario.patch_hints, *found.notes))
     if before is None or after is None or outcome_of(found.findings, False) is Outcome.ERROR:
         return found
     findings = found.findings

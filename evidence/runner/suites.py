@@ -39,8 +39,6 @@ class Scenario:
     smoke: bool = False
     is_proposal: bool = False
     """It is one change that somebody wants to apply, so it must change something."""
-    patch_hints: tuple[str, ...] = ()
-    """Noted if its patch doesn't apply."""
 
 
 @frozen(kw_only=True)

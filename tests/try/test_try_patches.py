@@ -131,7 +131,7 @@ def test_bad_input_writes_nothing(root, spoiled, message):
 def test_a_damaged_patch_has_its_cause_named(root, text, cause):
     view, change = attempt(root, patch=text.encode())
     assert view.run.status != "passed"
-    assert cause in change.notes[0]
+    assert cause in change.findings[0].message
 
 
 def test_an_expanded_glob_is_not_taken_for_a_command(project, root):
