@@ -22,5 +22,5 @@ def detect(survey: Survey) -> Toolchain | None:
         # `cargo fmt` writes a lock file where there is none.
         caches=("target/**", "Cargo.lock"),
         install=("cargo fetch",),
-        notes=() if built else ("Run `cargo fetch` first: a sandbox has no network.",),
+        notes=() if built else ("Run `cargo fetch` if you haven't: a sandbox has no network.",),
     )

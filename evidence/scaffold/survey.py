@@ -45,15 +45,16 @@ class Survey:
     def patterns(self, paths: Iterable[str]) -> tuple[str, ...]:
         """A scope that admits these files, and all that these folders hold."""
         return tuple(
-            re.sub(r"[*?\[\]{}!\\]", r"\\\g<0>", path) + "/**" * (self.root / path).is_dir()
+            re.sub(r"[?\[\]{}]", r"\\\g<0>", path).replace("*", "[*]")
+            + ("/**" if (self.root / path).is_dir() else "")
             for path in dict.fromkeys(paths)
         )
 
 
 def _is_own(path: str) -> bool:
     parts = path.split("/")
-    hidden = any(part.startswith((".", "-")) for part in parts)
-    usable = path.isprintable() and not hidden
+    hidden = any(part.startswith((".", "-", "!")) for part in parts)
+    usable = path.isprintable() and "\\" not in path and not hidden
     return usable and parts[0] not in _PRODUCTS and _INSTALLED.isdisjoint(parts)
 
 

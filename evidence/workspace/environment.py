@@ -15,6 +15,7 @@ _INHERITED = (
     "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH",
     "SSL_CERT_FILE", "SSL_CERT_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYENV_VERSION",
     "NODE_PATH", "JAVA_HOME", "GOROOT", "GOPATH", "RUSTUP_TOOLCHAIN", "SDKROOT", "DEVELOPER_DIR",
+    "CC", "CXX", "CGO_ENABLED", "GOTOOLCHAIN",
 )  # fmt: skip
 
 # These tools look under the home folder, which a workspace replaces.

@@ -45,7 +45,8 @@ def candidates(ranking: Ranking) -> tuple[Candidate, ...]:
 
 def scope_of(path: str) -> str:
     """The pattern for one path. A pattern can't start with `!`, nor spell a backslash."""
-    pattern = re.sub(r"[][*?{}]", r"\\\g<0>", path.replace("\\", "\0")).replace("\0", "?")
+    pattern = re.sub(r"[][?{}]", r"\\\g<0>", path.replace("\\", "\0")).replace("\0", "?")
+    pattern = pattern.replace("*", "[*]")
     return f"./{pattern}" if pattern.startswith("!") else pattern
 
 
