@@ -58,9 +58,10 @@ def row(label, results):
 
 
 def seconds(function, *arguments):
-    started = time.perf_counter()
+    """CPU time. The work is on one thread, and a busy machine disturbs this clock less."""
+    started = time.process_time()
     function(*arguments)
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def speed(project):
@@ -77,7 +78,7 @@ def speed(project):
     plain = statistics.median(1000 * seconds(peer.answer, request) for request in asked)
     median = statistics.median(times)
     return (
-        f"{project.tree.name}: {len(index.files)} files indexed in {indexing:.2f} s "
+        f"{project.tree.name}: {len(index.files)} files indexed in {indexing:.2f} s of CPU "
         f"({indexing / parsing:.1f} times parsing alone); a request takes {median:.1f} ms "
         f"({median / plain:.1f} times plain BM25), at most {max(times):.1f} ms"
     )
