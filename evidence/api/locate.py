@@ -14,13 +14,11 @@ from evidence.kinds.locate.selectors import (
     EndpointSelector,
     Selector,
 )
-from evidence.kinds.locate.suggest import suggest
+from evidence.kinds.locate.suggest import LONGEST_REQUEST, suggest
 from evidence.model.errors import InvalidInput
 from evidence.model.suggestions import Suggestion
 from evidence.model.text import SURROGATE
 from evidence.packet.listing import Exclusions, list_source
-
-_LONGEST_REQUEST = 20_000
 
 
 def locate(
@@ -70,9 +68,9 @@ def check_request(request: str) -> None:
         raise InvalidInput("The request is empty.", "Say in plain words what should change.")
     if SURROGATE.search(request):
         raise InvalidInput("The request is not text in this locale.", "Use a UTF-8 locale.")
-    if len(request) > _LONGEST_REQUEST:
+    if len(request) > LONGEST_REQUEST:
         raise InvalidInput(
-            f"The request is over {_LONGEST_REQUEST:,} characters.", "Keep to what should change."
+            f"The request is over {LONGEST_REQUEST:,} characters.", "Keep to what should change."
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evidence.syntax.grammars import language_of, parse
 
@@ -50,6 +50,9 @@ _QUERIES = {
         (enum_item name: (_) @name) @type
         (trait_item name: (_) @name) @type
         (mod_item name: (_) @name body: (_)) @type
+        (source_file (macro_invocation (token_tree) @items) @macro)
+        (source_file (expression_statement (macro_invocation (token_tree) @items) @macro))
+        (declaration_list (macro_invocation (token_tree) @items) @macro)
     """,
 }
 # The field that names a function which is the value of such a node.
@@ -65,7 +68,11 @@ _DECLARATIONS = frozenset({"lexical_declaration", "variable_declaration", "type_
 _PREAMBLE = frozenset({"comment", "line_comment", "block_comment", "attribute_item", "decorator"})
 # Calls that return the function they are given, as far as a reader is concerned.
 _DECORATING = re.compile(rb"(?:React\.)?(?:memo|forwardRef|useCallback)")
-_RUST_TEST = re.compile(rb"#\[\s*(?:cfg\(\s*(?:all\(\s*)?test\b|(?:\w+::)*(?:test|bench)\b)")
+RUST_TEST_ONLY = r"""cfg\(\s*(?:all\(\s*(?:[\w ="-]+(?:\([\w ="-]+\))?,\s*)*)?test\s*[,)]"""
+"""The start of a condition that holds only in tests. `not(test)` and `any(test, x)` don't."""
+_RUST_TEST = re.compile(rf"#\[\s*(?:{RUST_TEST_ONLY}|(?:\w+::)*(?:test|bench)\b)".encode())
+_RUST_ITEM = re.compile(rb"\b(?:fn|struct|enum|trait|macro_rules!)\s")
+_DEEPEST_MACRO = 4
 _NOT_OWNERS = frozenset({"prototype", "this", "module", "exports"})
 _NAME = re.compile(r"[\w$-]+")
 _MOST_NAMES = 12
@@ -87,13 +94,9 @@ class Definition:
 
 def definitions(path: str, data: bytes) -> list[Definition]:
     """In order, outer before inner. Bad syntax gives what could be read; no grammar, nothing."""
-    tree = parse(path, data)
-    if tree is None:
-        return []
-    query = _query(tree.language, _QUERIES[language_of(path) or ""])
     found: list[Definition] = []
     around: list[Definition] = []
-    for one in sorted(_matches(query, tree.root_node, data), key=lambda d: (d.start, -d.end)):
+    for one in sorted(_matches(path, data), key=lambda d: (d.start, -d.end)):
         while around and around[-1].end <= one.start:
             around.pop()
         if around and around[-1].kind == "test":
@@ -111,10 +114,17 @@ def _query(language: "Language", source: str) -> "Query":
     return Query(language, source)
 
 
-def _matches(query: "Query", root: "Node", data: bytes) -> Iterator[Definition]:
+def _matches(path: str, data: bytes, depth: int = 0) -> Iterator[Definition]:
     from tree_sitter import QueryCursor
 
-    for _, captured in QueryCursor(query).matches(root):
+    tree = parse(path, data)
+    if tree is None:
+        return
+    query = _query(tree.language, _QUERIES[language_of(path) or ""])
+    for _, captured in QueryCursor(query).matches(tree.root_node):
+        if "macro" in captured:
+            yield from _in_macro(path, data, captured["macro"][0], captured["items"][0], depth)
+            continue
         kind: Kind = "type" if "type" in captured else "function"
         if "value" in captured:
             node, name = _holder(captured["value"][0])
@@ -127,6 +137,19 @@ def _matches(query: "Query", root: "Node", data: bytes) -> Iterator[Definition]:
             names = (*(word for owner in owners if owner for word in _names(owner)), *names)
         start, is_test = _preamble(node, data)
         yield Definition("test" if is_test else kind, names, start, node.end_byte, name.start_byte)
+
+
+def _in_macro(
+    path: str, data: bytes, call: "Node", items: "Node", depth: int
+) -> Iterator[Definition]:
+    """Rust wraps items in macros such as `cfg_if!`, whose contents the grammar leaves unparsed."""
+    start, is_test = _preamble(call, data)
+    at, inside = items.start_byte + 1, data[items.start_byte + 1 : items.end_byte - 1]
+    if is_test:
+        yield Definition("test", (), start, call.end_byte, call.start_byte)
+    elif depth < _DEEPEST_MACRO and _RUST_ITEM.search(inside):
+        for one in _matches(path, inside, depth + 1):
+            yield evolve(one, start=at + one.start, end=at + one.end, named_at=at + one.named_at)
 
 
 def _holder(function: "Node") -> tuple["Node", "Node | None"]:

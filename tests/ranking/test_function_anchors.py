@@ -40,6 +40,26 @@ async fn alone() { secret() }
 #[cfg(test)]
 #[allow(unused)]
 mod tests { fn helper() { secret() } }
+#[cfg(all(unix, feature = "a-b", not(loom), test))]
+fn late() { secret() }
+#[cfg(test)]
+cfg_rt! { fn wrapped() { secret() } }
+cfg_rt! { #[test] fn within() { secret() } }
+"""
+MACROS = """// 한글
+cfg_rt! {
+    /// Above.
+    pub fn spawn() { quote! { fn template() {} } }
+    impl Handle { cfg_time! { fn sleep(&self) { nested } } }
+}
+cfg_if::cfg_if! {
+    if #[cfg(unix)] { fn open() {} } else { fn create() {} }
+}
+ffi_fn!(fn free() {});
+#[cfg(any(test, unix))]
+fn either() {}
+#[cfg(all(unix, not(all(loom, test))))]
+fn never() {}
 """
 
 
@@ -56,6 +76,8 @@ def listed(path, text):
         ("a.ts", TYPED, "Repo.find pick"),
         ("a.go", GO, "List.Push Item.String New hook"),
         ("a.rs", RUST, "List.fmt Walk.loop util.get bail real"),
+        ("a.rs", MACROS, "spawn Handle.sleep open create free either never"),
+        pytest.param("a.rs", "m! {" * 3000 + "fn a() {}" + "}" * 3000, "", id="deep-macros"),
         ("a.py", "def good():\n    pass\n\n)) broken ((\n", "good"),
         ("a.java", "class A { void f() {} }", ""),
     ],
@@ -76,6 +98,12 @@ def test_each_word_belongs_to_one_anchor():
     anchors = outline("a.py", PYTHON).anchors
     for word, owner in {"LIMIT": 0, "Above": 1, "cached": 1, "outer": 1, "nested": 2}.items():
         assert [n for n, anchor in enumerate(anchors) if word in anchor.text] == [owner]
+
+
+def test_a_function_inside_a_macro_has_its_own_line_and_text():
+    _, spawn, sleep, *_ = outline("a.rs", MACROS).anchors
+    assert (spawn.line, sleep.line, sleep.text) == (4, 5, "fn sleep(&self) { nested }")
+    assert spawn.text.startswith("/// Above.")
 
 
 def test_rust_tests_belong_to_no_anchor():

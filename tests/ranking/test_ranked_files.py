@@ -34,12 +34,29 @@ def pick(index, request):
 
 def test_which_paths_are_candidates(index):
     kept = """src/testing.py src/contest.py src/latest.go doc/man.go src/db/mod.rs App.vue a.css
-        src/spec.py src/file-lock.js"""
+        src/spec.py src/file-lock.js api_spec.go src/id_spec.rs arg_spec.py src/dist/mod.rs
+        target/target.go coverage/report.py"""
     left = """tests/a.py test_a.py a_test.go a.test.tsx a.spec.js x/testdata/a.go src/tests.rs
         conftest.py docs/conf.py doc/conf.py README.md vendor/a.go x/node_modules/a/a.js a.min.js
-        static/lib-3.6.0.js a.pb.go a_pb2.py target/a.rs dist/a.js package-lock.json a.png"""
+        static/lib-3.6.0.js a.pb.go a_pb2.py target/a.rs dist/a.js package-lock.json a.png
+        a_spec.rb coverage/sorter.js"""
     built = index(dict.fromkeys(f"{kept} {left}".split(), CODE))
     assert built.files == tuple(sorted(kept.split()))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_rust_modules_that_only_tests_compile_are_no_candidates(index, ending):
+    declaring = {
+        "src/lib.rs": "#[cfg(test)]\n#[macro_use]\npub(crate) mod mock;\nmod mocking;\n"
+        "#[cfg(not(test))]\nmod real;\n// #[cfg(test)] mod fs;\n"
+        '#[cfg(test)]\n#[path = "x.rs"]\nmod real;\n',
+        "src/fs.rs": "#[cfg(all(loom, test))] mod fake;\n",
+    }
+    kept = dict.fromkeys(["src/mocking.rs", "src/real.rs", "src/fake.rs"], "") | declaring
+    left = dict.fromkeys(["src/mock.rs", "src/mock/io.rs", "src/fs/fake.rs"], "")
+    left["src/checks.rs"] = "//! Checks.\n#![cfg(test)]\n"
+    files = {path: text.replace("\n", ending) for path, text in (kept | left).items()}
+    assert index(files).files == tuple(sorted(kept))
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from evidence.kinds.commands import Argv, CommandKeys, located, no_signing_key, 
 from evidence.kinds.locate import intents, recording
 from evidence.kinds.locate.recording import Recorded
 from evidence.kinds.locate.selectors import RETRIES, TIMEOUT, EndpointSelector
+from evidence.kinds.locate.suggest import LONGEST_REQUEST
 from evidence.kinds.protocol import Case, Place
 from evidence.model.errors import InvalidInput
 from evidence.model.text import SURROGATE
@@ -19,7 +20,6 @@ from evidence.workspace.environment import Access
 
 T = TypeVar("T")
 
-_LONGEST_REQUEST = 20_000
 _SELECTOR_KEYS = ("selector_url", "selector_command", "selector_model", "recording")
 # Where a model is served doesn't define a scenario. Which model it is does.
 _NOT_DEFINING = ("selector_url", "selector_key_env", "selector_retries")
@@ -108,8 +108,8 @@ def _check_question(keys: LocateKeys, place: Place) -> None:
         raise place.invalid("`request` is empty.", "Say in plain words what should change.")
     if "\0" in keys.request or SURROGATE.search(keys.request):
         raise place.invalid("`request` holds a NUL or half a surrogate pair.", "Take it out.")
-    if len(keys.request) > _LONGEST_REQUEST:
-        problem = f"`request` is over {_LONGEST_REQUEST:,} characters."
+    if len(keys.request) > LONGEST_REQUEST:
+        problem = f"`request` is over {LONGEST_REQUEST:,} characters."
         raise place.invalid(problem, "Keep to what should change.")
     if not keys.correct_files:
         raise place.invalid("`correct_files` is empty.", "List the files that should change.")

@@ -7,6 +7,7 @@ from evidence.kinds.locate.ranking import Index, RankedFile, Ranking
 from evidence.kinds.locate.selectors import Offer, Question, Selector, SelectorFailed, named_file
 from evidence.model.suggestions import Candidate, Selection, Suggestion
 
+LONGEST_REQUEST = 20_000
 OFFERED = 5
 """How many files a selector chooses among, however many are shown."""
 _STANDS = "The deterministic pick stands."

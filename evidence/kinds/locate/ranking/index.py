@@ -49,7 +49,7 @@ class Index:
     def __init__(
         self, root: Path, paths: Iterable[str], intents: Mapping[str, str] = MappingProxyType({})
     ) -> None:
-        self._texts = dict(read_sources(root, paths))
+        self._texts = read_sources(root, paths)
         self.intents = dict(intents)
         self.corpus = Corpus(self._texts, intents)
         self.files, self.anchors = self.corpus.files, self.corpus.anchors

@@ -4,10 +4,11 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
 from evidence.model.text import SURROGATE
+from evidence.syntax.functions import RUST_TEST_ONLY
 from evidence.syntax.grammars import language_of
 
 LARGEST = 1 << 20
@@ -23,11 +24,12 @@ _SUPPORT = re.compile(
 _LEFT_OUT = re.compile(
     r"""(?:^|/)(?:tests?|__tests?__|__mocks__|__snapshots__|__fixtures__|test[-_]?data|e2e|docs
         |_?vendor|_?vendored|third[-_]?party|node_modules|bower_components|site-packages|\.?venv
-        |\.git|\.tox|\.next|\.yarn|dist|[^/]+\.(?:dist|egg)-info)/
-    |^(?:target|coverage)/|^(?:doc|spec)/(?!.*\.go$)
+        |\.git|\.tox|\.next|\.yarn|[^/]+\.(?:dist|egg)-info)/
+    # These folders are also names of packages, in languages whose tools don't write there.
+    |^(?:target|doc|spec)/(?!.*\.go$)|(?:^|/)dist/(?!.*\.(?:go|rs)$)|^coverage/(?!.*\.(?:go|rs|py)$)
     |(?:^|/)(?:test_[^/]*\.py|conftest\.py|tests?\.(?:py|rs|[cm]?[jt]s)|pnpm-lock\.yaml)$
     |-\d+\.\d+\.\d+\.(?:js|css)$
-    |(?:[._](?:tests?|spec|test-d)|[.-]min|\.pb|_pb2|-lock(?=\.json))\.\w+$""",
+    |(?:[._](?:tests?|spec(?!\.(?:go|rs|py)$)|test-d)|[.-]min|\.pb|_pb2|-lock(?=\.json))\.\w+$""",
     re.VERBOSE,
 )
 _ASIDE = re.compile(
@@ -39,6 +41,12 @@ _GENERATED = re.compile(
     r"|^[ \t]*(?:#|//|/?\*|<!--|--).{0,200}?(?:@generated\b|generated\b.{0,200}\bdo not edit)",
     re.IGNORECASE | re.MULTILINE,
 )
+_TEST_FILE = re.compile(rf"^#!\[{RUST_TEST_ONLY}", re.MULTILINE)
+_TEST_MODULE = re.compile(
+    rf"^#\[{RUST_TEST_ONLY}[^]\n]*\]\s*(?:#\[(?!path)[^]\n]*\]\s*){{0,8}}"
+    r"(?:pub(?:\([\w :]+\))? )?mod (\w+);",
+    re.MULTILINE,
+)
 _HEADER = 2000
 _MINIFIED_LINE = 500
 
@@ -49,8 +57,25 @@ def is_aside(path: str) -> bool:
     return _ASIDE.search(path) is not None or not _is_program(path)
 
 
-def read_sources(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each candidate and its text, by path."""
+def read_sources(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    """Each candidate's text, in order of path."""
+    texts = dict(_written_by_hand(root, paths))
+    rust = {path: text for path, text in texts.items() if language_of(path) == "rust"}
+    tests = tuple(start for path, text in rust.items() for start in _rust_tests(path, text))
+    return {p: text for p, text in texts.items() if p not in rust or not p.startswith(tests)}
+
+
+def _rust_tests(path: str, text: str) -> Iterator[str]:
+    """The files and folders that this file marks as compiled only for tests."""
+    file = PurePosixPath(path)
+    folder = file.parent if file.stem in ("lib", "main", "mod") else file.with_suffix("")
+    if _TEST_FILE.search(text):
+        yield path
+    for name in _TEST_MODULE.findall(text):
+        yield from (f"{folder / name}.rs", f"{folder / name}/")
+
+
+def _written_by_hand(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
     top = os.path.realpath(root)
     for path in sorted(set(paths)):
         if _is_candidate(path.lower()) and (text := _read(os.path.join(top, path))) is not None:
