@@ -4,7 +4,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: run test lint schemas
+.PHONY: run test lint schemas bench
 
 run: .venv/.run
 	$(BIN)/evidence run --out-dir build/
@@ -20,6 +20,15 @@ lint: .venv/.dev
 
 schemas: .venv/.dev
 	$(BIN)/python tests/interface/schemas.py
+
+bench: .venv/.run .venv/peers/.made
+	$(BIN)/python tests/bench/bench_speed.py --peers .venv/peers/bin
+
+# Apart, so that no plugin of ours slows the peers' pytest.
+.venv/peers/.made: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install -q in-toto prysk pytest
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("evidence needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -2,13 +2,11 @@
 
 import argparse
 import json
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import alternate
 
 PEER = """
 import json, pathlib, sys
@@ -46,17 +44,6 @@ def generate(folder, size, files):
                 written += file.write(text)
 
 
-def measure(command):
-    """Wall seconds, CPU seconds and peak MiB of a whole process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    peak = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
@@ -67,12 +54,12 @@ def main():
             generate(Path(folder), options.megabytes * 10**6, files)
             peer = [sys.executable, "-c", PEER, folder]
             scan = [sys.executable, "-m", "evidence", "transcripts", "scan", folder, "--days", "0"]
-            rounds = [(measure(peer), measure(scan)) for _ in range(options.rounds)]
+            peers, scans = alternate([(peer,), (scan,)], options.rounds)
         print(f"{options.megabytes} MB in {files} file(s)")
         for column, clock in enumerate(("wall", "CPU")):
-            theirs, ours = (statistics.median(r[side][column] for r in rounds) for side in (0, 1))
+            theirs, ours = peers[column], scans[column]
             print(f"  {clock}: {ours:.1f} s against {theirs:.1f} s, ratio {ours / theirs:.2f}")
-        print(f"  peak memory: {max(ours[2] for _, ours in rounds):.0f} MiB", flush=True)
+        print(f"  peak memory: {scans.mib:.0f} MiB", flush=True)
 
 
 if __name__ == "__main__":
