@@ -41,6 +41,11 @@ _GENERATED = re.compile(
     r"|^[ \t]*(?:#|//|/?\*|<!--|--).{0,200}?(?:@generated\b|generated\b.{0,200}\bdo not edit)",
     re.IGNORECASE | re.MULTILINE,
 )
+# The opening of a string of several lines, still open at the end: Go and JavaScript, Python, Rust.
+_OPEN_STRING = re.compile(
+    r"""[=(,]\s*(?:`[^`]*|[rf]{0,2}("{3}|'{3})(?:(?!\1).)*|r(#+)"(?:(?!"\2).)*)\Z""", re.DOTALL
+)
+_LINE_COMMENT = re.compile(r"^[ \t]*(?:#|//|/?\*).*", re.MULTILINE)
 _TEST_FILE = re.compile(rf"^#!\[{RUST_TEST_ONLY}", re.MULTILINE)
 _TEST_MODULE = re.compile(
     rf"^#\[{RUST_TEST_ONLY}[^]\n]*\]\s*(?:#\[(?!path)[^]\n]*\]\s*){{0,8}}"
@@ -80,8 +85,14 @@ def _written_by_hand(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, st
     for path in sorted(set(paths)):
         if _is_candidate(path.lower()) and (text := _read(os.path.join(top, path))) is not None:
             minified = len(text) > 4 * _MINIFIED_LINE + _MINIFIED_LINE * text.count("\n")
-            if not minified and "\0" not in text and not _GENERATED.search(text, 0, _HEADER):
+            if not minified and "\0" not in text and not _is_generated(text):
                 yield path, text
+
+
+def _is_generated(text: str) -> bool:
+    """A generator holds the same mark, in the string that it writes out."""
+    mark = _GENERATED.search(text, 0, _HEADER)
+    return bool(mark and not _OPEN_STRING.search(_LINE_COMMENT.sub("", text[: mark.start()])))
 
 
 def _is_program(path: str) -> bool:

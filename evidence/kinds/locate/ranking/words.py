@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import chain, pairwise
+from threading import Lock
 from unicodedata import normalize
 
 import Stemmer  # type: ignore[import-not-found]
@@ -40,8 +41,10 @@ class Vocabulary(dict[str, tuple[str, ...]]):
     """The terms of each word. Code repeats its words, so each is cut once."""
 
     def __init__(self) -> None:
-        # Its own cache is off: this is one, and threads share it.
+        # Its own cache is off: this is one.
         self._stem = Stemmer.Stemmer("english", 0).stemWord
+        # Scenarios share a vocabulary, and a stemmer is not to be used by two threads at once.
+        self._stemming = Lock()
 
     def __missing__(self, word: str) -> tuple[str, ...]:
         if is_syllabic(word):
@@ -51,7 +54,8 @@ class Vocabulary(dict[str, tuple[str, ...]]):
             plain = normalize("NFKC", word)
             parts = _PART.findall(plain) if plain.isascii() else plain.split("_")
             kept = (part for part in map(str.casefold, parts) if part and part not in _STOP)
-            terms = [self._stem(part) for part in kept]
+            with self._stemming:
+                terms = [self._stem(part) for part in kept]
         self[word] = tuple(terms)
         return self[word]
 
