@@ -165,6 +165,7 @@ def _facts(record: Record) -> Iterator[tuple[str, str]]:
     if record.rollback_verified is not None:
         yield "Rollback", "verified" if record.rollback_verified else "NOT verified"
     yield "Executed", "" if record.executed else "no"
+    yield "Worker", record.worker or ""
     yield "Made from", record.planted_in or ""
 
 

@@ -186,7 +186,7 @@ def _places(lines: Sequence[_Line], findings: Sequence[Finding]) -> dict[int, li
     gone = not any(line.new for line in lines)
     numbers = (line.old if gone else line.new for line in lines)
     best = {number: index for index, number in enumerate(numbers) if number in wanted}
-    places = defaultdict(list)
+    places: dict[int, list[Finding]] = defaultdict(list)
     for finding in findings:
         if finding.line in best and len(places[best[finding.line]]) < 5:
             places[best[finding.line]].append(finding)
@@ -217,8 +217,8 @@ def _rows(
         line, text = lines[index], lines[index].text[:COLUMNS]
         if not room.take(text):
             break
-        if index > last + 1:
-            yield Row("gap", None, None, Markup(), index - last - 1)
+        if skipped := sum(one.kind not in ("hunk", "eof") for one in lines[last + 1 : index]):
+            yield Row("gap", None, None, Markup(), skipped)
         last, changed = index, range(0)
         if index in partners:
             changed = highlight.changed_part(text, lines[partners[index]].text[:COLUMNS])
@@ -227,5 +227,5 @@ def _rows(
         html, found = highlight.line(text, coloured, changed), places.get(index, ())
         here = f"{anchor}-l{index}" if found else ""
         yield Row(line.kind, line.old, line.new, html, len(line.text) - len(text), here, found)
-    if (rest := body.count("\n") - last - 1) > 0:
+    if rest := sum(text.startswith(("+", "-", " ")) for text in body.split("\n")[last + 1 :]):
         yield Row("gap", None, None, Markup(), rest)
