@@ -1,4 +1,4 @@
-"""From a packet to an applied change: `show --diff`, `verify --tree`, and the page about them."""
+"""From a packet to an applied change: `show --diff` and `verify --tree`."""
 
 import io
 import os
@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import REPOSITORY, sh
+from support import sh
 from trying import FILES, PATCH, attempt
 
 import evidence
@@ -21,32 +21,6 @@ def shell(project, script):
     done = subprocess.run(sh(script), cwd=project.root, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
-
-
-def test_the_page_as_written(project):
-    test = "from sums import add\n\n\ndef test_zero():\n    assert add(1, 0) == 1\n"
-    project.write(
-        {
-            "src/sums.py": "def add(a, b):\n    return a - b\n",
-            "tests/test_sums.py": test,
-            "pytest.ini": "[pytest]\npythonpath = src\n",
-        }
-    )
-    project.commit()
-    fixed = {
-        "src/sums.py": "def add(a, b):\n    return a + b\n",
-        "tests/test_sums.py": test + "\n\ndef test_two():\n    assert add(1, 1) == 2\n",
-    }
-    project.write(fixed)
-    shell(project, "git diff > fix.patch; git checkout .")
-    page = (REPOSITORY / "docs/try.md").read_text()
-    blocks = re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S)
-    tried, reviewed, applied = (shell(project, block) for block in blocks)
-    assert re.search(r"^```text\n(.*?)^```", page, re.M | re.S)[1] in tried.stdout
-    assert "not accepted" in reviewed.stderr
-    assert "evidence show --diff | git apply\n  evidence verify --tree .\n" in reviewed.stdout
-    assert applied.stderr == ""
-    assert {name: (project.root / name).read_text() for name in fixed} == fixed
 
 
 def test_a_reordered_diff_applies_from_the_git_root(project):

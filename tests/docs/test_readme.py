@@ -3,17 +3,19 @@
 import base64
 import json
 import re
-import shlex
 import shutil
 import tomllib
 
 import pytest
-import schemas
 from jsonschema import Draft202012Validator
+from manual import Reader, blocks, commands, to_type
+from shops import FIX, with_patch
 from support import REPOSITORY, Project, record
 
 import evidence
 
+_, LOOP, TRY, INIT = map(commands, blocks("README.md", "sh"))
+SCHEMAS = REPOSITORY / "contracts/schemas"
 SCHEMA_OF = {
     "build/latest/envelope.json": "envelope",
     "build/latest/run.json": "run",
@@ -28,13 +30,8 @@ SCHEMA_OF = {
 }
 
 
-def readme(language):
-    text = (REPOSITORY / "README.md").read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
-
-
 def problems(document, name):
-    schema = json.loads((schemas.FOLDER / f"{name}.schema.json").read_text())
+    schema = json.loads((SCHEMAS / f"{name}.schema.json").read_text())
     return [error.message for error in Draft202012Validator(schema).iter_errors(document)]
 
 
@@ -47,10 +44,20 @@ def looped(tmp_path_factory):
     """The shipped formatter suite after the README's loop, and what each command printed."""
     project = Project(tmp_path_factory.mktemp("loop") / "내 project")
     project.shipped()
-    home = project.root.parent
-    env = {"HOME": str(home), "XDG_DATA_HOME": str(home), "COLUMNS": "80", "FORCE_COLOR": ""}
-    commands = [shlex.split(line, comments=True)[1:] for line in readme("sh")[1].splitlines()]
-    return project, [project.evidence(*words, env=env).stdout for words in commands]
+    home = str(project.root.parent)
+    reader = Reader(LOOP, project.root, HOME=home, XDG_DATA_HOME=home)
+    return project, [done.stdout for done in reader.rest()]
+
+
+def test_no_command_is_left_out():
+    assert to_type("README.md") == LOOP + TRY + INIT
+
+
+def test_trying_a_patch_then_setting_up(project):
+    with_patch(project)
+    Reader(TRY, project.root).rest()
+    assert (project.root / "src/sums.py").read_text() == FIX["src/sums.py"]
+    assert "passed: 1 of 1 scenario" in Reader(INIT, project.root).rest()[-1].stdout
 
 
 def test_the_loop_tells_each_next_step(looped):
@@ -58,7 +65,8 @@ def test_the_loop_tells_each_next_step(looped):
     assert "6 of 6 scenarios as expected; 4 of 4 controls as expected" in first
     assert "formatter: no baseline" in first
     assert first.endswith("  evidence review --decision accept\n")
-    assert "src/invoice.py" in shown
+    assert "6 of 6 scenarios as expected" in shown
+    assert "src/invoice.py" in looped[0].evidence("show", "--scenario", "oracle").stdout
     assert verified.startswith("Verified")
     assert reviewed.endswith("  evidence promote\n")
     assert "created .evidence/baselines/formatter.json, 6 scenarios" in promoted
@@ -95,7 +103,7 @@ def test_stored_documents_match_their_schemas(looped, project):
     [kept] = (REPOSITORY / "tests/formats/v1/store/ledger").glob("retirement-*")
     retirement = json.loads(base64.b64decode(read(kept)["payload"]))["predicate"]
     assert problems(retirement, "retirement") == []
-    assert checked | {"retirement"} == set(schemas.DOCUMENTS)
+    assert checked | {"retirement"} == {path.name.split(".")[0] for path in SCHEMAS.iterdir()}
     assert set((root / "build/latest").rglob("*.json")) <= paths
 
 
@@ -115,26 +123,16 @@ def test_a_spoiled_document_does_not_match(looped, file, name, spoil):
     assert problems(document, name)
 
 
-def test_the_schemas_are_current():
-    stored = {path.name: path.read_text() for path in schemas.FOLDER.iterdir()}
-    assert stored == schemas.files(), "Run `make schemas`."
-    for text in stored.values():
-        Draft202012Validator.check_schema(json.loads(text))
-    assert problems(read(REPOSITORY / "contracts/default.toml"), "contract") == []
-
-
-def test_the_readme_suite_and_python_example(project, monkeypatch, capsys):
+def test_the_suite(project):
     project.write(
         {
-            "scenarios/formatter/suite.toml": readme("toml")[0],
+            "scenarios/formatter/suite.toml": blocks("README.md", "toml")[0],
             "src/sums.py": "def add(a,b): return a+b\n",
             "pytest.ini": "[pytest]\npythonpath = src\n",
             "tests/test_sums.py": "from sums import add\ndef test_add(): assert add(1, 2) == 3\n",
         }
     )
-    monkeypatch.chdir(project.root)
-    exec(readme("python")[0], {})
-    assert "formatter/format clean True" in capsys.readouterr().out
+    assert project.run().run.status == "passed"
     assert (project.root / "src/sums.py").read_text() == "def add(a,b): return a+b\n"
 
     shown = project.json("show", "--scenario", "format")
@@ -149,14 +147,3 @@ def test_the_readme_suite_and_python_example(project, monkeypatch, capsys):
     ]
     documented = re.findall(r"`(\w+)`", (REPOSITORY / "docs/formats.md").read_text())
     assert {key for document in printed for key in document} <= set(documented)
-
-
-def test_links_in_the_docs_lead_somewhere():
-    for page in (REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")):
-        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-            target = page.parent / file if file else page
-            assert target.exists(), f"{page.name}: {file}"
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
-                slugs = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
-                assert anchor in slugs, f"{page.name}: {file}#{anchor}"

@@ -1,0 +1,48 @@
+"""The `size` kind: a file may not outgrow its limit, nor its baseline."""
+
+import tempfile
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from evidence.kinds.protocol import Case, Fault, Keys, Kind, Measurement, Place
+from evidence.kinds.stray import stray_write
+from evidence.model.outcomes import failed_check
+from evidence.model.records import Gate
+from evidence.workspace.lab import Lab
+
+
+@frozen(kw_only=True)
+class SizeKeys(Keys):
+    file: str
+    max_bytes: int
+
+
+class _Size:
+    keys = SizeKeys
+
+    def load(self, keys: SizeKeys, place: Place) -> list[Case[SizeKeys]]:
+        return [Case(keys.id, evolve(keys, file=place.path("file", keys.file)), place.written)]
+
+    def inputs(self, spec: SizeKeys) -> list[str]:
+        return [spec.file]
+
+    def measure(self, spec: SizeKeys, lab: Lab) -> Measurement:
+        size = Path(spec.file).stat().st_size
+        too_big = failed_check("max_bytes", f"{size} bytes is over {spec.max_bytes}")
+        return Measurement(
+            metrics={"bytes": size},
+            gates={"bytes": Gate("lower")},
+            findings=(too_big,) if size > spec.max_bytes else (),
+        )
+
+    def plant(self, fault: Fault, spec: SizeKeys, first: Measurement, lab: Lab) -> Measurement:
+        copy = Path(tempfile.mkdtemp(dir=lab.site.folder), "copy")
+        copy.write_bytes(Path(spec.file).read_bytes() + (b"x" if fault is Fault.BREAK else b""))
+        if fault is Fault.STRAY_WRITE:
+            with lab.workspace(copy.parent) as workspace:
+                return stray_write(workspace, spec.scope, first)
+        return self.measure(evolve(spec, file=str(copy)), lab)
+
+
+KIND: Kind[SizeKeys, SizeKeys] = _Size()

@@ -1,0 +1,82 @@
+"""The README and the docs, and a reader who types a page's commands in order.
+
+Every command of a shell block is run, and must exit 0. Two first lines exempt a block:
+`# Needs WHAT.` if it can't run here, and `#!/bin/sh` if it is a script to save, not to type.
+Nor is a block typed that installs a package or names an address: no test may do either.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from support import REPOSITORY
+
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in REPOSITORY.glob("docs/*.md"))]
+SHELLS = ("sh", "bash", "shell", "zsh", "console")
+_EXEMPT = re.compile(r"^# Needs |^#!/bin/sh\n|\bpip install\b|://")
+# Each command has a shell of its own, which takes over the last one's folder and variables.
+_STEP = """. "$0"; set -o pipefail
+{command}
+code=$?; {{ export -p; printf 'cd %q\\n' "$PWD"; }} > "$0"; exit $code
+"""
+
+
+def tokens(path):
+    """Every block and span of a Markdown file, in order."""
+    for block in MarkdownIt().enable("table").parse((REPOSITORY / path).read_text()):
+        yield block
+        yield from block.children or ()
+
+
+def blocks(page, *languages):
+    fences = (token for token in tokens(page) if token.type == "fence")
+    return [fence.content for fence in fences if fence.info.partition(" ")[0] in languages]
+
+
+def commands(block):
+    lines = (line.strip() for line in block.replace("\\\n", " ").splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def to_type(page):
+    typed = (b for b in blocks(page, *SHELLS) if not _EXEMPT.search(b))
+    return [command for block in typed for command in commands(block)]
+
+
+class Reader:
+    def __init__(self, lines, folder, **env):
+        self.left = list(lines)
+        self.folder = folder
+        self._state = Path(tempfile.mkdtemp(dir=folder.parent), "shell")
+        self._state.touch()
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        self._env = {"PATH": path, "COLUMNS": "80", "FORCE_COLOR": "", **env}
+
+    def shell(self, command):
+        done = subprocess.run(
+            ["bash", "-c", _STEP.format(command=command), self._state],
+            cwd=self.folder,
+            env={**os.environ, **self._env},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, f"$ {command}\n{done.stdout}{done.stderr}"
+        return done
+
+    def through(self, start):
+        """Type the commands up to the next that starts so, and return what each printed."""
+        ends = [n for n, command in enumerate(self.left, 1) if command.startswith(start)]
+        assert ends, f"No command that is left starts with `{start}`."
+        return self._type(ends[0])
+
+    def rest(self):
+        return self._type(len(self.left))
+
+    def _type(self, count):
+        return [self.shell(self.left.pop(0)) for _ in range(count)]

@@ -1,0 +1,176 @@
+"""Each page's commands, typed in order in a project that is as the page supposes.
+
+The README's are in test_readme.py.
+"""
+
+import json
+import re
+import shutil
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from manual import PAGES, Reader, blocks, to_type
+from shops import BUGGY, FIX, NEW_TEST, with_patch, with_suite
+from support import REPOSITORY, Project, python
+
+import evidence
+
+WALKS = {}
+
+
+def walk(name):
+    return lambda function: WALKS.setdefault(f"docs/{name}", function)
+
+
+@walk("report.md")
+def report(project, reader):
+    with_suite(project)
+    project.run()
+    evidence.review(decision="accept", project=project.root)
+    reader.rest()
+    for name in ("review.html", "history.html"):
+        assert "quick" in (project.root / "build" / name).read_text()
+
+
+@walk("start.md")
+def start(project, reader):
+    project.write({**BUGGY, "pyproject.toml": "[tool.ruff.format]\n", ".gitignore": ".venv\n"})
+    project.write({"src/sums.py": "def add(a,b): return a+b\n"})
+    project.commit()
+    (project.root / ".venv").symlink_to(sys.prefix)
+    initialized, ran = reader.through("evidence run")
+    assert blocks("docs/start.md", "text")[0] in initialized.stdout
+    assert "passed: 1 of 1 scenario" in ran.stdout
+    reader.shell("cd ..")
+    assert "20 of 20 controls as expected" in reader.rest()[-1].stdout
+
+
+@walk("try.md")
+def trying(project, reader):
+    with_patch(project, FIX | NEW_TEST)
+    tried, shown, reviewed, applied, _ = reader.rest()
+    assert blocks("docs/try.md", "text")[0] in tried.stdout
+    assert "not accepted" in shown.stderr
+    assert "evidence show --diff | git apply\n  evidence verify --tree .\n" in reviewed.stdout
+    assert applied.stderr == ""
+    assert {name: (project.root / name).read_text() for name in FIX | NEW_TEST} == FIX | NEW_TEST
+
+
+@walk("review.md")
+def review(project, reader):
+    with_suite(project, ["old-one", "kept"], "formatter")
+    project.commit()
+    reader.through("git add")
+    assert ".evidence/baselines/formatter.json" in project.git("diff", "--cached", "--name-only")
+    with_suite(project, ["kept"], "formatter")
+    assert project.run().run.status == "failed"
+    reader.rest()
+    assert evidence.show(project=project.root).decisions[0].waived == ("formatter/old-one",)
+
+
+@walk("signers.md")
+def signers(project, reader):
+    reader.shell("ssh-keygen -q -t ed25519 -N '' -f ci")
+    reader.rest()
+    assert [line.state for line in evidence.signers(project=project.root).signers] == [
+        "active",
+        "retired",
+    ]
+
+
+@walk("compare.md")
+def compare(project, reader):
+    with_suite(project)
+    reader.through("evidence run")
+    with_suite(project, ["answer", "added"])
+    assert "quick/added" in reader.rest()[-1].stdout
+
+
+@walk("ci.md")
+def ci(project, reader):
+    origin = Project(project.root.parent / "origin")
+    origin.write(BUGGY)
+    reader.shell("ssh-keygen -q -t ed25519 -N '' -f ~/ci-key && export RUN_KEY_FILE=~/ci-key")
+    evidence.signers("add", "reviewer", role="review", project=origin.root)
+    evidence.signers("add", "ci", role="run", key=Path.home() / "ci-key.pub", project=origin.root)
+    origin.commit()
+    project.git("clone", "-q", origin.root.as_uri(), ".")
+    project.git("switch", "-q", "-c", "fix")
+    project.write(FIX)
+    project.commit()
+    project.git("push", "-q", "-u", "origin", "fix")
+
+    # The page opens with the gate, which is the last step.
+    gate, reader.left = reader.left[:2], reader.left[2:]
+    reader.shell(f"{gate[0]} && {{ {gate[1]}; test $? = 1; }}")
+    reader.left += gate
+    reader.through("evidence try")
+    shutil.make_archive(Path.home() / "Downloads/packet", "zip", project.root / "build/latest")
+    shutil.rmtree(project.root / "build")
+    assert "accepted" in reader.rest()[-1].stdout
+    assert ".evidence/archive/" in origin.git("ls-tree", "-r", "fix")
+
+
+@walk("locate.md")
+def locate(project, reader):
+    shutil.copytree(REPOSITORY / "scenarios/locate", project.root, dirs_exist_ok=True)
+    english, korean = reader.rest()
+    assert "auth.py" in english.stdout
+    assert json.loads(korean.stdout)["target_file"] in ("api/auth.py", "pages/login.py")
+
+
+@walk("locate-bench.md")
+def locate_bench(project, reader):
+    twin = "def refund(order):\n    return order.total\n"
+    project.suite(
+        "NAME",
+        [{"id": "refund", "request": "refund an order", "correct_files": ["east.py"]}],
+        {"app/east.py": twin, "app/west.py": twin},
+        kind="locate",
+        source="app",
+        selector_command=python("print('east.py')"),
+        selector_model="always-east",
+    )
+    reader.rest()
+    recorded = json.loads((project.root / "scenarios/NAME/recording.jsonl").read_text())
+    assert (recorded["scenario"], recorded["answer"].strip()) == ("refund", "east.py")
+
+
+@walk("replay.md")
+def replay(project, reader):
+    if not shutil.which("jq"):
+        pytest.skip("needs jq")
+    shutil.copytree(REPOSITORY / "scenarios/replay", project.root / "scenarios/replay")
+    assert "unclosed" in reader.rest()[0].stdout
+
+
+@walk("transcripts.md")
+def transcripts(project, reader):
+    def sessions(side, days_ago):
+        day = f"{datetime.now(UTC) - timedelta(days=days_ago):%Y-%m-%d}"
+        shutil.rmtree(project.root / "sessions", ignore_errors=True)
+        for path in (REPOSITORY / "scenarios/transcripts" / side).iterdir():
+            text = re.sub(r"\d{4}-\d\d-\d\d", day, path.read_text())
+            project.write({f"sessions/{path.name}": text})
+
+    sessions("before", 9)
+    reader.through("evidence transcripts scan")
+    sessions("after", 2)
+    assert "PASS" in reader.rest()[-1].stdout
+
+
+@pytest.mark.parametrize("page", sorted({*WALKS, *filter(to_type, PAGES)} - {"README.md"}))
+def test_a_page(page, project):
+    reader = Reader(to_type(page), project.root)
+    assert reader.left
+    assert page in WALKS, "Set the scene for its commands, or start their block with `# Needs`."
+    WALKS[page](project, reader)
+    assert reader.left == []
+
+
+@pytest.mark.parametrize("line", ["false", "false && true", "false | cat", "evidence show"])
+def test_a_command_that_fails_stops_the_reader(project, line):
+    with pytest.raises(AssertionError, match=re.escape(f"$ {line}")):
+        Reader(["true", line, "true"], project.root).rest()
