@@ -26,7 +26,7 @@ from evidence.model.verdicts import counters_of, results_digest, status_of
 from evidence.packet.listing import Exclusions
 from evidence.packet.writing import PacketWriter
 from evidence.report import junit, markdown
-from evidence.runner.execution import Execution, Progress, locally
+from evidence.runner.execution import Execution, MeasureAll, Progress, locally
 from evidence.runner.plan import SuitePlan
 from evidence.runner.summary import describe_source, general_limitations
 from evidence.workspace.lab import Lab
@@ -44,6 +44,7 @@ class Recording:
     pr_number: int | None
     progress: Progress | None
     jobs: int = 1
+    cluster: str | None = None
     options: RunOptions = field(factory=RunOptions)
     base: str | None = None
     signers: Signers | None = None
@@ -64,7 +65,7 @@ class Recording:
             execution = Execution(lab, page.add, self.progress)
             source = describe_source(lab, self.pr_number, self.base)
             execution.store_inventory(lab.source(lab.project).snapshot.inventory)
-            with locally(lab, self.jobs) as measure_all:
+            with self._measuring(lab, plans, execution.limitations) as measure_all:
                 records = execution.run(plans, measure_all)
             for baseline in filter(None, (plan.baseline for plan in plans)):
                 execution.limitations += answers.keep_old_answers(
@@ -110,6 +111,15 @@ class Recording:
             lab.options = self.options
             with lab.cleanup:
                 yield lab
+
+    def _measuring(
+        self, lab: Lab, plans: Sequence[SuitePlan], limitations: list[str]
+    ) -> contextlib.AbstractContextManager[MeasureAll]:
+        if self.cluster is None:
+            return locally(lab, self.jobs)
+        from evidence.runner.cluster import on_cluster
+
+        return on_cluster(self.cluster, lab, self.jobs, plans, limitations)
 
     def _summary(
         self,

@@ -25,6 +25,7 @@ def run(
     contract: StrPath | None = None,
     isolation: Isolation | None = None,
     jobs: int = 1,
+    cluster: str | None = None,
     repeat: int = 1,
     skip_setup: bool = False,
     pr_number: int | None = None,
@@ -71,5 +72,6 @@ def run(
         pr_number=pr_number,
         progress=progress,
         jobs=jobs,
+        cluster=cluster,
         options=RunOptions(repeat=repeat, skip_setup=skip_setup),
     ).make(plans)

@@ -30,6 +30,10 @@ def run(
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Scenarios to run at once.")
     ] = 1,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Measure on the workers of this dask scheduler."),
+    ] = None,
     pr_number: options.PrNumber = None,
     as_json: options.Json = False,
 ) -> None:
@@ -42,6 +46,7 @@ def run(
     Examples:
       evidence run --out-dir build/
       evidence run --suite formatter --only 'no_*'
+      evidence run --cluster tls://scheduler:8786
       evidence run --json | jq .counters
     """
     from evidence.report.screen import progress_bar
@@ -58,6 +63,7 @@ def run(
             contract=contract,
             isolation=isolation,
             jobs=jobs,
+            cluster=cluster,
             pr_number=pr_number,
             progress=progress,
         )

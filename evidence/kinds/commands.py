@@ -3,12 +3,13 @@
 import os
 import re
 import shlex
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NewType
 
 from attrs import field, frozen
 
-from evidence.kinds.protocol import Keys, Place
+from evidence.kinds.protocol import Keys, Place, Stays
 from evidence.model.codec import converter
 from evidence.model.errors import InvalidInput
 from evidence.model.outcomes import Finding, Rule
@@ -16,6 +17,7 @@ from evidence.model.patterns import valid_patterns
 from evidence.model.run import Tool
 from evidence.model.signers import KEY_VARIABLES
 from evidence.workspace.environment import Access
+from evidence.workspace.lab import Lab
 from evidence.workspace.visibility import never_shown
 
 Argv = NewType("Argv", tuple[str, ...])
@@ -77,6 +79,24 @@ class CommandKeys(Keys):
                     "Name the files or folders inside it that the commands need.",
                 )
         return Access(env=self.env, pass_env=self.pass_env, network=self.network, read=read)
+
+
+def needed(access: Access, words: Iterable[str], inputs: Sequence[str], lab: Lab) -> list[str]:
+    """The inputs of commands with these words, unless they are tied to this machine."""
+    if access.pass_env:
+        raise Stays("the values of `pass_env` never travel")
+    if access.read:
+        raise Stays("`read` names files of this machine")
+    said = " ".join((*words, *access.env.values(), ""))
+    if re.search(r"(?<!\.)\.\./", said):
+        raise Stays("a command names a path with `../`")
+    for path in (str(lab.project), *inputs):
+        if re.search(rf"(?<![\w.}}/-]){re.escape(path)}(?![\w.-])", said):
+            raise Stays("a command names the project or an input by its absolute path")
+        for name in re.findall(r"(?<![\w.-])([\w.-]+)/bin\b", said):
+            if os.path.isfile(f"{path}/{name}/pyvenv.cfg"):
+                raise Stays(f"a command names {name}, and a virtual environment can't be moved")
+    return list(inputs)
 
 
 def expanded(path: str) -> str:

@@ -94,6 +94,10 @@ class NothingToPlant(Exception):
     """This scenario can't carry the fault. The argument says why."""
 
 
+class Stays(Exception):
+    """This scenario can't be measured on another machine. The argument says why."""
+
+
 class Kind(Protocol[KeysT, SpecT]):
     keys: type[KeysT]
 
@@ -102,6 +106,12 @@ class Kind(Protocol[KeysT, SpecT]):
 
     def inputs(self, spec: SpecT) -> Sequence[str]:
         """The files and folders that measuring reads."""
+
+    def needs(self, spec: SpecT, lab: Lab) -> Sequence[str]:
+        """What another machine must be sent to measure it. Raises `Stays` if none can."""
+
+    def moved(self, spec: SpecT, mirror: str) -> SpecT:
+        """The spec for a machine that has each path of this one below the folder `mirror`."""
 
     def measure(self, spec: SpecT, lab: Lab) -> Measurement: ...
 

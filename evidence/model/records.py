@@ -90,6 +90,8 @@ class Record:
     notes: tuple[str, ...] = ()
     """Differences that are listed and don't gate."""
     duration_ms: int = 0
+    worker: str | None = None
+    """The worker of a cluster that measured it. None for the machine that signed."""
     details: Details = field(factory=Details)
 
     @property

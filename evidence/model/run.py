@@ -70,6 +70,8 @@ class Tool:
     path: str
     version: str | None
     sha256: str
+    workers: tuple[str, ...] = ()
+    """The workers of a cluster that have it so. Empty for the machine that signed."""
 
 
 @frozen(kw_only=True)

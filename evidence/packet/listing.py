@@ -56,12 +56,16 @@ def list_source(root: Path, exclusions: Exclusions) -> list[str]:
     top = git_root(root)
     # A folder that an enclosing repository ignores is not that repository's to describe.
     if top is None or (top != root and try_git(root, "check-ignore", "-q", ".").returncode == 0):
-        return exclusions.keep(root, list(_walk(str(root), "")), tracked=False)
+        return list_without_git(root, exclusions)
     tagged = os.fsdecode(git(root, "ls-files", "-z", "-t", "-c", "-o", "--exclude-standard"))
     rows = dict.fromkeys(tagged.split("\0")[:-1])
     tracked = [row[2:] for row in rows if row[0] != "?"]
     new = [row[2:].rstrip("/") for row in rows if row[0] == "?"]
     return exclusions.keep(root, tracked, tracked=True) + exclusions.keep(root, new, tracked=False)
+
+
+def list_without_git(root: Path, exclusions: Exclusions) -> list[str]:
+    return exclusions.keep(root, list(_walk(str(root), "")), tracked=False)
 
 
 def _walk(folder: str, prefix: str) -> Iterator[str]:

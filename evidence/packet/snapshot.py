@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,7 +63,13 @@ def maybe_lstat(path: str) -> os.stat_result | None:
 class Snapshot:
     """A source folder as it was when read."""
 
-    def __init__(self, root: Path, exclusions: Exclusions) -> None:
+    def __init__(
+        self,
+        root: Path,
+        exclusions: Exclusions,
+        listing: Callable[[Path, Exclusions], list[str]] = list_source,
+    ) -> None:
+        self._listing = listing
         self.root = root.resolve()
         self.exclusions = exclusions
         self.foreign = False
@@ -123,7 +129,7 @@ class Snapshot:
                 real[folder] = above and not os.path.islink(f"{root}/{folder}")
             return real[folder]
 
-        for path in list_source(root, self.exclusions):
+        for path in self._listing(root, self.exclusions):
             status = maybe_lstat(f"{root}/{path}") if is_real(path.rpartition("/")[0]) else None
             if status is None:
                 continue

@@ -68,7 +68,10 @@ def render(
         _section("Notes", _fitted(wording.remarks(records), _bullet, 4_000)),
         _folded("Accuracy by scenario", _marks(benches)),
         _folded(counted(len(ordered), "record"), _records(ordered)),
-        _folded("Source, baselines, tools and counters", _fitted([*_facts(run)], _bullet, 5_000)),
+        _folded(
+            "Source, baselines, tools and counters",
+            _fitted([*_facts(run, records)], _bullet, 5_000),
+        ),
         f"This is the run's own report, written before any review. {wording.NO_AUTHORITY} "
         "`evidence show` checks the packet, and gives its signer and decisions.\n",
     ]
@@ -161,10 +164,12 @@ def _records(records: Sequence[Record]) -> str:
     return _fitted(records, row, 9_000, _head(columns))
 
 
-def _facts(run: Run) -> Iterator[str]:
+def _facts(run: Run, records: Sequence[Record]) -> Iterator[str]:
     yield f"Source: {wording.source(run)}"
     yield f"Contract: {run.contract or 'the built-in default'}"
     yield f"Isolation: {wording.isolation(run)}"
+    if workers := wording.workers(records):
+        yield f"Workers: {workers}"
     yield f"Time: `{run.started}` to `{run.finished}`, by evidence {run.evidence_version}"
     yield f"Results digest: `{run.results_digest}`"
     yield from (f"`{name}`: {str(n).lower()}" for name, n in attrs.asdict(run.counters).items())
@@ -173,4 +178,4 @@ def _facts(run: Run) -> Iterator[str]:
     for tool in run.tools:
         version = tool.version or "of unknown version"
         version = re.sub(f"^{re.escape(tool.name)} ", "", version, flags=re.I)
-        yield f"Tool: {tool.name} {version}, SHA-256 `{tool.sha256[:12]}`"
+        yield f"Tool: {tool.name} {version}, SHA-256 `{tool.sha256[:12]}`{wording.whose(tool)}"

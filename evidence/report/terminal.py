@@ -57,6 +57,8 @@ def summary(screen: Screen, view: PacketView) -> None:
         screen.fact("Baseline", "\n".join(wording.first(wording.comparisons(run.suites), _LINES)))
     screen.fact("Source", wording.source(run))
     screen.fact("Isolation", wording.isolation(run))
+    if workers := wording.workers(view.records):
+        screen.fact("Workers", workers)
     standing(screen, view)
 
 
@@ -132,6 +134,8 @@ def scenario(
     screen.fact("Scope", ", ".join(record.scope) or "nothing may be written")
     if record.rollback_verified is not None:
         screen.fact("Rollback", "verified" if record.rollback_verified else "NOT verified")
+    if record.worker:
+        screen.fact("Worker", record.worker)
     if record.planted_in:
         screen.fact("Made from", record.planted_in)
     if (view.packet / record.folder).is_dir():

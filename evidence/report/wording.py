@@ -8,7 +8,7 @@ from evidence.model.details import CommandDetails
 from evidence.model.history import LoggedPacket
 from evidence.model.outcomes import Finding, Outcome
 from evidence.model.records import Record
-from evidence.model.run import Run, SuiteRun
+from evidence.model.run import Run, SuiteRun, Tool
 from evidence.model.text import counted, some
 from evidence.model.verdicts import measured_something
 
@@ -159,6 +159,16 @@ def source(run: Run | LoggedPacket) -> str:
 def isolation(run: Run) -> str:
     mode = run.isolation if run.workspace == run.isolation else f"{run.isolation}, {run.workspace}"
     return f"{mode} ({run.isolation_reason})" if run.isolation_reason else mode
+
+
+def workers(records: Iterable[Record]) -> str:
+    """How many scenarios each worker of a cluster measured. Blank if there was none."""
+    counts = Counter(record.worker for record in records if record.worker)
+    return some([f"{name} ({counts[name]:,})" for name in sorted(counts)], 10)
+
+
+def whose(tool: Tool) -> str:
+    return f", on {some(tool.workers, 3)}" if tool.workers else ""
 
 
 def first(lines: Sequence[str], limit: int) -> list[str]:

@@ -8,7 +8,7 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
-from evidence.model.outcomes import Outcome
+from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
 from evidence.model.records import CONTROLS, Record
 from evidence.packet.snapshot import Snapshot
 from evidence.runner import comparison
@@ -67,6 +67,16 @@ def _plant(name: str, first: Measured, lab: Lab) -> Measured:
         scenario = attrs.evolve(scenario, folder=folder, pins=pins)
         return measure(scenario, lab, lambda: Measurement(metrics=first.measurement.metrics))
     fault = Fault(name)
+    if fault is Fault.BREAK and first.worker and scenario.kind == "change":
+        # The canary runs the proofs here. If they fail here anyway, any break would seem noticed.
+        worker, first = first.worker, measure(scenario, lab)
+        if findings := first.measurement.findings:
+            message = (
+                f"{scenario.id} is clean on {worker}, but {outcome_of(findings, False)} on the "
+                f"coordinator, which runs the controls: {findings[0].message}"
+            )
+            found = Measurement(findings=(Finding(Rule.CRASH, message),))
+            return attrs.evolve(first, measurement=found)
     return measure(scenario, lab, lambda: kind.plant(fault, scenario.spec, first.measurement, lab))
 
 

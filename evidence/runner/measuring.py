@@ -21,6 +21,7 @@ class Measured:
     scenario: Scenario
     measurement: Measurement
     duration_ms: int
+    worker: str | None = None
 
     def record(self, suite: str) -> Record:
         """Not yet compared or settled."""
@@ -44,6 +45,7 @@ class Measured:
             rollback_verified=found.rollback_verified,
             notes=found.notes,
             duration_ms=self.duration_ms,
+            worker=self.worker,
             details=found.details,
         )
 

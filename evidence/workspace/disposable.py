@@ -183,7 +183,7 @@ class Workspace:
             "GIT_CEILING_DIRECTORIES": os.path.dirname(self.root),
         }
         env |= {**access.passed, **access.env, MARK: str(self.private)}
-        if self.root != self.source.root:
+        if self.root != self.source.root or self.source.mirrored:
             env["PYTHONPATH"] = self._python_path(env.get("PYTHONPATH", ""))
         return env
 

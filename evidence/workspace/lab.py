@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 
 from evidence.model.contract import Contract
 from evidence.model.run import RunOptions, Tool
+from evidence.packet.git import git_root
 from evidence.packet.listing import Exclusions
 from evidence.packet.snapshot import Snapshot, hash_file
 from evidence.workspace.disposable import Workspace
@@ -66,6 +67,9 @@ class Lab:
             return Source(snapshot)
 
         return self.once(("source", root), read)
+
+    def git_root(self, folder: Path) -> Path | None:
+        return self.once(("git root", folder), lambda: git_root(folder))
 
     @contextlib.contextmanager
     def workspace(

@@ -23,9 +23,13 @@ _CONFIGURATION = (
 
 
 class Site:
-    def __init__(self, isolation: Isolation, project: Path, secrets: tuple[Path, ...] = ()) -> None:
+    def __init__(
+        self, isolation: Isolation, project: Path, secrets: tuple[Path, ...] = (), within: str = ""
+    ) -> None:
+        self.isolation, self.secrets = isolation, secrets
         self.cancelled = threading.Event()
-        self.folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=_neutral(project))).resolve()
+        above = _neutral(project, within or tempfile.gettempdir())
+        self.folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=above)).resolve()
         self.sandbox: Sandbox | None = None
         self.mode: Mode = "copy"
         self.reason = "a copy was asked for"
@@ -60,9 +64,8 @@ class Site:
             self.reason = f"no sandbox: {trouble}"
 
 
-def _neutral(project: Path) -> str:
+def _neutral(project: Path, usual: str) -> str:
     """A temporary folder outside the project, with no other project's configuration above it."""
-    usual = tempfile.gettempdir()
     for choice in (usual, "/tmp", "/var/tmp", "/dev/shm"):
         folder = Path(choice).resolve()
         above = (up / name for up in (folder, *folder.parents) for name in _CONFIGURATION)

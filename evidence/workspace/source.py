@@ -11,8 +11,10 @@ from evidence.packet.snapshot import Snapshot, describe, maybe_lstat
 
 
 class Source:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, *, mirrored: bool = False) -> None:
         self.snapshot = snapshot
+        self.mirrored = mirrored
+        """Whether it stands for a folder of another machine, so that no install points here."""
         self.root = str(snapshot.root)
         self._nodes: dict[str, Node | None] = {}
 

@@ -8,6 +8,8 @@ class _Change:
     keys = spec.ChangeKeys
     load = staticmethod(spec.load)
     inputs = staticmethod(spec.inputs)
+    needs = staticmethod(spec.needs)
+    moved = staticmethod(spec.moved)
     measure = staticmethod(steps.measure)
     plant = staticmethod(controls.plant)
 

@@ -3,12 +3,13 @@
 import shlex
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from evidence.kinds.commands import Argv, CommandKeys
+from evidence.kinds.commands import Argv, CommandKeys, needed
 from evidence.kinds.protocol import Case, Place
 from evidence.model.patterns import valid_patterns
 from evidence.workspace.environment import Access
+from evidence.workspace.lab import Lab
 
 Stage = Literal["focused", "full"]
 
@@ -77,3 +78,17 @@ def load(keys: ChangeKeys, place: Place) -> list[Case[Spec]]:
 
 def inputs(spec: Spec) -> list[str]:
     return [path for path in (spec.source, spec.patch, spec.oracle) if path]
+
+
+def needs(spec: Spec, lab: Lab) -> list[str]:
+    commands = (spec.keys.command or (), *spec.keys.focused_proof, *spec.keys.full_proof)
+    return needed(spec.access, (word for argv in commands for word in argv), inputs(spec), lab)
+
+
+def moved(spec: Spec, mirror: str) -> Spec:
+    return evolve(
+        spec,
+        source=mirror + spec.source,
+        patch=spec.patch and mirror + spec.patch,
+        oracle=spec.oracle and mirror + spec.oracle,
+    )

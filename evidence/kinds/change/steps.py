@@ -23,7 +23,6 @@ from evidence.model.codec import Metric, dump
 from evidence.model.details import ChangeDetails, Proof, ProofReport
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.text import counted, some
-from evidence.packet.git import git_root
 from evidence.packet.inventory import Inventory
 from evidence.workspace.caches import without_caches
 from evidence.workspace.diffs import follow_diff, make_diff
@@ -223,7 +222,7 @@ class Trial:
 
     def measurement(self) -> Measurement:
         source = Path(self.spec.source)
-        top = self.lab.once(("git root", source), lambda: git_root(source)) or self.lab.project
+        top = self.lab.git_root(source) or self.lab.project
         details = ChangeDetails(
             source=os.path.relpath(source, self.lab.project),
             git_prefix=f"{source.relative_to(top)}/" if top in source.parents else "",

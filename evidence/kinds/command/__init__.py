@@ -1,6 +1,6 @@
 """The `command` kind: a tool's answers to fixed questions, graded and hashed."""
 
-from evidence.kinds.command import controls, keys, spec, steps
+from evidence.kinds.command import controls, keys, spec, steps, travel
 from evidence.kinds.protocol import Kind
 
 _Keys = keys.QuestionKeys
@@ -10,6 +10,8 @@ class _Command:
     keys = _Keys
     load = staticmethod(spec.load)
     inputs = staticmethod(spec.inputs)
+    needs = staticmethod(travel.needs)
+    moved = staticmethod(travel.moved)
     measure = staticmethod(steps.measure)
     plant = staticmethod(controls.plant)
 

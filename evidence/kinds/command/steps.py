@@ -49,7 +49,7 @@ def measure(spec: Spec, lab: Lab) -> Measurement:
     tool, setup_log = attempts[0].tool, attempts[0].setup_log
     unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
     findings = (
-        *_drift(spec, lab),
+        *drift(spec, lab),
         *_version(spec, attempts[0]),
         *found.findings,
         *(Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in unrestored),
@@ -135,7 +135,7 @@ def _version(spec: Spec, attempt: _Attempt) -> list[Finding]:
     return []
 
 
-def _drift(spec: Spec, lab: Lab) -> list[Finding]:
+def drift(spec: Spec, lab: Lab) -> list[Finding]:
     fixture, folder = spec.fixture, spec.folder
     if fixture is None or folder is None or (pin := fixture.pin) is None:
         return []

@@ -13,7 +13,7 @@ from evidence.kinds.locate.grading import Answers, grade
 from evidence.kinds.locate.intents import unused
 from evidence.kinds.locate.programs import Programs
 from evidence.kinds.locate.ranking import Index
-from evidence.kinds.locate.spec import LocateKeys, Spec, inputs, load, plain
+from evidence.kinds.locate.spec import LocateKeys, Spec, inputs, load, moved, needs, plain
 from evidence.kinds.locate.suggest import suggest
 from evidence.kinds.protocol import Fault, Kind, Measurement, NothingToPlant
 from evidence.kinds.stray import stray_write
@@ -142,6 +142,8 @@ class _Locate:
     keys = LocateKeys
     load = staticmethod(load)
     inputs = staticmethod(inputs)
+    needs = staticmethod(needs)
+    moved = staticmethod(moved)
     measure = staticmethod(measure)
     plant = staticmethod(plant)
 

@@ -6,17 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 from unicodedata import normalize
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from evidence.kinds.commands import Argv, CommandKeys, located, no_signing_key, positive
+from evidence.kinds.commands import Argv, CommandKeys, located, needed, no_signing_key, positive
 from evidence.kinds.locate import intents, recording
 from evidence.kinds.locate.recording import Recorded
 from evidence.kinds.locate.selectors import RETRIES, TIMEOUT, EndpointSelector
 from evidence.kinds.locate.suggest import LONGEST_REQUEST
-from evidence.kinds.protocol import Case, Place
+from evidence.kinds.protocol import Case, Place, Stays
 from evidence.model.errors import InvalidInput
 from evidence.model.text import SURROGATE
 from evidence.workspace.environment import Access
+from evidence.workspace.lab import Lab
 
 T = TypeVar("T")
 
@@ -101,6 +102,27 @@ def load(keys: LocateKeys, place: Place) -> Sequence[Case[Spec]]:
 
 def inputs(spec: Spec) -> Sequence[str]:
     return [path for path in (spec.source, spec.intents_file, spec.recording_file) if path]
+
+
+def needs(spec: Spec, lab: Lab) -> Sequence[str]:
+    if spec.endpoint:
+        raise Stays("`selector_url` and its key are this machine's")
+    keys = spec.keys
+    words = (*(keys.suggester or ()), *(keys.ai_suggester or ()), *(keys.selector_command or ()))
+    said = " ".join((*words, *keys.env.values()))
+    folders = {"{suite}": spec.suite, "{project}": str(lab.project)}
+    named = [folder for name, folder in folders.items() if name in said]
+    return needed(spec.access, words, [*inputs(spec), *named], lab)
+
+
+def moved(spec: Spec, mirror: str) -> Spec:
+    return evolve(
+        spec,
+        suite=mirror + spec.suite,
+        source=mirror + spec.source,
+        intents_file=spec.intents_file and mirror + spec.intents_file,
+        recording_file=spec.recording_file and mirror + spec.recording_file,
+    )
 
 
 def _check_question(keys: LocateKeys, place: Place) -> None:

@@ -29,6 +29,12 @@ class _Replay:
     def inputs(self, spec: Spec) -> list[str]:
         return [spec.path]
 
+    def needs(self, spec: Spec, lab: Lab) -> list[str]:
+        return self.inputs(spec)
+
+    def moved(self, spec: Spec, mirror: str) -> Spec:
+        return Spec(spec.keys, mirror + spec.path)
+
     def measure(self, spec: Spec, lab: Lab) -> Measurement:
         return grade(spec.keys, read(spec.path))
 

@@ -10,6 +10,8 @@ class _Transcripts:
     keys = _Keys
     load = staticmethod(spec.load)
     inputs = staticmethod(spec.inputs)
+    needs = staticmethod(spec.needs)
+    moved = staticmethod(spec.moved)
     measure = staticmethod(steps.measure)
     plant = staticmethod(steps.plant)
 

@@ -4,12 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NoReturn
 
 from attrs import frozen
 
 from evidence.kinds.commands import located
-from evidence.kinds.protocol import Case, Keys, Place
+from evidence.kinds.protocol import Case, Keys, Place, Stays
 from evidence.kinds.transcripts.files import find
 from evidence.kinds.transcripts.judging import Thresholds, share
 from evidence.kinds.transcripts.scanning import Rules
@@ -82,3 +82,10 @@ def inputs(spec: Spec) -> Sequence[str]:
     folders = (side for side in (spec.post, spec.baseline) if isinstance(side, str))
     files = (file.path for folder in folders for file in find(folder, Counter()))
     return [path for path in files if os.access(path, os.R_OK)]
+
+
+def needs(*_: object) -> NoReturn:
+    raise Stays("transcripts are private")
+
+
+moved = needs
