@@ -67,8 +67,9 @@ class File:
     path: str
     anchor: str
     facts: tuple[str, ...]
+    rules: tuple[str, ...]
     alerts: tuple[str, ...]
-    """Why it needs a person."""
+    """Why else it needs a person."""
     added: int
     removed: int
     rows: tuple[Row, ...]
@@ -139,18 +140,18 @@ def of_answers(diff: str, room: Room) -> tuple[Row, ...]:
 
 
 def _file(part: _Section, anchor: str, few: bool, place: int, room: Room) -> File:
-    alerts = [*dict.fromkeys(str(finding.rule) for finding in part.findings)]
-    alerts += ["hidden characters"] * part.hiding + ["test or configuration"] * part.sensitive
+    alerts = ["hidden characters"] * part.hiding + ["test or configuration"] * part.sensitive
     language = highlight.language_of(part.path)
     return File(
         path=part.path,
         anchor=anchor,
         facts=tuple(_facts(part.head)),
+        rules=tuple(dict.fromkeys(finding.rule for finding in part.findings)),
         alerts=tuple(alerts),
         added=part.body.count("\n+"),
         removed=part.body.count("\n-"),
         rows=tuple(_rows(part.body, language, part.findings, anchor, room)),
-        open=few or (place < _FEW_FILES and bool(alerts)),
+        open=few or place == 0 or (place < _FEW_FILES and bool(alerts or part.findings)),
     )
 
 

@@ -9,12 +9,13 @@ from attrs import frozen
 
 from evidence.model.comparison import answer_changed
 from evidence.model.details import ChangeDetails, CommandDetails, LocateDetails
+from evidence.model.patterns import outside
 from evidence.model.records import CONTROLS, Record
 from evidence.model.results import PacketView, ReviewState, Trust
 from evidence.model.run import Run, Status, SuiteRun
-from evidence.model.text import counted
+from evidence.model.text import counted, some
 from evidence.model.verdicts import measured_something
-from evidence.report import accuracy, wording
+from evidence.report import accuracy, trial, wording
 from evidence.report.html import pages
 from evidence.report.html.cards import Card, Files, card, value
 from evidence.report.html.diffs import Diff, Room
@@ -82,6 +83,7 @@ def render(subject: Subject) -> bytes:
     for record in ordered:
         if record.is_control:
             controls.setdefault(record.suite, {})[record.id] = record
+    tried = trial.change_and_canary(run, records)
     rollbacks = Counter(record.rollback_verified for record in records)
     return pages.render(
         "packet.html",
@@ -89,10 +91,10 @@ def render(subject: Subject) -> bytes:
         run=run,
         view=subject.view,
         name=shlex.quote(subject.name),
-        headline=wording.headline(records),
-        needs=[*_findings(subject, told, cards), *_standing(subject)],
-        # Controls need a clean scenario, and the findings say well enough that there is none.
-        limits=sorted(run.limitations, key=lambda text: "no scenario measured clean" in text),
+        headline=_trial_headline(*tried) if tried else wording.headline(records),
+        needs=[*_findings(subject, told, cards), *_reading(run, cards), *_standing(subject)],
+        limits=_limits(run),
+        compared=bool(compared),
         tallies=list(_tallies(run, scenarios)),
         lines=lines,
         unlisted=len(scenarios) - len(lines),
@@ -110,6 +112,27 @@ def render(subject: Subject) -> bytes:
     )
 
 
+def _trial_headline(change: Record, canary: Record) -> str:
+    strays = len(outside(change.scope, change.writes))
+    where = f", {strays:,} outside the scope" if strays else ", all in scope" * bool(change.writes)
+    found = counted(len(change.findings), "finding") if change.findings else "no findings"
+    text = f"{counted(len(change.writes), 'file')} changed{where}; {found}"
+    return f"{text}. Canary {trial.canary_result(change, canary)}" if change.passed else text
+
+
+def _limits(run: Run) -> list[str]:
+    telling = trial.limitations(run)
+    return telling if run.command == "try" else [*dict.fromkeys([*telling, *run.limitations])]
+
+
+def _why(record: Record) -> list[str]:
+    """One finding for each rule: `worse` alone doesn't say which check broke."""
+    by_rule: dict[str, str] = {}
+    for finding in wording.gravest_first(record):
+        by_rule.setdefault(finding.rule, wording.describe(finding))
+    return list(by_rule.values()) or wording.reasons(record)
+
+
 def _answer_changed(record: Record) -> bool:
     then = record.baseline
     return bool(record.is_scenario and then and answer_changed(then, record.observation()))
@@ -123,11 +146,11 @@ def _interest(record: Record) -> tuple[bool, bool]:
 def _line(record: Record, compared: bool, link: str) -> Line:
     result = wording.result(record)
     outcome = str(record.outcome)
-    if record.outcome is not record.expected or record.expected != "clean":
+    if record.expected != "clean":
         outcome = wording.verdict(record)
     baseline = _against_baseline(record) if compared else "—"
-    note = wording.reasons(record)[:1] if result != "ok" else []
-    text = wording.clipped(note[0] if note else _measured(record), 160)
+    note = "; ".join(_why(record)[:2]) if result != "ok" else ""
+    text = wording.clipped(note or _measured(record), 160)
     return Line(record.name, result, outcome, baseline, baseline not in ("same", "—"), text, link)
 
 
@@ -157,10 +180,12 @@ def _measured(record: Record) -> str:
     if record.findings:
         return ", ".join(dict.fromkeys(finding.rule for finding in record.findings))
     if isinstance(details, ChangeDetails):
-        tests = f", {details.tests.passed_after:,} passed" if details.tests else ""
+        tests = f", {counted(details.tests.passed_after, 'test')} passed" if details.tests else ""
         return f"{counted(len(record.writes), 'file')} written{tests}"
     if isinstance(details, LocateDetails) and details.det:
-        return f"picked {details.det.file or 'nothing'}"
+        wrong = "wrong pick:" if record.metrics.get("det.overall") is False else "picked"
+        anchor = f", at {details.det.anchor}" if details.det.anchor else ""
+        return f"{wrong} {details.det.file or 'nothing'}{anchor}"
     return record.notes[0] if record.notes else ""
 
 
@@ -190,8 +215,8 @@ def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -
             needs.append(Need(title, reason.finding.message, reason.link or only.anchor))
     else:
         for one in failed:
-            why = wording.reasons(one.record) or [wording.verdict(one.record)]
-            needs.append(Need(one.record.name, why[0], one.anchor, wording.result(one.record)))
+            why = "; ".join(_why(one.record)[:2]) or wording.verdict(one.record)
+            needs.append(Need(one.record.name, why, one.anchor, wording.result(one.record)))
     yield from needs[:_NEEDS]
     if total > _NEEDS:
         link = failed[0].anchor if noun == "finding" else "details"
@@ -199,7 +224,7 @@ def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -
     if not measured_something(subject.records):
         yield Need("No scenario was measured", "Nothing passes on nothing.", "details")
     if quiet := [record for record in told if record.passed and _answer_changed(record)]:
-        text = "No check objects, so only a reader can tell whether that is right."
+        text = "No check failed for it, so only a reader can tell whether that is right."
         link = next((one.anchor for one in cards if one.record is quiet[0]), "scenarios")
         yield Need(f"{counted(len(quiet), 'answer')} changed", text, link, "known")
     diffs = [one.diff for one in cards if one.diff and one.record.expected == "clean"]
@@ -210,6 +235,19 @@ def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -
         files = counted(sum(diff.sensitive for diff in touching), "test or configuration file")
         text = "They decide what passes, so read them first."
         yield Need(f"{files} changed", text, _first(touching, "test or"), "known")
+
+
+def _reading(run: Run, cards: Sequence[Card]) -> Iterator[Need]:
+    """What a pass leaves to the reviewer."""
+    if run.status is not Status.PASSED:
+        return
+    if run.command == "try":
+        if diff := cards[0].diff:
+            text = f"{counted(diff.added, 'line')} added, {diff.removed:,} removed."
+            yield Need("The diff", text, f"{cards[0].anchor}-diff", "todo")
+    elif new := [suite.name for suite in run.suites if not suite.baseline]:
+        text = f"Nothing shows whether {some(new, 5)} got worse."
+        yield Need(f"No baseline for {counted(len(new), 'suite')}", text, "scenarios", "known")
 
 
 def _first(diffs: Sequence[Diff], alert: str) -> str:

@@ -37,4 +37,4 @@ def _boxed(match: re.Match[str]) -> str:
 def prose(text: str, limit: int = 1_000) -> Markup:
     """A message. Its backticks stay, because they may be part of a name."""
     html = str(block(wording.clipped(text.strip(), limit)))
-    return Markup(_CODE.sub(r"<code><i>`</i>\1<i>`</i></code>", html))
+    return Markup(_CODE.sub(r'<code class="quoted"><i>`</i>\1<i>`</i></code>', html))

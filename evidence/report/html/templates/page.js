@@ -1,16 +1,6 @@
 "use strict";
 const all = (selector) => [...document.querySelectorAll(selector)];
 
-// Opened from its packet, the page can name that folder, where `latest` may be a newer one.
-const latest = document.getElementById("latest");
-const folder = /^(.*\/packet-\w+-[0-9a-f-]+)\/report\.html$/.exec(location.pathname);
-if (latest && folder && location.protocol === "file:") {
-  const path = decodeURIComponent(folder[1]);
-  const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`;
-  for (const name of all("[data-packet]")) name.textContent = word;
-  latest.hidden = true;
-}
-
 for (const button of all(".command button")) {
   const code = button.previousElementSibling;
   button.hidden = false;
@@ -53,3 +43,14 @@ function unfold(hash) {
 }
 addEventListener("click", (event) => unfold(event.target.closest("a")?.hash ?? ""));
 unfold(location.hash);
+
+// Opened from its packet, the page can name that folder, where `latest` may be a newer one.
+// This comes last: a path that is not UTF-8 throws, and `latest` then stays.
+const latest = document.getElementById("latest");
+const folder = /^(.*\/packet-\w+-[0-9a-f-]+)\/report\.html$/.exec(location.pathname);
+if (latest && folder && location.protocol === "file:") {
+  const path = decodeURIComponent(folder[1]);
+  const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`;
+  for (const name of all("[data-packet]")) name.textContent = word;
+  latest.hidden = true;
+}
