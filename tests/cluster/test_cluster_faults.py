@@ -1,0 +1,120 @@
+"""Clusters that can't be used, or not as they are."""
+
+import os
+import shutil
+
+import pytest
+from clusters import IMPATIENT, can_hide, cluster_in, ended, free_port, project_for, running, until
+from support import one, sh, verdict
+
+from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.runner.cluster import dispatch
+
+OLDER = "import evidence\nevidence.__version__ = '0.0.1'\n"
+ABSENT = "import sys\nsys.modules['evidence'] = None\n"
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with cluster_in(tmp_path_factory.mktemp("cluster")) as started:
+        yield started.ready()
+
+
+@pytest.fixture
+def cluster(scheduler):
+    yield scheduler
+    for name in scheduler.processes.keys() - {"scheduler"}:
+        scheduler.kill(name)
+
+
+@pytest.fixture
+def project(cluster):
+    return asking(project_for(cluster), "echo 42")
+
+
+def asking(project, *scripts):
+    scenarios = [{"id": f"q{n}", "command": sh(script)} for n, script in enumerate(scripts)]
+    project.suite("q", scenarios, kind="command")
+    return project
+
+
+def refusal(project, address, code=3, env=()):
+    error = project.json("run", "--cluster", address, code=code, env=IMPATIENT | dict(env))["error"]
+    assert not list(project.root.glob("build/*packet*"))
+    return f"{error['problem']} {error['mend']}"
+
+
+@pytest.mark.parametrize("address", ["", "scheduler", "http://127.0.0.1:1", "127.0.0.1:99999"])
+def test_a_malformed_address(project, address):
+    with pytest.raises(InvalidInput, match="not a scheduler's address"):
+        project.run(cluster=address)
+
+
+def test_only_the_flag_needs_the_extra(project, cluster, tmp_path):
+    for name in ("dask", "distributed"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError('no such module')")
+    without = {"PYTHONPATH": str(tmp_path)}
+    assert "evidence-packets[cluster]" in refusal(project, cluster.address, env=without)
+    project.evidence("run", env=without)
+
+
+def test_nothing_listens(project):
+    assert "No dask scheduler answered" in refusal(project, f"127.0.0.1:{free_port()}")
+
+
+def test_no_worker(project, cluster):
+    assert "has no worker" in refusal(project, cluster.address)
+
+
+@pytest.mark.parametrize(
+    ("preload", "said"), [(OLDER, "has evidence 0.0.1"), (ABSENT, "can't run evidence")]
+)
+def test_a_worker_with_another_evidence(project, cluster, preload, said):
+    cluster.worker("odd", preload=preload).ready()
+    with pytest.raises(CouldNotMeasure, match=said):
+        project.run(cluster=cluster.address)
+
+
+@pytest.mark.skipif(not can_hide(), reason="needs bubblewrap")
+def test_a_worker_without_a_sandbox(project, cluster, tmp_path):
+    for tool in ("bwrap", "sh"):
+        os.symlink(shutil.which(tool), tmp_path / tool)
+    cluster.worker("bare", {"PATH": str(tmp_path)}).ready()
+    (tmp_path / "bwrap").unlink()
+    assert project.run("auto").run.isolation == "sandbox"
+    run = project.run("auto", cluster=cluster.address).run
+    assert (run.status, run.isolation, run.workspace) == ("passed", "copy", "copy")
+    assert run.isolation_reason.startswith("on worker bare, no sandbox")
+    assert any("copy, which is no sandbox" in line for line in run.limitations)
+
+    project.write({"contracts/default.toml": 'version = 1\nisolation = "sandbox"\n'})
+    with pytest.raises(CouldNotMeasure, match=r"Worker .*A sandbox is demanded"):
+        project.run("auto", cluster=cluster.address)
+    until(lambda: not cluster.benches("bare"))
+
+
+def test_a_scenario_that_kills_its_workers_is_an_error(project, cluster, monkeypatch):
+    monkeypatch.setattr(dispatch, "_MOST_LOSSES", 1)
+    cluster.worker("first").worker("second").ready()
+    view = asking(project, "kill -9 $PPID", "echo 42").run(cluster=cluster.address)
+    assert [verdict(one(view, id)) for id in ("q0", "q1")] == [("error", "crash"), ("clean",)]
+    assert "lost while" in one(view, "q0").findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("victim", "said"), [("last", "lost all its workers"), ("scheduler", "went away")]
+)
+def test_the_cluster_is_lost_midway(project, cluster, tmp_path, victim, said):
+    """The last test here: it leaves no scheduler."""
+    cluster.worker("last").ready()
+    asking(project, f"touch {tmp_path}/begun; while test -e {tmp_path}/begun; do sleep 0.1; done")
+    with running(project, cluster, "--isolation", "copy", env=IMPATIENT) as run:
+        until((tmp_path / "begun").exists)
+        cluster.kill(victim)
+        try:
+            assert said in ended(run, 3)["error"]["problem"]
+            if victim == "scheduler":
+                until(lambda: not cluster.benches("last"))
+        finally:
+            (tmp_path / "begun").unlink()
+    assert not list(project.root.glob("build/*packet*"))
