@@ -1,6 +1,7 @@
 """A packet's own page, in Chromium."""
 
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -16,7 +17,7 @@ from browsing import (
     too_wide,
     unfolded,
 )
-from support import Project
+from support import REPOSITORY, Project
 
 import evidence
 
@@ -124,6 +125,44 @@ def test_tests_controls_and_provenance(visit, blocked, compared):
     assert texts(page, "h3:has-text('Authority') + ul b") == ["false"] * 6
     assert texts(page, "#controls .mark") == ["skipped"] * 4
     assert texts(visit(compared), "#controls .mark") == ["clean", "caught", "caught", "caught"]
+
+
+@pytest.mark.parametrize(
+    ("proof", "verdict", "lead", "need"),
+    [
+        (
+            f"{shlex.quote(sys.executable)} -c 'import src.a'",
+            "Passed",
+            "1 file changed, all in scope; no findings.",
+            "The diff",
+        ),
+        ("true", "Failed", "Canary MISSED", "proof-blind"),
+    ],
+    ids=["watched", "blind"],
+)
+def test_a_change_with_no_findings(visit, project, proof, verdict, lead, need):
+    project.write({"src/a.py": "a = 1\n"})
+    view = attempt(project, "echo '# a\u202eb' >> src/a.py", proof=proof)
+    page = visit(view.packet / "report.html")
+    assert texts(page, "h1") == [verdict]
+    assert lead in page.inner_text(".lead")
+    assert need in page.inner_text("#needs")
+    page.click("#needs >> text=Hidden characters")
+    assert texts(page, ":target .ctl") == [r"\u202e"]
+
+
+def test_wrong_picks_show_in_a_run_that_passed(visit, project):
+    shutil.copytree(REPOSITORY / "scenarios/locate", project.root / "scenarios/locate")
+    view = project.run()
+    wrong = {r.id for r in view.records if r.is_scenario and not r.metrics["det.overall"]}
+    page = visit(view.packet / "report.html")
+    assert texts(page, "h1") == ["Passed"]
+    assert "No baseline for 1 suite" in page.inner_text("#needs")
+    assert set(texts(page, ".picks tr:has([data-label$=overall] .FAIL) th")) == wrong != set()
+    assert len(texts(page, ".grid tr:has-text('wrong pick')")) == len(wrong)
+    # The last record's details are folded twice.
+    page.locator(".grid a").last.click()
+    assert on_screen(page.locator(".quiet :target dl"))
 
 
 def test_the_filter(visit, compared):

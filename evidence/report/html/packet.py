@@ -113,6 +113,8 @@ def render(subject: Subject) -> bytes:
 
 
 def _trial_headline(change: Record, canary: Record) -> str:
+    if not change.executed:
+        return "The change was not tried"
     strays = len(outside(change.scope, change.writes))
     where = f", {strays:,} outside the scope" if strays else ", all in scope" * bool(change.writes)
     found = counted(len(change.findings), "finding") if change.findings else "no findings"
@@ -244,9 +246,10 @@ def _reading(run: Run, cards: Sequence[Card]) -> Iterator[Need]:
     if run.command == "try":
         if diff := cards[0].diff:
             text = f"{counted(diff.added, 'line')} added, {diff.removed:,} removed."
+            text += " This page has room for only a part." * diff.cut
             yield Need("The diff", text, f"{cards[0].anchor}-diff", "todo")
     elif new := [suite.name for suite in run.suites if not suite.baseline]:
-        text = f"Nothing shows whether {some(new, 5)} got worse."
+        text = f"Not compared with an accepted run: {some(new, 5)}."
         yield Need(f"No baseline for {counted(len(new), 'suite')}", text, "scenarios", "known")
 
 
