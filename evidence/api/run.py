@@ -1,6 +1,7 @@
 """`evidence run`: suites to a packet."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from evidence.api.project import Project, StrPath
 from evidence.api.recording import Recording
@@ -35,6 +36,9 @@ def run(
     for flag, count in (("--jobs", jobs), ("--repeat", repeat)):
         if count < 1:
             raise InvalidInput(f"{flag} is {count}.", "Give at least 1.")
+    if isolation not in (None, *get_args(Isolation)):
+        raise InvalidInput(f"There is no isolation `{isolation}`.", "Give auto, sandbox or copy.")
+    suites, only = ([given] if isinstance(given, str) else given for given in (suites, only))
     found = Project.find(project)
     applied, files = found.contract(contract), found.suite_files()
     baselines = current_baselines(found.store)

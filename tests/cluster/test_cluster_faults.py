@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from clusters import IMPATIENT, can_hide, cluster_in, ended, free_port, project_for, running, until
-from support import one, sh, verdict
+from support import REPOSITORY, one, sh, verdict
 
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.runner.cluster import dispatch
@@ -73,6 +73,16 @@ def test_a_worker_with_another_evidence(project, cluster, preload, said):
     cluster.worker("odd", preload=preload).ready()
     with pytest.raises(CouldNotMeasure, match=said):
         project.run(cluster=cluster.address)
+
+
+def test_a_worker_with_other_code_must_be_started_again(project, cluster, tmp_path):
+    installed = shutil.copytree(REPOSITORY / "evidence", tmp_path / "evidence")
+    (installed / "older.py").touch()
+    cluster.worker("stale", {"PYTHONPATH": str(tmp_path)}).ready()
+    for _ in range(2):
+        with pytest.raises(CouldNotMeasure, match="start the workers again"):
+            project.run(cluster=cluster.address)
+        (installed / "older.py").unlink(missing_ok=True)
 
 
 @pytest.mark.skipif(not can_hide(), reason="needs bubblewrap")

@@ -52,7 +52,9 @@ class Cluster:
             top, digest = Path(evidence.__file__).parent, hashlib.sha256()
             for name in sorted(str(file.relative_to(top)) for file in top.rglob("*.py")):
                 digest.update(f"{name}\0".encode() + (top / name).read_bytes())
-            return f"evidence {evidence.__version__} (code {digest.hexdigest()[:12]})"
+            found = f"evidence {evidence.__version__} (code {digest.hexdigest()[:12]})"
+            # A process keeps the code that it has loaded, whatever is installed afterwards.
+            return str(vars(evidence).setdefault("_release", found))
 
         ours = release()
         for address, theirs in self.client.run(
@@ -107,12 +109,19 @@ class Line:
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
-    with _quiet("distributed", "tornado"):
+    with contextlib.ExitStack() as logging_again:
+        # Dask logs a traceback for each fault that is reported here in words.
+        for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado")):
+            logging_again.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         client = _client(address)
         try:
             yield Cluster(client, address, patience)
         finally:
-            with contextlib.suppress(OSError):
+            if client.status != "running":
+                # It is still trying to reconnect, and will log when it gives up.
+                logging_again.pop_all()
+            with contextlib.suppress(Exception):
                 client.close(timeout=5)
 
 
@@ -141,16 +150,3 @@ def _client(address: str) -> Any:
             f"No dask scheduler answered at {address}: {said}",
             "Check that it runs there, and that both ends use TLS with one authority, or neither.",
         ) from None
-
-
-@contextlib.contextmanager
-def _quiet(*names: str) -> Iterator[None]:
-    """Dask logs a traceback for each fault that is reported here in words."""
-    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
-    for logger in levels:
-        logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for logger, level in levels.items():
-            logger.setLevel(level)

@@ -97,6 +97,8 @@ class Dispatch:
             except EvidenceError as error:
                 self._failure = self._failure or error
             except Exception as error:
+                # If the scheduler went away, the client knows by then, and that says more.
+                self._over.wait(_TICK)
                 problem = f"The cluster at {self._cluster.address} failed: {error}"
                 failure = CouldNotMeasure(problem, "See the logs of its scheduler and workers.")
                 self._failure = self._failure or failure
