@@ -27,6 +27,12 @@ class _Size:
     def inputs(self, spec: SizeKeys) -> list[str]:
         return [spec.file]
 
+    def needs(self, spec: SizeKeys, lab: Lab) -> list[str]:
+        return self.inputs(spec)
+
+    def moved(self, spec: SizeKeys, mirror: str) -> SizeKeys:
+        return evolve(spec, file=mirror + spec.file)
+
     def measure(self, spec: SizeKeys, lab: Lab) -> Measurement:
         size = Path(spec.file).stat().st_size
         too_big = failed_check("max_bytes", f"{size} bytes is over {spec.max_bytes}")

@@ -42,11 +42,11 @@ def test_the_example(project):
     assert "missing.patch" in complaint
 
 
-def test_mypy_accepts_the_example_and_catches_a_slip(tmp_path):
+def test_mypy_accepts_the_examples_and_catches_a_slip(tmp_path):
     slip = tmp_path / "slip.py"
     slip.write_text(EXAMPLE.read_text().replace("record.passed", "record.past"))
-    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", EXAMPLE, slip]
-    command += ["--cache-dir", tmp_path / "cache"]
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", slip]
+    command += [*EXAMPLE.parent.glob("*.py"), "--cache-dir", tmp_path / "cache"]
     done = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
     errors = [line for line in done.stdout.splitlines() if ": error: " in line]
     assert len(errors) == 1, done.stdout + done.stderr

@@ -12,6 +12,7 @@ from support import REPOSITORY
 from evidence.cli import app
 
 ROOT = typer.main.get_command(app)
+OTHER_TOOLS_OPTIONS = {"--maxfail=0", "--name", "--nthreads"}
 
 
 def calls(line, program):
@@ -35,10 +36,16 @@ def resolve(words):
     return command, words
 
 
+def options(command):
+    """Its own, and those of the commands below it."""
+    own = {name for param in command.params for name in (*param.opts, *param.secondary_opts)}
+    return own.union({"--help"}, *map(options, getattr(command, "commands", {}).values()))
+
+
 def check_mention(words):
     """Prose may leave out values, so only the names are checked."""
     command, words = resolve(words)
-    known = {"--help", *(o for p in command.params for o in (*p.opts, *p.secondary_opts))}
+    known = options(command)
     own = words[: words.index("--")] if "--" in words else words
     named = {found[1] for word in own if (found := re.match(r"[\[(]?(--[\w-]+)", word))}
     assert named <= known, f"no option {sorted(named - known)}"
@@ -64,6 +71,23 @@ def test_commands_and_options_exist(page):
             for line in re.findall(r"^evidence .*", token.content, re.M):
                 for words in calls(line, "evidence"):
                     check_mention(words)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_options_in_prose_exist(page):
+    """Such as `--jobs N` and `show --diff`."""
+    for token in tokens(page):
+        words = token.content.split() if token.type == "code_inline" else []
+        if " --" in token.content and words and words[0] in ROOT.commands:
+            check_mention(words)
+        elif words and words[0].startswith("--") and words[0] not in OTHER_TOOLS_OPTIONS:
+            check_mention(words[:1])
+
+
+def test_every_option_is_documented():
+    text = "".join((REPOSITORY / page).read_text() for page in PAGES)
+    named = set(re.findall(r"--[\w-]+", text))
+    assert {name for name in options(ROOT) if name.startswith("--")} <= named
 
 
 @pytest.mark.parametrize(

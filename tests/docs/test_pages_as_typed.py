@@ -1,6 +1,6 @@
 """Each page's commands, typed in order in a project that is as the page supposes.
 
-The README's are in test_readme.py.
+The README's are typed in test_readme.py, and the cluster's in tests/cluster.
 """
 
 import json
@@ -18,6 +18,7 @@ from support import REPOSITORY, Project, python
 import evidence
 
 WALKS = {}
+ELSEWHERE = {"README.md", "docs/cluster.md"}
 
 
 def walk(name):
@@ -161,7 +162,7 @@ def transcripts(project, reader):
     assert "PASS" in reader.rest()[-1].stdout
 
 
-@pytest.mark.parametrize("page", sorted({*WALKS, *filter(to_type, PAGES)} - {"README.md"}))
+@pytest.mark.parametrize("page", sorted({*WALKS, *filter(to_type, PAGES)} - ELSEWHERE))
 def test_a_page(page, project):
     reader = Reader(to_type(page), project.root)
     assert reader.left
