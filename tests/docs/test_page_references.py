@@ -12,7 +12,7 @@ from support import REPOSITORY
 from evidence.cli import app
 
 ROOT = typer.main.get_command(app)
-OTHER_TOOLS_OPTIONS = {"--maxfail=0", "--name", "--nthreads"}
+OTHER_TOOLS_OPTIONS = {"--maxfail=0", "--local-directory", "--name", "--nthreads"}
 
 
 def calls(line, program):
