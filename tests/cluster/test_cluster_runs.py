@@ -163,6 +163,11 @@ def test_no_key_or_token_travels(cluster, project, monkeypatch, sent):
     assert "PRIVATE KEY" not in repr(sent) and "SECRET" not in repr(sent)
 
 
+def _linked_suite(project, fixture):
+    (fixture.parent / "suite.toml").rename(fixture.parent / "real.toml")
+    (fixture.parent / "suite.toml").symlink_to("real.toml")
+
+
 def _run_key(project, fixture):
     make = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", fixture / "key"]
     subprocess.run(make, check=True)
@@ -181,6 +186,7 @@ def _run_key(project, fixture):
         ("ls '{root}'", {}, None, "absolute path"),
         ("ls env/bin", {}, lambda p, f: p.write({f / "env/pyvenv.cfg": ""}), "virtual"),
         ("true", {}, lambda p, f: (f / "out").symlink_to("../suite.toml"), "the link out"),
+        ("true", {"fixture": [{"id": "f", "path": "."}]}, _linked_suite, "a link to a suite"),
         ("true", {}, _run_key, "holds a key"),
     ],
 )

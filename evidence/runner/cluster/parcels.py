@@ -71,8 +71,7 @@ class Packer:
 
     def suite_files(self) -> list[Parcel]:
         """Which paths are protected depends on the suites that there are."""
-        files = filter(Path.is_file, self._lab.project.glob("scenarios/*/suite.toml"))
-        return [self._parcel(str(file)) for file in files]
+        return [self._parcel(file) for file in self._suite_files()]
 
     def loads(self, digests: Iterable[str]) -> Iterator[list[Piece]]:
         """These files, a few MiB at a time. One that can't be read is missed on arrival."""
@@ -87,6 +86,10 @@ class Packer:
                     load, size = [], 0
         if load:
             yield load
+
+    def _suite_files(self) -> list[str]:
+        files = self._lab.project.glob("scenarios/*/suite.toml")
+        return [str(file) for file in files if file.is_file()]
 
     def _parcel(self, root: str) -> Parcel:
         if root not in self._parcels:
@@ -105,6 +108,10 @@ class Packer:
             return Parcel(root, [self._item(root, os.path.realpath(root))])
         source = self._lab.source(root)
         items = [self._item(root, root), *self._below(source)]
+        # Those are sent first, as plain files, and would stand where the link belongs.
+        links = [item.path for item in items if item.node.target]
+        if any(_within(file, links) for file in self._suite_files()):
+            raise Stays("an input holds a link to a suite")
         digest = source.snapshot.inventory.digest
         return Parcel(root, items, digest, self._lab.git_root(Path(root)))
 
