@@ -226,9 +226,9 @@ def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -
     if not measured_something(subject.records):
         yield Need("No scenario was measured", "Nothing passes on nothing.", "details")
     if quiet := [record for record in told if record.passed and _answer_changed(record)]:
-        text = "No check failed for it, so only a reader can tell whether that is right."
+        text = "Only a reader can tell whether that is right."
         link = next((one.anchor for one in cards if one.record is quiet[0]), "scenarios")
-        yield Need(f"{counted(len(quiet), 'answer')} changed", text, link, "known")
+        yield Need(f"{counted(len(quiet), 'passing answer')} changed", text, link, "known")
     diffs = [one.diff for one in cards if one.diff and one.record.expected == "clean"]
     if hiding := [diff for diff in diffs if diff.hiding]:
         title = f"Hidden characters added to {counted(sum(d.hiding for d in hiding), 'file')}"
