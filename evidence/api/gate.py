@@ -26,6 +26,7 @@ from evidence.packet.git import git
 from evidence.packet.inventory import inventory_file
 from evidence.packet.snapshot import Snapshot
 
+_KEPT_OPEN = 16
 _REVIEW_IT = "Make a packet with `evidence try --base REV`, have it accepted, commit .evidence/."
 
 
@@ -33,7 +34,7 @@ class Gate:
     def __init__(self, project: Project, signers: Signers, base: str | None) -> None:
         self._project, self._signers, self._base = project, signers, base
         self._store, self._contract = Store(project.store), project.contract()
-        self._open = functools.cache(lambda id: Opened.find(id, project, signers))
+        self._open = functools.lru_cache(_KEPT_OPEN)(lambda id: Opened.find(id, project, signers))
         self._at_base: set[Path] = set()
         if base:
             listed = _names(project, "ls-tree", "-r", base, "--", ".evidence/")
@@ -152,7 +153,7 @@ class Gate:
                 yield opened.standing(self.ledger).state is ReviewState.ACCEPTED
 
     def _is_new(self, entry: str) -> bool:
-        return self._store.entry_file(entry) not in self._at_base
+        return self._store.ledger / self.ledger.history.name(entry) not in self._at_base
 
     def _require_shown(self, base: str, path: str, tree: Snapshot) -> None:
         """An old packet, or one with no diff, must not bring in a signer or a rule unseen."""

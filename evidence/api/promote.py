@@ -89,6 +89,7 @@ def _move(
         contract=sha256(packet.contract_data),
         rules=case.rules,
         signers=opened.signers.text,
+        earlier=ledger.latest_claims(),
     )
     envelope = sign_entry(body, signing)
     if not store.archive_file(packet.id).exists():

@@ -90,9 +90,16 @@ class Replay:
                     require_follows(
                         packet, self.promotions[id], suite, self._replaceable(id, suite)
                     )
+                self._require_true_index(id)
             except Refused as refusal:
                 message = f"This promotion should have been refused. {refusal.problem}"
                 self._remarks.problem(self._trail.files[id], message)
+
+    def _require_true_index(self, id: str) -> None:
+        if (listed := self.promotions[id].earlier) is None:
+            return
+        if {suite: frozenset(ids) for suite, ids in listed.items()} != self._before_voiding[id]:
+            raise Refused("What it lists as the earlier promotions is not what the ledger holds.")
 
     def _review(self, id: str, packet: Packet, runner: Signer) -> None:
         trail, body = self._trail, self.promotions[id]

@@ -79,6 +79,9 @@ class Entries(Mapping[str, Entry]):
     def envelope(self, entry: str) -> Envelope:
         return self._open(entry)[0]
 
+    def name(self, entry: str) -> str:
+        return self._names[entry][0]
+
     def of_kind(self, kind: type[Entry]) -> list[str]:
         return [entry for entry, match in self._names.items() if match[1] == _KINDS[kind]]
 

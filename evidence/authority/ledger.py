@@ -1,6 +1,7 @@
 """The ledger: one signed file an entry, each naming its parents by digest."""
 
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from functools import cached_property
 from typing import TypeVar
 
@@ -29,6 +30,7 @@ class Ledger:
         self.signers = signers
         self.history = Entries(store)
         self._signers: dict[str, Signer] = {}
+        self._by_packet: dict[type[Entry], dict[str, list[str]]] = {}
         if not lazy:
             for entry in self.history:
                 self.history.envelope(entry)
@@ -52,10 +54,16 @@ class Ledger:
         return self.retired.at(self.signers.identify(key, role), None)
 
     def about(self, packet: str, kind: type[E]) -> list[Signed[E]]:
+        if kind not in self._by_packet:
+            index = defaultdict(list)
+            for entry in self.history.of_kind(kind):
+                if isinstance(body := self.history[entry], kind):
+                    index[body.packet].append(entry)
+            self._by_packet[kind] = index
         return [
             Signed(entry, body, self.signed(entry).signer)
-            for entry in self.history.of_kind(kind)
-            if isinstance(body := self.history[entry], kind) and body.packet == packet
+            for entry in self._by_packet[kind].get(packet, ())
+            if isinstance(body := self.history[entry], kind)
         ]
 
     def flaw(self, promotion: str) -> str | None:
@@ -68,24 +76,51 @@ class Ledger:
         return policy.flaw(found.body, found.signer, cited)
 
     def promoted_suites(self) -> set[str]:
-        return {suite for body in self._promotions().values() for suite in body.baselines}
+        return set(self._claims)
 
     def promotions(self, suite: str) -> dict[str, Promotion]:
         """All that claim to move a suite's baseline, with no signature checked."""
+        return self._claims.get(suite, {})
+
+    def latest_claims(self) -> dict[str, tuple[str, ...]]:
+        """What a new promotion records as `earlier`."""
         return {
-            entry: body for entry, body in self._promotions().items() if suite in body.baselines
+            suite: tuple(ancestry.latest(self.history.links, claims))
+            for suite, claims in sorted(self._claims.items())
         }
+
+    def indexed_promotions(self) -> dict[str, list[Promotion]] | None:
+        """Each suite's latest promotions, as the newest promotions list them.
+
+        None unless all of those are valid: then only a reading of every promotion can tell.
+        """
+        links = self.history.links
+        newest = ancestry.latest(links, self.history.of_kind(Promotion))
+        listed = set(newest)
+        for entry in newest:
+            body = self.history[entry]
+            if not isinstance(body, Promotion) or body.earlier is None or not self._valid(entry):
+                return None
+            listed.update(*body.earlier.values())
+        if not all(entry in self.history for entry in listed):
+            return None
+        found = {}
+        for suite, claims in self._by_suite(listed).items():
+            tips = ancestry.latest(links, claims)
+            if not all(map(self._valid, tips)):
+                return None
+            found[suite] = [claims[tip] for tip in tips]
+        return found
 
     def latest_promotions(
         self, suite: str, among: Container[str] | None = None
     ) -> list[Signed[Promotion]]:
         """Of those that are valid. More than one is a fork."""
-        known = {grant.key.fingerprint for grant in self.signers.grants}
         left = {
             entry: body
             for entry, body in self.promotions(suite).items()
             if among is None or entry in among
-            if body.signer in known or not self.signers.checked
+            if self.signers.knows(body.signer)
         }
         while True:
             tips = ancestry.latest(self.history.links, left)
@@ -104,19 +139,34 @@ class Ledger:
     def include(self, envelope: Envelope) -> None:
         """Count an entry from elsewhere, without storing it."""
         if envelope.id not in self.history:
-            self.history.admit(envelope)
-            self.__dict__.pop("retired", None)
+            self._admit(envelope)
 
     def add(self, envelope: Envelope) -> None:
         """Record a new entry, inside `Store.writing`."""
-        name = self.history.admit(envelope)
-        self.__dict__.pop("retired", None)
+        name = self._admit(envelope)
         self.signers.require(self.signed(envelope.id).signer, Role.REVIEW, "The review key")
         self.store.put(self.store.ledger / name, envelope.data)
 
-    def _promotions(self) -> dict[str, Promotion]:
-        entries = self.history.of_kind(Promotion)
-        return {e: body for e in entries if isinstance(body := self.history[e], Promotion)}
+    def _admit(self, envelope: Envelope) -> str:
+        for derived in ("retired", "_claims"):
+            self.__dict__.pop(derived, None)
+        self._by_packet.clear()
+        return self.history.admit(envelope)
+
+    @cached_property
+    def _claims(self) -> dict[str, dict[str, Promotion]]:
+        return self._by_suite(self.history.of_kind(Promotion))
+
+    def _by_suite(self, entries: Iterable[str]) -> dict[str, dict[str, Promotion]]:
+        found: dict[str, dict[str, Promotion]] = {}
+        for entry in entries:
+            if isinstance(body := self.history[entry], Promotion):
+                for suite in body.baselines:
+                    found.setdefault(suite, {})[entry] = body
+        return found
+
+    def _valid(self, promotion: str) -> bool:
+        return self.signers.knows(self.history[promotion].signer) and not self.flaw(promotion)
 
     def _signer(self, entry: str) -> Signer:
         if entry not in self._signers:

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from attrs import frozen
@@ -80,6 +81,14 @@ class Signers:
         return Signer(
             key.fingerprint, principals, listed, None if listed else max(ends, default=None)
         )
+
+    def knows(self, fingerprint: str) -> bool:
+        """Whether this key's signatures could count, and so are worth checking."""
+        return not self.checked or fingerprint in self._fingerprints
+
+    @cached_property
+    def _fingerprints(self) -> frozenset[str]:
+        return frozenset(grant.key.fingerprint for grant in self.grants)
 
     def serves(self, fingerprint: str) -> bool:
         """Whether some line lists this key, and has not ended."""

@@ -65,6 +65,9 @@ class Promotion(Entry):
     """As applied: the stricter of the packet's and the project's."""
     signers: str | None
     """The text of `allowed_signers` as applied, if there was one."""
+    earlier: dict[str, tuple[str, ...]] | None = None
+    """For every suite, its latest promotions before this one, valid or not. It spares `run` a
+    reading of them all."""
 
     @property
     def subjects(self) -> dict[str, str]:

@@ -1,0 +1,83 @@
+"""`run` finds the baselines in force through the newest promotion's `earlier`."""
+
+import shutil
+
+import pytest
+from attrs import evolve
+
+import evidence
+from evidence.authority.baselines import current_baselines
+from evidence.authority.entries import Entries, file_name, sign_entry
+from evidence.authority.keys import Role, signing_key
+from evidence.authority.store import Store
+from evidence.model.errors import Refused
+
+
+def advance(site, suite):
+    site.run(suites=[suite])
+    site.review()
+    return site.promote().entry
+
+
+@pytest.fixture
+def history(site):
+    """Two promotions of `s`, then one of `t`. Gives their ids, and the first baseline of `s`."""
+    site.scenarios("a", suite="t")
+    site.allow(
+        *((role.word, role.word, signing_key(role).path) for role in (Role.RUN, Role.REVIEW))
+    )
+    first = advance(site, "s")
+    old = (site.store / "baselines/s.json").read_bytes()
+    return (first, advance(site, "s"), advance(site, "t")), old
+
+
+def sign_again(site, entry, key=None, **changes):
+    signing = signing_key(Role.REVIEW, key)
+    body = evolve(Entries(Store(site.store))[entry], signer=signing.public.fingerprint, **changes)
+    envelope = sign_entry(body, signing)
+    (site.store / "ledger" / file_name(envelope.id, body)).write_bytes(envelope.data)
+    return envelope.id
+
+
+def test_an_older_suites_baseline_is_held_to_its_latest_promotion(site, history):
+    (first, _, _), old = history
+    baseline = site.store / "baselines/s.json"
+    whole = site.entry(first).read_bytes()
+    site.entry(first).write_bytes(b"never opened")
+    assert current_baselines(site.store).keys() == {"s", "t"}
+    site.refuses("not an intact envelope", site.show)
+    site.entry(first).write_bytes(whole)
+
+    baseline.write_bytes(old)
+    site.refuses("s.json was rolled back", site.run)
+    baseline.unlink()
+    shutil.rmtree(site.root / "scenarios/s")
+    site.refuses("s.json was deleted", site.run)
+
+
+def test_only_a_valid_promotion_is_an_index_and_audit_checks_it(site, history):
+    (first, second, newest), old = history
+    assert evidence.audit(site.root).passed
+    baseline = site.store / "baselines/s.json"
+    current = baseline.read_bytes()
+    baseline.write_bytes(old)
+    lie = {"earlier": {"s": (first,)}}
+
+    unlisted = sign_again(site, newest, site.key("unlisted"), parents=(newest,), **lie)
+    site.refuses("s.json was rolled back", site.run)
+    site.entry(unlisted).unlink()
+    unapproved = sign_again(site, newest, parents=(newest,), approvals=(), **lie)
+    site.refuses("s.json was rolled back", site.run)
+    site.entry(unapproved).unlink()
+
+    baseline.write_bytes(current)
+    without = sign_again(site, newest, earlier=None)
+    listed = sign_again(site, newest, **lie)
+    site.entry(newest).unlink()
+    [problem] = evidence.audit(site.root).problems
+    assert listed in problem.file and "earlier promotions" in problem.message
+    site.entry(listed).unlink()
+    assert site.entry(without) and current_baselines(site.store).keys() == {"s", "t"}
+    site.entry(second).unlink()
+    with pytest.raises(Refused, match="is missing"):
+        current_baselines(site.store)
