@@ -4,7 +4,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: run test lint schemas bench
+.PHONY: run test lint schemas bench bench-growth
 
 run: .venv/.run
 	$(BIN)/evidence run --out-dir build/
@@ -23,6 +23,9 @@ schemas: .venv/.dev
 
 bench: .venv/.run .venv/peers/.made
 	$(BIN)/python tests/bench/bench_speed.py --peers .venv/peers/bin
+
+bench-growth: .venv/.run
+	$(BIN)/python tests/bench/bench_growth.py
 
 # Apart, so that no plugin of ours slows the peers' pytest.
 .venv/peers/.made: | $(BIN)/pip
