@@ -1,8 +1,8 @@
 """An inventory: every file of a tree, by SHA-256. It is the same in every clone."""
 
 import functools
-import json
 from collections.abc import Iterable, Mapping
+from json.encoder import encode_basestring as _quote
 from typing import Literal, NamedTuple
 
 from evidence.model.changes import Change, Node, NodeType, path_keys, with_exact_path
@@ -11,7 +11,6 @@ from evidence.model.errors import InvalidInput
 from evidence.model.patterns import in_git_folder
 
 VERSION: Literal[1] = 1
-_quote = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Entry(NamedTuple):
@@ -37,7 +36,7 @@ class Inventory:
     @functools.cached_property
     def data(self) -> bytes:
         # Written by hand, a line an entry: the converter takes ten times as long on a large tree.
-        lines = ",\n".join(_line(path, self.entries[path]) for path in sorted(self.entries))
+        lines = ",\n".join([_line(path, self.entries[path]) for path in sorted(self.entries)])
         return encode(f'{{"version":{VERSION},"entries":[\n{lines}\n]}}\n')
 
     @functools.cached_property
@@ -95,13 +94,14 @@ def _same(left: Entry | None, right: Entry | None) -> bool:
 
 
 def _line(path: str, entry: Entry) -> str:
+    kind, executable, size, digest, target = entry
     if path.isascii():
         name = f'"path":{_quote(path)}'
     else:
         name = ",".join(f'"{key}":{_quote(value)}' for key, value in path_keys(path).items())
-    digest = f'"{entry.sha256}"' if entry.sha256 else "null"
-    target = "" if entry.target is None else f',"target":{_quote(entry.target)}'
+    digest = f'"{digest}"' if digest else "null"
+    target = "" if target is None else f',"target":{_quote(target)}'
     return (
-        f'{{{name},"type":"{entry.type}","executable":{"true" if entry.executable else "false"},'
-        f'"size":{entry.size},"sha256":{digest}{target}}}'
+        f'{{{name},"type":"{kind}","executable":{"true" if executable else "false"},'
+        f'"size":{size},"sha256":{digest}{target}}}'
     )

@@ -1,20 +1,21 @@
 """Reading a tree into an inventory, and noticing if it changes afterwards."""
 
-import hashlib
+import functools
 import os
 import stat
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from evidence.model.changes import Node, NodeType
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, SourceChanged
+from evidence.packet.hashing import Sight, hash_file, look, stamp
 from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import Exclusions, list_source
 
-_CHUNK = 1 << 20
+__all__ = ["Snapshot", "describe", "hash_file", "maybe_lstat", "stamp"]
+
 _CLOCK_TICK_NS = 20_000_000
 _TYPES: dict[int, NodeType] = {
     stat.S_IFREG: "file",
@@ -23,17 +24,6 @@ _TYPES: dict[int, NodeType] = {
     stat.S_IFIFO: "fifo",
     stat.S_IFSOCK: "socket",
 }
-
-
-def hash_file(path: str | Path) -> str:
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        digest = hashlib.sha256()
-        while chunk := os.read(descriptor, _CHUNK):
-            digest.update(chunk)
-        return digest.hexdigest()
-    finally:
-        os.close(descriptor)
 
 
 def describe(path: str, status: os.stat_result) -> Node:
@@ -46,11 +36,6 @@ def describe(path: str, status: os.stat_result) -> Node:
     if kind == "file":
         return Node(kind, stat.S_IMODE(status.st_mode), status.st_size, hash_file(path))
     return Node(kind, stat.S_IMODE(status.st_mode))
-
-
-def stamp(status: os.stat_result) -> int:
-    """Differs once a file is written to: unlike mtime, ctime can't be set back."""
-    return hash((status.st_ino, status.st_mode, status.st_size, status.st_ctime_ns))
 
 
 def maybe_lstat(path: str) -> os.stat_result | None:
@@ -88,7 +73,7 @@ class Snapshot:
 
     def changed(self) -> list[str]:
         """The files that were written, added or removed since they were read."""
-        now = {path: stamp(status) for path, status in self._files(self.root, "")}
+        now = {path: sight[0] for path, sight in self._files("", hashing=False)}
         paths = {path for path, _ in now.items() ^ self._stamps.items()}
         # A write in the same clock tick as the one before it leaves the same stamp.
         for path in set(self._recent) - paths:
@@ -98,42 +83,37 @@ class Snapshot:
 
     def _read(self) -> dict[str, Entry]:
         entries: dict[str, Entry] = {}
-        large: dict[str, Future[Node]] = {}
         recent = time.time_ns() - _CLOCK_TICK_NS
-        owner = (os.geteuid(), os.getegid())
-        with ThreadPoolExecutor() as pool:
-            for path, status in self._files(self.root, ""):
-                self._stamps[path] = stamp(status)
-                self.foreign |= (status.st_uid, status.st_gid) != owner
+        for path, (mark, mode, size, ctime, foreign, digest) in self._files("", hashing=True):
+            self._stamps[path] = mark
+            self.foreign |= foreign
+            if digest is None:
                 full = f"{self.root}/{path}"
-                if not stat.S_ISREG(status.st_mode):
-                    entries[path] = Entry.of(describe(full, status))
-                    continue
-                if status.st_ctime_ns > recent:
-                    self._recent.append(path)
-                if status.st_size >= _CHUNK:
-                    large[path] = pool.submit(describe, full, status)
-                else:
-                    executable = bool(status.st_mode & 0o100)
-                    entries[path] = Entry("file", executable, status.st_size, hash_file(full))
-        entries.update((path, Entry.of(node.result())) for path, node in large.items())
+                entries[path] = Entry.of(describe(full, os.lstat(full)))
+                continue
+            entries[path] = Entry("file", mode & 0o100 != 0, size, digest)
+            if ctime > recent:
+                self._recent.append(path)
         return entries
 
-    def _files(self, root: Path, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
-        real = {"": True}
-
-        def is_real(folder: str) -> bool:
-            # Git still lists the tracked files of a folder that a link has replaced.
-            if folder not in real:
-                above = is_real(folder.rpartition("/")[0])
-                real[folder] = above and not os.path.islink(f"{root}/{folder}")
-            return real[folder]
-
-        for path in self._listing(root, self.exclusions):
-            status = maybe_lstat(f"{root}/{path}") if is_real(path.rpartition("/")[0]) else None
-            if status is None:
+    def _files(self, prefix: str, *, hashing: bool) -> Iterator[tuple[str, Sight]]:
+        root = self.root / prefix
+        paths = _not_behind_links(root, self._listing(root, self.exclusions))
+        for path, sight in zip(paths, look(str(root), paths, hashing=hashing), strict=True):
+            if sight is None:
                 continue
-            if not stat.S_ISDIR(status.st_mode):
-                yield prefix + path, status
+            if not stat.S_ISDIR(sight[1]):
+                yield prefix + path, sight
             elif os.path.lexists(f"{root}/{path}/.git"):
-                yield from self._files(root / path, f"{prefix}{path}/")
+                yield from self._files(f"{prefix}{path}/", hashing=hashing)
+
+
+def _not_behind_links(root: Path, paths: list[str]) -> list[str]:
+    """Git still lists the tracked files of a folder that a link has replaced."""
+
+    @functools.cache
+    def is_real(folder: str) -> bool:
+        above = folder.rpartition("/")[0]
+        return not folder or (is_real(above) and not os.path.islink(f"{root}/{folder}"))
+
+    return [path for path in paths if is_real(path.rpartition("/")[0])]
