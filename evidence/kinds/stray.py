@@ -24,10 +24,12 @@ def stray_write(
     if not places:
         raise NothingToPlant("there is no free path outside the scope")
     done = workspace.run(["/bin/sh", "-c", _WRITE, "sh", places[0]], Access(), timeout=60)
-    changes = without_caches(tree.observe(), tree.inventory, caches)
+    seen = tree.observe()
+    changes = without_caches(seen, tree.inventory, caches)
     tree.keep(changes)
-    problems = follow_diff(workspace, make_diff(workspace, changes), changes, undo=True)
+    problems = follow_diff(workspace, make_diff(workspace, changes), changes, undo=True, seen=seen)
     problems += [change.path for change in tree.observe()]
+    workspace.restored = not problems
     findings = [done.error] if done.error else []
     findings += [Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in problems]
     return attrs.evolve(

@@ -6,7 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-from evidence.packet.snapshot import hash_file, stamp
+from evidence.packet.hashing import look, stamp
+from evidence.packet.snapshot import maybe_lstat
 from evidence.workspace.layer import Layer, Touched, allowed, delete, is_folder, listing
 from evidence.workspace.source import Source
 
@@ -27,22 +28,32 @@ class CopyLayer(Layer):
 
     def touched(self, thorough: bool) -> Touched:
         touched: Touched = {}
-        entries = self.source.snapshot.inventory.entries
-        missing, folders = set(self._stamps), [""]
+        missing, folders = dict(self._stamps), [""]
         for prefix in folders:
             for entry, status in listing(f"{self.folder}/{prefix}"):
                 path = prefix + entry.name
                 if path == _OBJECTS:
                     continue
-                missing.discard(path)
-                rehash = thorough and stat.S_ISREG(status.st_mode) and path in entries
-                if self._stamps.get(path) != _stamp(status) or (
-                    rehash and hash_file(entry.path) != entries[path].sha256
-                ):
+                if missing.pop(path, None) != _stamp(status):
                     touched[path] = status
                 if stat.S_ISDIR(status.st_mode):
                     folders.append(f"{path}/")
-        return touched | dict.fromkeys(missing)
+        touched |= dict.fromkeys(missing)
+        return touched | self._with_other_bytes(touched) if thorough else touched
+
+    def _with_other_bytes(self, known: Touched) -> Touched:
+        """The source's files that differ here although their status doesn't."""
+        entries = self.source.snapshot.inventory.entries
+        paths = [
+            path
+            for path, entry in entries.items()
+            if entry.type == "file" and path in self._stamps and path not in known
+        ]
+        return {
+            path: maybe_lstat(f"{self.folder}/{path}")
+            for path, sight in zip(paths, look(self.folder, paths, hashing=True), strict=True)
+            if sight is None or sight[-1] != entries[path].sha256
+        }
 
     def remove(self, path: str) -> None:
         full = f"{self.folder}/{path}"

@@ -83,16 +83,21 @@ def apply_patch(workspace: Workspace, patch: bytes, *options: str) -> Finished:
 
 
 def follow_diff(
-    workspace: Workspace, diff: bytes, changes: Sequence[Change], *, undo: bool = False
+    workspace: Workspace,
+    diff: bytes,
+    changes: Sequence[Change],
+    *,
+    undo: bool = False,
+    seen: tuple[Change, ...] | None = None,
 ) -> list[str]:
     """Go from one side of the changes to the other: bytes by the diff, the rest by the list.
 
-    Returns what went wrong.
+    `seen` is how the tree was just observed. Returns what went wrong.
     """
     tree = workspace.tree
     start, goal = (changes, ()) if undo else ((), changes)
     steps = [change.reversed() for change in changes] if undo else list(changes)
-    tree.reset([*start, *_opening(steps, tree), *_clearing(steps)])
+    tree.reset([*start, *_opening(steps, tree), *_clearing(steps)], seen)
     if diff and (done := apply_patch(workspace, diff, *(["-R"] if undo else []))).exit_code != 0:
         return [f"git apply: {done.error.message if done.error else done.last_words}"]
     seen = tree.observe()

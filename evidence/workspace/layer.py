@@ -4,10 +4,13 @@ import contextlib
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from evidence.packet.snapshot import maybe_lstat
 from evidence.workspace.source import Source
+
+_BATCH = 100
 
 Touched = dict[str, os.stat_result | None]
 """Paths that may differ from the source, with their status in the layer. None: not there."""
@@ -66,14 +69,34 @@ def delete(path: str) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             os.unlink(path)
         return
-    folders = [path]
-    for folder in folders:
-        os.chmod(folder, 0o700)
-        with os.scandir(folder) as entries:
-            for entry in list(entries):
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
-                else:
-                    os.unlink(entry.path)
-    for folder in reversed(folders):
-        os.rmdir(folder)
+    files: list[str] = []
+    levels = [[path]]
+    for level in levels:
+        below: list[str] = []
+        for folder in level:
+            os.chmod(folder, 0o700)
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    (below if entry.is_dir(follow_symlinks=False) else files).append(entry.path)
+        if below:
+            levels.append(below)
+    # Some file systems wait for the disk to forget each file, so it pays to have many waiting.
+    for_each(os.unlink, files, threads=32)
+    for level in reversed(levels):
+        for_each(os.rmdir, level, threads=32)
+
+
+def for_each(act: Callable[[str], object], paths: Sequence[str], *, threads: int) -> None:
+    """On threads, if there are many. All have stopped when this returns or raises."""
+
+    def batch(start: int) -> None:
+        for path in paths[start : start + _BATCH]:
+            act(path)
+
+    if len(paths) <= _BATCH:
+        return batch(0)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        list(pool.map(batch, range(0, len(paths), _BATCH)))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -30,32 +30,38 @@ def plant(fault: Fault, spec: Spec, first: Measurement, lab: Lab) -> Measurement
         if fault is Fault.STRAY_WRITE:
             return stray_write(steps.workspace, spec.keys.scope, first, spec.keys.caches)
         _replay(steps, first)
-        if fault is Fault.BREAK:
-            return _canary(steps, first, reports)
-        steps.judge_writes()
-        steps.judge_proofs(reports)
-        steps.roll_back(thorough=False)
-        return _as_control(steps, first, {})
+        if fault is not Fault.BREAK:
+            steps.judge_writes()
+            steps.judge_proofs(reports)
+            steps.roll_back(thorough=False, seen=steps.seen)
+            return _as_control(steps, first, {})
+        if planted := _canary(steps, first, reports):
+            return planted
+        steps.workspace.restore(steps.seen)
+    # Raised inside, it would cost the next control its workspace.
+    raise NothingToPlant("the change touches no source file that could be broken")
 
 
 def _replay(steps: Trial, first: Measurement) -> None:
     changes = load(first.files["changes.json"], Changes, "changes.json").changes
     steps.diff = first.files.get("proposed.diff", b"")
-    if problems := follow_diff(steps.workspace, steps.diff, changes):
+    if problems := follow_diff(steps.workspace, steps.diff, changes, seen=()):
         steps.findings.append(Finding(Rule.DIFF_FAILED, f"can't replay the diff: {some(problems)}"))
     steps.observe(thorough=False)
 
 
-def _canary(steps: Trial, first: Measurement, reports: dict[Stage, ProofReport]) -> Measurement:
+def _canary(
+    steps: Trial, first: Measurement, reports: dict[Stage, ProofReport]
+) -> Measurement | None:
     slots = {(stage, n): p for stage in reports for n, p in enumerate(reports[stage].proofs)}
     testing = [
         slot for slot, proof in slots.items() if proofs.is_testing(proof.command, proof.after)
     ]
     breaks = _breaks(steps, for_tests=bool(testing))
     if not breaks:
-        raise NothingToPlant("the change touches no source file that could be broken")
+        return None
     state = [*steps.changes, *breaks]
-    steps.tree.reset(state)
+    steps.tree.reset(state, steps.seen)
     # The proofs before a test run may build what it needs.
     needed = [(stage, n) for stage, last in testing for n in range(last + 1)]
     again = proofs.run_round(steps.spec, steps.workspace, "canary", state, needed or None)

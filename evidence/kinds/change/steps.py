@@ -67,6 +67,8 @@ class Trial:
         self.guards = Guards(spec, rules, self.tree.inventory.entries, self._original)
         self.inventories = {"before": self.tree.inventory}
         self.changes: tuple[Change, ...] = ()
+        self.seen: tuple[Change, ...] = ()
+        """The changes as they were observed, caches and all."""
         self.diff = b""
         self.findings: list[Finding] = []
         self.metrics: dict[str, Metric] = {}
@@ -107,8 +109,8 @@ class Trial:
             self.halted = True
 
     def observe(self, *, thorough: bool = True) -> bool:
-        seen = self.tree.observe(thorough=thorough)
-        changes = without_caches(seen, self.tree.inventory, self.spec.keys.caches)
+        self.seen = self.tree.observe(thorough=thorough)
+        changes = without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
         size = sum(node.size for c in changes for node in (c.before, c.after) if node)
         if size > CHANGE_LIMIT:
             message = f"the changed files hold {size >> 20:,} MiB, before and after; the limit is "
@@ -180,7 +182,7 @@ class Trial:
         self.diff = make_diff(self.workspace, self.changes)
         if self.diff and not self._leaks:
             self.files["proposed.diff"] = self.diff
-        if problems := follow_diff(self.workspace, self.diff, self.changes):
+        if problems := follow_diff(self.workspace, self.diff, self.changes, seen=self.seen):
             message = f"the diff does not give the changed tree: {some(problems)}"
             self.findings.append(Finding(Rule.DIFF_FAILED, message))
         return not problems
@@ -203,8 +205,8 @@ class Trial:
                 f"{counted(len(known), 'test')} failed before and after: {some(known)}"
             )
 
-    def roll_back(self, *, thorough: bool = True) -> None:
-        problems = follow_diff(self.workspace, self.diff, self.changes, undo=True)
+    def roll_back(self, *, thorough: bool = True, seen: tuple[Change, ...] | None = None) -> None:
+        problems = follow_diff(self.workspace, self.diff, self.changes, undo=True, seen=seen)
         left = self.tree.observe(thorough=thorough)
         restored = self.tree.inventory.changed_by(left)
         problems += [change.path for change in left if change.path not in problems]
@@ -219,6 +221,7 @@ class Trial:
             differences=tuple(problems),
         )
         self.files["rollback.json"] = dump(rollback)
+        self.workspace.restored = not left
 
     def measurement(self) -> Measurement:
         source = Path(self.spec.source)
