@@ -2,9 +2,22 @@
 
 import os
 import shutil
+import signal
+import socket
 
+import dask.config
 import pytest
-from clusters import IMPATIENT, can_hide, cluster_in, ended, free_port, project_for, running, until
+from clusters import (
+    IMPATIENT,
+    Cluster,
+    can_hide,
+    cluster_in,
+    ended,
+    free_port,
+    project_for,
+    running,
+    until,
+)
 from support import REPOSITORY, one, sh, verdict
 
 from evidence.model.errors import CouldNotMeasure, InvalidInput
@@ -60,6 +73,21 @@ def test_only_the_flag_needs_the_extra(project, cluster, tmp_path):
 
 def test_nothing_listens(project):
     assert "No dask scheduler answered" in refusal(project, f"127.0.0.1:{free_port()}")
+
+
+def test_ctrl_c_while_connecting(project, tmp_path):
+    mute = Cluster(tmp_path)
+    with socket.create_server(("127.0.0.1", mute.port)) as server, running(project, mute) as run:
+        server.settimeout(90)
+        with server.accept()[0]:
+            run.send_signal(signal.SIGINT)
+            assert ended(run, 130)["error"]["kind"] == "interrupted"
+
+
+def test_a_malformed_timeout(project, cluster):
+    soon = {"distributed.comm.timeouts.connect": "soon"}
+    with dask.config.set(soon), pytest.raises(InvalidInput, match="is not a time"):
+        project.run(cluster=cluster.address)
 
 
 def test_no_worker(project, cluster):

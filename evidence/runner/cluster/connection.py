@@ -17,11 +17,17 @@ from distributed.comm.core import CommClosedError
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput
 from evidence.runner.cluster import worker
 
+_PATIENCE = "distributed.comm.timeouts.connect"
 _SAME_RELEASE = "Install the same evidence on every machine, and start the workers again."
 
 
 class Lost(Exception):
     """A worker went away before it answered."""
+
+
+class _Client(Client):
+    def __del__(self) -> None:
+        """Dask's own waits a minute for a scheduler that never answered, even after Ctrl-C."""
 
 
 class Cluster:
@@ -108,7 +114,10 @@ class Line:
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[Cluster]:
-    patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+    try:
+        patience = parse_timedelta(dask.config.get(_PATIENCE))
+    except (KeyError, ValueError, IndexError):
+        raise InvalidInput(f"Dask's `{_PATIENCE}` is not a time.", "Give one like 30s.") from None
     with contextlib.ExitStack() as logging_again:
         # Dask logs a traceback for each fault that is reported here in words.
         for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado")):
@@ -126,7 +135,7 @@ def connected(address: str) -> Iterator[Cluster]:
 
 
 def _client(address: str) -> Any:
-    connect: Any = Client
+    connect: Any = _Client
     security: Any = Security
     try:
         settings = security()
