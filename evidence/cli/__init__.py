@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Each command imports its work only when it runs."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -53,9 +54,13 @@ app.command()(replay.replay)
 app.add_typer(transcripts.app, name="transcripts")
 
 
+def _print_version() -> None:
+    print_bytes(f"evidence {evidence.__version__}\n".encode())
+
+
 def _version(wanted: bool) -> None:
     if wanted:
-        print_bytes(f"evidence {evidence.__version__}\n".encode())
+        _print_version()
         raise typer.Exit
 
 
@@ -95,14 +100,22 @@ def _interrupt(*_: object) -> None:
 
 
 def main() -> None:
+    if sys.argv[1:] == ["--version"]:
+        # Parsing it would take longer than all the rest.
+        _print_version()
+        return
     # Being told to stop must clean up as Ctrl-C does. Under nohup, SIGHUP stays ignored.
     stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     for stop in stops:
         if signal.getsignal(stop) is not signal.SIG_IGN:
             signal.signal(stop, _interrupt)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports and inventories make many objects that last: collecting often only rescans them.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="evidence")
     finally:
         for stop in stops:
             signal.signal(stop, signal.SIG_IGN)
+        # So does the collection that Python makes as it exits.
+        gc.freeze()
