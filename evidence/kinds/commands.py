@@ -22,6 +22,7 @@ from evidence.workspace.visibility import never_shown
 
 Argv = NewType("Argv", tuple[str, ...])
 _SHELL_WORDS = frozenset({"&&", "||", "|", ";", ">", ">>", "<", "2>&1"})
+_JOB_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 
 
 def split_command(command: Any, _: Any = None) -> Argv:
@@ -61,11 +62,18 @@ def no_signing_key(_: Any, attribute: Any, names: tuple[str, ...]) -> None:
             raise ValueError(f"`{attribute.name}` can't hold {name}: no command may sign")
 
 
+def no_job_file(_: Any, attribute: Any, names: tuple[str, ...]) -> None:
+    for name in _JOB_FILES:
+        if name in names:
+            why = "a command could forge the job's summary or steer its later steps"
+            raise ValueError(f"`{attribute.name}` can't hold {name}: {why}")
+
+
 @frozen(kw_only=True)
 class CommandKeys(Keys):
     timeout: float = field(default=600, validator=positive)
     env: dict[str, str] = field(factory=dict)
-    pass_env: tuple[str, ...] = field(default=(), validator=no_signing_key)
+    pass_env: tuple[str, ...] = field(default=(), validator=[no_signing_key, no_job_file])
     network: bool = False
     read: tuple[str, ...] = ()
     caches: tuple[str, ...] = field(default=(), validator=valid_patterns)

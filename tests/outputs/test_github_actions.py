@@ -7,6 +7,8 @@ import pytest
 from runner_log import commands, in_actions, step
 from support import REPOSITORY, Project, sh
 
+import evidence
+
 TESTS = "def test_a():\n    assert 1 + 1 == 2\n    assert 2 + 2 == 4\n"
 
 
@@ -86,6 +88,18 @@ def test_a_candidate_is_given_none_of_the_runners_files(project, summary, isolat
     assert "GITHUB_" not in seen
     assert commands(done.stdout + done.stderr) == []
     assert summary.read_text().count("# Evidence: passed") == 1
+
+
+@pytest.mark.parametrize("name", ["ENV", "OUTPUT", "PATH", "STATE", "STEP_SUMMARY"])
+def test_a_candidate_cannot_be_passed_them(project, name):
+    names = ["GITHUB_SHA", f"GITHUB_{name}"]
+    project.change([{"id": "a", "command": ["true"], "pass_env": names}])
+    with pytest.raises(evidence.InvalidInput, match=f"can't hold GITHUB_{name}"):
+        project.run()
+    with pytest.raises(evidence.InvalidInput, match=f"can't hold GITHUB_{name}"):
+        evidence.try_change(
+            project=project.root, command=["true"], scope=["a"], proofs=["true"], pass_env=names
+        )
 
 
 def test_a_summary_that_cannot_be_added_leaves_the_verdict(project, summary):
