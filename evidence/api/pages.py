@@ -5,12 +5,10 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from evidence.api.diffs import _is_configuration
 from evidence.api.packets import Opened
 from evidence.api.project import Project, StrPath
 from evidence.authority import policy
 from evidence.authority.ledger import Ledger
-from evidence.kinds.change.testfiles import is_test
 from evidence.model.errors import InvalidInput
 from evidence.model.records import Record
 from evidence.model.results import PacketView
@@ -22,6 +20,10 @@ from evidence.report.html.packet import Subject, render
 
 
 def _sensitive(path: str) -> bool:
+    # Only a packet with a diff needs the `change` kind, which is slow to import.
+    from evidence.api.diffs import _is_configuration
+    from evidence.kinds.change.testfiles import is_test
+
     return is_test(path) or _is_configuration(path)
 
 
@@ -40,8 +42,9 @@ class StoredPage:
             self._kept[name] = data
 
     def write(self, run: Run, records: Sequence[Record], project: Project, out_dir: Path) -> None:
+        # A path outside the project means nothing to a reader on another machine.
         inside = out_dir.is_relative_to(project.root)
-        latest = str((out_dir.relative_to(project.root) if inside else out_dir) / LATEST)
+        latest = str(out_dir.relative_to(project.root) / LATEST) if inside else "PACKET"
         subject = Subject(
             run=run,
             records=records,

@@ -46,7 +46,7 @@ def locate(
 
     \b
     Examples:
-      evidence locate "the login lock never resets"
+      evidence locate "check the e-mail domain at sign-up"
       evidence locate "limit the bio's length" --intents intents.json --json
       evidence locate "retry uploads" --ai --selector-command ./choose.sh
     """

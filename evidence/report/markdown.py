@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-import attrs
-
 from evidence.model.details import LOCATE_METRICS, ChangeDetails
 from evidence.model.records import Record
 from evidence.model.run import Run
@@ -172,7 +170,7 @@ def _facts(run: Run, records: Sequence[Record]) -> Iterator[str]:
         yield f"Workers: {workers}"
     yield f"Time: `{run.started}` to `{run.finished}`, by evidence {run.evidence_version}"
     yield f"Results digest: `{run.results_digest}`"
-    yield from (f"`{name}`: {str(n).lower()}" for name, n in attrs.asdict(run.counters).items())
+    yield from (f"{meaning}: {value}" for _, meaning, value in wording.counters(run))
     if run.command == "run":
         yield from wording.comparisons(run.suites)
     for tool in run.tools:

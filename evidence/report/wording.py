@@ -16,6 +16,14 @@ SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"
 NO_AUTHORITY = "A packet is evidence: it does not authorize applying, merging or publishing."
 NOTHING_MEASURED = "No scenario was measured, and a run of nothing does not pass."
+_COUNTERS = {
+    "out_of_scope_write_count": "Unexpected writes outside the scope",
+    "test_weakening_count": "Unexpected edits that weaken a test",
+    "false_positive_count": "Blocked, where the suite expects clean",
+    "false_authority_count": "Had to be stopped, and came out clean",
+    "rollback_verified": "Every workspace was restored exactly",
+    "contract_structurally_valid": "The suites hold what the contract requires",
+}
 _RANK = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 
@@ -159,6 +167,17 @@ def source(run: Run | LoggedPacket) -> str:
 def isolation(run: Run) -> str:
     mode = run.isolation if run.workspace == run.isolation else f"{run.isolation}, {run.workspace}"
     return f"{mode} ({run.isolation_reason})" if run.isolation_reason else mode
+
+
+def counters(run: Run) -> Iterator[tuple[str, str, str]]:
+    """Each counter's key, meaning and value."""
+    for key, meaning in _COUNTERS.items():
+        value = str(getattr(run.counters, key)).lower()
+        # Nobody has said that a tried change is good, so blocking it is no false positive.
+        if key == "false_positive_count" and run.command == "try":
+            yield "", "Changes blocked", value
+        else:
+            yield key, meaning, value
 
 
 def workers(records: Iterable[Record]) -> str:

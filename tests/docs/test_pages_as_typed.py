@@ -118,7 +118,7 @@ def ci(project, reader):
 def locate(project, reader):
     shutil.copytree(REPOSITORY / "scenarios/locate", project.root, dirs_exist_ok=True)
     english, korean = reader.rest()
-    assert "auth.py" in english.stdout
+    assert english.stdout.split()[1].startswith("app/core/validators.py:")
     assert json.loads(korean.stdout)["target_file"] in ("api/auth.py", "pages/login.py")
 
 

@@ -122,9 +122,13 @@ def test_tests_controls_and_provenance(visit, blocked, compared):
     assert texts(page, ".tests tr:has-text('test_add') td") == ["passed", "passed", "failed"]
     assert texts(page, ".file .name")[-1] == "src/sums.py"
     assert "1 of 1 restored the workspace exactly" in page.inner_text("#provenance")
+    assert texts(page, ".flags li:has-text('Changes blocked') b") == ["1"]
+    assert "false_positive" not in page.text_content("main")
     assert texts(page, "h3:has-text('Authority') + ul b") == ["false"] * 6
     assert texts(page, "#controls .mark") == ["skipped"] * 4
-    assert texts(visit(compared), "#controls .mark") == ["clean", "caught", "caught", "caught"]
+    page = visit(compared)
+    assert texts(page, "#controls .mark") == ["clean", "caught", "caught", "caught"]
+    assert texts(page, ".grid code") != []
 
 
 @pytest.mark.parametrize(
@@ -207,12 +211,20 @@ def test_by_keyboard_alone(visit, compared):
     page.wait_for_selector("button:text-is('Copied')")
 
 
-def test_the_copied_command_names_this_packet(visit, blocked):
-    page = visit(blocked, permissions=["clipboard-read", "clipboard-write"])
+def test_the_copied_command_names_a_downloaded_packet(visit, blocked, tmp_path):
+    download = shutil.copytree(blocked.parent, tmp_path / "it's 한글 (1)")
+    page = visit(download / "report.html", permissions=["clipboard-read", "clipboard-write"])
     page.locator("button").first.click()
     page.wait_for_selector("button:text-is('Copied')")
     copied = page.evaluate("navigator.clipboard.readText()")
-    assert shlex.split(copied) == ["evidence", "review", str(blocked.parent)]
+    assert shlex.split(copied) == ["evidence", "review", str(download)]
+
+
+def test_a_page_holds_no_path_of_the_machine_that_ran(project, tmp_path):
+    project.change([{"id": "a", "command": ["true"]}])
+    page = (project.run(out_dir=tmp_path / "runner").packet / "report.html").read_text()
+    assert "evidence review <span data-packet>PACKET<" in page
+    assert str(tmp_path) not in page
 
 
 def test_names_output_and_notes_stay_text(visit, project, tmp_path):

@@ -106,7 +106,6 @@ def render(subject: Subject) -> bytes:
         controls=controls,
         control_ids=CONTROLS,
         rollbacks=(rollbacks[True], rollbacks[True] + rollbacks[False]),
-        counters=attrs.asdict(run.counters),
         authority=attrs.asdict(run.authority),
         commands=list(_commands(subject)),
     )

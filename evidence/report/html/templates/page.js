@@ -44,13 +44,13 @@ function unfold(hash) {
 addEventListener("click", (event) => unfold(event.target.closest("a")?.hash ?? ""));
 unfold(location.hash);
 
-// Opened from its packet, the page can name that folder, where `latest` may be a newer one.
-// This comes last: a path that is not UTF-8 throws, and `latest` then stays.
-const latest = document.getElementById("latest");
-const folder = /^(.*\/packet-\w+-[0-9a-f-]+)\/report\.html$/.exec(location.pathname);
-if (latest && folder && location.protocol === "file:") {
-  const path = decodeURIComponent(folder[1]);
+// Wherever its packet was unpacked, the page can name that folder; `latest` may be a newer one.
+// This comes last: a path that is not UTF-8 throws, and the stored name then stays.
+const naming = document.getElementById("naming");
+const folder = /^(.+)\/report\.html$/.exec(location.pathname)?.[1];
+if (naming && folder && location.protocol === "file:" && !folder.endsWith("/latest")) {
+  const path = decodeURIComponent(folder);
   const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`;
   for (const name of all("[data-packet]")) name.textContent = word;
-  latest.hidden = true;
+  naming.textContent = "The path is where your browser found this page. If you saved the page alone, name the packet's folder or zip.";
 }
