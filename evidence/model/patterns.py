@@ -7,18 +7,25 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import bracex
-from wcmatch import glob
 
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE | glob.FORCEUNIX
+from evidence.model.limits import BRACE_PATTERNS, NESTING
 
 
 @functools.cache
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     if not patterns:
         return lambda _: False
+    # Many are made on import and never asked, and compiling is slow.
+    regex = functools.cache(lambda: _compiled(patterns))
+    return lambda path: regex().fullmatch(_composed(path)) is not None
+
+
+def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    from wcmatch import glob
+
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.CASE | glob.FORCEUNIX
     rooted = [_composed(pattern.removeprefix("./")) for pattern in patterns]
-    regex = re.compile("|".join(glob.translate(rooted, flags=_FLAGS, limit=0)[0]))
-    return lambda path: regex.fullmatch(_composed(path)) is not None
+    return re.compile("|".join(glob.translate(rooted, flags=flags, limit=0)[0]))
 
 
 def _composed(text: str) -> str:
@@ -36,16 +43,19 @@ def in_git_folder(path: str) -> bool:
     return ".git" in path.lower().split("/")
 
 
-def _too_wide(pattern: str) -> bool:
+def _width(pattern: str) -> int:
+    """How many patterns its braces stand for, counted until that is too many."""
+    if "{" not in pattern:
+        return 0
     try:
-        bracex.expand(pattern, limit=1000)
+        return len(bracex.expand(pattern, limit=BRACE_PATTERNS))
     except bracex.ExpansionLimitException:
-        return True
-    return False
+        return BRACE_PATTERNS + 1
 
 
 def valid_patterns(_: Any, attribute: Any, patterns: tuple[str, ...] | None) -> None:
     """An attrs validator, for patterns and for plain paths inside a tree."""
+    width = 0
     for pattern in patterns or ():
         if not pattern or pattern.startswith(("/", "!")) or ".." in pattern.split("/"):
             problem = "must stay inside the source, with no leading `/` or `!` and no `..`"
@@ -53,8 +63,11 @@ def valid_patterns(_: Any, attribute: Any, patterns: tuple[str, ...] | None) -> 
             problem = f"matches no file; for all that the folder holds, write `{pattern}**`"
         elif re.search(r"\\(?![][?{}])", pattern):
             problem = "has a backslash; folders are separated by `/`, and a plain star is `[*]`"
-        elif _too_wide(pattern):
-            problem = "has braces that stand for over 1,000 patterns; use `*`"
+        elif pattern.count("{") > NESTING:
+            problem = f"has over {NESTING} pairs of braces; use `*`"
+        elif (width := width + _width(pattern)) > BRACE_PATTERNS:
+            problem = f"has braces that stand for over {BRACE_PATTERNS:,} patterns"
+            problem += ", with those before it; use `*`" if patterns != (pattern,) else "; use `*`"
         else:
             continue
-        raise ValueError(f"`{attribute.name}`: `{pattern}` {problem}")
+        raise ValueError(f"`{attribute.name}`: `{pattern:.200}` {problem}")

@@ -2,23 +2,27 @@
 
 import functools
 import os
+import stat
 import tempfile
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
 from evidence.model.changes import Change
 from evidence.model.outcomes import Finding, Rule
+from evidence.packet.snapshot import maybe_lstat
 from evidence.workspace.copy import CopyLayer, borrow_objects, moved, python_path
 from evidence.workspace.environment import Access, find_tool, inherited
 from evidence.workspace.home import Home
-from evidence.workspace.layer import Layer, is_folder
+from evidence.workspace.layer import Layer
 from evidence.workspace.output import LOG_LIMIT
 from evidence.workspace.overlay import OverlayLayer
-from evidence.workspace.process import MARK, Dialogue, Finished, Launch, execute
+from evidence.workspace.process import Dialogue, Finished, Launch, execute
 from evidence.workspace.repository import detach_repository
-from evidence.workspace.sandbox import overlay_mount, with_start_errors
+from evidence.workspace.sandbox import Plan, Sandbox, as_guest, overlay_mount, with_start_errors
+from evidence.workspace.series import Series
 from evidence.workspace.site import Site
 from evidence.workspace.source import Source
+from evidence.workspace.strays import MARK
 from evidence.workspace.toolchains import general_needs, project_needs, tool_needs
 from evidence.workspace.tree import Tree
 
@@ -51,6 +55,8 @@ class Workspace:
         """Whether `restore` was the last thing done here, and worked."""
         self._inherited = inherited()
         self._find_tool = functools.cache(find_tool)
+        self._own = functools.cache(self._own_copy)
+        self._series = Series(bound=(self.root, str(self.shared)))
         self._python_path = functools.cache(functools.partial(python_path, source, self.root))
         self._mounts: dict[Hashable, tuple[str, ...]] = {}
         self._borrowed = detach_repository(self.tree)
@@ -81,11 +87,18 @@ class Workspace:
 
     def clear_shared(self) -> None:
         """Nothing that one command left at home may steer the next."""
+        self._series.end()
         self.home.restore()
+
+    def reset_home(self) -> None:
+        """The same, at less cost where nothing was touched."""
+        if self.home.reset():
+            self._series.end()
 
     def restore(self, seen: tuple[Change, ...]) -> tuple[Change, ...]:
         """Undo these changes, just observed. Returns what still differs from the checkpoint."""
         if seen:
+            self._series.end()
             self.tree.reset(seen=seen)
             seen = self.tree.observe()
         self.restored = not seen
@@ -116,38 +129,6 @@ class Workspace:
         search = access.env.get("PATH") or self._inherited["PATH"]
         return self._find_tool(name, Path(self.source.root, cwd), search)
 
-    def launch(
-        self, argv: Sequence[str], access: Access, cwd: str = "", env: Mapping[str, str] = {}
-    ) -> Launch | None:
-        """How to start a command here. None if there is no such tool."""
-        name, self.restored = argv[0], False
-        tool = name if "/" in name else self.find(name, access)
-        if tool is None:
-            return None
-        if os.path.relpath(tool, self.source.root) in self.tree.inventory.entries:
-            tool = moved(tool, self.source.root, self.root)
-        environment = {**self._environment(access), **env}
-        command, folder = [tool, *argv[1:]], str(Path(self.root, cwd))
-        if (sandbox := self.site.sandbox) is None:
-            return Launch(command, folder, environment)
-        # A script or a configuration file that the command names is part of the tool.
-        words = (word.rpartition("=")[2] for word in argv[1:])
-        named = (os.path.join(folder, word) for word in words if word.startswith(("/", "../")))
-        paths = (*filter(os.path.exists, named), *access.read, *self._borrowed)
-        tool = os.path.join(folder, tool)
-        key = tool, paths, tuple(access.env.items())
-        if key not in self._mounts:
-            needs = general_needs(environment) | tool_needs(tool, environment["PATH"])
-            root, shared = Path(self.root), str(self.shared)
-            needs |= project_needs(root, self.tree.inventory.entries)
-            self._mounts[key] = (
-                *sandbox.visibility.mounts(needs | {*map(Path, paths)}, root),
-                *self._mount,
-                *("--bind", shared, shared),
-            )
-        command = sandbox.command(command, self._mounts[key], folder, access.network)
-        return Launch(command, "/", environment, contained=True)
-
     def run(
         self,
         argv: Sequence[str],
@@ -158,23 +139,62 @@ class Workspace:
         env: Mapping[str, str] = {},
         limit: int = LOG_LIMIT,
         dialogue: Dialogue | None = None,
+        stay: bool = False,
     ) -> Finished:
-        launch = self.launch(argv, access, cwd, env)
-        if launch is None:
-            return Finished(None, error=missing_tool(argv[0]))
+        """With `stay`, a sandbox may stay up: until the next `run`, write to the workspace only
+        through `restore` and `reset_home`."""
+        name, self.restored = argv[0], False
+        tool = name if "/" in name else self.find(name, access)
+        if tool is None:
+            return Finished(None, error=missing_tool(name))
+        environment = {**self._environment(access), **env}
+        folder = str(Path(self.root, cwd)) if cwd else self.root
+        launch = Launch([self._own(tool), *argv[1:]], folder, environment)
+        resident = None
+        if sandbox := self.site.sandbox:
+            plan = Plan(self._mounts_for(launch, access, sandbox), folder, access.network)
+            resident = self._series.resident_for(sandbox, plan if stay and not dialogue else None)
+            launch = as_guest(launch) if resident else sandbox.alone(launch, plan)
         done = execute(
             launch,
-            name=argv[0],
+            name=name,
             timeout=timeout,
             limit=limit,
             secrets=access.secrets,
             cancelled=self.site.cancelled,
             dialogue=dialogue,
+            start=resident.start if resident else None,
         )
         # No diff carries the mode of the top folder, and nothing works once it is closed.
-        if is_folder(self.tree.layer.folder):
+        top = maybe_lstat(self.tree.layer.folder)
+        if top and stat.S_ISDIR(top.st_mode) and stat.S_IMODE(top.st_mode) != 0o755:
+            self._series.end()
             os.chmod(self.tree.layer.folder, 0o755)
-        return with_start_errors(done, argv[0]) if launch.contained else done
+        return with_start_errors(done, name) if launch.contained else done
+
+    def _own_copy(self, tool: str) -> str:
+        """A tool that is part of the source runs from the workspace."""
+        if os.path.relpath(tool, self.source.root) in self.tree.inventory.entries:
+            return moved(tool, self.source.root, self.root)
+        return tool
+
+    def _mounts_for(self, launch: Launch, access: Access, sandbox: Sandbox) -> tuple[str, ...]:
+        # A script or a configuration file that the command names is part of the tool.
+        words = (word.rpartition("=")[2] for word in launch.argv[1:])
+        named = (os.path.join(launch.cwd, word) for word in words if word.startswith(("/", "../")))
+        paths = (*filter(os.path.exists, named), *access.read, *self._borrowed)
+        tool = os.path.join(launch.cwd, launch.argv[0])
+        key = tool, paths, tuple(access.env.items())
+        if key not in self._mounts:
+            needs = general_needs(launch.env) | tool_needs(tool, launch.env["PATH"])
+            root, shared = Path(self.root), str(self.shared)
+            needs |= project_needs(root, self.tree.inventory.entries)
+            self._mounts[key] = (
+                *sandbox.visibility.mounts(needs | {*map(Path, paths)}, root),
+                *self._mount,
+                *("--bind", shared, shared),
+            )
+        return self._mounts[key]
 
     def _environment(self, access: Access) -> dict[str, str]:
         env = self._inherited | {

@@ -24,10 +24,11 @@ class Home:
             self.saved = f"{self.folder}-saved"
             _copy(self.folder, self.saved)
 
-    def reset(self) -> None:
-        """Go back to the checkpoint, if anything was touched."""
-        if self._look() != self._state:
+    def reset(self) -> bool:
+        """Go back to the checkpoint, if anything was touched. Returns whether it was."""
+        if touched := self._look() != self._state:
             self.restore()
+        return touched
 
     def restore(self) -> None:
         delete(self.folder)

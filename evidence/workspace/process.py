@@ -3,22 +3,23 @@
 import contextlib
 import os
 import re
-import selectors
+import select
 import signal
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from attrs import field, frozen
 
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.interrupts import uninterrupted
 from evidence.workspace.output import Capture, Output, Secrets
+from evidence.workspace.strays import MARK, bystanders, kill, stop_strays
 
-MARK = "EVIDENCE_WORKSPACE"
-"""A variable that descendants inherit, by which they are found after leaving their group."""
 _TICK = 0.05
 _SIGNALS = {number.value: number.name for number in signal.Signals}
 _GIT_USAGE = re.compile(rb"^(?:usage|error): ", re.MULTILINE)
@@ -62,6 +63,24 @@ class Finished:
         return " | ".join(line.strip() for line in lines[-3:])[-400:]
 
 
+class Running(Protocol):
+    @property
+    def pipes(self) -> Sequence[int | None]:
+        """Its stdout and stderr, where they are ours to read."""
+
+    @property
+    def ending(self) -> int | None:
+        """A descriptor that becomes readable when it ends, if the system has such."""
+
+    def exit_code(self) -> int | None:
+        """None while it runs. Where there is an `ending`, ask only once that is readable."""
+
+    def stop(self) -> None:
+        """End it and all that it started."""
+
+    def close(self) -> None: ...
+
+
 def execute(
     launch: Launch,
     *,
@@ -71,69 +90,114 @@ def execute(
     secrets: Secrets,
     cancelled: threading.Event,
     dialogue: Dialogue | None = None,
+    start: Callable[[Launch], Running] | None = None,
 ) -> Finished:
     started = time.monotonic()
     captures = Capture(limit, secrets), Capture(limit, secrets)
-    earlier = set() if launch.contained else _processes()
-    with selectors.PollSelector() as pipes, contextlib.ExitStack() as started_process:
-        with contextlib.ExitStack() as running:
-            try:
-                with uninterrupted():
-                    process = started_process.enter_context(_start(launch, dialogue))
-                    running.callback(_stop, process, launch, earlier)
-            except (OSError, ValueError) as cause:
-                problem = f"`{name}` can't start: {cause}"
-                return Finished(None, error=Finding(Rule.MISSING_TOOL, problem))
-            for pipe, capture in zip((process.stdout, process.stderr), captures, strict=True):
-                if pipe is not None:
-                    pipes.register(pipe, selectors.EVENT_READ, capture)
-            while process.poll() is None and time.monotonic() < started + timeout:
-                if cancelled.is_set():
-                    raise KeyboardInterrupt
-                if dialogue and dialogue.over.is_set():
-                    break
-                if pipes.get_map():
-                    _read(pipes, _TICK)
-                else:
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(_TICK)
-            code, ended = process.returncode, time.monotonic()
-        patience = time.monotonic() + 1
-        while pipes.get_map() and time.monotonic() < patience:
-            _read(pipes, _TICK)
+    with contextlib.ExitStack() as running:
+        try:
+            with uninterrupted():
+                process = start(launch) if start else _Child(launch, dialogue)
+                streams = _Streams(process.pipes, captures)
+                running.callback(_end, process, streams)
+        except (OSError, ValueError) as cause:
+            problem = f"`{name}` can't start: {cause}"
+            return Finished(None, error=Finding(Rule.MISSING_TOOL, problem))
+        while (code := process.exit_code() if streams.read(process.ending) else None) is None:
+            if cancelled.is_set():
+                raise KeyboardInterrupt
+            if time.monotonic() >= started + timeout or (dialogue and dialogue.over.is_set()):
+                break
+        duration = round((time.monotonic() - started) * 1000)
     stdout, stderr = (capture.finish() for capture in captures)
-    duration = round((ended - started) * 1000)
     # Git refuses an option with exit 129, which would read as SIGHUP.
     refused = code == 129 and _GIT_USAGE.search(stdout.data + b"\n" + stderr.data)
     error = None if refused else _error(name, code, timeout)
     return Finished(code, stdout, stderr, duration, error)
 
 
-def _start(launch: Launch, dialogue: Dialogue | None) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        launch.argv,
-        cwd=launch.cwd,
-        env=launch.env,
-        stdin=dialogue.stdin if dialogue else subprocess.DEVNULL,
-        stdout=dialogue.stdout if dialogue else subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
+def _end(process: Running, streams: "_Streams") -> None:
+    with uninterrupted(), contextlib.closing(process):
+        process.stop()
+        streams.drain()
 
 
-def _stop(process: subprocess.Popen[bytes], launch: Launch, earlier: set[str]) -> None:
-    with uninterrupted():
-        if launch.contained and process.poll() is None:
-            # Bubblewrap outlives its process 1, which outlives every other process in there.
-            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-                for child in children.read_text().split():
-                    _kill(int(child))
-                    process.wait(5)
-        _kill(-process.pid)
-        process.wait()
-        if not launch.contained:
-            stop_strays(launch.env[MARK], earlier)
+class _Streams:
+    def __init__(self, pipes: Sequence[int | None], captures: Sequence[Capture]) -> None:
+        pairs = zip(pipes, captures, strict=True)
+        self._open = {pipe: capture for pipe, capture in pairs if pipe is not None}
+        self._pause = _TICK / 128
+
+    def read(self, ending: int | None = None) -> bool:
+        """Take what comes within a tick. Returns whether the process may have ended."""
+        poll = select.poll()
+        for descriptor in self._open if ending is None else (*self._open, ending):
+            poll.register(descriptor, select.POLLIN)
+        wait = _TICK
+        if ending is None and not self._open:
+            wait = self._pause = min(2 * self._pause, _TICK)
+        ready = dict(poll.poll(wait * 1000))
+        for pipe in ready.keys() & self._open.keys():
+            if chunk := os.read(pipe, 1 << 16):
+                self._open[pipe].add(chunk)
+            else:
+                del self._open[pipe]
+        return ending is None or ending in ready
+
+    def drain(self) -> None:
+        patience = time.monotonic() + 1
+        while self._open and time.monotonic() < patience:
+            self.read()
+
+
+class _Child:
+    def __init__(self, launch: Launch, dialogue: Dialogue | None) -> None:
+        self._launch = launch
+        self._earlier = frozenset[str]() if launch.contained else bystanders()
+        self._process = subprocess.Popen(
+            launch.argv,
+            bufsize=0,
+            cwd=launch.cwd,
+            env=launch.env,
+            stdin=dialogue.stdin if dialogue else subprocess.DEVNULL,
+            stdout=dialogue.stdout if dialogue else subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        files = self._process.stdout, self._process.stderr
+        self.pipes = [file.fileno() if file else None for file in files]
+        self.ending: int | None = None
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError, AttributeError):
+                self.ending = os.pidfd_open(self._process.pid)
+
+    def exit_code(self) -> int | None:
+        return self._process.poll()
+
+    def stop(self) -> None:
+        if self._launch.contained:
+            stop_sandbox(self._process)
+        else:
+            kill(-self._process.pid)
+            self._process.wait()
+            stop_strays(self._process.pid, self._launch.env[MARK], self._earlier)
+
+    def close(self) -> None:
+        for pipe in filter(None, (self._process.stdout, self._process.stderr)):
+            pipe.close()
+        if self.ending is not None:
+            os.close(self.ending)
+
+
+def stop_sandbox(bwrap: subprocess.Popen[bytes]) -> None:
+    if bwrap.poll() is None:
+        # Bubblewrap outlives its process 1, which outlives every other process in there.
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            for child in Path(f"/proc/{bwrap.pid}/task/{bwrap.pid}/children").read_text().split():
+                kill(int(child))
+                bwrap.wait(5)
+    kill(-bwrap.pid)
+    bwrap.wait()
 
 
 def _error(name: str, code: int | None, timeout: float) -> Finding | None:
@@ -143,38 +207,3 @@ def _error(name: str, code: int | None, timeout: float) -> Finding | None:
     if killer := _SIGNALS.get(-code if code < 0 else code - 128):
         return Finding(Rule.CRASH, f"`{name}` was killed by {killer}")
     return None
-
-
-def _read(pipes: selectors.BaseSelector, wait: float) -> None:
-    for key, _ in pipes.select(wait):
-        if chunk := os.read(key.fd, 1 << 16):
-            key.data.add(chunk)
-        else:
-            pipes.unregister(key.fileobj)
-
-
-def _kill(target: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.kill(target, signal.SIGKILL)
-
-
-def _processes() -> set[str]:
-    return set(os.listdir("/proc")) if os.path.isdir("/proc/self") else set()
-
-
-def stop_strays(mark: str, earlier: set[str]) -> None:
-    """End the new processes that carry a workspace's mark or work in its folder."""
-    patience = time.monotonic() + 5
-    while (strays := list(_strays(mark, earlier))) and time.monotonic() < patience:
-        for stray in strays:
-            _kill(stray)
-        time.sleep(0.002)
-
-
-def _strays(mark: str, earlier: set[str]) -> Iterator[int]:
-    variable = os.fsencode(f"{MARK}={mark}\0")
-    for pid in _processes() - earlier:
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
-            inside = f"{os.readlink(f'/proc/{pid}/cwd')}/".startswith(f"{mark}/")
-            if inside or variable in environment.read():
-                yield int(pid)

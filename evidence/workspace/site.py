@@ -46,6 +46,8 @@ class Site:
 
     def close(self) -> None:
         with uninterrupted():
+            if self.sandbox:
+                self.sandbox.close()
             delete(str(self.folder))
 
     def _try_sandbox(self, isolation: Isolation, secrets: tuple[Path, ...]) -> None:

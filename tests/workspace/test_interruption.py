@@ -6,10 +6,10 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from support import sh, tree
+from watching import running, until
 
 from evidence.packet.writing import PacketWriter
 from evidence.workspace.interrupts import uninterrupted
@@ -25,21 +25,8 @@ if [ "$step" = "$HANG_AT" ]; then eval "$HANG"; fi
 CANDIDATE = 'echo "a = 2" > src/a.py; if [ "$HANG_AT" = candidate ]; then eval "$HANG"; fi'
 
 
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def sleepers(tag):
-    """The `sleep` processes that this test's scenarios started."""
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if (process / "cmdline").read_bytes() == f"sleep\0{tag}\0".encode():
-                found.append(process)
-    return found
+    return running(f"sleep\0{tag}\0")
 
 
 @contextlib.contextmanager

@@ -79,7 +79,7 @@ def _attempt(spec: Spec, lab: Lab) -> _Attempt:
             return _Attempt(Raw(error=setup.error), writes=strays, setup_log=setup.log)
         places, tree = Places(spec, workspace, lab, values), workspace.tree
         tool = _tool(spec, workspace, places, lab)
-        workspace.home.reset()
+        workspace.reset_home()
         raw = ask(spec, workspace, places, lab)
         changes = tree.observe()
         if keys.expect_file:

@@ -69,7 +69,7 @@ class Programs:
         with self._lab.workspace(spec.source) as workspace:
             argv, access = self._filled(words, workspace)
             self._lab.tool(workspace, moved(argv[0], workspace.root, "."), access)
-            workspace.home.reset()
+            workspace.reset_home()
             if question is None:
                 done = workspace.run(argv, access, timeout=timeout, limit=_ANSWER_LIMIT)
             else:

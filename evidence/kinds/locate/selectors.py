@@ -18,7 +18,8 @@ from evidence.model.codec import converter, digest_of, dump
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.model.text import storable
 from evidence.workspace.output import Secrets
-from evidence.workspace.process import MARK, Dialogue, Launch, execute
+from evidence.workspace.process import Dialogue, Launch, execute
+from evidence.workspace.strays import MARK
 
 if TYPE_CHECKING:
     import openai
