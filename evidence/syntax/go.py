@@ -8,7 +8,8 @@ from evidence.syntax.shapes import Shape, branch, leaf, line_of, text_of, withou
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_DIRECTIVE = re.compile(r"//(go:|export |line |\s*\+build )")
+_DIRECTIVE = re.compile(r"//(go:|export |line )")
+_OLD_BUILD = re.compile(r"//\s*\+build\s")
 _OUTPUT = re.compile(r"(//|/\*)\s*(unordered )?output:", re.IGNORECASE)
 
 
@@ -16,6 +17,8 @@ def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
     match node.type:
         case "comment":
             text = text_of(node)
+            if old := _OLD_BUILD.match(text):
+                return leaf(node, " ".join(["+build", *text[old.end() :].split()]), "directive")
             if _DIRECTIVE.match(text):
                 return leaf(
                     node, "".join(text.split(" ")) if "build" in text else text, "directive"
@@ -29,6 +32,8 @@ def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
             return []
         case "parenthesized_expression" | "parenthesized_type":
             return without(_uncommented(kids), "(", ")")
+        case "source_file":
+            kids = _one_constraint(node, kids)
         case "statement_list":
             return kids
         case "import_spec_list":
@@ -41,6 +46,27 @@ def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
         case "function_declaration" | "method_declaration" | "function_type" | "func_literal":
             kids = _bare_result(node, kids)
     return branch(node, without(_uncommented(kids), ",", ";"))
+
+
+def _one_constraint(node: "Node", kids: list[Shape]) -> list[Shape]:
+    """gofmt adds the `//go:build` line that says what the `// +build` lines say."""
+    package = next((kid.line for kid in kids if kid.kind == "package_clause"), line_of(node))
+    header = text_of(node).split("\n")[: package - line_of(node)]
+    # Go obeys only those that a blank line sets apart from the package clause.
+    blank = max((n for n, text in enumerate(header, line_of(node)) if not text.strip()), default=0)
+    found = [kid for kid in kids if kid.kind == "directive" and kid.line < package]
+    old = [kid for kid in found if kid.text.startswith("+build ") and kid.line < blank]
+    if not old:
+        return kids
+    terms = []
+    for kid in old:
+        options = [option.replace(",", "&&") for option in kid.text.split()[1:]]
+        either = "||".join(f"({o})" if "&&" in o and options[1:] else o for o in options)
+        terms.append(f"({either})" if options[1:] and old[1:] else either)
+    same = Shape("directive", old[0].line, "//go:build" + "&&".join(terms))
+    if any(kid.text.startswith("//go:build") and kid != same for kid in found):
+        return kids
+    return [same, *(kid for kid in kids if kid.line >= package or kid not in (same, *old))]
 
 
 def _bare_result(node: "Node", kids: list[Shape]) -> list[Shape]:

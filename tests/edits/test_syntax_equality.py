@@ -19,6 +19,12 @@ SAME = [
     ("jsx", "<p a='b'>x <b>y</b> z</p>", '(<p a="b">\n  x{" "}\n  <b>y</b> z\n</p>)'),
     ("ts", "type A = | 'a' | 'b'; let f = x => x", 'type A = "a" | "b";\nlet f = (x) => x;'),
     ("tsx", "interface A {a: 1, b: 2}; <i/>", "interface A {\n a: 1;\n b: 2;\n}\n<i />;"),
+    ("go", "// +build !js\n\npackage p", "//go:build !js\n// +build !js\n\npackage p"),
+    (
+        "go",
+        "// +build a,b c\n// +build d\n\npackage p",
+        "//go:build ((a && b) || c) && d\n// +build a,b c\n// +build d\n\npackage p",
+    ),
     ("go", 'package p\nimport ("b"; "a")', 'package p\nimport (\n"a"\n"b"\n)'),
     (
         "go",
@@ -60,6 +66,9 @@ DIFFERENT = [
     ("jsx", "<p><a/> <b/></p>", "<p><a/>\n<b/></p>"),
     ("ts", "let a: (A | B)[]", "let a: A | B[]"),
     ("go", "package p", "//go:build never\npackage p"),
+    ("go", "// +build a\n\npackage p", "//go:build never\n// +build a\n\npackage p"),
+    ("go", "// +build a\npackage p", "//go:build a\n// +build a\n\npackage p"),
+    ("go", "// +build a b\n\npackage p", "// +build ab\n\npackage p"),
     ("go", 'package p\n// int a;\nimport "C"', 'package p\n// long a;\nimport "C"'),
     ("go", "package p\nfunc f() { for a();; {} }", "package p\nfunc f() { for ;;a() {} }"),
     ("rs", "fn f() { g((a,)) }", "fn f() { g((a)) }"),
