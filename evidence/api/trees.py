@@ -14,6 +14,7 @@ from evidence.packet.git import git_root, git_value
 from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import OUTPUT_MARK, Exclusions
 from evidence.packet.reading import Packet
+from evidence.packet.sighting import Sighting
 from evidence.packet.snapshot import Snapshot, describe, maybe_lstat
 
 
@@ -55,12 +56,14 @@ def root_of(folder: Path) -> Path:
     return folder.resolve()
 
 
-def read_tree(folder: Path, packet: Path | None = None) -> Snapshot:
+def read_tree(tree: os.PathLike[str] | str, packet: Path | None = None) -> Snapshot:
     """A folder as a project root, less the output folder that holds this packet."""
-    folder, outputs = root_of(folder), []
+    folder, outputs = root_of(Path(tree)), []
     if packet and (ignore := packet.parent / ".gitignore").is_file():
         outputs = [packet.parent] if ignore.read_bytes().startswith(OUTPUT_MARK.encode()) else []
-    return Snapshot(folder, Exclusions.of(folder, *outputs))
+    inside = [output for output in outputs if folder in output.resolve().parents]
+    begun = tree if isinstance(tree, Sighting) else None
+    return Snapshot(folder, Exclusions.of(folder, *inside), begun=begun)
 
 
 def departures(packet: Packet, state: AfterState, tree: Snapshot) -> Mapping[str, str]:

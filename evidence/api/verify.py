@@ -53,7 +53,7 @@ def verify(
     gate = Gate(found, allowed, commit) if require else None
     snapshot = None
     if gate and tree is not None and packet is None:
-        snapshot = trees.read_tree(Path(tree))
+        snapshot = trees.read_tree(tree)
         opened, ledger = gate.accepted_packet(snapshot), gate.ledger
     else:
         opened = Opened.find(packet, found, allowed)
@@ -63,7 +63,7 @@ def verify(
         if gate is None:
             opened.signers.require(opened.case(ledger).runner, Role.RUN, "The packet's key")
         if tree is not None:
-            snapshot = trees.read_tree(Path(tree), opened.packet.path)
+            snapshot = trees.read_tree(tree, opened.packet.path)
             trees.require_after_state(opened.packet, snapshot)
         if gate:
             gate.require(opened, snapshot)

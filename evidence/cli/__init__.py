@@ -113,7 +113,10 @@ def main() -> None:
     # Imports and inventories make many objects that last: collecting often only rescans them.
     gc.set_threshold(50_000)
     try:
-        app(prog_name="evidence")
+        with verify.head_start(sys.argv[1:]) as begun:
+            app(prog_name="evidence", obj=begun)
+    except KeyboardInterrupt:
+        sys.exit(130)
     finally:
         for stop in stops:
             signal.signal(stop, signal.SIG_IGN)

@@ -4,18 +4,21 @@ Each runs this file as a script, with the standard library alone: it starts in m
 unlike a fork it is safe in a program that has threads.
 """
 
+import contextlib
 import hashlib
 import marshal
 import os
 import stat
 import sys
+import threading
+from collections.abc import Callable
 
 LARGE = 1 << 20
 """From this size on, a file is hashed on a thread."""
 FILES_PER_PROCESS = 4000
 
-_MOST_PROCESSES = 8
-_CHUNK = 1 << 17
+_CORES = min(os.cpu_count() or 1, 8)
+_CHUNK = 1 << 18
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 Sight = tuple[int, int, int, int, bool, str | None]
@@ -44,21 +47,49 @@ def _hash_rest(descriptor: int, start: bytes) -> str:
 
 def look(root: str, paths: list[str], *, hashing: bool) -> list[Sight | None]:
     """What is at each of these paths, if anything. Never opens a link or a pipe."""
-    count = min(len(paths) // FILES_PER_PROCESS, os.cpu_count() or 1, _MOST_PROCESSES)
-    sights = _shared(root, paths, hashing, count) if count > 1 else _look(root, paths, hashing)
-    large = {
-        place: sight
-        for place, sight in enumerate(sights if hashing else ())
-        if sight and sight[5] is None and stat.S_ISREG(sight[1])
-    }
-    if large:
-        from concurrent.futures import ThreadPoolExecutor
+    if _processes(paths) == 1:
+        return _look(root, paths, hashing)
+    with contextlib.ExitStack() as meanwhile:
+        return begin_look(root, paths, meanwhile, hashing=hashing)()
 
-        with ThreadPoolExecutor() as pool:
-            digests = pool.map(hash_file, [f"{root}/{paths[place]}" for place in large])
-            for (place, sight), digest in zip(large.items(), digests, strict=True):
-                sights[place] = (*sight[:5], digest)
-    return sights
+
+def begin_look(
+    root: str, paths: list[str], meanwhile: contextlib.ExitStack, *, hashing: bool
+) -> Callable[[], list[Sight | None]]:
+    """Start a `look` in other processes, which end with `meanwhile`. Call the result to wait."""
+    import subprocess
+    import tempfile
+
+    count, helpers = _processes(paths), []
+    for share in range(count):
+        # Not a pipe, which would keep this process waiting until the other has started.
+        with tempfile.TemporaryFile() as task:
+            task.write(marshal.dumps((root, paths[share::count], hashing)))
+            task.seek(0)
+            command = [sys.executable, "-I", "-S", __file__]
+            helper = subprocess.Popen(
+                command, stdin=task, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            )
+        helpers.append(meanwhile.enter_context(helper))
+        meanwhile.callback(helper.kill)
+
+    def wait() -> list[Sight | None]:
+        sights: list[Sight | None] = [None] * len(paths)
+        for share, helper in enumerate(helpers):
+            answer, _ = helper.communicate()
+            # Whatever stopped a helper is met again here, where it can be raised.
+            sights[share::count] = (
+                _look(root, paths[share::count], hashing)
+                if helper.returncode
+                else marshal.loads(answer)
+            )
+        return sights
+
+    return wait
+
+
+def _processes(paths: list[str]) -> int:
+    return max(1, min(len(paths) // FILES_PER_PROCESS, _CORES))
 
 
 def _look(root: str, paths: list[str], hashing: bool) -> list[Sight | None]:
@@ -88,38 +119,39 @@ def _look(root: str, paths: list[str], hashing: bool) -> list[Sight | None]:
         raise OSError(error.errno, error.strerror, f"{root}/{path}") from None
     finally:
         os.close(folder)
+    if hashing:
+        _hash_large(root, paths, sights)
     return sights
 
 
-def _shared(root: str, paths: list[str], hashing: bool, count: int) -> list[Sight | None]:
-    import contextlib
-    import subprocess
-    import tempfile
+def _hash_large(root: str, paths: list[str], sights: list[Sight | None]) -> None:
+    large = [
+        (place, sight)
+        for place, sight in enumerate(sights)
+        if sight and sight[-1] is None and stat.S_ISREG(sight[1])
+    ]
+    # The largest first, so that none is left to run alone at the end.
+    queue = iter(sorted(large, key=lambda pair: -pair[1][2]))
+    errors: list[OSError] = []
 
-    sights: list[Sight | None] = [None] * len(paths)
-    with contextlib.ExitStack() as cleanup:
-        helpers = {}
-        for share in range(1, count):
-            # Not a pipe, which would keep this process waiting until the other has started.
-            with tempfile.TemporaryFile() as task:
-                task.write(marshal.dumps((root, paths[share::count], hashing)))
-                task.seek(0)
-                command = [sys.executable, "-I", "-S", __file__]
-                helper = subprocess.Popen(
-                    command, stdin=task, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-                )
-            helpers[share] = cleanup.enter_context(helper)
-            cleanup.callback(helper.kill)
-        sights[::count] = _look(root, paths[::count], hashing)
-        for share, helper in helpers.items():
-            answer, _ = helper.communicate()
-            # Whatever stopped a helper is met again here, where it can be raised.
-            sights[share::count] = (
-                _look(root, paths[share::count], hashing)
-                if helper.returncode
-                else marshal.loads(answer)
-            )
-    return sights
+    def work() -> None:
+        try:
+            for place, sight in queue:
+                sights[place] = (*sight[:-1], hash_file(f"{root}/{paths[place]}"))
+        except OSError as error:
+            errors.append(error)
+
+    # Importing a thread pool would take as long as starting this process did.
+    threads = [threading.Thread(target=work, daemon=True) for _ in large[:_CORES]]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        list(queue)  # After an interrupt, no other file is begun.
+    if errors:
+        raise errors[0]
 
 
 if __name__ == "__main__":

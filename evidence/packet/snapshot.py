@@ -1,18 +1,16 @@
 """Reading a tree into an inventory, and noticing if it changes afterwards."""
 
-import functools
 import os
 import stat
-import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evidence.model.changes import Node, NodeType
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, SourceChanged
-from evidence.packet.hashing import Sight, hash_file, look, stamp
+from evidence.packet.hashing import hash_file, stamp
 from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import Exclusions, list_source
+from evidence.packet.sighting import Listing, Sighting
 
 __all__ = ["Snapshot", "describe", "hash_file", "maybe_lstat", "stamp"]
 
@@ -52,7 +50,9 @@ class Snapshot:
         self,
         root: Path,
         exclusions: Exclusions,
-        listing: Callable[[Path, Exclusions], list[str]] = list_source,
+        listing: Listing = list_source,
+        *,
+        begun: Sighting | None = None,
     ) -> None:
         self._listing = listing
         self.root = root.resolve()
@@ -61,8 +61,10 @@ class Snapshot:
         """Whether another user or group owns some of it."""
         self._stamps: dict[str, int] = {}
         self._recent: list[str] = []
+        if begun and (begun.root, begun.exclusions) != (self.root, exclusions):
+            begun = None
         try:
-            self.inventory = Inventory(self._read())
+            self.inventory = Inventory(self._read(begun or self._sighting(hashing=True)))
         except PermissionError as error:
             raise CouldNotMeasure(
                 f"{error.filename} can't be read, so it can't be inventoried.",
@@ -73,7 +75,7 @@ class Snapshot:
 
     def changed(self) -> list[str]:
         """The files that were written, added or removed since they were read."""
-        now = {path: sight[0] for path, sight in self._files("", hashing=False)}
+        now = {path: sight[0] for path, sight in self._sighting(hashing=False).files()}
         paths = {path for path, _ in now.items() ^ self._stamps.items()}
         # A write in the same clock tick as the one before it leaves the same stamp.
         for path in set(self._recent) - paths:
@@ -81,10 +83,13 @@ class Snapshot:
                 paths.add(path)
         return sorted(paths)
 
-    def _read(self) -> dict[str, Entry]:
+    def _sighting(self, *, hashing: bool) -> Sighting:
+        return Sighting(self.root, self.exclusions, self._listing, hashing=hashing)
+
+    def _read(self, sighting: Sighting) -> dict[str, Entry]:
         entries: dict[str, Entry] = {}
-        recent = time.time_ns() - _CLOCK_TICK_NS
-        for path, (mark, mode, size, ctime, foreign, digest) in self._files("", hashing=True):
+        recent = sighting.begun_ns - _CLOCK_TICK_NS
+        for path, (mark, mode, size, ctime, foreign, digest) in sighting.files():
             self._stamps[path] = mark
             self.foreign |= foreign
             if digest is None:
@@ -95,25 +100,3 @@ class Snapshot:
             if ctime > recent:
                 self._recent.append(path)
         return entries
-
-    def _files(self, prefix: str, *, hashing: bool) -> Iterator[tuple[str, Sight]]:
-        root = self.root / prefix
-        paths = _not_behind_links(root, self._listing(root, self.exclusions))
-        for path, sight in zip(paths, look(str(root), paths, hashing=hashing), strict=True):
-            if sight is None:
-                continue
-            if not stat.S_ISDIR(sight[1]):
-                yield prefix + path, sight
-            elif os.path.lexists(f"{root}/{path}/.git"):
-                yield from self._files(f"{prefix}{path}/", hashing=hashing)
-
-
-def _not_behind_links(root: Path, paths: list[str]) -> list[str]:
-    """Git still lists the tracked files of a folder that a link has replaced."""
-
-    @functools.cache
-    def is_real(folder: str) -> bool:
-        above = folder.rpartition("/")[0]
-        return not folder or (is_real(above) and not os.path.islink(f"{root}/{folder}"))
-
-    return [path for path in paths if is_real(path.rpartition("/")[0])]

@@ -1,0 +1,75 @@
+"""One look at every source file of a folder. It imports little, so that it can begin early."""
+
+import contextlib
+import functools
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from evidence.model import limits
+from evidence.model.errors import InvalidInput
+from evidence.packet.hashing import Sight, begin_look, look
+from evidence.packet.listing import Exclusions
+
+Listing = Callable[[Path, Exclusions], list[str]]
+
+
+class Sighting:
+    """With `meanwhile`, other processes look at once, and closing it stops them."""
+
+    def __init__(
+        self,
+        root: Path,
+        exclusions: Exclusions,
+        listing: Listing,
+        *,
+        hashing: bool,
+        meanwhile: contextlib.ExitStack | None = None,
+    ) -> None:
+        self.root, self.exclusions = root, exclusions
+        self.begun_ns = time.time_ns()
+        self._listing, self._hashing = listing, hashing
+        self._count = 0
+        self._paths = self._list(root)
+        self._sights = (
+            functools.partial(look, str(root), self._paths, hashing=hashing)
+            if meanwhile is None
+            else begin_look(str(root), self._paths, meanwhile, hashing=hashing)
+        )
+
+    def __fspath__(self) -> str:
+        return str(self.root)
+
+    def files(self) -> Iterator[tuple[str, Sight]]:
+        """To be called once. Includes those of the repositories inside."""
+        found = [("", self._paths, self._sights())]
+        for prefix, paths, sights in found:
+            for path, sight in zip(paths, sights, strict=True):
+                if sight is None:
+                    continue
+                if not stat.S_ISDIR(sight[1]):
+                    yield prefix + path, sight
+                elif os.path.lexists(f"{self.root}/{prefix}{path}/.git"):
+                    inner = self.root / prefix / path
+                    names = self._list(inner)
+                    seen = look(str(inner), names, hashing=self._hashing)
+                    found.append((f"{prefix}{path}/", names, seen))
+
+    def _list(self, folder: Path) -> list[str]:
+        listed = self._listing(folder, self.exclusions)
+        self._count += len(listed)
+        if self._hashing and self._count > limits.SOURCE_FILES:
+            raise InvalidInput(
+                f"{self.root} has over {limits.SOURCE_FILES:,} source files, which is the limit.",
+                "Have git ignore what is not source, or judge one folder as a project of its own.",
+            )
+
+        # Git still lists the tracked files of a folder that a link has replaced.
+        @functools.cache
+        def is_real(path: str) -> bool:
+            above = path.rpartition("/")[0]
+            return not path or (is_real(above) and not os.path.islink(f"{folder}/{path}"))
+
+        return [path for path in listed if is_real(path.rpartition("/")[0])]
