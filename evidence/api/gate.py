@@ -2,7 +2,6 @@
 
 import functools
 import os
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from evidence.model.errors import Refused
 from evidence.model.ledger import Choice, Decision, Promotion
 from evidence.model.results import ReviewState
 from evidence.model.text import shown, some
+from evidence.packet.containers import Zip
 from evidence.packet.git import git
 from evidence.packet.inventory import inventory_file
 from evidence.packet.snapshot import Snapshot
@@ -253,9 +253,8 @@ def _names(project: Project, command: str, *args: str) -> list[str]:
 def _holds(archive: Path, inventory: str) -> bool:
     """Unverified, so it only decides which packets are read first."""
     try:
-        with zipfile.ZipFile(archive) as file:
-            return inventory_file(inventory) in file.namelist()
-    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
+        return archive.is_file() and inventory_file(inventory) in Zip(archive).listing().sizes
+    except (Refused, OSError):
         return False
 
 

@@ -7,6 +7,7 @@ from evidence.api.memory import Remembered, summarize
 from evidence.api.packets import Opened, decision_view
 from evidence.api.project import Project, StrPath
 from evidence.authority import policy
+from evidence.authority.ahead import ahead
 from evidence.authority.ledger import Ledger
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store
@@ -59,10 +60,14 @@ def log(
     found: list[Remembered] = []
     failed: dict[str, Unverified] = {}
     known, truncated = set(here.suite_files()), False
-    for id in ids:
+
+    def read(id: str) -> tuple[Opened, LoggedPacket]:
+        opened = _open(id, ledger, here)
+        return opened, _packet(opened, ledger, order, wanted)
+
+    for id, result in ahead(read, ids):
         try:
-            opened = _open(id, ledger.store, here)
-            packet = _packet(opened, ledger, order, wanted)
+            opened, packet = result.result()
         except (Refused, InvalidInput) as error:
             problem = error.problem.replace(f"{here.root}/", "")
             failed[id] = Unverified(packet=shown(id), problem=problem)
@@ -108,11 +113,11 @@ def _order(history: policy.History) -> dict[str, int]:
     return order
 
 
-def _open(id: str, store: Store, project: Project) -> Opened:
-    path = store.archive_file(id)
+def _open(id: str, ledger: Ledger, project: Project) -> Opened:
+    path = ledger.store.archive_file(id)
     if not path.is_file():
         raise Refused(f"{path} is missing.")
-    opened = Opened.find(path, project)
+    opened = Opened.find(path, project, ledger.signers)
     if opened.packet.id != id:
         raise Refused(f"{path} holds another packet, {opened.packet.id[:12]}.")
     return opened

@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from evidence.kinds.change.candidate import damage
+from evidence.model import limits
 from evidence.model.changes import ancestors
 from evidence.model.errors import InvalidInput
 from evidence.model.text import some
 from evidence.packet.git import git_root, try_git
 
-PATCH_LIMIT = 512 << 20
 _GIT_HEADER = re.compile(rb'^diff --git "?(?:(\w)/.* "?(?!\1)\w/)?', re.MULTILINE)
 
 
 def read(name: str) -> bytes:
     try:
         with open(name, "rb") as stream:
+            limits.PATCH.check(os.fstat(stream.fileno()).st_size, f"The patch {name}")
             return read_from(stream)
     except OSError as error:
         raise InvalidInput(
@@ -30,8 +31,7 @@ def read_from(stream: BinaryIO) -> bytes:
     data = bytearray()
     while chunk := stream.read(1 << 20):
         data += chunk
-        if len(data) > PATCH_LIMIT:
-            raise InvalidInput(f"The patch is larger than {PATCH_LIMIT >> 20} MiB.", "Split it.")
+        limits.PATCH.check(len(data), "The patch")
     return bytes(data)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.model import limits
 from evidence.model.contract import DEFAULT_CONTRACT, Contract, parse_contract
 from evidence.model.errors import InvalidInput
 from evidence.packet.git import git, git_root, git_value, try_git
@@ -60,7 +61,8 @@ class Project:
     def contract(self, chosen: StrPath | None = None) -> ContractFile:
         path = Path(chosen).resolve() if chosen else self.root / CONTRACT
         if path.is_file():
-            name, data = os.path.relpath(path, self.root), path.read_bytes()
+            name = os.path.relpath(path, self.root)
+            data = limits.CONTRACT.read(path, name)
             return ContractFile(name, data, parse_contract(data, name))
         if chosen:
             raise InvalidInput(f"There is no contract at {chosen}.", "Check the path.")
@@ -86,8 +88,11 @@ class Project:
 
     def file_at(self, commit: str, path: str) -> bytes | None:
         """A file of the project as it was committed. None if there was none."""
-        if not git(self.root, "ls-tree", commit, "--", path):
+        if not (listed := git(self.root, "ls-tree", "--long", commit, "--", path)):
             return None
+        # Only rules are read this way, and a contract is the largest of them.
+        if (size := listed.split()[3]).isdigit():
+            limits.CONTRACT.check(int(size), f"{path} at {commit[:12]}")
         return git(self.root, "cat-file", "blob", f"{commit}:./{path}")
 
     def contract_at(self, commit: str) -> ContractFile:

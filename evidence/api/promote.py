@@ -6,11 +6,13 @@ from evidence.api.project import CONTRACT, Project, StrPath
 from evidence.authority import policy
 from evidence.authority.baselines import baseline_of, believed, restore
 from evidence.authority.ledger import Ledger, now, sign_entry
+from evidence.model import limits
 from evidence.model.codec import nearest, sha256
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Move, Promotion
 from evidence.model.results import BaselineChange, Promoted
 from evidence.model.run import SuiteRun
+from evidence.packet.snapshot import hash_file
 
 
 def promote(
@@ -71,6 +73,13 @@ def _move(
     signing, promoter = opened.reviewer(key)
 
     baselines = {suite.name: baseline_of(packet, suite) for suite in suites}
+    for name, data in baselines.items():
+        if data and len(data) > limits.BASELINE.most:
+            raise Refused(
+                f"The baseline of `{name}` would be larger than the limit of "
+                f"{limits.BASELINE.most >> 20} MiB.",
+                "Split the suite.",
+            )
     after = {name: sha256(data) for name, data in baselines.items() if data}
     body = Promotion(
         parents=ledger.heads(),
@@ -112,7 +121,7 @@ def _defining_files(opened: Opened, suites: Sequence[SuiteRun]) -> dict[str, str
 
 
 def _digest(path: Path) -> str | None:
-    return sha256(path.read_bytes()) if path.is_file() else None
+    return hash_file(path.resolve()) if path.is_file() else None
 
 
 def _change(opened: Opened, suite: str, move: Move, restored: bool) -> BaselineChange:

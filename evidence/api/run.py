@@ -11,7 +11,7 @@ from evidence.model.errors import InvalidInput
 from evidence.model.results import PacketView
 from evidence.model.run import RunOptions
 from evidence.runner.execution import Progress
-from evidence.runner.plan import choose_suites, plan_suite
+from evidence.runner.plan import choose_suites, plan_suite, require_room
 from evidence.runner.suites import Suite, load_suite
 
 
@@ -58,6 +58,7 @@ def run(
         plans.append(
             plan_suite(suite, only, applied.rules, baseline, smoke=smoke, skip_setup=skip_setup)
         )
+        require_room(plans)
     if smoke and not (plans := [plan for plan in plans if plan.selected]):
         raise InvalidInput(
             "No selected scenario is a smoke test.", "Mark some with `smoke = true`."

@@ -3,24 +3,30 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from pathlib import Path
+from typing import TypeVar
 
+from evidence.authority.ahead import ahead
 from evidence.authority.audit_entries import Remarks, Trail, read_entry
 from evidence.authority.audit_promotions import Replay
-from evidence.authority.entries import file_name
-from evidence.authority.keys import Role
+from evidence.authority.entries import file_name, require_ledger_length
+from evidence.authority.keys import PublicKey, Role
 from evidence.authority.policy import Signed, Signer
 from evidence.authority.signatures import signer_of
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store, visible
+from evidence.model import limits
 from evidence.model.audits import Audited
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
 from evidence.model.ledger import Decision, Entry
-from evidence.packet.layout import MAX_ENVELOPE_BYTES, PARTIAL
+from evidence.packet.containers import require_zip_size
+from evidence.packet.layout import PARTIAL
 from evidence.packet.reading import Packet, read_packet
 from evidence.packet.zipping import is_as_written
 
+T = TypeVar("T")
 Progress = Callable[[int, int, str], None]
 _FOLDERS = ("ledger", "archive", "baselines")
 _KNOWN = {*_FOLDERS, "allowed_signers", ".gitattributes", "pending", "build"}
@@ -36,30 +42,33 @@ class Audit(Remarks):
     def of_store(self, progress: Progress | None) -> Audited:
         store = Store(self._path)
         entries, archives = visible(store.ledger), visible(store.archive)
+        require_ledger_length(len(entries))
 
-        def watched(paths: list[Path], done: int) -> Iterator[Path]:
-            for count, path in enumerate(paths, done):
+        def watched(
+            read: Callable[[Path], T], paths: list[Path], done: int
+        ) -> Iterator[tuple[Path, Future[T]]]:
+            for count, (path, result) in enumerate(ahead(read, paths), done):
                 if progress:
                     progress(count, len(entries) + len(archives), self._name(path))
-                yield path
+                yield path, result
 
         # 1. Every entry is signed, rightly named, and has its parents.
         found: dict[str, Signed[Entry]] = {}
-        for path in watched(entries, 0):
+        for path, entry in watched(self._entry, entries, 0):
             with self._checking(self._name(path)):
-                found[self._name(path)] = self._entry(path)
+                found[self._name(path)] = entry.result()
         trail = Trail(found, self._signers)
         trail.check(self, (path.name for path in entries), self._expected, "ledger/*-{}*.json")
         if not entries:
             self.problem("ledger", "There is no ledger entry, so nothing was reviewed here.")
         # 2. Every archive verifies, and its packet justifies each promotion of it.
         replay = Replay(trail, self)
-        for path in watched(archives, len(entries)):
+        for path, read in watched(self._archived, archives, len(entries)):
             with self._checking(self._name(path)):
-                self._archive(path, trail, replay)
+                self._archive(path, *read.result(), trail, replay)
         for packet in replay.about.keys() - {p.stem for p in archives if p.suffix == ".zip"}:
-            entry = trail.files[replay.about[packet][0]]
-            self.problem(f"archive/{packet}.zip", f"It is missing: {entry} names that packet.")
+            named = trail.files[replay.about[packet][0]]
+            self.problem(f"archive/{packet}.zip", f"It is missing: {named} names that packet.")
         # 3. The baselines are those last promoted.
         baselines = self._baselines(store, replay)
         if entries:
@@ -72,7 +81,8 @@ class Audit(Remarks):
         file, found = self._path.name, {}
         carried: dict[str, bytes] = {}
         with self._checking(file):
-            packet, runner = self._packet(self._path, file)
+            packet, key = self._packet(self._path, file)
+            runner = self._runner(key, file)
             carried = packet.decisions
             for name, data in carried.items():
                 with self._checking(name):
@@ -100,28 +110,37 @@ class Audit(Remarks):
         return path.relative_to(self._path).as_posix()
 
     def _entry(self, path: Path) -> Signed[Entry]:
-        if not path.is_file() or path.stat().st_size > MAX_ENVELOPE_BYTES:
+        if not path.is_file():
             raise Refused("It is not a ledger entry.")
-        entry = read_entry(path.read_bytes(), self._signers)
+        entry = read_entry(limits.ENTRY.read(path, "It"), self._signers)
         if path.name != (due := file_name(entry.id, entry.body)):
             raise Refused(f"It is a renamed copy of {due}.")
         return entry
 
-    def _packet(self, path: Path, file: str) -> tuple[Packet, Signer]:
+    def _packet(self, path: Path, file: str) -> tuple[Packet, PublicKey]:
+        # Hashing comes after the size's check, so that a huge file is refused at once.
+        require_zip_size(path)
         if not is_as_written(path):
             self.problem(file, "It doesn't match its checksum: it was changed, or packed again.")
-        packet, key = read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
+        return read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
+
+    def _runner(self, key: PublicKey, file: str) -> Signer:
         self._packets += 1
         runner = self._signers.identify(key, Role.RUN)
         if self._signers.checked and not (runner.listed or runner.retired):
             self.note(file, f"Its run key, {runner.key}, is not listed for `{Role.RUN}`.")
-        return packet, runner
+        return runner
 
-    def _archive(self, path: Path, trail: Trail, replay: Replay) -> None:
-        file = self._name(path)
+    def _archived(self, path: Path) -> tuple[Packet, PublicKey]:
         if path.suffix != ".zip" or not path.is_file():
             raise Refused("It is not an archived packet.")
-        packet, runner = self._packet(path, file)
+        return self._packet(path, self._name(path))
+
+    def _archive(
+        self, path: Path, packet: Packet, key: PublicKey, trail: Trail, replay: Replay
+    ) -> None:
+        file = self._name(path)
+        runner = self._runner(key, file)
         if packet.id != path.stem:
             raise Refused(f"It holds another packet, {packet.id}.")
         for name in packet.decisions:
@@ -133,7 +152,7 @@ class Audit(Remarks):
 
     def _baselines(self, store: Store, replay: Replay) -> int:
         paths = visible(store.baselines)
-        regular = [path for path in paths if path.suffix == ".json" and path.is_file()]
+        regular = list(filter(_may_be_baseline, paths))
         for path in set(paths).difference(regular):
             self.problem(self._name(path), "It is not a baseline.")
         files = store.read_baselines() if regular == paths else _contents(regular)
@@ -180,6 +199,10 @@ class Audit(Remarks):
             problems=tuple(sorted(self.problems)),
             notes=tuple(sorted(self.notes)),
         )
+
+
+def _may_be_baseline(path: Path) -> bool:
+    return path.suffix == ".json" and path.is_file() and path.stat().st_size <= limits.BASELINE.most
 
 
 def _contents(paths: list[Path]) -> dict[str, bytes]:

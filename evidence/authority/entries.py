@@ -13,8 +13,9 @@ from attrs import frozen
 from evidence.authority.keys import Key, PublicKey, Role
 from evidence.authority.signatures import signer_of
 from evidence.authority.store import Store, visible_names
+from evidence.model import limits
 from evidence.model.codec import converter
-from evidence.model.errors import Refused
+from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Decision, Entry, Promotion, Retirement
 from evidence.model.text import shown
 from evidence.packet.envelope import (
@@ -50,7 +51,9 @@ class Entries(Mapping[str, Entry]):
         self._names: dict[str, re.Match[str]] = {}
         self._read: dict[str, tuple[Envelope, Entry]] = {}
         short: dict[str, str | None] = {}
-        for name in visible_names(store.ledger):
+        names = visible_names(store.ledger)
+        require_ledger_length(len(names))
+        for name in names:
             if not (match := _NAME.fullmatch(name)) or match[2] in self._names:
                 raise Refused(
                     f"{_where(name)} is not a ledger entry.", "Move it out of the ledger."
@@ -100,7 +103,7 @@ class Entries(Mapping[str, Entry]):
             path, where = self._store.ledger / name, _where(name)
             if not path.is_file():
                 raise Refused(f"{where} is not a ledger entry.", "Move it out of the ledger.")
-            envelope = Envelope.parse(path.read_bytes(), where)
+            envelope = Envelope.parse(limits.ENTRY.read(path, where), where)
             if envelope.id != entry:
                 raise Refused(f"{where} is not the entry that its name is the digest of.", RESTORE)
             body = body_of(envelope)
@@ -132,7 +135,21 @@ def sign_entry(body: Decision | Promotion | Retirement, key: Key) -> Envelope:
         predicate_type=predicate_type(_KINDS[type(body)]),
         predicate=converter.unstructure(body),
     )
-    return Envelope.parse(seal(statement.data, key.sign), "the new ledger entry")
+    data = seal(statement.data, key.sign)
+    if len(data) > limits.ENTRY.most:
+        raise InvalidInput(
+            f"The ledger entry would be larger than the limit of {limits.ENTRY.most >> 20} MiB.",
+            "Write shorter notes, or waive fewer records.",
+        )
+    return Envelope.parse(data, "the new ledger entry")
+
+
+def require_ledger_length(entries: int) -> None:
+    if entries > limits.LEDGER_ENTRIES:
+        raise Refused(
+            f"The ledger has reached its limit of {limits.LEDGER_ENTRIES:,} entries.",
+            "Keep .evidence/ elsewhere for auditors, and begin a new one with its allowed_signers.",
+        )
 
 
 def body_of(envelope: Envelope) -> Entry:

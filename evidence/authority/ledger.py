@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from evidence.authority import ancestry, policy
-from evidence.authority.entries import Entries, author, now, sign_entry
+from evidence.authority.entries import Entries, author, now, require_ledger_length, sign_entry
 from evidence.authority.keys import PublicKey, Role
 from evidence.authority.policy import Signed, Signer
 from evidence.authority.signers import Signers
@@ -143,6 +143,7 @@ class Ledger:
 
     def add(self, envelope: Envelope) -> None:
         """Record a new entry, inside `Store.writing`."""
+        require_ledger_length(len(self.history) + 1)
         name = self._admit(envelope)
         self.signers.require(self.signed(envelope.id).signer, Role.REVIEW, "The review key")
         self.store.put(self.store.ledger / name, envelope.data)

@@ -11,6 +11,7 @@ from attrs import frozen
 from evidence.authority.entries import now
 from evidence.authority.keys import PublicKey, Role
 from evidence.authority.policy import Signer
+from evidence.model import limits
 from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.text import shown
@@ -59,10 +60,11 @@ class Signers:
             if chosen or path.is_symlink() or path.exists():
                 raise InvalidInput(f"There is no file of signers at {path}.", "Check the path.")
             return cls()
-        return cls.parse(path.read_bytes(), str(path))
+        return cls.parse(limits.SIGNERS.read(path, str(path)), str(path))
 
     @classmethod
     def parse(cls, data: bytes, where: str) -> "Signers":
+        limits.SIGNERS.check(len(data), where)
         text = decode(data, where)
         lines = enumerate(map(str.strip, text.split("\n")), start=1)
         return cls(text, tuple(_grant(line, n, where) for n, line in lines if line[:1] not in "#"))

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.model import limits
 from evidence.model.codec import sha256
 from evidence.packet.durable import flush, replacing, writing_to
 from evidence.packet.layout import PARTIAL
@@ -58,9 +59,9 @@ class Store:
 
     def read_baselines(self) -> dict[str, bytes]:
         """The bytes of each suite's baseline, which nothing has vouched for yet."""
-        found = {path.stem: path.read_bytes() for path in visible(self.baselines, ".json")}
+        found = {path.stem: _baseline(path) for path in visible(self.baselines, ".json")}
         for path in self._waiting():
-            if data := path.read_bytes():
+            if data := _baseline(path):
                 found[path.stem] = data
             else:
                 found.pop(path.stem, None)
@@ -132,6 +133,10 @@ class Store:
         for folder in (self.root, self.ledger, self.baselines, self.archive):
             for partial in folder.glob(f"{PARTIAL}*"):
                 partial.unlink()
+
+
+def _baseline(path: Path) -> bytes:
+    return limits.BASELINE.read(path, str(path))
 
 
 def visible_names(folder: Path) -> list[str]:

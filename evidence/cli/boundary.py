@@ -44,6 +44,9 @@ class Boundary(TyperGroup):
             place = f": {error.filename}" if error.filename else ""
             mend = "Check the path, its permissions and the free space, then try again."
             _stop(3, CouldNotMeasure(f"{error.strerror or error}{place}", mend), as_json)
+        except MemoryError:
+            mend = "Give it more, or work on less at a time: fewer suites, or a smaller tree."
+            _stop(3, CouldNotMeasure("evidence ran out of memory.", mend), as_json)
         except (KeyboardInterrupt, typer.Abort):
             _stop(130, EvidenceError("Interrupted."), as_json)
         except typer.TyperException as error:

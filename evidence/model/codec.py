@@ -18,6 +18,7 @@ import cattrs
 import cattrs.cols
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 
+from evidence.model import limits
 from evidence.model.errors import InvalidInput
 from evidence.model.text import SURROGATE, escape, shown
 
@@ -25,6 +26,10 @@ T = TypeVar("T")
 Table = dict[str, Any]
 """A TOML table or JSON object as it was written, before it is structured."""
 Metric = bool | int | float | None
+
+# tomllib's time and memory grow with the square of a dotted key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"\.(?:{_KEY_PART}\.){{{limits.NESTING}}}")
 
 converter = cattrs.Converter(forbid_extra_keys=True)
 
@@ -134,9 +139,13 @@ def decode(data: bytes, where: str) -> str:
 
 def parse_toml(data: bytes, where: str) -> Table:
     text = decode(data, where)
+    if _LONG_KEY.search(text):
+        raise _too_deep(where)
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise _too_deep(where) from None
+    except ValueError as error:
         mend = "Correct that line."
         if "\\" in str(error) and "\\r" not in str(error):
             mend += " In a path, put `/` between folders."
@@ -144,6 +153,24 @@ def parse_toml(data: bytes, where: str) -> Table:
             line = text.count("\n", 0, odd.start()) + 1
             mend += f" Line {line} holds a {unicodedata.name(odd[0]).lower()}: type a plain one."
         raise InvalidInput(f"{where} is not valid TOML: {error}", mend) from None
+    require_shallow(table, where)
+    return table
+
+
+def require_shallow(table: Table, where: str) -> None:
+    """What parses could still exhaust the stack of whatever copies or digests it later."""
+    level: list[Any] = [table]
+    for _ in range(limits.NESTING):
+        inner = (v for held in level for v in (held.values() if isinstance(held, dict) else held))
+        if not (level := [value for value in inner if isinstance(value, dict | list)]):
+            return
+    raise _too_deep(where)
+
+
+def _too_deep(where: str) -> InvalidInput:
+    return InvalidInput(
+        f"{where} nests lists and tables over {limits.NESTING} deep.", "Flatten that value."
+    )
 
 
 def structure(table: Any, kind: type[T], where: str) -> T:

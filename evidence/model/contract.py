@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from attrs import field, frozen
 
+from evidence.model import limits
 from evidence.model.codec import parse_toml, structure
 from evidence.model.outcomes import Outcome
 from evidence.model.patterns import valid_patterns
@@ -44,4 +45,5 @@ class Contract:
 
 
 def parse_contract(data: bytes, where: str) -> Contract:
+    limits.CONTRACT.check(len(data), where)
     return structure(parse_toml(data, where), Contract, where)

@@ -3,9 +3,11 @@
 import contextlib
 import functools
 import hashlib
+import io
 import os
 import re
 import stat
+import weakref
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -22,6 +24,8 @@ from evidence.packet.layout import ENVELOPE
 
 _CHUNK = 1 << 20
 _IN_OUTPUT = re.compile(r"((?:[^/]+/)*)packet-\d+T\d+Z-[0-9a-f-]+/")
+_NOT_OURS = "evidence writes no such packet. Check the path, or get an intact copy."
+_DIRECTORY_ENTRY = b"PK\1\2"
 _NAME_A_PACKET = "Name a packet's folder or zip."
 # zipfile has no one error for a damaged zip, and seeks to wherever its offsets point.
 _ZIP_ERRORS = (
@@ -50,6 +54,10 @@ class Container(ABC):
     @abstractmethod
     def _open(self, name: str) -> contextlib.AbstractContextManager[IO[bytes]]: ...
 
+    @abstractmethod
+    def size(self, name: str) -> int:
+        """As stated, of a file that could be opened."""
+
     def read(self, name: str, limit: int = layout.MAX_FILE_BYTES) -> bytes:
         return b"".join(self._chunks(name, limit))
 
@@ -62,11 +70,14 @@ class Container(ABC):
     def _chunks(self, name: str, limit: int) -> Iterator[bytes]:
         size = 0
         with self._open(name) as file:
-            while chunk := file.read(_CHUNK):
+            stated = self.size(name)
+            while stated <= limit and (chunk := file.read(_CHUNK)):
                 size += len(chunk)
-                if size > limit:
-                    raise Damaged(f"{name} in {self.path} is past the limit of {limit >> 20} MiB.")
+                stated = max(stated, size)
                 yield chunk
+        if stated > limit:
+            problem = f"{name} in {self.path} is past the limit of {limit >> 20:,} MiB."
+            raise Damaged(problem, _NOT_OURS)
 
     def _missing(self, name: str) -> Damaged:
         mend = _NAME_A_PACKET if name == ENVELOPE else "Get an intact copy."
@@ -77,7 +88,7 @@ class Container(ABC):
 
     def _check_limits(self, sizes: list[int]) -> None:
         if excess := layout.limit_passed(sizes):
-            raise Refused(f"{self.path} holds {excess}, which is past the limit for a packet.")
+            raise _too_much(self.path, excess)
 
 
 class Folder(Container):
@@ -85,7 +96,7 @@ class Folder(Container):
         sizes: dict[str, int] = {}
         irregular: list[str] = []
         pending = [""]
-        while pending and len(sizes) <= layout.MAX_FILES:
+        while pending:
             prefix = pending.pop()
             with os.scandir(f"{self.path}/{prefix}") as entries:
                 for entry in entries:
@@ -95,8 +106,13 @@ class Folder(Container):
                         sizes[prefix + entry.name] = entry.stat(follow_symlinks=False).st_size
                     else:
                         irregular.append(prefix + entry.name)
+                    if len(sizes) + len(irregular) > layout.MAX_FILES:
+                        raise _too_many(self.path)
         self._check_limits(list(sizes.values()))
         return Listing(sizes, irregular)
+
+    def size(self, name: str) -> int:
+        return os.lstat(f"{self.path}/{name}").st_size
 
     def _open(self, name: str) -> IO[bytes]:
         path = f"{self.path}/{name}"
@@ -111,9 +127,7 @@ class Folder(Container):
 class Zip(Container):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        size = path.stat().st_size
-        if size > layout.MAX_BYTES:
-            raise Refused(f"{path} is past the limit of {layout.MAX_BYTES >> 20:,} MiB for a zip.")
+        size = require_zip_size(path)
         entries = _archive(self).infolist()
         sizes = [entry.file_size for entry in entries if not entry.filename.endswith("/")]
         self._check_limits(sizes)
@@ -124,6 +138,12 @@ class Zip(Container):
                 "If you trust it, unzip it and name the folder.",
             )
         self._entries = self._by_name(entries)
+        carried = filter(layout.DECISION.fullmatch, self._entries)
+        if not layout.may_carry([self.size(name) for name in carried]):
+            raise _too_much(path, "too many bytes of ledger entries")
+
+    def size(self, name: str) -> int:
+        return self._entries[name].file_size
 
     def _by_name(self, entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
         tops = [e.filename for e in entries if e.filename.rpartition("/")[2] == ENVELOPE]
@@ -182,22 +202,53 @@ class Zip(Container):
             raise Damaged(f"{name} in {self.path} is damaged: {shown(str(error))}") from None
 
 
+def require_zip_size(path: Path) -> int:
+    if (size := path.stat().st_size) > layout.MAX_ZIP_BYTES:
+        limit = f"{layout.MAX_ZIP_BYTES >> 20:,} MiB"
+        raise Refused(f"{path} is past the limit of {limit} for a zip.", _NOT_OURS)
+    return size
+
+
+def _too_much(path: Path | str, excess: str) -> Refused:
+    return Refused(f"{path} holds {excess}, which is past the limit for a packet.", _NOT_OURS)
+
+
+def _too_many(path: Path | str) -> Refused:
+    return _too_much(path, f"more than {layout.MAX_FILES:,} files")
+
+
+class _ZipBytes(io.BufferedReader):
+    """zipfile reads its directory in one piece, and makes an object of each entry, unbounded."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        # An entry of the directory is shorter than its file's line in the envelope.
+        if size is not None and size > layout.MAX_ENVELOPE_BYTES:
+            raise _too_much(self.name, f"a directory of {size >> 20:,} MiB")
+        data = super().read(size)
+        # Other tools give each folder an entry too.
+        if len(data) > _CHUNK and data.count(_DIRECTORY_ENTRY) > 2 * layout.MAX_FILES:
+            raise _too_many(self.name)
+        return data
+
+
 def _is_regular(entry: zipfile.ZipInfo) -> bool:
     return stat.S_IFMT(entry.external_attr >> 16) in (0, stat.S_IFREG)
 
 
 # Opening reads the whole directory, so it is not repeated for each file; nor can an audit of
 # thousands of packets keep them all open.
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=6)
 def _archive(container: Zip) -> zipfile.ZipFile:
-    try:
-        return zipfile.ZipFile(container.path)
-    except PermissionError:
-        raise
-    except _ZIP_ERRORS as error:
-        raise Refused(
-            f"{container.path} is not an intact zip: {shown(str(error))}", _NAME_A_PACKET
-        ) from None
+    with contextlib.ExitStack() as unless_opened:
+        file = unless_opened.enter_context(_ZipBytes(io.FileIO(container.path)))
+        try:
+            archive = zipfile.ZipFile(file)
+        except _ZIP_ERRORS as error:
+            raise Refused(
+                f"{container.path} is not an intact zip: {shown(str(error))}", _NAME_A_PACKET
+            ) from None
+        weakref.finalize(archive, unless_opened.pop_all().close)
+    return archive
 
 
 def open_container(path: Path) -> Container:

@@ -22,6 +22,7 @@ PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 DIGEST = re.compile("[0-9a-f]{64}")
 UPGRADE = "Upgrade evidence to read it."
+_MOST_VALUES = 100
 _PREDICATE_TYPE = re.compile("urn:evidence-packets:([a-z-]+):v([1-9][0-9]{0,8})")
 
 
@@ -136,6 +137,9 @@ class Envelope:
         try:
             if data.strip() != data:
                 raise ValueError("it begins or ends with white space, which was not signed")
+            # Nothing is signed yet, and parsing takes many times the room of a long list.
+            if data.count(b",") > _MOST_VALUES:
+                raise ValueError("it holds more than a payload and a signature")
             raw = structure(parse_json(data, "it"), _Envelope, "in it")
             if len(raw.signatures) != 1:
                 raise ValueError(f"it must hold one signature, not {len(raw.signatures)}")

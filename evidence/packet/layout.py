@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from evidence.model import limits
 from evidence.packet.envelope import predicate_type
 
 PACKET_TYPE = predicate_type("packet")
@@ -20,6 +21,10 @@ MAX_FILES = 500_000
 MAX_FILE_BYTES = 1 << 30
 MAX_BYTES = 16 << 30
 MAX_ENVELOPE_BYTES = 256 << 20
+MAX_ZIP_BYTES = MAX_BYTES + (1 << 30)
+"""With room for the headers of the largest packet."""
+MAX_CARRIED_BYTES = 256 << 20
+"""Of the ledger entries in a zip, which are all held in memory."""
 MAX_INFLATION = 200
 """How many times its own size a zip may hold, once that is more than `SMALL_BYTES`."""
 SMALL_BYTES = 8 << 20
@@ -32,14 +37,23 @@ def is_subject_name(name: str) -> bool:
     return name != ENVELOPE and _NAME.fullmatch(name) is not None
 
 
+def may_carry(sizes: Collection[int]) -> bool:
+    """Whether a zip may hold ledger entries of these sizes."""
+    return max(sizes, default=0) <= limits.ENTRY.most and sum(sizes) <= MAX_CARRIED_BYTES
+
+
 def limit_passed(sizes: Collection[int], envelope: int = 0) -> str | None:
     """The limit that files of these sizes go past, if any."""
-    if len(sizes) > MAX_FILES:
+    return tally_passed(len(sizes), max(sizes, default=0), sum(sizes), envelope)
+
+
+def tally_passed(files: int, largest: int, total: int, envelope: int) -> str | None:
+    if files > MAX_FILES:
         return f"more than {MAX_FILES:,} files"
-    if max(sizes, default=0) > MAX_FILE_BYTES:
+    if largest > MAX_FILE_BYTES:
         return f"a file of more than {MAX_FILE_BYTES >> 20:,} MiB"
     if envelope > MAX_ENVELOPE_BYTES:
         return f"an envelope of more than {MAX_ENVELOPE_BYTES >> 20:,} MiB"
-    if sum(sizes) > MAX_BYTES:
+    if total > MAX_BYTES:
         return f"more than {MAX_BYTES >> 20:,} MiB in all"
     return None

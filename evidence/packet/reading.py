@@ -65,6 +65,10 @@ class Packet:
         """The signed files: all but the envelope."""
         return self._files.digests.keys()
 
+    def sizes(self) -> list[int]:
+        """Of the envelope and the signed files."""
+        return [self._files.container.size(name) for name in (ENVELOPE, *self.names)]
+
     def read(self, name: str) -> bytes:
         return self._files.read(name)
 
@@ -114,7 +118,7 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
         records=_in_order(run, records.values()),
         contract=contract,
         contract_data=contract_data,
-        decisions={name: container.read(name, layout.MAX_ENVELOPE_BYTES) for name in decisions},
+        decisions={name: container.read(name) for name in decisions},
         files=files,
     )
     return packet, signer

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evidence.model.errors import Refused
 from evidence.packet import layout
 from evidence.packet.durable import replacing
 
@@ -24,6 +25,8 @@ def zip_packet(packet: "Packet", to: Path, extra: Mapping[str, bytes] | None = N
     extra = extra or {}
     if not all(map(layout.DECISION.fullmatch, extra)):
         raise ValueError("only decisions/<digest>.json can go beside a packet")
+    if extra:
+        _require_room(packet, extra)
     with replacing(to) as file:
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = bytes(_COMMENT_BYTES)
@@ -35,6 +38,17 @@ def zip_packet(packet: "Packet", to: Path, extra: Mapping[str, bytes] | None = N
         file.flush()
         file.seek(-_COMMENT_BYTES, os.SEEK_END)
         file.write(_comments(Path(file.name))[0])
+
+
+def _require_room(packet: "Packet", extra: Mapping[str, bytes]) -> None:
+    carried = list(map(len, extra.values()))
+    excess = layout.limit_passed([*packet.sizes(), *carried])
+    if excess or not layout.may_carry(carried):
+        raise Refused(
+            f"With its ledger entries, the zip would hold {excess or 'too many bytes of them'}, "
+            "which is past the limit.",
+            "Hand over a copy of .evidence/ instead: `evidence audit` checks that too.",
+        )
 
 
 def is_as_written(path: Path) -> bool:

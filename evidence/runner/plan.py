@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import attrs
 from attrs import frozen
 
+from evidence.model import limits
 from evidence.model.codec import nearest
 from evidence.model.contract import Contract
 from evidence.model.errors import InvalidInput
@@ -71,6 +72,21 @@ def plan_suite(
             name=suite.name, kind=suite.kind, files=suite.files, partial=partial, baseline=digest
         ),
     )
+
+
+def require_room(plans: Sequence[SuitePlan]) -> None:
+    """Refuse before the work a run whose packet could have too many files."""
+    weights = (
+        len(plan.selected) * (limits.CHANGE_WEIGHT if plan.suite.kind == "change" else 1)
+        + len(plan.absent)
+        for plan in plans
+    )
+    if sum(weights) > limits.SCENARIOS:
+        raise InvalidInput(
+            f"The run has over {limits.SCENARIOS:,} scenarios, "
+            f"counting each `change` as {limits.CHANGE_WEIGHT}.",
+            "Run fewer suites at a time, with --suite, or split the suite.",
+        )
 
 
 def _absent(

@@ -1,6 +1,5 @@
 """Suite files, read into scenarios."""
 
-import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,15 +10,14 @@ from attrs import field, frozen
 
 from evidence.kinds import KINDS, kind_named
 from evidence.kinds.protocol import Place
+from evidence.model import limits
 from evidence.model.codec import Table, digest_of, nearest, parse_toml, sha256, structure
 from evidence.model.errors import InvalidInput
 from evidence.model.outcomes import Outcome
 from evidence.model.pins import check_pin_form
 from evidence.model.records import CONTROLS, NAME
-from evidence.runner.cases import read_cases
+from evidence.runner.cases import read_cases, too_many
 
-SUITE_LIMIT = 64 << 20
-SCENARIO_LIMIT = 100_000
 _NAME_RULE = "Use up to 128 letters, digits, `_`, `-` and `.`, with no `.` first."
 
 
@@ -106,9 +104,10 @@ def load_suite(file: Path, project: Path) -> Suite:
         source = os.path.relpath(file.parent / head.cases, project)
         cases = _read(file.parent / head.cases, source)
         files[source] = sha256(cases)
-        tables += itertools.islice(read_cases(cases, source), SCENARIO_LIMIT + 1)
-    if len(tables) > SCENARIO_LIMIT:
-        raise InvalidInput(f"{where} has over {SCENARIO_LIMIT:,} scenarios.", "Split the suite.")
+        tables += read_cases(cases, source)
+    fixtures = (own.get("fixture", defaults.get("fixture")) for _, own in tables)
+    if sum(map(_copies, fixtures)) > limits.SCENARIOS:
+        raise too_many(where)
     scenarios: list[Scenario] = []
     places: list[tuple[str, str]] = []
     earlier: dict[str, object] = {}
@@ -126,9 +125,12 @@ def load_suite(file: Path, project: Path) -> Suite:
 def _read(file: Path, where: str) -> bytes:
     if not file.is_file():
         raise InvalidInput(f"{where} is not a file.", "Check the path.")
-    if file.stat().st_size > SUITE_LIMIT:
-        raise InvalidInput(f"{where} is larger than {SUITE_LIMIT >> 20} MiB.", "Split the suite.")
-    return file.read_bytes()
+    return limits.SUITE.read(file, where)
+
+
+def _copies(fixtures: object) -> int:
+    """How many scenarios one table stands for: it is asked on each of a list of fixtures."""
+    return max(1, len(fixtures)) if isinstance(fixtures, list) else 1
 
 
 def _every_key() -> set[str]:

@@ -1,5 +1,6 @@
 """A `change` scenario as it is written, and as it is measured."""
 
+import os
 import shlex
 from typing import Literal
 
@@ -7,6 +8,7 @@ from attrs import evolve, field, frozen
 
 from evidence.kinds.commands import Argv, CommandKeys, needed
 from evidence.kinds.protocol import Case, Place
+from evidence.model import limits
 from evidence.model.patterns import valid_patterns
 from evidence.workspace.environment import Access
 from evidence.workspace.lab import Lab
@@ -73,6 +75,8 @@ def load(keys: ChangeKeys, place: Place) -> list[Case[Spec]]:
         patch=None if keys.patch is None else place.path("patch", keys.patch),
         oracle=None if keys.oracle is None else place.path("oracle", keys.oracle, folder=True),
     )
+    if spec.patch:
+        limits.PATCH.check(os.path.getsize(spec.patch), f"{place.where}: the patch `{keys.patch}`")
     return [Case(keys.id, spec, place.written)]
 
 

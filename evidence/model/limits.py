@@ -1,0 +1,42 @@
+"""How large an input may be. A packet's own limits are in `packet/layout.py`."""
+
+import os
+from pathlib import Path
+
+from attrs import frozen
+
+from evidence.model.errors import EvidenceError, InvalidInput, Refused
+
+SCENARIOS = 100_000
+"""In a suite, and in a run."""
+CHANGE_WEIGHT = 5
+"""How many of a run's scenarios one `change` counts as: it adds that much more to a packet."""
+SOURCE_FILES = 1_000_000
+LEDGER_ENTRIES = 100_000
+NESTING = 100
+BRACE_PATTERNS = 1000
+
+
+@frozen
+class Size:
+    most: int
+    mend: str
+    error: type[EvidenceError] = InvalidInput
+
+    def check(self, size: int, where: str) -> None:
+        if size > self.most:
+            problem = f"{where} is larger than the limit of {self.most >> 20:,} MiB."
+            raise self.error(problem, self.mend)
+
+    def read(self, path: Path, where: str) -> bytes:
+        with path.open("rb") as file:
+            self.check(os.fstat(file.fileno()).st_size, where)
+            return file.read()
+
+
+SUITE = Size(64 << 20, "Split the suite.")
+CONTRACT = Size(8 << 20, "Require fewer scenarios by name, and protect folders with `**`.")
+PATCH = Size(512 << 20, "Split it.")
+SIGNERS = Size(1 << 20, "Name a file of SSH allowed signers, one key to a line.")
+ENTRY = Size(16 << 20, "evidence writes none so large: restore the ledger from git.", Refused)
+BASELINE = Size(256 << 20, "evidence writes none so large: restore it from git.", Refused)
