@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from evidence.model.changes import ancestors
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.packet import layout
@@ -19,10 +18,13 @@ from evidence.packet.durable import flush, flush_all, partial_in, replacing, wri
 from evidence.packet.envelope import Sign, Statement, seal
 from evidence.packet.layout import ENVELOPE, LATEST, PARTIAL
 from evidence.packet.listing import OUTPUT_MARK
+from evidence.packet.scribe import Scribe
 
 _OURS = re.compile(rf"{LATEST}|{re.escape(PARTIAL)}\w+|packet-\d+T\d+Z-[0-9a-f-]+")
 _UNFINISHED = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{16}}")
 _OUR_PATTERNS = f"/.gitignore\n/{LATEST}\n/{PARTIAL}*\n/packet-*Z-*/\n"
+_SUBJECT_BYTES = 142
+"""What a file takes in the Statement, beside its name."""
 
 
 class PacketWriter:
@@ -32,8 +34,8 @@ class PacketWriter:
         self._out_dir = out_dir
         self._partial = partial_in(out_dir)
         self._subjects: dict[str, str] = {}
-        self._sizes: list[int] = []
-        self._folders: set[str] = set()
+        self._bytes = self._named = 0
+        self._scribe = Scribe(self._partial)
         self._held = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -58,6 +60,7 @@ class PacketWriter:
 
     def __exit__(self, *_: object) -> None:
         with self._held:
+            self._scribe.close()
             shutil.rmtree(self._partial, ignore_errors=True)
 
     def add(self, name: str, data: bytes) -> None:
@@ -66,7 +69,10 @@ class PacketWriter:
             return
         if name in self._subjects or not layout.is_subject_name(name):
             raise ValueError(f"{name!r} is taken, or can't be the name of a file in a packet")
-        self._write(name, data)
+        self._named += (len(name) + _SUBJECT_BYTES) * 4 // 3
+        self._require_room(len(data), self._named)
+        with writing_to(self._out_dir):
+            self._scribe.write(name, data)
         self._subjects[name] = digest
 
     def seal(self, sign: Sign) -> Path:
@@ -74,29 +80,25 @@ class PacketWriter:
             subjects=self._subjects, predicate_type=layout.PACKET_TYPE, predicate=layout.PREDICATE
         ).data
         envelope = seal(statement, sign)
-        if excess := layout.limit_passed([*self._sizes, len(envelope)], len(envelope)):
-            raise CouldNotMeasure(
-                f"The packet would hold {excess}, which is past the limit.",
-                "Run fewer suites at a time, with --suite.",
-            )
-        self._write(ENVELOPE, envelope)
+        self._require_room(len(envelope), len(envelope))
         name = f"packet-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{sha256(statement)[:12]}"
         with writing_to(self._out_dir):
-            flush_all(self._partial, [*self._subjects, ENVELOPE, *self._folders])
+            self._scribe.write(ENVELOPE, envelope)
+            self._scribe.finish()
+            flush_all(self._partial, [*self._subjects, ENVELOPE, *self._scribe.folders])
             path = self._move_to(name)
             self._link_latest(path.name)
             flush(self._out_dir)
         return path
 
-    def _write(self, name: str, data: bytes) -> None:
-        folder = name.rpartition("/")[0]
-        with writing_to(self._out_dir):
-            if folder and folder not in self._folders:
-                (self._partial / folder).mkdir(parents=True, exist_ok=True)
-                self._folders.update(ancestors(name))
-            with open(f"{self._partial}/{name}", "xb") as file:
-                file.write(data)
-        self._sizes.append(len(data))
+    def _require_room(self, size: int, envelope: int) -> None:
+        """For one more file. The run ends here, and not after its last scenario."""
+        self._bytes += size
+        if excess := layout.tally_passed(len(self._subjects) + 1, size, self._bytes, envelope):
+            raise CouldNotMeasure(
+                f"The packet would hold {excess}, which is past the limit.",
+                "Run fewer suites at a time, with --suite.",
+            )
 
     def _move_to(self, name: str) -> Path:
         # Two runs can make the same packet in the same second.

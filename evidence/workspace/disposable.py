@@ -54,7 +54,9 @@ class Workspace:
         self.restored = False
         """Whether `restore` was the last thing done here, and worked."""
         self._inherited = inherited()
-        self._find_tool = functools.cache(find_tool)
+        self._find_tool = functools.cache(
+            lambda name, cwd, search: find_tool(name, Path(source.root, cwd), search)
+        )
         self._own = functools.cache(self._own_copy)
         self._series = Series(bound=(self.root, str(self.shared)))
         self._python_path = functools.cache(functools.partial(python_path, source, self.root))
@@ -127,7 +129,7 @@ class Workspace:
     def find(self, name: str, access: Access, cwd: str = "") -> str | None:
         """Where a tool is on this machine."""
         search = access.env.get("PATH") or self._inherited["PATH"]
-        return self._find_tool(name, Path(self.source.root, cwd), search)
+        return self._find_tool(name, cwd, search)
 
     def run(
         self,

@@ -4,6 +4,15 @@ import contextlib
 import signal
 import threading
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from signal import getsignal
+    from signal import signal as set_handler
+else:
+    # The public wrappers raise and catch an error on each call, and every command makes eighteen.
+    from _signal import getsignal
+    from _signal import signal as set_handler
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -15,14 +24,14 @@ def uninterrupted() -> Iterator[None]:
     stops = _STOPS if threading.current_thread() is threading.main_thread() else ()
     arrived: list[int] = []
     handlers = {
-        stop: signal.signal(stop, lambda number, _: arrived.append(number))
+        stop: set_handler(stop, lambda number, _: arrived.append(number))
         for stop in stops
-        if callable(signal.getsignal(stop))
+        if callable(getsignal(stop))
     }
     try:
         yield
     finally:
         for stop, handler in handlers.items():
-            signal.signal(stop, handler)
+            set_handler(stop, handler)
         if arrived:
             signal.raise_signal(arrived[0])

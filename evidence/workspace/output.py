@@ -9,6 +9,8 @@ from attrs import frozen
 
 LOG_LIMIT = 512 * 1024
 ANSWER_LIMIT = 16 << 20
+OUTPUT_LIMIT = 1 << 30
+"""A process that prints more is stopped: it is most likely in an endless loop."""
 _SHORTEST_SECRET = 4
 
 
@@ -66,8 +68,10 @@ class Capture:
         self._pending = b""
         self._kept = bytearray()
         self._dropped = 0
+        self.seen = 0
 
     def add(self, chunk: bytes) -> None:
+        self.seen += len(chunk)
         data = self._pending + chunk
         ready = self._secrets.safe_length(data)
         self._pending = data[ready:]

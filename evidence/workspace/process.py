@@ -17,7 +17,7 @@ from attrs import field, frozen
 
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.interrupts import uninterrupted
-from evidence.workspace.output import Capture, Output, Secrets
+from evidence.workspace.output import OUTPUT_LIMIT, Capture, Output, Secrets
 from evidence.workspace.strays import MARK, bystanders, kill, stop_strays
 
 _TICK = 0.05
@@ -94,6 +94,7 @@ def execute(
 ) -> Finished:
     started = time.monotonic()
     captures = Capture(limit, secrets), Capture(limit, secrets)
+    endless = False
     with contextlib.ExitStack() as running:
         try:
             with uninterrupted():
@@ -108,12 +109,22 @@ def execute(
                 raise KeyboardInterrupt
             if time.monotonic() >= started + timeout or (dialogue and dialogue.over.is_set()):
                 break
+            if endless := _printed(captures, dialogue) > OUTPUT_LIMIT:
+                break
         duration = round((time.monotonic() - started) * 1000)
     stdout, stderr = (capture.finish() for capture in captures)
     # Git refuses an option with exit 129, which would read as SIGHUP.
     refused = code == 129 and _GIT_USAGE.search(stdout.data + b"\n" + stderr.data)
     error = None if refused else _error(name, code, timeout)
+    if endless:
+        problem = f"`{name}` was stopped after printing over {OUTPUT_LIMIT >> 30} GiB"
+        error = Finding(Rule.TOO_LARGE, problem)
     return Finished(code, stdout, stderr, duration, error)
+
+
+def _printed(captures: Sequence[Capture], dialogue: Dialogue | None) -> int:
+    in_file = os.fstat(dialogue.stdout).st_size if dialogue else 0
+    return in_file + sum(capture.seen for capture in captures)
 
 
 def _end(process: Running, streams: "_Streams") -> None:
