@@ -1,93 +1,11 @@
-"""The command line: parse, call, print. Each command imports its work only when it runs."""
+"""The command line: parse, call, print."""
 
+import contextlib
 import gc
 import signal
 import sys
-from typing import Annotated
 
-import typer
-
-import evidence
-from evidence.cli import (
-    archive,
-    audit,
-    compare,
-    init,
-    locate,
-    log,
-    pin,
-    promote,
-    replay,
-    review,
-    run,
-    show,
-    signers,
-    transcripts,
-    try_change,
-    verify,
-)
-from evidence.cli.boundary import Boundary
-from evidence.cli.output import print_bytes
-
-app = typer.Typer(
-    cls=Boundary,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command()(init.init)
-app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
-app.command()(run.run)
-app.command()(show.show)
-app.command()(compare.compare)
-app.command()(verify.verify)
-app.command()(review.review)
-app.command()(promote.promote)
-app.command()(log.log)
-app.add_typer(signers.app, name="signers")
-app.command()(archive.archive)
-app.command()(audit.audit)
-app.command()(pin.pin)
-app.command()(locate.locate)
-app.command()(replay.replay)
-app.add_typer(transcripts.app, name="transcripts")
-
-
-def _print_version() -> None:
-    print_bytes(f"evidence {evidence.__version__}\n".encode())
-
-
-def _version(wanted: bool) -> None:
-    if wanted:
-        _print_version()
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Try a change in a disposable workspace, sign what happened, and review it
-    before a baseline moves.
-
-    \b
-    One change, with no set-up:
-      evidence try --scope 'src/**' --proof 'pytest -q' --patch fix.patch
-
-    \b
-    With suites:
-      evidence init
-      evidence run
-      evidence review --decision accept
-      evidence promote
-
-    \b
-    Exit codes: 0 yes; 1 the evidence says no; 2 bad usage or invalid input;
-    3 could not measure; 130 interrupted.
-    """
+from evidence.cli.output import print_version
 
 
 def _interrupt(*_: object) -> None:
@@ -99,10 +17,19 @@ def _interrupt(*_: object) -> None:
         raise KeyboardInterrupt
 
 
+def _head_start(words: list[str]) -> contextlib.AbstractContextManager[object]:
+    """Begin to hash the tree that these words seem to name: starting up leaves a core idle."""
+    if words[:1] != ["verify"] or "--tree" not in words[:-1]:
+        return contextlib.nullcontext()
+    from evidence.api.ahead import being_read
+
+    return being_read(words[words.index("--tree") + 1])
+
+
 def main() -> None:
     if sys.argv[1:] == ["--version"]:
         # Parsing it would take longer than all the rest.
-        _print_version()
+        print_version()
         return
     # Being told to stop must clean up as Ctrl-C does. Under nohup, SIGHUP stays ignored.
     stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -113,7 +40,9 @@ def main() -> None:
     # Imports and inventories make many objects that last: collecting often only rescans them.
     gc.set_threshold(50_000)
     try:
-        with verify.head_start(sys.argv[1:]) as begun:
+        with _head_start(sys.argv[1:]) as begun:
+            from evidence.cli.commands import app
+
             app(prog_name="evidence", obj=begun)
     except KeyboardInterrupt:
         sys.exit(130)

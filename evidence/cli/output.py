@@ -5,6 +5,8 @@ import re
 import sys
 from typing import TYPE_CHECKING
 
+from evidence import __version__
+
 if TYPE_CHECKING:
     from evidence.model.results import PacketView
 
@@ -16,6 +18,10 @@ def print_bytes(data: bytes) -> None:
     except BrokenPipeError:
         # The reader has seen enough. The exit code must still be the verdict's.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def print_version() -> None:
+    print_bytes(f"evidence {__version__}\n".encode())
 
 
 def print_encoded(json: bytes) -> None:

@@ -1,4 +1,3 @@
-import contextlib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,15 +6,6 @@ import typer
 import evidence
 from evidence.cli import options
 from evidence.cli.output import print_json
-
-
-def head_start(words: list[str]) -> contextlib.AbstractContextManager[object]:
-    """Begin to hash the tree that these words seem to name: starting up leaves a core idle."""
-    if words[:1] != ["verify"] or "--tree" not in words[:-1]:
-        return contextlib.nullcontext()
-    from evidence.api.ahead import being_read
-
-    return being_read(words[words.index("--tree") + 1])
 
 
 def verify(
@@ -58,6 +48,7 @@ def verify(
     from evidence.report import actions, documents
     from evidence.report.screen import Screen
 
+    # The head start was taken on a guess, before the words were parsed.
     folder = ctx.obj if tree and ctx.obj and ctx.obj.root == tree.resolve() else tree
     result = evidence.verify(
         packet, signers=signers, contract=contract, tree=folder, require=require, base=base

@@ -142,7 +142,7 @@ def _hash_large(root: str, paths: list[str], sights: list[Sight | None]) -> None
             errors.append(error)
 
     # Importing a thread pool would take as long as starting this process did.
-    threads = [threading.Thread(target=work, daemon=True) for _ in large[:_CORES]]
+    threads = [threading.Thread(target=work, daemon=True) for _ in large[: 2 * _CORES]]
     try:
         for thread in threads:
             thread.start()

@@ -13,7 +13,7 @@ from support import python
 from typer.testing import CliRunner
 
 import evidence
-from evidence.cli import app
+from evidence.cli.commands import app
 from evidence.model.outcomes import Finding, Rule
 
 COMMANDS = list(typer.main.get_command(app).commands)

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from typer.testing import CliRunner
 
-from evidence.cli import app
+from evidence.cli.commands import app
 
 
 def step(project, *args, env=None, code=0):
