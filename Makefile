@@ -9,7 +9,9 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 run: .venv/.run
 	$(BIN)/evidence run --out-dir build/
 
+# The tests start evidence often, and under PYTHONDONTWRITEBYTECODE each start would compile it.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q evidence
 	$(BIN)/python -m pytest -q -n auto --dist loadfile -ra
 
 lint: .venv/.dev

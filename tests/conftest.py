@@ -10,8 +10,8 @@ HAS_SANDBOX = (REPOSITORY / "evidence/workspace/sandbox.py").exists()
 
 
 def pytest_configure():
-    """Before fixtures of any scope, so that no test adds to a real job's summary or annotations."""
-    for name in [name for name in os.environ if name.startswith("GITHUB_")]:
+    """Before fixtures of any scope: no test adds to a real job's summary, or asks a real server."""
+    for name in [name for name in os.environ if name.startswith(("GITHUB_", "EVIDENCE_SELECTOR_"))]:
         del os.environ[name]
 
 

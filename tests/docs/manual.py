@@ -2,11 +2,13 @@
 
 Every command of a shell block is run, and must exit 0. Two first lines exempt a block:
 `# Needs WHAT.` if it can't run here, and `#!/bin/sh` if it is a script to save, not to type.
-Nor is a block typed that installs a package or names an address: no test may do either.
+No test may install a package or contact an address, so the reader types only programs that it
+knows, and nothing that names an address.
 """
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,7 +19,18 @@ from support import REPOSITORY
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in REPOSITORY.glob("docs/*.md"))]
 SHELLS = ("sh", "bash", "shell", "zsh", "console")
-_EXEMPT = re.compile(r"^# Needs |^#!/bin/sh\n|\bpip install\b|://")
+_EXEMPT = re.compile(r"^# Needs |^#!/bin/sh\n|://")
+_LOCAL = {"evidence", "git", "jq", "cat", "cd", "mkdir", "true", "false"}
+_REMOTE = re.compile(r"://|--cluster\b|--selector-url\b|\$\(|`")
+# For what those programs start, such as a proof.
+_OFFLINE = {
+    "GIT_ALLOW_PROTOCOL": "file",
+    "PIP_NO_INDEX": "1",
+    "UV_OFFLINE": "1",
+    "npm_config_offline": "true",
+    "GOPROXY": "off",
+    "CARGO_NET_OFFLINE": "true",
+}
 # Each command has a shell of its own, which takes over the last one's folder and variables.
 _STEP = """. "$0"; set -o pipefail
 {command}
@@ -42,6 +55,21 @@ def commands(block):
     return [line for line in lines if line and not line.startswith("#")]
 
 
+def pipeline(line):
+    """The words of each command in a line of shell."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    found = [[]]
+    for word in lexer:
+        if word in (">", ">>", "<"):
+            lexer.get_token()
+        elif word and set(word) <= set(lexer.punctuation_chars):
+            found.append([])
+        elif found[-1] or not re.match(r"\w+=", word):
+            found[-1].append(word)
+    return [words for words in found if words]
+
+
 def to_type(page):
     typed = (b for b in blocks(page, *SHELLS) if not _EXEMPT.search(b))
     return [command for block in typed for command in commands(block)]
@@ -50,11 +78,14 @@ def to_type(page):
 class Reader:
     def __init__(self, lines, folder, **env):
         self.left = list(lines)
+        for line in self.left:
+            local = {words[0] for words in pipeline(line)} <= _LOCAL and not _REMOTE.search(line)
+            assert local, f"This may need a network; start its block with `# Needs`: {line}"
         self.folder = folder
         self._state = Path(tempfile.mkdtemp(dir=folder.parent), "shell")
         self._state.touch()
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        self._env = {"PATH": path, "COLUMNS": "80", "FORCE_COLOR": "", **env}
+        self._env = {"PATH": path, "COLUMNS": "80", "FORCE_COLOR": "", **_OFFLINE, **env}
 
     def shell(self, command):
         done = subprocess.run(

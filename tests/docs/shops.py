@@ -6,7 +6,7 @@ TEST = "from sums import add\n\n\ndef test_zero():\n    assert add(1, 0) == 1\n"
 BUGGY = {
     "src/sums.py": "def add(a, b):\n    return a - b\n",
     "tests/test_sums.py": TEST,
-    "pytest.ini": "[pytest]\npythonpath = src\n",
+    "pytest.ini": "[pytest]\npythonpath = src\naddopts = --disable-plugin-autoload\n",
 }
 FIX = {"src/sums.py": "def add(a, b):\n    return a + b\n"}
 NEW_TEST = {"tests/test_sums.py": TEST + "\n\ndef test_two():\n    assert add(1, 1) == 2\n"}

@@ -45,10 +45,12 @@ def test_the_example(project):
 def test_mypy_accepts_the_examples_and_catches_a_slip(tmp_path):
     slip = tmp_path / "slip.py"
     slip.write_text(EXAMPLE.read_text().replace("record.passed", "record.past"))
-    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", slip]
-    command += [*EXAMPLE.parent.glob("*.py"), "--cache-dir", tmp_path / "cache"]
+    # With the options and the cache of `make lint`, so that the library is checked once for both.
+    command = [sys.executable, "-m", "mypy", "--strict", slip, *EXAMPLE.parent.glob("*.py")]
     done = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
-    errors = [line for line in done.stdout.splitlines() if ": error: " in line]
+    errors = [
+        line for line in done.stdout.splitlines() if re.match(r"(?!evidence/).*: error: ", line)
+    ]
     assert len(errors) == 1, done.stdout + done.stderr
     assert re.search(r'slip\.py.*"Record" has no attribute "past"', errors[0])
 

@@ -1,15 +1,14 @@
 """What the pages name must exist: commands, options, make targets, files and headings."""
 
 import re
-import shlex
 from urllib.parse import unquote, urlsplit
 
 import pytest
 import typer
-from manual import PAGES, SHELLS, blocks, commands, tokens
+from manual import PAGES, SHELLS, blocks, commands, pipeline, tokens
 from support import REPOSITORY
 
-from evidence.cli import app
+from evidence.cli.commands import app
 
 ROOT = typer.main.get_command(app)
 OTHER_TOOLS_OPTIONS = {"--maxfail=0", "--local-directory", "--name", "--nthreads"}
@@ -17,15 +16,7 @@ OTHER_TOOLS_OPTIONS = {"--maxfail=0", "--local-directory", "--name", "--nthreads
 
 def calls(line, program):
     """The arguments of each use of a program in a line of shell."""
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    pipeline = [[]]
-    for word in lexer:
-        if set(word) <= set(lexer.punctuation_chars) and word:
-            pipeline.append([])
-        elif pipeline[-1] or not re.match(r"\w+=", word):
-            pipeline[-1].append(word)
-    return [words[1:] for words in pipeline if words and words[0].rpartition("/")[2] == program]
+    return [words[1:] for words in pipeline(line) if words[0].rpartition("/")[2] == program]
 
 
 def resolve(words):

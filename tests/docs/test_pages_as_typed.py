@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from manual import PAGES, Reader, blocks, to_type
 from shops import BUGGY, FIX, NEW_TEST, with_patch, with_suite
+from stored import check_stored
 from support import REPOSITORY, Project, python
 
 import evidence
@@ -46,6 +47,7 @@ def start(project, reader):
     assert "passed: 1 of 1 scenario" in ran.stdout
     reader.shell("cd ..")
     assert "20 of 20 controls as expected" in reader.rest()[-1].stdout
+    assert "record" in check_stored(project.root.parent / "demo")[0]
 
 
 @walk("try.md")
@@ -175,3 +177,19 @@ def test_a_page(page, project):
 def test_a_command_that_fails_stops_the_reader(project, line):
     with pytest.raises(AssertionError, match=re.escape(f"$ {line}")):
         Reader(["true", line, "true"], project.root).rest()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "make run",
+        "true && python -m pip -q install .",
+        "A=1 npm ci | cat",
+        "cat $(curl host.invalid)",
+        "git clone https://host.invalid/a",
+        "evidence run --cluster host.invalid:8786",
+    ],
+)
+def test_the_reader_refuses_what_may_need_a_network(project, line):
+    with pytest.raises(AssertionError, match="may need a network"):
+        Reader([line], project.root)

@@ -4,46 +4,25 @@ import base64
 import json
 import re
 import shutil
-import tomllib
 
 import pytest
-from jsonschema import Draft202012Validator
 from manual import Reader, blocks, commands, to_type
-from shops import FIX, with_patch
+from shops import BUGGY, FIX, with_patch
+from stored import SCHEMAS, check_stored, problems, read
 from support import REPOSITORY, Project, record
 
 import evidence
 
 _, LOOP, TRY, INIT = map(commands, blocks("README.md", "sh"))
-SCHEMAS = REPOSITORY / "contracts/schemas"
-SCHEMA_OF = {
-    "build/latest/envelope.json": "envelope",
-    "build/latest/run.json": "run",
-    "build/latest/contract.toml": "contract",
-    "build/latest/inventories/*.json": "inventory",
-    "build/latest/suites/*/scenario-*.json": "record",
-    "build/latest/suites/*/*/changes.json": "changes",
-    "build/latest/suites/*/*/*-proof.json": "proof",
-    "build/latest/suites/*/*/rollback.json": "rollback",
-    ".evidence/baselines/*.json": "baseline",
-    ".evidence/ledger/*.json": "envelope",
-}
-
-
-def problems(document, name):
-    schema = json.loads((SCHEMAS / f"{name}.schema.json").read_text())
-    return [error.message for error in Draft202012Validator(schema).iter_errors(document)]
-
-
-def read(path):
-    return (tomllib if path.suffix == ".toml" else json).loads(path.read_text())
+CRAMPED = "def add(a,b): return a+b\n"
 
 
 @pytest.fixture(scope="module")
 def looped(tmp_path_factory):
-    """The shipped formatter suite after the README's loop, and what each command printed."""
+    """The README's suite after its loop, and what each command printed."""
     project = Project(tmp_path_factory.mktemp("loop") / "내 project")
-    project.shipped()
+    suite = blocks("README.md", "toml")[0]
+    project.write({**BUGGY, "src/sums.py": CRAMPED, "scenarios/formatter/suite.toml": suite})
     home = str(project.root.parent)
     reader = Reader(LOOP, project.root, HOME=home, XDG_DATA_HOME=home)
     return project, [done.stdout for done in reader.rest()]
@@ -62,14 +41,14 @@ def test_trying_a_patch_then_setting_up(project):
 
 def test_the_loop_tells_each_next_step(looped):
     _, (first, shown, verified, reviewed, promoted, second) = looped
-    assert "6 of 6 scenarios as expected; 4 of 4 controls as expected" in first
+    assert "1 of 1 scenario as expected; 4 of 4 controls as expected" in first
     assert "formatter: no baseline" in first
     assert first.endswith("  evidence review --decision accept\n")
-    assert "6 of 6 scenarios as expected" in shown
-    assert "src/invoice.py" in looped[0].evidence("show", "--scenario", "oracle").stdout
+    assert "1 of 1 scenario as expected" in shown
+    assert "src/sums.py" in looped[0].evidence("show", "--scenario", "format").stdout
     assert verified.startswith("Verified")
     assert reviewed.endswith("  evidence promote\n")
-    assert "created .evidence/baselines/formatter.json, 6 scenarios" in promoted
+    assert "created .evidence/baselines/formatter.json, 1 scenario" in promoted
     assert "formatter: compared with baseline" in second
 
 
@@ -82,23 +61,12 @@ def test_every_view_is_plain_fits_and_admits_self_review(looped):
 
 
 def test_stored_documents_match_their_schemas(looped, project):
-    root, checked, paths = project.root, set(), set()
+    root = project.root
     shutil.copytree(looped[0].root, root, symlinks=True, dirs_exist_ok=True)
     evidence.signers("add", "reviewer", role="review", project=root)
     evidence.signers("add", "runner", role="run", project=root)
     evidence.signers("retire", "runner", project=root)
-    for pattern, name in SCHEMA_OF.items():
-        for path in root.glob(pattern):
-            paths.add(path)
-            documents = {name: read(path)}
-            if name == "envelope":
-                statement = json.loads(base64.b64decode(documents[name]["payload"]))
-                documents["statement"] = statement
-                if (kind := statement["predicateType"].split(":")[2]) != "packet":
-                    documents[kind] = statement["predicate"]
-            for kind, document in documents.items():
-                assert problems(document, kind) == [], path
-            checked.update(documents)
+    checked, paths = check_stored(root)
     # The documented loop retires no key, so a kept ledger gives that entry.
     [kept] = (REPOSITORY / "tests/formats/v1/store/ledger").glob("retirement-*")
     retirement = json.loads(base64.b64decode(read(kept)["payload"]))["predicate"]
@@ -112,9 +80,9 @@ def test_stored_documents_match_their_schemas(looped, project):
     [
         ("run.json", "run", lambda run: run["authority"].update(merge_authorized=True)),
         ("run.json", "run", lambda run: run.pop("version")),
-        ("suites/formatter/scenario-oracle.json", "record", lambda r: r.update(outcome="fine")),
-        ("suites/formatter/scenario-oracle.json", "record", lambda r: r.update(extra=1)),
-        ("suites/formatter/scenario-oracle.json", "record", lambda r: r.update(candidate=1)),
+        ("suites/formatter/scenario-format.json", "record", lambda r: r.update(outcome="fine")),
+        ("suites/formatter/scenario-format.json", "record", lambda r: r.update(extra=1)),
+        ("suites/formatter/scenario-format.json", "record", lambda r: r.update(candidate=1)),
     ],
 )
 def test_a_spoiled_document_does_not_match(looped, file, name, spoil):
@@ -123,17 +91,9 @@ def test_a_spoiled_document_does_not_match(looped, file, name, spoil):
     assert problems(document, name)
 
 
-def test_the_suite(project):
-    project.write(
-        {
-            "scenarios/formatter/suite.toml": blocks("README.md", "toml")[0],
-            "src/sums.py": "def add(a,b): return a+b\n",
-            "pytest.ini": "[pytest]\npythonpath = src\n",
-            "tests/test_sums.py": "from sums import add\ndef test_add(): assert add(1, 2) == 3\n",
-        }
-    )
-    assert project.run().run.status == "passed"
-    assert (project.root / "src/sums.py").read_text() == "def add(a,b): return a+b\n"
+def test_the_source_is_untouched_and_every_printed_key_is_documented(looped, project):
+    shutil.copytree(looped[0].root, project.root, symlinks=True, dirs_exist_ok=True)
+    assert (project.root / "src/sums.py").read_text() == CRAMPED
 
     shown = project.json("show", "--scenario", "format")
     assert shown["status"] == "passed"

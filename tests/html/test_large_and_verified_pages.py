@@ -31,20 +31,27 @@ def test_a_diff_of_400_files(visit, project):
     assert project.evidence(*whole[1:], code=None).stdout.count("\n+value_") == 39_900
 
 
-@pytest.mark.parametrize(("count", "listed"), [(2_000, 2_000), (5_100, 5_000)])
-def test_thousands_of_scenarios(visit, project, tmp_path, count, listed):
+def test_thousands_of_scenarios(visit, project, tmp_path):
     view = ask(project, {"good": GOOD, "bad": BAD})
-    good = one(view, "f.good")
-    records = [*(attrs.evolve(good, id=f"q{n:04}") for n in range(count - 1)), one(view, "f.bad")]
+    good, bad = one(view, "f.good"), one(view, "f.bad")
     files = Files(lambda name: None, lambda path: False)
-    html = render(Subject(run=view.run, records=records, files=files, name="p", self_reviewed=True))
-    assert len(html) < 100_000 + 150 * listed
-    (tmp_path / "page.html").write_bytes(html)
 
+    def html(count):
+        records = [*(attrs.evolve(good, id=f"q{n:04}") for n in range(count - 1)), bad]
+        subject = Subject(run=view.run, records=records, files=files, name="p", self_reviewed=True)
+        return render(subject)
+
+    bounded = html(5_100)
+    assert len(bounded) < 850_000
+    assert bounded.count(b'<tr><td><b class="mark') == 5_000
+    assert b"100 more scenarios left out" in bounded
+    assert b">ask/f.bad</a></td>" in bounded
+
+    (tmp_path / "page.html").write_bytes(html(2_000))
     page = visit(tmp_path / "page.html")
     assert on_screen(page.locator("#needs >> text=ask/f.bad"))
-    assert page.locator(".grid tbody tr").count() == listed
-    assert page.locator("#scenarios > .cut").count() == (count > listed)
+    assert page.locator(".grid tbody tr").count() == 2_000
+    assert page.locator("#scenarios > .cut").count() == 0
     rows = ".grid tbody tr:not([hidden]) td:nth-child(2)"
     assert page.locator(rows).first.inner_text() == "ask/f.bad"
     page.fill("input", "q1998")

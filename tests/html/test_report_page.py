@@ -43,7 +43,7 @@ def blocked(folder):
         "printf 'def add(a, b):\\n    return a * b\\n' > src/sums.py; echo x > stray.txt; "
         f"printf %s {shlex.quote(TESTS.replace('== 3', '> 0'))} > tests/test_a.py"
     )
-    proof = shlex.join([sys.executable, "-m", "pytest", "-q"])
+    proof = shlex.join([sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload"])
     return attempt(project, script, ["src/**", "tests/**"], proof).packet / "report.html"
 
 
@@ -69,22 +69,27 @@ def test_the_policy_stops_what_is_slipped_into_a_page(browser, blocked, tmp_path
     assert sum("Content Security Policy" in fault for fault in tab.close()) == 2
 
 
-@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_the_first_screen_and_the_width(visit, either, viewport):
-    page = visit(either, viewport)
+def test_the_first_screen_the_width_the_contrast_and_the_links(visit, either):
+    page = visit(either)
     assert texts(page, "h1") == ["Failed"]
+    assert "no sandbox" in page.inner_text("#not-proven")
     needs = page.locator("#needs li").all()
     assert len(needs) >= 3
-    assert all(map(on_screen, [page.locator("h1"), *needs, page.locator("#not-proven li").first]))
-    assert "no sandbox" in page.inner_text("#not-proven")
-    assert too_wide(page) == []
-
-
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_all_text_can_be_read(visit, either, scheme):
-    contrast, brightness = contrast_and_brightness(visit(either, color_scheme=scheme))
-    assert contrast >= 4.5
-    assert (brightness > 0.5) == (scheme == "light")
+    first = [page.locator("h1"), *needs, page.locator("#not-proven li").first]
+    for viewport in (DESKTOP, PHONE):
+        page.set_viewport_size(viewport)
+        assert all(map(on_screen, first)), viewport
+    # Measuring the width unfolds the page, so it comes after the first screen.
+    for viewport, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
+        page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=scheme)
+        assert too_wide(page) == []
+        contrast, brightness = contrast_and_brightness(page)
+        assert contrast >= 4.5
+        assert (brightness > 0.5) == (scheme == "light")
+    ids = page.eval_on_selector_all("[id]", "(all) => all.map((part) => `#${part.id}`)")
+    links = page.eval_on_selector_all("a", "(all) => all.map((a) => a.getAttribute('href'))")
+    assert {ids.count(link) for link in links} == {1}
 
 
 def test_without_scripts(visit, compared):
@@ -108,13 +113,6 @@ def test_a_finding_leads_to_its_line(visit, blocked):
     page.click(".file > summary:has-text('stray.txt')")
     page.click(".findings a:has-text('stray.txt')")
     assert texts(page, ":target .add td") == ["", "1", "+", "x"]
-
-
-def test_every_link_has_one_target(visit, either):
-    page = visit(either)
-    ids = page.eval_on_selector_all("[id]", "(all) => all.map((part) => `#${part.id}`)")
-    links = page.eval_on_selector_all("a", "(all) => all.map((a) => a.getAttribute('href'))")
-    assert {ids.count(link) for link in links} == {1}
 
 
 def test_tests_controls_and_provenance(visit, blocked, compared):
