@@ -71,7 +71,7 @@ def _as_text(text: str) -> str:
 
 def _defuse(error: typer.TyperException) -> None:
     """Typer prints a usage error itself, and quotes the user's words in it as they came."""
-    error.message = _as_text(error.message)
+    error.message = _as_text(error.message.removeprefix("Value error, "))
 
 
 def _document(code: int, error: EvidenceError) -> None:

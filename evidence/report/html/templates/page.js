@@ -48,9 +48,11 @@ unfold(location.hash);
 // This comes last: a path that is not UTF-8 throws, and the stored name then stays.
 const naming = document.getElementById("naming");
 const folder = /^(.+)\/report\.html$/.exec(location.pathname)?.[1];
-if (naming && folder && location.protocol === "file:" && !folder.endsWith("/latest")) {
+const names = all("[data-packet]");
+const noBetter = folder?.endsWith("/latest") && names[0]?.textContent.endsWith("/latest");
+if (naming && folder && location.protocol === "file:" && !noBetter) {
   const path = decodeURIComponent(folder);
   const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`;
-  for (const name of all("[data-packet]")) name.textContent = word;
+  for (const name of names) name.textContent = word;
   naming.textContent = "The path is where your browser found this page. If you saved the page alone, name the packet's folder or zip.";
 }
