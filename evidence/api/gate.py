@@ -35,6 +35,9 @@ class Gate:
         self._project, self._signers, self._base = project, signers, base
         self._store, self._contract = Store(project.store), project.contract()
         self._open = functools.lru_cache(_KEPT_OPEN)(lambda id: Opened.find(id, project, signers))
+        # Many packets can leave one tree, and these read the archive for each.
+        self._holds_on = functools.cache(self._standing_holds)
+        self._adopted = functools.cache(lambda contract: any(self._adopts(contract)))
         self._at_base: set[Path] = set()
         if base:
             listed = _names(project, "ls-tree", "-r", base, "--", ".evidence/")
@@ -75,7 +78,7 @@ class Gate:
         self._require_strict(opened)
         # 3. Nobody holds the same content under another packet's name.
         if tree:
-            self._require_no_hold(opened, standing.decisions, tree)
+            self._require_no_hold(standing.decisions, tree)
             # 4. It ran what the contract requires.
             if left_out := unmeasured(opened.packet, self._contract.rules):
                 raise Refused(
@@ -135,7 +138,7 @@ class Gate:
 
     def _require_strict(self, opened: Opened) -> None:
         lax = list(laxities(opened.packet, self._contract.rules))
-        if lax and not any(self._adopts(opened.packet.contract_data)):
+        if lax and not self._adopted(opened.packet.contract_data):
             raise Refused(
                 f"The packet was made under a laxer contract: {'; '.join(lax)}.",
                 "Judge the change with `evidence try --base REV`, which applies REV's contract.",
@@ -197,24 +200,24 @@ class Gate:
                     "Retire the key again, on a new branch from the base.",
                 )
 
-    def _require_no_hold(
-        self, opened: Opened, decisions: Sequence[Signed[Decision]], tree: Snapshot
-    ) -> None:
+    def _require_no_hold(self, decisions: Sequence[Signed[Decision]], tree: Snapshot) -> None:
         """A reviewer lifts their hold on another packet by accepting this one afterwards."""
-        history = self.ledger.history
-        for id in sorted(self._ever_held() - {opened.packet.id}):
-            other = self._archived(id)
+        for hold in self._holds_on(tree):
+            own = [d.id for d in decisions if d.signer.identities & hold.signer.identities]
+            if hold.id in ancestry.latest(self.ledger.history, [hold.id, *own]):
+                raise Refused(
+                    f"Packet {hold.body.packet[:12]} leaves the same tree, and has a standing "
+                    f"{hold.body.decision} by {hold.signer.name}.",
+                    "That reviewer lifts it by accepting either packet.",
+                )
+
+    def _standing_holds(self, tree: Snapshot) -> list[Signed[Decision]]:
+        found = []
+        for other in map(self._archived, sorted(self._ever_held())):
             holds = other.standing(self.ledger).holds
-            if not holds or trees.distance(other.packet, tree) != 0:
-                continue
-            for hold in holds:
-                own = [d.id for d in decisions if d.signer.identities & hold.signer.identities]
-                if hold.id in ancestry.latest(history, [hold.id, *own]):
-                    raise Refused(
-                        f"Packet {id[:12]} leaves the same tree, and has a standing "
-                        f"{hold.body.decision} by {hold.signer.name}.",
-                        "That reviewer lifts it by accepting either packet.",
-                    )
+            if holds and trees.distance(other.packet, tree) == 0:
+                found += holds
+        return found
 
     def _ever_held(self) -> set[str]:
         """Less those whose archive the base had already lost."""

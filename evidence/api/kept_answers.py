@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from attrs import field, frozen
 
 from evidence.api.answers import first_diffs
+from evidence.api.spool import Spool
 from evidence.model.answers import Answers
 from evidence.model.records import Record
 
@@ -12,7 +13,7 @@ from evidence.model.records import Record
 @frozen
 class KeptAnswers:
     _store: Callable[[str, bytes], None]
-    _kept: dict[str | None, bytes] = field(factory=dict, init=False)
+    _kept: Spool = field(factory=Spool, init=False)
 
     def add(self, name: str, data: bytes) -> None:
         self._store(name, data)
@@ -26,4 +27,5 @@ class KeptAnswers:
         )
 
     def _text(self, name: str | None) -> str | None:
-        return self._kept[name].decode(errors="surrogateescape") if name in self._kept else None
+        data = self._kept.get(name)
+        return None if data is None else data.decode(errors="surrogateescape")

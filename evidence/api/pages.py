@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from evidence.api.packets import Opened
 from evidence.api.project import Project, StrPath
+from evidence.api.spool import Spool
 from evidence.authority import policy
 from evidence.authority.ledger import Ledger
 from evidence.model.errors import InvalidInput
@@ -32,7 +33,7 @@ class StoredPage:
     """Stands before a packet's writer, and keeps what `report.html` will quote."""
 
     _store: Callable[[str, bytes], None]
-    _kept: dict[str, bytes] = field(factory=dict, init=False)
+    _kept: Spool = field(factory=Spool, init=False)
 
     def add(self, name: str, data: bytes) -> None:
         self._store(name, data)

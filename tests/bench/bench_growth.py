@@ -30,13 +30,14 @@ def scenarios(folder, size=1000):
 
 def audit(folder, size=100):
     roots = histories(folder, (size, size * 10), promote_every=10)
-    for words in ("audit", "log --summary", "show", "verify --tree . --require accepted"):
-        work = f"{words}, {size:,} and {size * 10:,} packets"
-        yield work, [EVIDENCE, *words.split()], roots, TWELVEFOLD
+    counts = f"{size:,} and {size * 10:,} packets"
+    for words in ("audit", "log --summary", "show"):
+        yield f"{words}, {counts}", [EVIDENCE, *words.split()], roots, TWELVEFOLD
+    gate = "verify --tree . --require accepted --signers .evidence/allowed_signers"
+    yield f"the gate, {counts}", [EVIDENCE, *gate.split()], roots, TWELVEFOLD
     steps = ("run --isolation copy", "review --decision accept", "promote")
     loop = " && ".join(f"{shlex.quote(EVIDENCE)} {step}" for step in steps)
-    work = f"run, review and promote, {size:,} and {size * 10:,} packets"
-    yield work, ["sh", "-c", loop], roots, TWELVEFOLD
+    yield f"run, review and promote, {counts}", ["sh", "-c", loop], roots, TWELVEFOLD
 
 
 def ledger(folder, size=10):
