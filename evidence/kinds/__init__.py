@@ -1,5 +1,6 @@
 """The kinds of suite. Each is a package that fits `protocol.Kind`."""
 
+import functools
 import importlib
 from typing import TYPE_CHECKING, Any, cast
 
@@ -9,5 +10,6 @@ if TYPE_CHECKING:
 KINDS = ("change", "command", "locate", "replay", "transcripts")
 
 
+@functools.cache
 def kind_named(name: str) -> "Kind[Any, Any]":
     return cast("Kind[Any, Any]", importlib.import_module(f"{__name__}.{name}").KIND)

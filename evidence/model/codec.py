@@ -31,6 +31,8 @@ Metric = bool | int | float | None
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _LONG_KEY = re.compile(rf"\.(?:{_KEY_PART}\.){{{limits.NESTING}}}")
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
+
 converter = cattrs.Converter(forbid_extra_keys=True)
 
 
@@ -104,7 +106,7 @@ def dump(document: object) -> bytes:
 
 def digest_of(value: object) -> str:
     """A digest of plain data that doesn't depend on the order of its keys."""
-    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":"), default=str).encode())
+    return sha256(_CANONICAL.encode(value).encode())
 
 
 def load(data: bytes, kind: type[T], where: str) -> T:

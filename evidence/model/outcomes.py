@@ -57,6 +57,7 @@ class Rule(StrEnum):
     CONTRACT_UNMET = "contract-unmet", Outcome.FAILED
 
 
+_GRAVEST_FIRST = tuple(Outcome)
 COMPARISON_RULES = frozenset({Rule.WORSE, Rule.REMOVED, Rule.REDEFINED})
 BLOCKED = frozenset({Outcome.STALE_HASH, Outcome.UNSAFE, Outcome.OUT_OF_SCOPE, Outcome.AMBIGUOUS})
 
@@ -80,4 +81,4 @@ def failed_check(check: str, message: str, path: str | None = None) -> Finding:
 def outcome_of(findings: Iterable[Finding], skipped: bool = False) -> Outcome:
     reached = {finding.rule.outcome for finding in findings}
     reached.add(Outcome.SKIPPED if skipped else Outcome.CLEAN)
-    return next(outcome for outcome in Outcome if outcome in reached)
+    return min(reached, key=_GRAVEST_FIRST.index)

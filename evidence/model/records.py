@@ -141,7 +141,8 @@ class Record:
 
     def observation(self) -> Observation:
         """The record as measured, before any comparison."""
-        measured, details = self.as_measured().findings, self.details
+        details = self.details
+        measured = self.as_measured().findings if self.findings else ()
         graded = details if isinstance(details, CommandDetails) else None
         failing = {f.check for f in measured if f.rule is Rule.CHECK_FAILED and f.check}
         return Observation(

@@ -105,12 +105,15 @@ class Execution:
 
     def _with_source_checked(self) -> Iterator[Record]:
         changed = {root: snapshot.changed() for root, snapshot in self._lab.snapshots.items()}
+        changed = {root: paths for root, paths in changed.items() if paths}
         if paths := changed.get(self._lab.project):
             self.limitations.append(f"The project was edited during the run: {some(paths)}.")
         for record, inputs in self._records:
             findings = [
                 Finding(Rule.SOURCE_CHANGED, "source changed during the run", path)
-                for root in inputs
+                for root in (inputs if changed else ())
                 for path in changed.get(Path(root), ())[:20]
             ]
-            yield attrs.evolve(record, findings=(*record.findings, *findings))
+            yield (
+                attrs.evolve(record, findings=(*record.findings, *findings)) if findings else record
+            )

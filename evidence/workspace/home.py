@@ -6,7 +6,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from evidence.packet.snapshot import stamp
+from evidence.packet.snapshot import maybe_lstat, stamp
+from evidence.workspace.copy import clock
 from evidence.workspace.layer import delete, is_folder, listing
 
 
@@ -16,18 +17,25 @@ class Home:
         self.saved: str | None = None
         """A copy of the checkpoint, which never changes. None if it is empty."""
         self._state: dict[str, int] = {}
+        self._settled: list[tuple[int, int]] = []
         self.restore()
 
     def checkpoint(self) -> None:
-        self._state = self._look()
+        if is_folder(self.folder):
+            os.chmod(self.folder, stat.S_IMODE(self._mode))
+        self._state, self._settled = self._look(), []
         if len(self._state) > 2:
             self.saved = f"{self.folder}-saved"
             _copy(self.folder, self.saved)
 
     def reset(self) -> bool:
         """Go back to the checkpoint, if anything was touched. Returns whether it was."""
+        if self._settled and self._stamps() == self._settled:
+            return False
         if touched := self._look() != self._state:
             self.restore()
+        else:
+            self._settle()
         return touched
 
     def restore(self) -> None:
@@ -36,7 +44,8 @@ class Home:
             _copy(self.saved, self.folder)
         for name in ("home", "tmp"):
             os.makedirs(f"{self.folder}/{name}", exist_ok=True)
-        self._state = self._look()
+        self._mode = os.lstat(self.folder).st_mode
+        self._state, self._settled = self._look(), []
 
     def saved_bytes(self) -> Iterator[bytes]:
         """What each file and link of the checkpoint holds."""
@@ -46,8 +55,18 @@ class Home:
             elif stat.S_ISREG(status.st_mode):
                 yield Path(path).read_bytes()
 
+    def _settle(self) -> None:
+        """Once the clock has moved on, a write must change a stamp: no folder need be listed."""
+        tick, stamps = clock(os.path.dirname(self.folder)), self._stamps()
+        self._settled = stamps if all(changed < tick for changed, _ in stamps) else []
+
+    def _stamps(self) -> list[tuple[int, int]]:
+        statuses = map(maybe_lstat, (self.folder, *self._state))
+        return [(status.st_ctime_ns, status.st_ino) if status else (0, 0) for status in statuses]
+
     def _look(self) -> dict[str, int]:
-        if not is_folder(self.folder):
+        top = maybe_lstat(self.folder)
+        if top is None or top.st_mode != self._mode:
             return {}
         return {
             path: status.st_mode if stat.S_ISDIR(status.st_mode) else stamp(status)

@@ -44,10 +44,14 @@ def _processes() -> frozenset[str]:
 def _is_newest(pid: int) -> bool:
     """Whether no process was made after this one."""
     try:
-        with open("/proc/loadavg", "rb", buffering=0) as load:
-            return load.read(256).endswith(b" %d\n" % pid)
+        return os.pread(_load_average(), 256, 0).endswith(b" %d\n" % pid)
     except OSError:
         return False
+
+
+@functools.cache
+def _load_average() -> int:
+    return os.open("/proc/loadavg", os.O_RDONLY)
 
 
 def _strays(mark: str, earlier: frozenset[str]) -> Iterator[int]:

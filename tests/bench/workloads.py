@@ -20,6 +20,8 @@ def scratch():
     """A folder for projects, and a data folder of its own for the signing keys."""
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         os.environ["XDG_DATA_HOME"] = f"{folder}/data"
+        # As in an installed package, and for the peers too.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         yield Path(folder)
 
 

@@ -138,3 +138,16 @@ def test_the_tool_is_pinned_and_compared_with_its_sources(project, isolation):
     assert "older than" not in str(view.run.limitations)
     os.utime(tool, (1, 1))
     assert "older than its source scenarios/demo/b/name" in str(project.run().run.limitations)
+
+
+def test_a_home_that_was_long_untouched_is_still_put_back(project, isolation):
+    look = "cat ~/deep/kept; ls -A ~ ~/deep ~/../tmp; ls -ld ~/.. | cut -c1-10"
+    spoil = ["echo new > ~/deep/kept", "touch ~/../tmp/x", "chmod 711 ~/..", "rm -r ~/deep"]
+    scripts = [script for one in spoil for script in (f"sleep 0.02; {look}", look, one, look)]
+    scenarios = [{"id": f"s{n}", "command": sh(script)} for n, script in enumerate(scripts)]
+    setup = sh("mkdir ~/deep; echo old > ~/deep/kept")
+    project.suite("demo", scenarios, kind="command", setup=setup)
+    view = project.run(isolation)
+    assert view.run.status == "passed"
+    seen = {one(view, f"s{n}").details.preview for n, s in enumerate(scripts) if look in s}
+    assert [text[:3] for text in seen] == ["old"]

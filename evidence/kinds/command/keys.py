@@ -57,6 +57,8 @@ def _not_negative(_: Any, attribute: Any, value: float | None) -> None:
 
 
 def _json_only(_: Any, attribute: Any, table: Table) -> None:
+    if not table:
+        return
     try:
         json.dumps(table, allow_nan=False)
     except (TypeError, ValueError) as error:

@@ -54,6 +54,8 @@ class Places:
         keys, access = self._spec.keys, self._spec.access
         said = repr((keys.command or keys.mcp, keys.setup, keys.args, keys.env))
         named = [self._folders[name] for name in ("suite", "project") if f"{{{name}}}" in said]
+        if not named and not access.env:
+            return access
         env = {name: self._fill_text(value) for name, value in access.env.items()}
         return attrs.evolve(access, env=env, read=(*access.read, *named))
 

@@ -75,7 +75,7 @@ def _case(keys: QuestionKeys, place: Place, fixture: FixtureKeys | None) -> Case
     spec = Spec(
         id=prefix + keys.id,
         keys=keys,
-        suite=str(place.folder.resolve()),
+        suite=_suite_folder(place),
         access=keys.access(place),
         fixture=fixture,
         folder=_folder(fixture, place) if fixture else None,
@@ -87,6 +87,11 @@ def _case(keys: QuestionKeys, place: Place, fixture: FixtureKeys | None) -> Case
     if fixture and fixture.pin is not None:
         defining["pin"] = fixture.pin
     return Case(spec.id, spec, defining if applies else {"fixtures": False})
+
+
+def _suite_folder(place: Place) -> str:
+    first = next(iter(place.earlier.values()), None)
+    return first.suite if isinstance(first, Spec) else str(place.folder.resolve())
 
 
 def _overridden(place: Place, override: Table) -> Table:
