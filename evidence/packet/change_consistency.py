@@ -6,6 +6,7 @@ improve between releases, so it is not repeated here.
 
 import functools
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, TypeVar
 
@@ -20,6 +21,7 @@ from evidence.packet.inventory import Entry, Inventory, inventory_file
 
 T = TypeVar("T")
 Rows = dict[bytes, bytes]
+_FEW = 64
 _ANY_ENTRY = Entry("file", False, 0, None)
 
 
@@ -45,8 +47,8 @@ class ChangeChecks:
     def __init__(self, files: Files) -> None:
         self._files = files
         # Scenarios of one suite share their before state.
-        self._rows = functools.lru_cache(maxsize=4)(
-            lambda digest: _rows(files.read(inventory_file(digest)))
+        self._inventory = functools.lru_cache(maxsize=4)(
+            lambda digest: files.read(inventory_file(digest))
         )
 
     def problems(self, record: Record) -> Iterator[str]:
@@ -95,7 +97,8 @@ class ChangeChecks:
             yield "files changed, but there is no diff, and no finding that withholds it"
 
     def _states(self, record: Record, changes: Sequence[Change]) -> Iterator[str]:
-        before, after = (self._rows(record.inventories[role]) for role in ("before", "after"))
+        states = [self._inventory(record.inventories[role]) for role in ("before", "after")]
+        before, after = _rows_that_matter(states, changes)
         gone = {c.path for c in changes if c.after is None or c.after.type == "directory"}
         derived = before | _rows(Inventory({}).changed_by(changes).data)
         for key in _rows(Inventory(dict.fromkeys(gone, _ANY_ENTRY)).data):
@@ -166,8 +169,23 @@ def _plainly_failed(proof: Proof) -> bool:
 
 def _rows(inventory: bytes) -> Rows:
     """Its lines, by the part that holds the path. Far quicker than parsing a large tree's."""
-    parts = (line.partition(b',"type":') for line in inventory.split(b"\n")[1:-2] if line)
+    return _by_path(inventory.split(b"\n")[1:-2])
+
+
+def _by_path(lines: Iterable[bytes]) -> Rows:
+    parts = (line.partition(b',"type":') for line in lines if line)
     return {key: rest.removesuffix(b",") for key, _, rest in parts}
+
+
+def _rows_that_matter(states: Sequence[bytes], changes: Sequence[Change]) -> list[Rows]:
+    """Only the changed paths' rows, if they are few and every other byte is the same in both."""
+    if 0 < len(changes) <= _FEW:
+        keys = _rows(Inventory({change.path: _ANY_ENTRY for change in changes}).data)
+        row = re.compile(rb'\n((?:%b),"type":.*)' % b"|".join(map(re.escape, keys)))
+        before, after = map(row.split, states)
+        if b"".join(before[::2]) == b"".join(after[::2]):
+            return [_by_path(before[1::2]), _by_path(after[1::2])]
+    return [_rows(state) for state in states]
 
 
 def _named(keys: Iterable[bytes]) -> str:

@@ -1,7 +1,6 @@
 """Which files of a folder are its source."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import frozen
@@ -65,21 +64,24 @@ def list_source(root: Path, exclusions: Exclusions) -> list[str]:
 
 
 def list_without_git(root: Path, exclusions: Exclusions) -> list[str]:
-    return exclusions.keep(root, list(_walk(str(root), "")), tracked=False)
+    return exclusions.keep(root, _walk(root), tracked=False)
 
 
-def _walk(folder: str, prefix: str) -> Iterator[str]:
-    with os.scandir(folder) as listing:
-        entries = list(listing)
-    if prefix and any(entry.name == ".gitignore" and _marks_output(entry) for entry in entries):
-        return
-    for entry in entries:
-        if entry.name == ".git":
+def _walk(root: Path) -> list[str]:
+    files: list[str] = []
+    folders = [""]
+    for prefix in folders:
+        with os.scandir(f"{root}/{prefix}") as listing:
+            entries = {entry.name: entry for entry in listing}
+        if prefix and ".gitignore" in entries and _marks_output(entries[".gitignore"]):
             continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(entry.path, f"{prefix}{entry.name}/")
-        else:
-            yield prefix + entry.name
+        entries.pop(".git", None)
+        for name, entry in entries.items():
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(f"{prefix}{name}/")
+            else:
+                files.append(prefix + name)
+    return files
 
 
 def _marks_output(entry: os.DirEntry[str]) -> bool:
