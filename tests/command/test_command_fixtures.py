@@ -151,3 +151,13 @@ def test_a_home_that_was_long_untouched_is_still_put_back(project, isolation):
     assert view.run.status == "passed"
     seen = {one(view, f"s{n}").details.preview for n, s in enumerate(scripts) if look in s}
     assert [text[:3] for text in seen] == ["old"]
+
+
+def test_commands_end_and_time_out_where_there_is_no_pidfd(project, monkeypatch):
+    monkeypatch.delattr(os, "pidfd_open", raising=False)
+    scripts = {"late": "echo said; exec >&- 2>&-; sleep 0.1; exit 4", "hangs": "sleep 60"}
+    scenarios = [{"id": name, "command": sh(script)} for name, script in scripts.items()]
+    scenarios[1]["timeout"] = 0.2
+    project.suite("demo", scenarios, kind="command", expect_exit=4, expect_contains="said")
+    view = project.run()
+    assert [verdict(one(view, name)) for name in scripts] == [("clean",), ("error", "timeout")]
