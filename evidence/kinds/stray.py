@@ -27,8 +27,9 @@ def stray_write(
     seen = tree.observe()
     changes = without_caches(seen, tree.inventory, caches)
     tree.keep(changes)
-    problems = follow_diff(workspace, make_diff(workspace, changes), changes, undo=True, seen=seen)
-    problems += [change.path for change in tree.observe()]
+    diff = make_diff(workspace, changes)
+    problems, left = follow_diff(workspace, diff, changes, undo=True, seen=seen)
+    problems += [change.path for change in left]
     workspace.restored = not problems
     findings = [done.error] if done.error else []
     findings += [Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in problems]

@@ -89,24 +89,28 @@ def follow_diff(
     *,
     undo: bool = False,
     seen: tuple[Change, ...] | None = None,
-) -> list[str]:
+    thorough: bool = False,
+) -> tuple[list[str], tuple[Change, ...]]:
     """Go from one side of the changes to the other: bytes by the diff, the rest by the list.
 
-    `seen` is how the tree was just observed. Returns what went wrong.
+    `seen` is how the tree was just observed. Returns what went wrong, and how it is observed now.
     """
     tree = workspace.tree
     start, goal = (changes, ()) if undo else ((), changes)
     steps = [change.reversed() for change in changes] if undo else list(changes)
     tree.reset([*start, *_opening(steps, tree), *_clearing(steps)], seen)
     if diff and (done := apply_patch(workspace, diff, *(["-R"] if undo else []))).exit_code != 0:
-        return [f"git apply: {done.error.message if done.error else done.last_words}"]
-    seen = tree.observe()
+        said = done.error.message if done.error else done.last_words
+        return [f"git apply: {said}"], tree.observe(thorough=thorough)
+    seen = tree.observe(thorough=thorough)
     reached, wanted = (
         {change.path: change.blob(change.after) for change in side if change.in_diff}
         for side in (seen, goal)
     )
-    tree.reset(goal, seen)
-    return sorted({path for path, _ in reached.items() ^ wanted.items()})
+    if seen != tuple(goal):
+        tree.reset(goal, seen)
+        seen = tree.observe(thorough=thorough)
+    return sorted({path for path, _ in reached.items() ^ wanted.items()}), seen
 
 
 def _opening(steps: Sequence[Change], tree: Tree) -> Iterator[Change]:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from evidence.packet.snapshot import maybe_lstat
 from evidence.workspace.source import Source
 
-_BATCH = 100
+_BATCH = 16
+_WAITING = 32
 
 Touched = dict[str, os.stat_result | None]
 """Paths that may differ from the source, with their status in the layer. None: not there."""
@@ -80,23 +82,23 @@ def delete(path: str) -> None:
                     (below if entry.is_dir(follow_symlinks=False) else files).append(entry.path)
         if below:
             levels.append(below)
-    # Some file systems wait for the disk to forget each file, so it pays to have many waiting.
-    for_each(os.unlink, files, threads=32)
+    _remove_all(os.unlink, files)
     for level in reversed(levels):
-        for_each(os.rmdir, level, threads=32)
+        _remove_all(os.rmdir, level)
 
 
-def for_each(act: Callable[[str], object], paths: Sequence[str], *, threads: int) -> None:
-    """On threads, if there are many. All have stopped when this returns or raises."""
+def _remove_all(remove: Callable[[str], None], paths: Sequence[str]) -> None:
+    """Some file systems wait for the disk to forget each file: then it pays to have many wait."""
 
     def batch(start: int) -> None:
         for path in paths[start : start + _BATCH]:
-            act(path)
+            remove(path)
 
-    if len(paths) <= _BATCH:
-        return batch(0)
-    pool = ThreadPoolExecutor(threads)
-    try:
-        list(pool.map(batch, range(0, len(paths), _BATCH)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    starts = iter(range(0, len(paths), _BATCH))
+    begun, worked = time.monotonic(), time.thread_time()
+    # Where nothing waits, threads would only queue for Python's lock.
+    for start in starts:
+        batch(start)
+        if time.monotonic() - begun > 0.02 + 3 * (time.thread_time() - worked):
+            with ThreadPoolExecutor(_WAITING) as pool:
+                list(pool.map(batch, starts))

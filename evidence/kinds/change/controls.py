@@ -45,9 +45,10 @@ def plant(fault: Fault, spec: Spec, first: Measurement, lab: Lab) -> Measurement
 def _replay(steps: Trial, first: Measurement) -> None:
     changes = load(first.files["changes.json"], Changes, "changes.json").changes
     steps.diff = first.files.get("proposed.diff", b"")
-    if problems := follow_diff(steps.workspace, steps.diff, changes, seen=()):
+    problems, seen = follow_diff(steps.workspace, steps.diff, changes, seen=())
+    if problems:
         steps.findings.append(Finding(Rule.DIFF_FAILED, f"can't replay the diff: {some(problems)}"))
-    steps.observe(thorough=False)
+    steps.observe(seen)
 
 
 def _canary(

@@ -108,8 +108,8 @@ class Trial:
             self.findings.append(done.error)
             self.halted = True
 
-    def observe(self, *, thorough: bool = True) -> bool:
-        self.seen = self.tree.observe(thorough=thorough)
+    def observe(self, seen: tuple[Change, ...] | None = None) -> bool:
+        self.seen = self.tree.observe(thorough=True) if seen is None else seen
         changes = without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
         size = sum(node.size for c in changes for node in (c.before, c.after) if node)
         if size > CHANGE_LIMIT:
@@ -182,7 +182,8 @@ class Trial:
         self.diff = make_diff(self.workspace, self.changes)
         if self.diff and not self._leaks:
             self.files["proposed.diff"] = self.diff
-        if problems := follow_diff(self.workspace, self.diff, self.changes, seen=self.seen):
+        problems, _ = follow_diff(self.workspace, self.diff, self.changes, seen=self.seen)
+        if problems:
             message = f"the diff does not give the changed tree: {some(problems)}"
             self.findings.append(Finding(Rule.DIFF_FAILED, message))
         return not problems
@@ -206,8 +207,9 @@ class Trial:
             )
 
     def roll_back(self, *, thorough: bool = True, seen: tuple[Change, ...] | None = None) -> None:
-        problems = follow_diff(self.workspace, self.diff, self.changes, undo=True, seen=seen)
-        left = self.tree.observe(thorough=thorough)
+        problems, left = follow_diff(
+            self.workspace, self.diff, self.changes, undo=True, seen=seen, thorough=thorough
+        )
         restored = self.tree.inventory.changed_by(left)
         problems += [change.path for change in left if change.path not in problems]
         self.rolled_back = not problems
