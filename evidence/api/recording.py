@@ -62,7 +62,9 @@ class Recording:
         ):
             kept = KeptAnswers(writer.add)
             page = StoredPage(kept.add)
-            execution = Execution(lab, page.add, self.progress)
+            execution = Execution(
+                lab, page.add, lambda record: writer.put(record.file, dump(record)), self.progress
+            )
             source = describe_source(lab, self.pr_number, self.base)
             execution.store_inventory(lab.source(lab.project).snapshot.inventory)
             with self._measuring(lab, plans, execution.limitations) as measure_all:
@@ -72,8 +74,6 @@ class Recording:
                     self.project, baseline, records, page.add
                 )
             run = self._summary(lab, plans, records, source, started, execution.limitations)
-            for record in records:
-                writer.add(record.file, dump(record))
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
             diffs = kept.diffs(records)
@@ -114,9 +114,9 @@ class Recording:
 
     def _measuring(
         self, lab: Lab, plans: Sequence[SuitePlan], limitations: list[str]
-    ) -> contextlib.AbstractContextManager[MeasureAll]:
+    ) -> contextlib.AbstractContextManager[MeasureAll | None]:
         if self.cluster is None:
-            return locally(lab, self.jobs)
+            return locally(lab, self.jobs) if self.jobs > 1 else contextlib.nullcontext()
         from evidence.runner.cluster import on_cluster
 
         return on_cluster(self.cluster, lab, self.jobs, plans, limitations)

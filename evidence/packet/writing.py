@@ -75,6 +75,19 @@ class PacketWriter:
             self._scribe.write(name, data)
         self._subjects[name] = digest
 
+    def put(self, name: str, data: bytes) -> None:
+        """Add a file, or replace one and keep its place in the order."""
+        if name not in self._subjects:
+            self.add(name, data)
+            return
+        with writing_to(self._out_dir):
+            self._scribe.finish()
+            self._bytes -= (self._partial / name).stat().st_size
+            (self._partial / name).unlink()
+            self._require_room(len(data), self._named)
+            self._scribe.write(name, data)
+        self._subjects[name] = sha256(data)
+
     def seal(self, sign: Sign) -> Path:
         statement = Statement(
             subjects=self._subjects, predicate_type=layout.PACKET_TYPE, predicate=layout.PREDICATE

@@ -1,6 +1,7 @@
 """Plans in, records out."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,10 +17,11 @@ from evidence.model.verdicts import settle
 from evidence.packet.inventory import Inventory, inventory_file
 from evidence.runner import comparison
 from evidence.runner.controls import run_control
-from evidence.runner.measuring import Measured, measure
+from evidence.runner.measuring import Measured, begin, measure
 from evidence.runner.plan import SuitePlan, under_contract
 from evidence.runner.suites import Scenario
 from evidence.workspace.lab import Lab
+from evidence.workspace.meanwhile import meanwhile
 
 Progress = Callable[[int, int, str], None]
 """Told how many records are done, how many there will be, and what is running."""
@@ -45,17 +47,23 @@ def locally(lab: Lab, jobs: int) -> Iterator[MeasureAll]:
 
 class Execution:
     def __init__(
-        self, lab: Lab, store: Callable[[str, bytes], None], progress: Progress | None
+        self,
+        lab: Lab,
+        store: Callable[[str, bytes], None],
+        keep: Callable[[Record], None],
+        progress: Progress | None,
     ) -> None:
+        """`keep` is given each record in order, and again if it is amended at the end."""
         self.limitations: list[str] = []
-        self._lab, self._store = lab, store
+        self._lab, self._store, self._keep = lab, store, keep
         self._progress = progress or (lambda *_: None)
         self._records: list[tuple[Record, Sequence[str]]] = []
         self._stored: set[str] = set()
         self._total = 0
         lab.say = self._starting
 
-    def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll) -> tuple[Record, ...]:
+    def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll | None) -> tuple[Record, ...]:
+        """Without `measure_all`, scenarios are measured here, one after another."""
         self._total = sum(
             len(plan.selected) + len(plan.absent) + len(CONTROLS) * bool(plan.selected)
             for plan in plans
@@ -63,40 +71,66 @@ class Execution:
         for plan in plans:
             self._run_suite(plan, measure_all)
         self._starting("checking that the source is untouched")
-        return tuple(map(settle, self._with_source_checked()))
+        return tuple(self._with_source_checked())
 
     def store_inventory(self, inventory: Inventory) -> None:
         if inventory.digest not in self._stored:
             self._stored.add(inventory.digest)
             self._store(inventory_file(inventory.digest), inventory.data)
 
-    def _run_suite(self, plan: SuitePlan, measure_all: MeasureAll) -> None:
+    def _run_suite(self, plan: SuitePlan, measure_all: MeasureAll | None) -> None:
         suite, clean = plan.suite, list[Measured]()
-        results = iter(measure_all(plan.selected))
-        for scenario in plan.selected:
-            self._starting(f"{suite.name}/{scenario.id}")
-            measured = next(results)
-            found = measured.measurement
-            is_clean = outcome_of(found.findings, found.skip_reason is not None) is Outcome.CLEAN
-            if is_clean and len(clean) < _KEPT_FOR_CONTROLS:
-                clean.append(measured)
-            required = plan.required.get(scenario.id)
-            record = under_contract(measured.record(suite.name), scenario, required)
-            if plan.baseline and scenario.id in plan.baseline.scenarios:
-                record = comparison.compare(record, plan.baseline.scenarios[scenario.id])
-            elif plan.baseline:
-                record = attrs.evolve(record, notes=(*record.notes, "new: not in the baseline"))
-            self._add(record, found, kind_named(scenario.kind).inputs(scenario.spec))
-        self._records += [(record, ()) for record in plan.absent]
+        take = functools.partial(self._take, plan, clean)
+        if measure_all is None:
+            self._in_turn(plan, take)
+        else:
+            results = iter(measure_all(plan.selected))
+            for scenario in plan.selected:
+                self._starting(f"{suite.name}/{scenario.id}")
+                take(next(results))
+        for record in plan.absent:
+            self._add(record, Measurement(), ())
         for name in CONTROLS if plan.selected else ():
             self._starting(f"{suite.name}/{name}")
             self._add(*run_control(name, suite, clean, self._lab), ())
+
+    def _in_turn(self, plan: SuitePlan, take: Callable[[Measured], None]) -> None:
+        """A quick scenario is graded and stored while the next one's command runs."""
+        unfinished: list[Callable[[], Measured]] = []
+
+        def catch_up() -> None:
+            if unfinished:
+                take(unfinished.pop()())
+
+        for scenario in plan.selected:
+            self._starting(f"{plan.suite.name}/{scenario.id}")
+            begun = meanwhile(catch_up, functools.partial(begin, scenario, self._lab))
+            if isinstance(begun, Measured):
+                take(begun)
+            else:
+                unfinished.append(begun)
+        catch_up()
+
+    def _take(self, plan: SuitePlan, clean: list[Measured], measured: Measured) -> None:
+        scenario, found = measured.scenario, measured.measurement
+        is_clean = outcome_of(found.findings, found.skip_reason is not None) is Outcome.CLEAN
+        if is_clean and len(clean) < _KEPT_FOR_CONTROLS:
+            clean.append(measured)
+        required = plan.required.get(scenario.id)
+        record = under_contract(measured.record(plan.suite.name), scenario, required)
+        if plan.baseline and scenario.id in plan.baseline.scenarios:
+            record = comparison.compare(record, plan.baseline.scenarios[scenario.id])
+        elif plan.baseline:
+            record = attrs.evolve(record, notes=(*record.notes, "new: not in the baseline"))
+        self._add(record, found, kind_named(scenario.kind).inputs(scenario.spec))
 
     def _starting(self, label: str) -> None:
         self._progress(len(self._records), self._total, label)
 
     def _add(self, record: Record, found: Measurement, inputs: Sequence[str]) -> None:
+        record = settle(record)
         self._records.append((record, inputs))
+        self._keep(record)
         self.limitations += found.limitations
         for inventory in found.inventories.values():
             self.store_inventory(inventory)
@@ -114,6 +148,9 @@ class Execution:
                 for root in (inputs if changed else ())
                 for path in changed.get(Path(root), ())[:20]
             ]
-            yield (
-                attrs.evolve(record, findings=(*record.findings, *findings)) if findings else record
-            )
+            if findings:
+                amended = settle(attrs.evolve(record, findings=(*record.findings, *findings)))
+                self._keep(amended)
+                yield amended
+            else:
+                yield record

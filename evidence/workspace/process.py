@@ -17,6 +17,7 @@ from attrs import field, frozen
 
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.interrupts import uninterrupted
+from evidence.workspace.meanwhile import do_chore
 from evidence.workspace.output import OUTPUT_LIMIT, Capture, Output, Secrets
 from evidence.workspace.strays import MARK, bystanders, kill, stop_strays
 
@@ -104,10 +105,12 @@ def execute(
         except (OSError, ValueError) as cause:
             problem = f"`{name}` can't start: {cause}"
             return Finished(None, error=Finding(Rule.MISSING_TOOL, problem))
+        do_chore()
+        deadline = time.monotonic() + timeout
         while (code := process.exit_code() if streams.read(process.ending) else None) is None:
             if cancelled.is_set():
                 raise KeyboardInterrupt
-            if time.monotonic() >= started + timeout or (dialogue and dialogue.over.is_set()):
+            if time.monotonic() >= deadline or (dialogue and dialogue.over.is_set()):
                 break
             if endless := _printed(captures, dialogue) > OUTPUT_LIMIT:
                 break
