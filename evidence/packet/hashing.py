@@ -1,23 +1,16 @@
-"""Looking at many files. Threads would queue for Python's lock, so processes share a long list.
+"""Hashing files, and noting their status. A job for `packet.shares`."""
 
-Each runs this file as a script, with the standard library alone: it starts in milliseconds, and
-unlike a fork it is safe in a program that has threads.
-"""
-
-import contextlib
 import hashlib
 import marshal
 import os
 import stat
 import sys
 import threading
-from collections.abc import Callable
 
 LARGE = 1 << 20
 """From this size on, a file is hashed on a thread."""
-FILES_PER_PROCESS = 4000
 
-_CORES = min(os.cpu_count() or 1, 8)
+_THREADS = min(2 * (os.cpu_count() or 1), 8)
 _CHUNK = 1 << 18
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
@@ -45,54 +38,8 @@ def _hash_rest(descriptor: int, start: bytes) -> str:
     return digest.hexdigest()
 
 
-def look(root: str, paths: list[str], *, hashing: bool) -> list[Sight | None]:
+def look(paths: list[str], root: str, hashing: bool) -> list[Sight | None]:
     """What is at each of these paths, if anything. Never opens a link or a pipe."""
-    if _processes(paths) == 1:
-        return _look(root, paths, hashing)
-    with contextlib.ExitStack() as meanwhile:
-        return begin_look(root, paths, meanwhile, hashing=hashing)()
-
-
-def begin_look(
-    root: str, paths: list[str], meanwhile: contextlib.ExitStack, *, hashing: bool
-) -> Callable[[], list[Sight | None]]:
-    """Start a `look` in other processes, which end with `meanwhile`. Call the result to wait."""
-    import subprocess
-    import tempfile
-
-    count, helpers = _processes(paths), []
-    for share in range(count):
-        # Not a pipe, which would keep this process waiting until the other has started.
-        with tempfile.TemporaryFile() as task:
-            task.write(marshal.dumps((root, paths[share::count], hashing)))
-            task.seek(0)
-            command = [sys.executable, "-I", "-S", __file__]
-            helper = subprocess.Popen(
-                command, stdin=task, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-            )
-        helpers.append(meanwhile.enter_context(helper))
-        meanwhile.callback(helper.kill)
-
-    def wait() -> list[Sight | None]:
-        sights: list[Sight | None] = [None] * len(paths)
-        for share, helper in enumerate(helpers):
-            answer, _ = helper.communicate()
-            # Whatever stopped a helper is met again here, where it can be raised.
-            sights[share::count] = (
-                _look(root, paths[share::count], hashing)
-                if helper.returncode
-                else marshal.loads(answer)
-            )
-        return sights
-
-    return wait
-
-
-def _processes(paths: list[str]) -> int:
-    return max(1, min(len(paths) // FILES_PER_PROCESS, _CORES))
-
-
-def _look(root: str, paths: list[str], hashing: bool) -> list[Sight | None]:
     sights: list[Sight | None] = []
     user, group = os.geteuid(), os.getegid()
     folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
@@ -142,7 +89,7 @@ def _hash_large(root: str, paths: list[str], sights: list[Sight | None]) -> None
             errors.append(error)
 
     # Importing a thread pool would take as long as starting this process did.
-    threads = [threading.Thread(target=work, daemon=True) for _ in large[: 2 * _CORES]]
+    threads = [threading.Thread(target=work, daemon=True) for _ in large[:_THREADS]]
     try:
         for thread in threads:
             thread.start()
@@ -155,4 +102,4 @@ def _hash_large(root: str, paths: list[str], sights: list[Sight | None]) -> None
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(marshal.dumps(_look(*marshal.loads(sys.stdin.buffer.read()))))
+    sys.stdout.buffer.write(marshal.dumps(look(*marshal.loads(sys.stdin.buffer.read()))))

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from evidence.model import limits
 from evidence.model.errors import InvalidInput
-from evidence.packet.hashing import Sight, begin_look, look
+from evidence.packet.hashing import Sight, look
 from evidence.packet.listing import Exclusions
+from evidence.packet.shares import begin, shared
 
 Listing = Callable[[Path, Exclusions], list[str]]
 
@@ -33,10 +34,11 @@ class Sighting:
         self._listing, self._hashing = listing, hashing
         self._count = 0
         self._paths = self._list(root)
+        job = look, self._paths, str(root), hashing
         self._sights = (
-            functools.partial(look, str(root), self._paths, hashing=hashing)
+            functools.partial(shared, *job, files=len(self._paths))
             if meanwhile is None
-            else begin_look(str(root), self._paths, meanwhile, hashing=hashing)
+            else begin(meanwhile, *job, files=len(self._paths))
         )
 
     def __fspath__(self) -> str:
@@ -54,7 +56,7 @@ class Sighting:
                 elif os.path.lexists(f"{self.root}/{prefix}{path}/.git"):
                     inner = self.root / prefix / path
                     names = self._list(inner)
-                    seen = look(str(inner), names, hashing=self._hashing)
+                    seen = shared(look, names, str(inner), self._hashing, files=len(names))
                     found.append((f"{prefix}{path}/", names, seen))
 
     def _list(self, folder: Path) -> list[str]:

@@ -4,10 +4,13 @@ import os
 import stat
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from evidence.packet.hashing import look, stamp
+from evidence.packet.hashing import Sight, look, stamp
+from evidence.packet.shares import shared
 from evidence.packet.snapshot import maybe_lstat
+from evidence.workspace.copying import copy_files
 from evidence.workspace.layer import Layer, Touched, allowed, delete, is_folder, listing
 from evidence.workspace.source import Source
 
@@ -20,7 +23,7 @@ class CopyLayer(Layer):
         self._seen_at = seen_at
         self._stamps: dict[str, int] = {}
         os.mkdir(folder)
-        self._copy("")
+        self._copy()
         # A write in the same clock tick as the copy would leave the same stamp.
         copied = clock(folder)
         while clock(folder) == copied:
@@ -30,8 +33,8 @@ class CopyLayer(Layer):
         touched: Touched = {}
         missing, folders = dict(self._stamps), [""]
         for prefix in folders:
-            for entry, status in listing(f"{self.folder}/{prefix}"):
-                path = prefix + entry.name
+            for name, status in listing(f"{self.folder}/{prefix}"):
+                path = prefix + name
                 if path == _OBJECTS:
                     continue
                 if missing.pop(path, None) != _stamp(status):
@@ -51,7 +54,7 @@ class CopyLayer(Layer):
         ]
         return {
             path: maybe_lstat(f"{self.folder}/{path}")
-            for path, sight in zip(paths, look(self.folder, paths, hashing=True), strict=True)
+            for path, sight in self._look(paths, hashing=True)
             if sight is None or sight[-1] != entries[path].sha256
         }
 
@@ -71,36 +74,50 @@ class CopyLayer(Layer):
             with allowed(os.path.dirname(full), 0o700):
                 os.mkdir(full)
 
-    def _copy(self, prefix: str) -> None:
+    def _look(self, paths: list[str], *, hashing: bool) -> Iterator[tuple[str, Sight | None]]:
+        return zip(paths, shared(look, paths, self.folder, hashing, files=len(paths)), strict=True)
+
+    def _copy(self) -> None:
+        files: list[tuple[str, list[str]]] = []
+        modes: dict[str, int] = {}
+        self._copy_all_but_files("", files, modes)
+        paths = [folder + name for folder, names in files for name in names]
+        shared(copy_files, files, self.source.root, self.folder, files=len(paths))
+        self._stamps = {path: seen[0] for path, seen in self._look(paths, hashing=False) if seen}
+        # Last, and deepest first, because a folder's mode may forbid filling it.
+        for path, mode in modes.items():
+            if not stat.S_ISLNK(mode):
+                os.chmod(f"{self.folder}/{path}", stat.S_IMODE(mode))
+            self._stamps[path] = _stamp(os.lstat(f"{self.folder}/{path}"))
+
+    def _copy_all_but_files(
+        self, prefix: str, files: list[tuple[str, list[str]]], modes: dict[str, int]
+    ) -> None:
         with os.scandir(f"{self.source.root}/{prefix}") as entries:
             found = [entry for entry in entries if prefix + entry.name not in self.source.omitted]
+        names: list[str] = []
+        files.append((prefix, names))
         for entry in found:
-            path = prefix + entry.name
-            try:
-                if status := self._copy_one(entry, path, f"{self.folder}/{path}"):
-                    self._stamps[path] = _stamp(status)
-            except (PermissionError, FileNotFoundError):
-                # What git ignores may be unreadable, or come and go; the snapshot guards the rest.
-                delete(f"{self.folder}/{path}")
-
-    def _copy_one(self, entry: os.DirEntry[str], path: str, to: str) -> os.stat_result | None:
-        if entry.is_file(follow_symlinks=False):
-            return _copy_file(entry.path, to)
-        mode = entry.stat(follow_symlinks=False).st_mode
-        if path == _OBJECTS:
-            return None
-        if stat.S_ISLNK(mode):
-            os.symlink(moved(os.readlink(entry.path), self.source.root, self._seen_at), to)
-            return os.lstat(to)
-        if stat.S_ISDIR(mode):
-            os.mkdir(to)
-            self._copy(f"{path}/")
-        elif stat.S_ISFIFO(mode):
-            os.mkfifo(to)
-        else:
-            return None
-        os.chmod(to, stat.S_IMODE(mode))
-        return os.lstat(to)
+            if entry.is_file(follow_symlinks=False):
+                names.append(entry.name)
+            elif (path := prefix + entry.name) != _OBJECTS:
+                to = f"{self.folder}/{path}"
+                try:
+                    mode = entry.stat(follow_symlinks=False).st_mode
+                    if stat.S_ISDIR(mode):
+                        os.mkdir(to)
+                        self._copy_all_but_files(f"{path}/", files, modes)
+                    elif stat.S_ISLNK(mode):
+                        target = os.readlink(entry.path)
+                        os.symlink(moved(target, self.source.root, self._seen_at), to)
+                    elif stat.S_ISFIFO(mode):
+                        os.mkfifo(to)
+                    else:
+                        continue
+                    modes[path] = mode
+                except (PermissionError, FileNotFoundError):
+                    # What git ignores may be unreadable, or come and go.
+                    delete(to)
 
 
 def moved(path: str, old: str, new: str) -> str:
@@ -137,21 +154,3 @@ def borrow_objects(objects: Path, lender: str) -> None:
 
 def _stamp(status: os.stat_result) -> int:
     return status.st_mode if stat.S_ISDIR(status.st_mode) else stamp(status)
-
-
-def _copy_file(origin: str, to: str) -> os.stat_result:
-    reader = os.open(origin, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        status = os.fstat(reader)
-        writer = os.open(to, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        try:
-            while chunk := os.read(reader, 1 << 17):
-                while chunk:
-                    chunk = chunk[os.write(writer, chunk) :]
-            os.fchmod(writer, stat.S_IMODE(status.st_mode))
-            os.utime(writer, ns=(status.st_atime_ns, status.st_mtime_ns))
-            return os.fstat(writer)
-        finally:
-            os.close(writer)
-    finally:
-        os.close(reader)

@@ -77,10 +77,10 @@ class Home:
 def _walk(top: str) -> Iterator[tuple[str, os.stat_result]]:
     folders = [top]
     for folder in folders:
-        for entry, status in listing(folder):
-            yield entry.path, status
+        for name, status in listing(folder):
+            yield f"{folder}/{name}", status
             if stat.S_ISDIR(status.st_mode):
-                folders.append(entry.path)
+                folders.append(f"{folder}/{name}")
 
 
 def _copy(origin: str, to: str) -> None:

@@ -38,12 +38,17 @@ class Layer(ABC):
         """Leave the path free for a file to be made in the layer."""
 
 
-def listing(folder: str) -> list[tuple[os.DirEntry[str], os.stat_result]]:
-    with os.scandir(folder) as entries:
-        found = [(entry, entry.stat(follow_symlinks=False)) for entry in entries]
-    for entry, status in found:
-        if stat.S_ISDIR(status.st_mode) and status.st_mode & 0o500 != 0o500:
-            os.chmod(entry.path, stat.S_IMODE(status.st_mode) | 0o700)
+def listing(folder: str) -> list[tuple[str, os.stat_result]]:
+    """Each name with its status. A folder that its owner may not enter is opened."""
+    # Asked from their folder, the kernel needn't walk down a long path for each.
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        found = [(name, os.lstat(name, dir_fd=descriptor)) for name in os.listdir(descriptor)]
+    finally:
+        os.close(descriptor)
+    for name, status in found:
+        if status.st_mode & 0o500 != 0o500 and stat.S_ISDIR(status.st_mode):
+            os.chmod(f"{folder}/{name}", stat.S_IMODE(status.st_mode) | 0o700)
     return found
 
 

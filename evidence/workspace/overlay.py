@@ -24,11 +24,11 @@ class OverlayLayer(Layer):
         folders = [("", False)]
         for prefix, covered in folders:
             found = listing(f"{self.folder}/{prefix}")
-            for entry, status in found:
-                path = prefix + entry.name
+            for name, status in found:
+                path = prefix + name
                 touched[path] = None if _is_whiteout(status) else status
                 if stat.S_ISDIR(status.st_mode):
-                    folders.append((f"{path}/", covered or _is_opaque(entry.path)))
+                    folders.append((f"{path}/", covered or _is_opaque(f"{self.folder}/{path}")))
                 else:
                     touched |= dict.fromkeys(self.source.below(path))
             for path in self.source.children(prefix.rstrip("/")) if covered else ():

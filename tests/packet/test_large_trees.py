@@ -1,27 +1,32 @@
-"""Trees whose hashing is shared among processes and threads."""
+"""Trees whose hashing, copying and deleting is shared among processes and threads."""
 
 import hashlib
 import os
 import random
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
 from evidence.api.ahead import being_read
 from evidence.model.errors import CouldNotMeasure
-from evidence.packet import hashing
+from evidence.packet import hashing, shares
 from evidence.packet.listing import Exclusions
 from evidence.packet.snapshot import Snapshot
+from evidence.workspace.copy import CopyLayer
+from evidence.workspace.copying import copy_files
 from evidence.workspace.layer import delete
+from evidence.workspace.source import Source
 
 SIZES = (0, 1, 4096, hashing.LARGE - 1, hashing.LARGE, 2 * hashing.LARGE + 1)
 
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    monkeypatch.setattr(hashing, "FILES_PER_PROCESS", 2)
-    monkeypatch.setattr(hashing, "_CORES", 3)
+    monkeypatch.setattr(shares, "FILES_PER_PROCESS", 2)
+    monkeypatch.setattr(shares, "CORES", 3)
     chance, root = random.Random(0), tmp_path.resolve() / "tree"
     for number, size in enumerate(SIZES * 2):
         path = root / f"é {number % 3}" / f"line\n{number}"
@@ -95,7 +100,34 @@ def test_an_unreadable_file_is_named(root, name):
         Snapshot(root, Exclusions())
 
 
-def test_many_files_are_deleted_and_no_link_is_followed(root, tmp_path):
+def test_a_copy_has_the_same_bytes_modes_and_times_in_files_of_its_own(root, tmp_path, started):
+    (root / "é 0/line\n0").chmod(0o475)
+    (root / "é 1").chmod(0o550)
+    source, copy = Source(Snapshot(root, Exclusions())), tmp_path / "copy"
+    layer = CopyLayer(source, str(copy), str(copy))
+    assert {process.returncode for process in started} == {0}
+    assert layer.touched(thorough=True) == {}
+    assert Snapshot(copy, Exclusions()).inventory.data == source.snapshot.inventory.data
+    for path in root.glob("é */*"):
+        old, new = path.stat(), (copy / path.relative_to(root)).stat()
+        assert (new.st_mode, new.st_mtime_ns, new.st_nlink) == (old.st_mode, old.st_mtime_ns, 1)
+    assert (copy / "é 1").stat().st_mode & 0o777 == 0o550
+
+
+def test_copying_starts_over_after_an_attempt_that_was_cut_short(root, tmp_path):
+    (tmp_path / "line\n3").write_text("half")
+    copy_files([("", ["line\n3", "gone"])], str(root / "é 0"), str(tmp_path))
+    assert (tmp_path / "line\n3").read_bytes() == (root / "é 0/line\n3").read_bytes()
+
+
+def test_a_slow_disk_is_waited_for_on_threads_and_no_link_is_followed(root, tmp_path, monkeypatch):
+    threads, unlink = set(), os.unlink
+
+    def slowly(path):
+        threads.add(threading.get_ident())
+        time.sleep(0.005)
+        unlink(path)
+
     doomed = tmp_path / "doomed"
     for number in range(110):
         folder = doomed / str(number) / "below"
@@ -103,6 +135,9 @@ def test_many_files_are_deleted_and_no_link_is_followed(root, tmp_path):
         (folder / "link").symlink_to(root)
         folder.chmod(0)
     before = Snapshot(root, Exclusions())
-    delete(str(doomed))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", slowly)
+        delete(str(doomed))
+    assert len(threads) > 1
     assert not doomed.exists()
     assert before.changed() == []
