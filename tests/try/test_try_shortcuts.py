@@ -10,7 +10,7 @@ from evidence.model.changes import Change, Node
 from evidence.packet import change_consistency
 from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import Exclusions
-from evidence.packet.snapshot import Snapshot
+from evidence.packet.snapshot import Snapshot, stamp
 from evidence.workspace import copy
 from evidence.workspace.source import Source
 
@@ -34,14 +34,12 @@ def test_one_copy_serves_the_change_and_its_controls(project, monkeypatch):
     assert (view.run.status, len(made)) == ("passed", 1)
 
 
-def test_a_thorough_look_finds_bytes_that_changed_under_the_same_status(
-    project, tmp_path, monkeypatch
-):
+def test_a_thorough_look_finds_bytes_that_changed_under_the_same_status(project, tmp_path):
     project.write(FILES)
-    monkeypatch.setattr(copy, "stamp", lambda status: status.st_size)
     folder = tmp_path / "layer"
     layer = copy.CopyLayer(Source(Snapshot(project.root, Exclusions())), str(folder), str(folder))
     (folder / "notes.txt").write_text("m\n")
+    layer._stamps["notes.txt"] = stamp(os.lstat(folder / "notes.txt"))
     assert layer.touched(thorough=False) == {}
     assert layer.touched(thorough=True) == {"notes.txt": os.lstat(folder / "notes.txt")}
 
