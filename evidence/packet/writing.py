@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
+from evidence.model.changes import ancestors
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.packet import layout
@@ -18,7 +19,6 @@ from evidence.packet.durable import flush, flush_all, partial_in, replacing, wri
 from evidence.packet.envelope import Sign, Statement, seal
 from evidence.packet.layout import ENVELOPE, LATEST, PARTIAL
 from evidence.packet.listing import OUTPUT_MARK
-from evidence.packet.scribe import Scribe
 
 _OURS = re.compile(rf"{LATEST}|{re.escape(PARTIAL)}\w+|packet-\d+T\d+Z-[0-9a-f-]+")
 _UNFINISHED = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{16}}")
@@ -35,7 +35,7 @@ class PacketWriter:
         self._partial = partial_in(out_dir)
         self._subjects: dict[str, str] = {}
         self._bytes = self._named = 0
-        self._scribe = Scribe(self._partial)
+        self._folders: set[str] = set()
         self._held = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -60,7 +60,6 @@ class PacketWriter:
 
     def __exit__(self, *_: object) -> None:
         with self._held:
-            self._scribe.close()
             shutil.rmtree(self._partial, ignore_errors=True)
 
     def add(self, name: str, data: bytes) -> None:
@@ -71,8 +70,7 @@ class PacketWriter:
             raise ValueError(f"{name!r} is taken, or can't be the name of a file in a packet")
         self._named += (len(name) + _SUBJECT_BYTES) * 4 // 3
         self._require_room(len(data), self._named)
-        with writing_to(self._out_dir):
-            self._scribe.write(name, data)
+        self._write(name, data)
         self._subjects[name] = digest
 
     def put(self, name: str, data: bytes) -> None:
@@ -81,11 +79,10 @@ class PacketWriter:
             self.add(name, data)
             return
         with writing_to(self._out_dir):
-            self._scribe.finish()
             self._bytes -= (self._partial / name).stat().st_size
             (self._partial / name).unlink()
-            self._require_room(len(data), self._named)
-            self._scribe.write(name, data)
+        self._require_room(len(data), self._named)
+        self._write(name, data)
         self._subjects[name] = sha256(data)
 
     def seal(self, sign: Sign) -> Path:
@@ -94,11 +91,10 @@ class PacketWriter:
         ).data
         envelope = seal(statement, sign)
         self._require_room(len(envelope), len(envelope))
+        self._write(ENVELOPE, envelope)
         name = f"packet-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{sha256(statement)[:12]}"
         with writing_to(self._out_dir):
-            self._scribe.write(ENVELOPE, envelope)
-            self._scribe.finish()
-            flush_all(self._partial, [*self._subjects, ENVELOPE, *self._scribe.folders])
+            flush_all(self._partial, [*self._subjects, ENVELOPE, *self._folders])
             path = self._move_to(name)
             self._link_latest(path.name)
             flush(self._out_dir)
@@ -112,6 +108,14 @@ class PacketWriter:
                 f"The packet would hold {excess}, which is past the limit.",
                 "Run fewer suites at a time, with --suite.",
             )
+
+    def _write(self, name: str, data: bytes) -> None:
+        with writing_to(self._out_dir):
+            for folder in sorted(set(ancestors(name)) - self._folders):
+                os.mkdir(f"{self._partial}/{folder}")
+                self._folders.add(folder)
+            with open(f"{self._partial}/{name}", "xb") as file:
+                file.write(data)
 
     def _move_to(self, name: str) -> Path:
         # Two runs can make the same packet in the same second.

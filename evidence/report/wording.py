@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from evidence.model.comparison import LATENCY
 from evidence.model.details import CommandDetails
-from evidence.model.history import LoggedPacket
 from evidence.model.outcomes import Finding, Outcome
 from evidence.model.records import Record
 from evidence.model.run import Run, SuiteRun, Tool
 from evidence.model.text import counted, some
 from evidence.model.verdicts import measured_something
+
+if TYPE_CHECKING:
+    from evidence.model.history import LoggedPacket
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"
@@ -155,7 +158,7 @@ def comparisons(suites: Sequence[SuiteRun]) -> list[str]:
     return [*lines, f"{some(new, 10)}: no baseline"] if new else lines
 
 
-def source(run: Run | LoggedPacket) -> str:
+def source(run: "Run | LoggedPacket") -> str:
     if run.source.commit is None:
         return "no git commit"
     dirty = ", with uncommitted changes" if run.source.dirty else ""

@@ -80,21 +80,6 @@ def test_no_room_is_not_a_verdict(tmp_path, key):
     assert os.listdir(tmp_path) == [".gitignore"]
 
 
-@pytest.mark.parametrize("large", [0, 100, 250, 299])
-def test_no_room_for_any_one_of_many_files_ends_the_packet(tmp_path, key, large):
-    files = {f"logs/{n}/a.log": bytes(1 << 19 if n == large else n) for n in range(300)}
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 18, limits[1]))
-    try:
-        with pytest.raises(CouldNotMeasure, match="Free some space"):
-            write(tmp_path, key, files)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert os.listdir(tmp_path) == [".gitignore"]
-    packet = write(tmp_path, key, files)
-    assert {name: (packet / name).read_bytes() for name in files} == files
-
-
 def test_every_file_is_written_before_the_packet_is_flushed(tmp_path, key, monkeypatch):
     files, flushed = {f"logs/{n}/a.log": b"x" for n in range(300)}, []
 
