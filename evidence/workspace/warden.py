@@ -105,7 +105,8 @@ def serve(network: str, *folders: str) -> None:
     if _LIBC.prctl(_SET_DUMPABLE, 0, 0, 0, 0):
         sys.exit("the warden can't protect itself")
     # Process 1 gets only the signals that it handles.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if callable(signal.getsignal(signal.SIGINT)):
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     split = folders.index("--")
     watch = Watch(network == "own", list(folders[:split]), list(folders[split + 1 :]))
     line = socket.socket(fileno=0)
