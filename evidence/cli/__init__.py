@@ -38,7 +38,7 @@ def main() -> None:
             signal.signal(stop, _interrupt)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports and inventories make many objects that last: collecting often only rescans them.
-    gc.set_threshold(50_000)
+    gc.set_threshold(400_000)
     try:
         with _head_start(sys.argv[1:]) as begun:
             from evidence.cli.commands import app

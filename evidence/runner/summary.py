@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from evidence.model.run import Source, SuiteRun
 from evidence.model.text import some
@@ -9,22 +10,27 @@ from evidence.packet.git import git_root, git_value
 from evidence.workspace.lab import Lab
 from evidence.workspace.site import Site
 
+_STATUS = ("status", "--porcelain", "--", ".", ":!.evidence")
+
 
 def describe_source(lab: Lab, pr_number: int | None, base: str | None) -> Source:
-    root, inventory = lab.project, lab.source(lab.project).snapshot.inventory
+    root = lab.project
     url = commit = dirty = None
-    if git_root(root):
+    with ThreadPoolExecutor(1) as pool:
+        # On a large tree this takes a while, as does reading it.
+        asked = git_root(root) and pool.submit(git_value, root, *_STATUS)
+        inventory = lab.source(root).snapshot.inventory.digest
+    if asked:
         url = git_value(root, "config", "--get", "remote.origin.url")
         commit = git_value(root, "rev-parse", "--verify", "HEAD")
-        status = git_value(root, "status", "--porcelain", "--", ".", ":!.evidence")
-        dirty = None if status is None else bool(status)
+        dirty = None if (status := asked.result()) is None else bool(status)
     return Source(
         # A CI checkout's address often holds its token.
         repository=url and re.sub(r"(?<=://)[^/]*@", "", url),
         commit=commit,
         pr_number=pr_number,
         dirty=dirty,
-        inventory=inventory.digest,
+        inventory=inventory,
         base=base,
     )
 

@@ -48,7 +48,11 @@ def _replay(steps: Trial, first: Measurement) -> None:
     problems, seen = follow_diff(steps.workspace, steps.diff, changes, seen=())
     if problems:
         steps.findings.append(Finding(Rule.DIFF_FAILED, f"can't replay the diff: {some(problems)}"))
-    steps.observe(seen)
+    if steps.observe(seen):
+        # An equal inventory has its digest already, which takes a while for a large tree.
+        after = first.inventories["after"]
+        if after.entries == steps.inventories["after"].entries:
+            steps.inventories["after"] = after
 
 
 def _canary(
