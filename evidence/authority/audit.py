@@ -127,7 +127,7 @@ class Audit(Remarks):
     def _runner(self, key: PublicKey, file: str) -> Signer:
         self._packets += 1
         runner = self._signers.identify(key, Role.RUN)
-        if self._signers.checked and not (runner.listed or runner.retired):
+        if self._signers.checked and not runner.granted:
             self.note(file, f"Its run key, {runner.key}, is not listed for `{Role.RUN}`.")
         return runner
 

@@ -5,10 +5,11 @@ from graphlib import TopologicalSorter
 
 from attrs import evolve
 
-from evidence.authority import ancestry, policy
+from evidence.authority import ancestry
 from evidence.authority.entries import author, body_of
 from evidence.authority.keys import Role
 from evidence.authority.policy import Signed
+from evidence.authority.retirement import retired_by
 from evidence.authority.signers import Signers
 from evidence.model.audits import Remark
 from evidence.model.ledger import Entry, Retirement
@@ -55,7 +56,7 @@ class Trail:
             for entry in found.values()
             if signers.checked and isinstance(entry.body, Retirement)
         )
-        self.retired = policy.retired(retirements, self.history)
+        self.retired = retired_by(retirements, self.history)
         order = TopologicalSorter({entry: body.parents for entry, body in self.history.items()})
         self.entries: dict[str, Signed[Entry]] = {}
         self.whole: set[str] = set()

@@ -129,8 +129,7 @@ class Replay:
         ending = trail.retired.of(runner.key)
         if case.too_late and ending and not any(trail.follows(id, r.id) for r in ending):
             self._remarks.note(file, f"Its run key, {runner.key}, was retired on another branch.")
-            granted = runner.listed or runner.retired is not None
-            case = evolve(case, too_late=False, runner=evolve(runner, listed=granted))
+            case = evolve(case, too_late=False, runner=evolve(runner, listed=runner.granted))
         if trail.signers.checked and all(trail.follows(first, id) for first in self._first_listed):
             self._remarks.note(file, "Self-reviewed: it was made before signers were listed.")
             case = evolve(case, signers_checked=False)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from evidence.authority import policy
+from evidence.authority.index import promotions_in_force
 from evidence.authority.ledger import Ledger
 from evidence.authority.policy import Signed
 from evidence.authority.signers import Signers
@@ -36,6 +37,7 @@ def _read(store: Store) -> dict[str, tuple[Baseline, str]]:
     ledger = Ledger(store, Signers.of(store.root), lazy=True)
     files = store.read_baselines()
     if not _as_indexed(ledger, files):
+        ledger.history.open_all()
         for suite in sorted(files.keys() | ledger.promoted_suites()):
             believed(ledger, suite, files)
     return {
@@ -46,11 +48,10 @@ def _read(store: Store) -> dict[str, tuple[Baseline, str]]:
 
 def _as_indexed(ledger: Ledger, files: Mapping[str, bytes]) -> bool:
     """Whether every baseline is believed, by a few entries. A no is for `believed` to explain."""
-    tips = ledger.indexed_promotions()
-    return tips is not None and all(
-        _digest(files.get(suite)) in policy.in_force(suite, tips.get(suite, ()))
-        for suite in files.keys() | tips.keys()
-    )
+    if (found := promotions_in_force(ledger)) is None:
+        return False
+    signed = {suite: body.baselines[suite].after for suite, body in found.items()}
+    return all(_digest(files.get(suite)) == signed.get(suite) for suite in {*files, *signed})
 
 
 def believed(ledger: Ledger, suite: str, files: Mapping[str, bytes]) -> str | None:

@@ -85,6 +85,11 @@ class Entries(Mapping[str, Entry]):
     def name(self, entry: str) -> str:
         return self._names[entry][0]
 
+    def open_all(self) -> None:
+        """Afterwards every name is known to be true."""
+        for entry in self._names:
+            self._open(entry)
+
     def of_kind(self, kind: type[Entry]) -> list[str]:
         return [entry for entry, match in self._names.items() if match[1] == _KINDS[kind]]
 

@@ -1,7 +1,7 @@
 """The ledger: one signed file an entry, each naming its parents by digest."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from functools import cached_property
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from evidence.authority import ancestry, policy
 from evidence.authority.entries import Entries, author, now, require_ledger_length, sign_entry
 from evidence.authority.keys import PublicKey, Role
 from evidence.authority.policy import Signed, Signer
+from evidence.authority.retirement import Retired, retired_by
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store
 from evidence.model.ledger import Decision, Entry, Promotion, Retirement
@@ -32,18 +33,17 @@ class Ledger:
         self._signers: dict[str, Signer] = {}
         self._by_packet: dict[type[Entry], dict[str, list[str]]] = {}
         if not lazy:
-            for entry in self.history:
-                self.history.envelope(entry)
+            self.history.open_all()
 
     @cached_property
-    def retired(self) -> policy.Retired:
+    def retired(self) -> Retired:
         entries = self.history.of_kind(Retirement) if self.signers.checked else []
         found = (
             Signed(entry, body, self._signer(entry))
             for entry in entries
             if isinstance(body := self.history[entry], Retirement)
         )
-        return policy.retired(found, self.history)
+        return retired_by(found, self.history)
 
     def signed(self, entry: str) -> Signed[Entry]:
         """An entry with its signature checked. Its signer is `listed` only if it counts."""
@@ -89,29 +89,6 @@ class Ledger:
             for suite, claims in sorted(self._claims.items())
         }
 
-    def indexed_promotions(self) -> dict[str, list[Promotion]] | None:
-        """Each suite's latest promotions, as the newest promotions list them.
-
-        None unless all of those are valid: then only a reading of every promotion can tell.
-        """
-        links = self.history.links
-        newest = ancestry.latest(links, self.history.of_kind(Promotion))
-        listed = set(newest)
-        for entry in newest:
-            body = self.history[entry]
-            if not isinstance(body, Promotion) or body.earlier is None or not self._valid(entry):
-                return None
-            listed.update(*body.earlier.values())
-        if not all(entry in self.history for entry in listed):
-            return None
-        found = {}
-        for suite, claims in self._by_suite(listed).items():
-            tips = ancestry.latest(links, claims)
-            if not all(map(self._valid, tips)):
-                return None
-            found[suite] = [claims[tip] for tip in tips]
-        return found
-
     def latest_promotions(
         self, suite: str, among: Container[str] | None = None
     ) -> list[Signed[Promotion]]:
@@ -156,18 +133,12 @@ class Ledger:
 
     @cached_property
     def _claims(self) -> dict[str, dict[str, Promotion]]:
-        return self._by_suite(self.history.of_kind(Promotion))
-
-    def _by_suite(self, entries: Iterable[str]) -> dict[str, dict[str, Promotion]]:
         found: dict[str, dict[str, Promotion]] = {}
-        for entry in entries:
+        for entry in self.history.of_kind(Promotion):
             if isinstance(body := self.history[entry], Promotion):
                 for suite in body.baselines:
                     found.setdefault(suite, {})[entry] = body
         return found
-
-    def _valid(self, promotion: str) -> bool:
-        return self.signers.knows(self.history[promotion].signer) and not self.flaw(promotion)
 
     def _signer(self, entry: str) -> Signer:
         if entry not in self._signers:

@@ -9,8 +9,6 @@ from evidence.model.text import shown
 from evidence.packet.envelope import Envelope
 from evidence.packet.sshsig import claim_of
 
-__all__ = ["PublicKey", "signer_of"]
-
 
 def signer_of(envelope: Envelope, role: Role) -> PublicKey:
     claim = claim_of(envelope.signature)

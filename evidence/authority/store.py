@@ -17,7 +17,8 @@ from evidence.model import limits
 from evidence.model.codec import sha256
 from evidence.packet.durable import flush, replacing, writing_to
 from evidence.packet.layout import PARTIAL
-from evidence.packet.reading import Packet, zip_packet
+from evidence.packet.reading import Packet
+from evidence.packet.zipping import zip_packet
 
 _ATTRIBUTES = b"* -text\n"
 

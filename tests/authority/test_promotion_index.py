@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from attrs import evolve
+from reviewing import Reviewing
 
 import evidence
 from evidence.authority.baselines import current_baselines
@@ -81,3 +82,45 @@ def test_only_a_valid_promotion_is_an_index_and_audit_checks_it(site, history):
     site.entry(second).unlink()
     with pytest.raises(Refused, match="is missing"):
         current_baselines(site.store)
+
+
+def rename(site, entry, parent=None, kind=None):
+    path = site.entry(entry)
+    was, _, old = path.stem.split("-")
+    path.rename(path.with_name(f"{kind or was}-{entry}-{(parent or old)[:16]}.json"))
+
+
+@pytest.mark.parametrize("how", ["fork", "reversal", "circle", "another kind"])
+def test_renamed_entries_bring_back_no_baseline(site, history, how):
+    (first, _, _), _ = history
+    baseline = site.store / "baselines/s.json"
+    old = baseline.read_bytes()
+    third, fourth, newest = advance(site, "s"), advance(site, "s"), advance(site, "t")
+    baseline.write_bytes(old)
+    if how == "fork":
+        rename(site, third, first)
+    elif how == "reversal":
+        [root] = Entries(Store(site.store))[first].parents
+        rename(site, third, root)
+        rename(site, first, fourth)
+    elif how == "circle":
+        rename(site, first, newest)
+        shutil.rmtree(baseline.parent)
+    else:
+        sign_again(site, newest, site.key("unlisted"), parents=(newest,))
+        rename(site, third, kind="decision")
+        rename(site, fourth, kind="decision")
+    site.refuses("was renamed from", current_baselines, site.store)
+
+
+def test_merged_branches_are_read_only_back_to_where_they_parted(site, history):
+    (first, _, _), _ = history
+    other = Reviewing(shutil.copytree(site.root, site.root.with_name("other"), symlinks=True))
+    for _ in range(2):
+        advance(site, "s")
+    advance(other, "t")
+    shutil.copytree(other.store / "ledger", site.store / "ledger", dirs_exist_ok=True)
+    site.refuses("t.json was rolled back", current_baselines, site.store)
+    shutil.copy(other.store / "baselines/t.json", site.store / "baselines")
+    site.entry(first).write_bytes(b"never opened")
+    assert current_baselines(site.store).keys() == {"s", "t"}
