@@ -3,15 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Tests and benchmarks start evidence often. Under PYTHONDONTWRITEBYTECODE each start would compile it.
+COMPILE := $(BIN)/python -m compileall -q evidence
 
 .PHONY: run test lint schemas bench bench-growth
 
 run: .venv/.run
 	$(BIN)/evidence run --out-dir build/
 
-# The tests start evidence often, and under PYTHONDONTWRITEBYTECODE each start would compile it.
 test: .venv/.dev
-	$(BIN)/python -m compileall -q evidence
+	$(COMPILE)
 	$(BIN)/python -m pytest -q -n auto --dist loadfile -ra
 
 lint: .venv/.dev
@@ -24,9 +25,11 @@ schemas: .venv/.dev
 	$(BIN)/python tests/interface/schemas.py
 
 bench: .venv/.run .venv/peers/.made
+	$(COMPILE)
 	$(BIN)/python tests/bench/bench_speed.py --peers .venv/peers/bin
 
 bench-growth: .venv/.run
+	$(COMPILE)
 	$(BIN)/python tests/bench/bench_growth.py
 
 # Apart, so that no plugin of ours slows the peers' pytest.

@@ -2,29 +2,26 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from evidence.api.packets import Opened
 from evidence.api.project import Project
-from evidence.authority.store import Store
 from evidence.model.answers import Answers
 from evidence.model.codec import sha256
 from evidence.model.comparison import answer_changed
 from evidence.model.errors import EvidenceError
 from evidence.model.records import Baseline, Record
+from evidence.model.results import PacketView
 from evidence.packet.reading import Packet
 
 _DIFFS_IN_A_VIEW = 3
 
 
+def as_text(answer: bytes | None) -> str | None:
+    return None if answer is None else answer.decode(errors="surrogateescape")
+
+
 def text_of(packet: Packet, name: str | None) -> str | None:
-    if name is None or name not in packet.names:
-        return None
-    return _text(packet.read(name))
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
+    return as_text(packet.read(name)) if name and name in packet.names else None
 
 
 def answers_of(packet: Packet, record: Record) -> Answers:
@@ -43,9 +40,26 @@ def changed(records: Sequence[Record]) -> Iterator[Record]:
 
 
 def first_diffs(records: Sequence[Record], answers: Callable[[Record], Answers]) -> dict[str, str]:
+    """By record name, for the first few answers that differ from the baseline's."""
     failed_first = sorted(changed(records), key=lambda record: record.passed)
     diffs = ((record.name, answers(record).diff()) for record in failed_first)
     return dict(itertools.islice(((n, diff) for n, diff in diffs if diff), _DIFFS_IN_A_VIEW))
+
+
+def diffs_of(packet: Packet) -> dict[str, str]:
+    return first_diffs(packet.records, lambda record: answers_of(packet, record))
+
+
+def fresh_diffs(view: PacketView) -> dict[str, str]:
+    """Of a packet that this process has just sealed, and so needn't verify."""
+
+    def text(name: str | None) -> str | None:
+        file = view.packet / (name or "")
+        return as_text(file.read_bytes()) if file.is_file() else None
+
+    return first_diffs(
+        view.records, lambda r: Answers(text(r.baseline_answer_file), text(r.answer_file))
+    )
 
 
 def keep_old_answers(
@@ -63,10 +77,8 @@ def keep_old_answers(
         f"the baseline's packet, {baseline.packet[:12]}."
     )
     try:
-        packet = Opened.find(Store(project.store).archive_file(baseline.packet), project).packet
+        packet = Opened.archived(baseline.packet, project).packet
     except (EvidenceError, OSError):
-        return [lacking]
-    if packet.id != baseline.packet:
         return [lacking]
     files = {record.name: record.answer_file for record in packet.records}
     for record in wanted:
@@ -75,12 +87,3 @@ def keep_old_answers(
             if sha256(data) == record.baseline.result_hash:
                 store(record.baseline_answer_file, data)
     return []
-
-
-def just_written(folder: Path, record: Record) -> Answers:
-    """From a packet that this process has just sealed."""
-
-    def text(name: str | None) -> str | None:
-        return _text((folder / name).read_bytes()) if name and (folder / name).exists() else None
-
-    return Answers(text(record.baseline_answer_file), text(record.answer_file))

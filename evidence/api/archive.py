@@ -1,8 +1,9 @@
 import os
 from pathlib import Path
 
+from evidence.api.arguments import StrPath
 from evidence.api.packets import Opened
-from evidence.api.project import Project, StrPath
+from evidence.api.project import Project
 from evidence.authority import ancestry
 from evidence.model.audits import Archived
 from evidence.model.errors import InvalidInput

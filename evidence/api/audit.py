@@ -1,7 +1,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from evidence.api.project import Project, StrPath
+from evidence.api.arguments import StrPath, many
+from evidence.api.project import Project
 from evidence.authority.audit import Audit, Progress
 from evidence.authority.signers import Signers
 from evidence.model.audits import Audited
@@ -21,8 +22,7 @@ def audit(
 
     What is wrong is not raised: see the result's `passed` and `problems`.
     """
-    given = [expect_heads] if isinstance(expect_heads, str) else expect_heads
-    heads = [head.strip().lower() for head in given]
+    heads = [head.strip().lower() for head in many(expect_heads)]
     for head in heads:
         if not DIGEST.fullmatch(head):
             raise InvalidInput(

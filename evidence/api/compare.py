@@ -1,8 +1,9 @@
 """`evidence compare`: two packets, scenario by scenario."""
 
 from evidence.api.answers import text_of
+from evidence.api.arguments import StrPath
 from evidence.api.packets import open_packet
-from evidence.api.project import Project, StrPath
+from evidence.api.project import Project
 from evidence.model.answers import Answers
 from evidence.model.contrast import contrast
 from evidence.model.differences import Comparison

@@ -28,9 +28,18 @@ _is_configuration = matcher(
 )
 
 
+def is_sensitive(path: str) -> bool:
+    """A test or configuration, which a reviewer should read early."""
+    return is_test(path) or _is_configuration(path)
+
+
+def with_diffs(records: Sequence[Record]) -> list[Record]:
+    return [r for r in records if isinstance(r.details, ChangeDetails) and r.details.diff]
+
+
 def record_with_diff(records: Sequence[Record], scenario: str | None) -> Record:
     chosen = records if scenario is None else [one_record(records, scenario)]
-    found = [r for r in chosen if isinstance(r.details, ChangeDetails) and r.details.diff]
+    found = with_diffs(chosen)
     if len(found) > 1:
         raise InvalidInput(
             f"The packet has {len(found):,} diffs.",
@@ -50,7 +59,7 @@ def diff_of(packet: Packet, record: Record) -> bytes:
 
     def urgency(section: bytes) -> int:
         path = os.fsdecode(path_of(section))
-        return 0 if path in flagged else 1 if is_test(path) or _is_configuration(path) else 2
+        return 0 if path in flagged else 1 if is_sensitive(path) else 2
 
     return b"".join(_below(prefix, section) for section in sorted(parts, key=urgency))
 

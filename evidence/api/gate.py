@@ -34,7 +34,9 @@ class Gate:
     def __init__(self, project: Project, signers: Signers, base: str | None) -> None:
         self._project, self._signers, self._base = project, signers, base
         self._store, self._contract = Store(project.store), project.contract()
-        self._open = functools.lru_cache(_KEPT_OPEN)(lambda id: Opened.find(id, project, signers))
+        self._archived = functools.lru_cache(_KEPT_OPEN)(
+            lambda id: Opened.archived(id, project, signers)
+        )
         # Many packets can leave one tree, and these read the archive for each.
         self._holds_on = functools.cache(self._standing_holds)
         self._adopted = functools.cache(lambda contract: any(self._adopts(contract)))
@@ -116,15 +118,6 @@ class Gate:
         paths = _names(self._project, "diff", "--no-renames", "--relative", self._base, "--")
         source = tree.exclusions.keep(tree.root, paths, tracked=True)
         return tuple(path for path in source if path not in seen)
-
-    def _archived(self, id: str) -> Opened:
-        path = self._store.archive_file(id)
-        if not path.is_file():
-            raise Refused(f"{path} is missing, and the ledger names it.", "Restore it from git.")
-        opened = self._open(path)
-        if opened.packet.id != id:
-            raise Refused(f"{path} holds another packet.", "Restore it from git.")
-        return opened
 
     def _require_whole_ledger(self) -> None:
         entries = (path for path in self._at_base if self._store.ledger in path.parents)

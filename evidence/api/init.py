@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from evidence.api.project import CONTRACT, Project, StrPath
+from evidence.api.arguments import StrPath
+from evidence.api.project import CONTRACT, Project
 from evidence.api.standards import SIGNERS
 from evidence.model.errors import InvalidInput
 from evidence.model.scaffolds import Initialized, Toolchain

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import field, frozen
 
-from evidence.api.answers import first_diffs
+from evidence.api.answers import as_text, first_diffs
 from evidence.api.spool import Spool
 from evidence.model.answers import Answers
 from evidence.model.records import Record
@@ -27,5 +27,4 @@ class KeptAnswers:
         )
 
     def _text(self, name: str | None) -> str | None:
-        data = self._kept.get(name)
-        return None if data is None else data.decode(errors="surrogateescape")
+        return as_text(self._kept.get(name))

@@ -3,7 +3,8 @@ from pathlib import Path
 
 from attrs import evolve
 
-from evidence.api.project import Project, StrPath
+from evidence.api.arguments import StrPath, at_least
+from evidence.api.project import Project
 from evidence.kinds.commands import split_command
 from evidence.kinds.locate.intents import LIMIT, read_intents, unused
 from evidence.kinds.locate.ranking import Index
@@ -37,8 +38,7 @@ def locate(
 ) -> Suggestion:
     """The file and the function that a change request most likely concerns. Writes nothing."""
     check_request(request)
-    if top < 1:
-        raise InvalidInput(f"--top can't be {top}.", "Give 1 or more.")
+    at_least(1, top=top)
     selector: Selector | None = None
     if selector_url and selector_command:
         raise InvalidInput(

@@ -3,9 +3,10 @@ from graphlib import TopologicalSorter
 
 import attrs
 
+from evidence.api.arguments import StrPath, alone, at_least, many
 from evidence.api.memory import Remembered, summarize
 from evidence.api.packets import Opened, decision_view
-from evidence.api.project import Project, StrPath
+from evidence.api.project import Project
 from evidence.authority import policy
 from evidence.authority.ahead import ahead
 from evidence.authority.ledger import Ledger
@@ -43,13 +44,10 @@ def log(
     A packet whose archive or signatures fail is left out, and named in `unverified`.
     A ledger with an entry changed or missing raises `Refused`.
     """
-    if limit is not None and limit < 1:
-        raise InvalidInput(f"The limit is {limit}.", "Give 1 or more.")
-    summary = summary or html is not None
-    if limit and summary:
-        other = "--summary" if html is None else "--html"
-        raise InvalidInput(f"--limit and {other} don't go together.", "Leave one out.")
-    wanted = {suites} if isinstance(suites, str) else set(suites)
+    at_least(1, limit=limit)
+    if limit:
+        alone("limit", html=html is not None, summary=summary)
+    summary, wanted = summary or html is not None, set(many(suites))
     here = Project.find(project)
     here.contract()  # A broken contract must not be blamed on each archive in turn.
     ledger = Ledger(Store(here.store), Signers.of(here.store))
@@ -62,7 +60,7 @@ def log(
     known, truncated = set(here.suite_files()), False
 
     def read(id: str) -> tuple[Opened, LoggedPacket]:
-        opened = _open(id, ledger, here)
+        opened = Opened.archived(id, here, ledger.signers)
         return opened, _packet(opened, ledger, order, wanted)
 
     for id, result in ahead(read, ids):
@@ -111,16 +109,6 @@ def _order(history: policy.History) -> dict[str, int]:
         sorter.done(entry)
         order[entry] = len(order) + 1
     return order
-
-
-def _open(id: str, ledger: Ledger, project: Project) -> Opened:
-    path = ledger.store.archive_file(id)
-    if not path.is_file():
-        raise Refused(f"{path} is missing.")
-    opened = Opened.find(path, project, ledger.signers)
-    if opened.packet.id != id:
-        raise Refused(f"{path} holds another packet, {opened.packet.id[:12]}.")
-    return opened
 
 
 def _packet(

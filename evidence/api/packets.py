@@ -9,7 +9,8 @@ from pathlib import Path
 import attrs
 from attrs import frozen
 
-from evidence.api.project import Project, StrPath
+from evidence.api.arguments import StrPath
+from evidence.api.project import Project
 from evidence.authority import policy
 from evidence.authority.carried import count_carried
 from evidence.authority.defaults import reviewer_of
@@ -52,9 +53,19 @@ class Opened:
             allowed = Signers.of(project.store, None if signers is None else Path(signers))
         path, wanted = _locate(packet, project)
         found, key = read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
-        if wanted not in (None, found.id):
-            raise Refused(f"{path} holds another packet, {found.id[:12]}.", "Restore it from git.")
+        if wanted is not None:
+            _require_id(found, path, wanted)
         return cls(found, allowed.identify(key, Role.RUN), allowed, project)
+
+    @classmethod
+    def archived(cls, id: str, project: Project, signers: Signers | None = None) -> "Opened":
+        """The packet that a ledger entry names."""
+        path = Store(project.store).archive_file(id)
+        if not path.is_file():
+            raise Refused(f"{path} is missing, and the ledger names it.", "Restore it from git.")
+        opened = cls.find(path, project, signers)
+        _require_id(opened.packet, path, id)
+        return opened
 
     @property
     def store(self) -> Store:
@@ -142,6 +153,11 @@ def decision_view(decision: Signed[Decision]) -> DecisionView:
         time=body.time,
         key_retired=decision.signer.retired is not None,
     )
+
+
+def _require_id(packet: Packet, path: Path, id: str) -> None:
+    if packet.id != id:
+        raise Refused(f"{path} holds another packet, {packet.id[:12]}.", "Restore it from git.")
 
 
 def _rules(contract: Contract, project: Project) -> ReviewRules:

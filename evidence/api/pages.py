@@ -5,8 +5,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
+from evidence.api.arguments import StrPath
 from evidence.api.packets import Opened
-from evidence.api.project import Project, StrPath
+from evidence.api.project import Project
 from evidence.api.spool import Spool
 from evidence.authority import policy
 from evidence.authority.ledger import Ledger
@@ -22,10 +23,9 @@ from evidence.report.html.packet import Subject, render
 
 def _sensitive(path: str) -> bool:
     # Only a packet with a diff needs the `change` kind, which is slow to import.
-    from evidence.api.diffs import _is_configuration
-    from evidence.kinds.change.testfiles import is_test
+    from evidence.api.diffs import is_sensitive
 
-    return is_test(path) or _is_configuration(path)
+    return is_sensitive(path)
 
 
 @frozen

@@ -1,10 +1,11 @@
 """`evidence pin`: refresh the pins in suite files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from evidence.api.project import Project, StrPath
+from evidence.api.arguments import StrPath, many
+from evidence.api.project import Project
 from evidence.model.errors import InvalidInput
 from evidence.model.pins import PinUpdate
 from evidence.packet.durable import replacing
@@ -16,16 +17,16 @@ from evidence.runner.suites import load_suite
 
 
 def pin(
-    paths: Sequence[StrPath] = (), *, suites: Sequence[str] = (), project: StrPath | None = None
+    paths: Iterable[StrPath] = (), *, suites: Iterable[str] = (), project: StrPath | None = None
 ) -> tuple[PinUpdate, ...]:
     """Set every pin to what its input is now, and add pins for these paths."""
     found = Project.find(project)
     known, exclusions = found.suite_files(), Exclusions.of(found.root)
-    files = [known[name] for name in choose_suites(known, suites)]
+    files = [known[name] for name in choose_suites(known, many(suites))]
     if not files:
         raise InvalidInput(f"There is no suite in {found.root}.", "Run this inside a project.")
     added: dict[Path, list[str]] = {file: [] for file in files}
-    for path in (Path(path).resolve() for path in paths):
+    for path in (Path(path).resolve() for path in many(paths)):
         owners = files if len(files) == 1 else [f for f in files if f.parent in path.parents]
         if not owners:
             raise InvalidInput(f"{path} is in no suite's folder.", "Name its suite with --suite.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.api.arguments import StrPath
 from evidence.model import limits
 from evidence.model.contract import DEFAULT_CONTRACT, Contract, parse_contract
 from evidence.model.errors import InvalidInput
@@ -12,7 +13,6 @@ from evidence.packet.git import git, git_root, git_value, try_git
 from evidence.packet.layout import LATEST
 from evidence.packet.listing import OUTPUT_MARK
 
-StrPath = str | os.PathLike[str]
 CONTRACT = "contracts/default.toml"
 
 

@@ -1,8 +1,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from evidence.api.arguments import StrPath, many
 from evidence.api.packets import Opened
-from evidence.api.project import CONTRACT, Project, StrPath
+from evidence.api.project import CONTRACT, Project
 from evidence.authority import policy
 from evidence.authority.baselines import baseline_of, believed, restore
 from evidence.authority.ledger import Ledger, now, sign_entry
@@ -29,7 +30,7 @@ def promote(
             "A packet from `evidence try` is never promoted: it has no suite to be compared in.",
             "Write the change as a suite, and use `evidence run`.",
         )
-    chosen = _chosen(opened.packet.run.suites, {suites} if isinstance(suites, str) else set(suites))
+    chosen = _chosen(opened.packet.run.suites, set(many(suites)))
     with opened.store.writing():
         ledger = opened.ledger()
         done = {suite for found in opened.promotions(ledger) for suite in found.body.baselines}

@@ -2,19 +2,20 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from attrs import evolve, field, frozen
 
 from evidence import __version__
 from evidence.api import answers
+from evidence.api.arguments import StrPath, at_least, one_of
 from evidence.api.kept_answers import KeptAnswers
 from evidence.api.packets import view_of
 from evidence.api.pages import StoredPage
-from evidence.api.project import ContractFile, Project, StrPath
+from evidence.api.project import ContractFile, Project
 from evidence.authority.keys import Role, secret_paths, signing_key
+from evidence.authority.ledger import now
 from evidence.authority.signers import Signers
 from evidence.model.codec import dump
 from evidence.model.contract import Isolation
@@ -53,8 +54,12 @@ class Recording:
     """Inputs that may lie in the project, and are no part of it unless git tracks them."""
     limitations: tuple[str, ...] = ()
 
+    def __attrs_post_init__(self) -> None:
+        one_of(get_args(Isolation), isolation=self.isolation)
+        at_least(1, pr_number=self.pr_number)
+
     def make(self, plans: Sequence[SuitePlan]) -> PacketView:
-        out_dir, isolation, started = self._out_dir(), self._isolation(), _now()
+        out_dir, isolation, started = self._out_dir(), self._isolation(), now()
         key = signing_key(Role.RUN, Path(self.key) if self.key else None)
         with (
             self._lab(Site(isolation, self.project.root, secret_paths(key)), out_dir) as lab,
@@ -76,13 +81,11 @@ class Recording:
             run = self._summary(lab, plans, records, source, started, execution.limitations)
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
-            diffs = kept.diffs(records)
-            writer.add("report.md", markdown.render(run, records, diffs).encode())
+            writer.add("report.md", markdown.render(run, records, kept.diffs(records)).encode())
             writer.add("junit.xml", junit.render(run, records))
             page.write(run, records, self.project, out_dir)
             path = writer.seal(key.sign)
-        view = view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
-        return evolve(view, answer_diffs=diffs)
+        return view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
 
     def _out_dir(self) -> Path:
         out_dir = Path(self.out_dir or self.project.out_dir).resolve()
@@ -136,7 +139,7 @@ class Recording:
             evidence_version=__version__,
             command=self.command,
             started=started,
-            finished=_now(),
+            finished=now(),
             status=status_of(records),
             results_digest=results_digest(records),
             source=source,
@@ -150,7 +153,3 @@ class Recording:
             authority=NO_AUTHORITY,
             limitations=tuple(dict.fromkeys([*self.limitations, *limitations, *general])),
         )
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

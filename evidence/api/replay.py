@@ -1,19 +1,20 @@
 """`replay`: one fixture in, its result out."""
 
-from pathlib import Path
+import os
 
+from evidence.api.arguments import StrPath
 from evidence.kinds.replay.reading import read, replay_bytes
 from evidence.kinds.replay.result import Replay
 from evidence.model.errors import Refused
 
 
-def replay(fixture: str | Path) -> Replay:
+def replay(fixture: StrPath) -> Replay:
     """Replay a fixture's recorded decisions. A result whose status is `error` is returned too.
 
     Raises `Refused` if the file can't be read, and `InvalidInput` if it is invalid or stale.
     """
     try:
-        data = read(fixture)
+        data = read(os.fspath(fixture))
     except OSError as error:
         raise Refused(
             f"{fixture} can't be read: {error.strerror}.", "Check the path and its permissions."

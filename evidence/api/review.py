@@ -1,12 +1,12 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from evidence.api.arguments import StrPath, many, one_of
 from evidence.api.packets import Opened, decision_view
-from evidence.api.project import Project, StrPath
+from evidence.api.project import Project
 from evidence.authority import policy
 from evidence.authority.ledger import now, sign_entry
 from evidence.authority.policy import Signed
-from evidence.model.codec import nearest
 from evidence.model.errors import InvalidInput
 from evidence.model.ledger import Choice, Decision
 from evidence.model.records import Record
@@ -24,9 +24,8 @@ def review(
     project: StrPath | None = None,
 ) -> Reviewed:
     """Sign a decision (`accept`, `defer` or `reject`) on a packet, and archive the packet."""
-    if decision not in list(Choice):
-        raise InvalidInput(f"`{decision}` is not a decision.", nearest(decision, Choice))
-    choice, globs = Choice(decision), [waive] if isinstance(waive, str) else list(waive)
+    one_of(Choice, decision=str(decision))
+    choice, globs = Choice(decision), many(waive)
     if globs and choice is not Choice.ACCEPT:
         raise InvalidInput("--waive only goes with --decision accept.", "Leave it out.")
     return decide(Opened.find(packet, Project.find(project)), choice, notes, globs, key)

@@ -1,9 +1,9 @@
 """`evidence run`: suites to a packet."""
 
-from collections.abc import Sequence
-from typing import get_args
+from collections.abc import Iterable
 
-from evidence.api.project import Project, StrPath
+from evidence.api.arguments import StrPath, at_least, many
+from evidence.api.project import Project
 from evidence.api.recording import Recording
 from evidence.authority.baselines import current_baselines
 from evidence.model.contract import Isolation
@@ -19,8 +19,8 @@ def run(
     *,
     project: StrPath | None = None,
     out_dir: StrPath | None = None,
-    suites: Sequence[str] = (),
-    only: Sequence[str] = (),
+    suites: Iterable[str] = (),
+    only: Iterable[str] = (),
     smoke: bool = False,
     key: StrPath | None = None,
     contract: StrPath | None = None,
@@ -33,12 +33,8 @@ def run(
     progress: Progress | None = None,
 ) -> PacketView:
     """Measure the project's suites and write a signed packet, whatever its status."""
-    for flag, count in (("--jobs", jobs), ("--repeat", repeat)):
-        if count < 1:
-            raise InvalidInput(f"{flag} is {count}.", "Give at least 1.")
-    if isolation not in (None, *get_args(Isolation)):
-        raise InvalidInput(f"There is no isolation `{isolation}`.", "Give auto, sandbox or copy.")
-    suites, only = ([given] if isinstance(given, str) else given for given in (suites, only))
+    at_least(1, jobs=jobs, repeat=repeat)
+    suites, only = many(suites), many(only)
     found = Project.find(project)
     applied, files = found.contract(contract), found.suite_files()
     baselines = current_baselines(found.store)

@@ -1,5 +1,5 @@
+from evidence.api.arguments import StrPath
 from evidence.api.locate import check_request, index_of
-from evidence.api.project import StrPath
 from evidence.kinds.locate.suggest import candidates
 from evidence.model.suggestions import Candidate
 

@@ -1,8 +1,6 @@
-import attrs
-
-from evidence.api.answers import answers_of, first_diffs
+from evidence.api.arguments import StrPath
 from evidence.api.packets import Opened
-from evidence.api.project import Project, StrPath
+from evidence.api.project import Project
 from evidence.authority.carried import count_carried
 from evidence.model.results import PacketView
 
@@ -22,5 +20,4 @@ def show(
         from evidence.api import pages
 
         pages.write(html, pages.verified_page(opened, ledger, view), opened.project)
-    diffs = first_diffs(view.records, lambda record: answers_of(opened.packet, record))
-    return attrs.evolve(view, answer_diffs=diffs)
+    return view

@@ -4,18 +4,18 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 from attrs import evolve
 
-from evidence.api.project import Project, StrPath
+from evidence.api.arguments import StrPath, one_of
+from evidence.api.project import Project
 from evidence.authority.baselines import believed
 from evidence.authority.defaults import reviewer_of
 from evidence.authority.keys import PublicKey, Role, public_half, signing_key
 from evidence.authority.ledger import Ledger, now, sign_entry
 from evidence.authority.signers import Grant, Signers, ending, line_for
 from evidence.authority.store import Store
-from evidence.model.codec import decode, nearest
+from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Retirement
 from evidence.model.signers import SignerList, SignerView
@@ -26,34 +26,42 @@ _NAME = re.compile(r'[^\s"#,*?!][^",*?]*(?<! )')
 _PUBLIC = "Give --key a .pub file, or its one line in quotes."
 
 
-def signers(
-    action: Literal["list", "add", "retire"] = "list",
-    name: str | None = None,
-    *,
-    role: str | None = None,
-    key: StrPath | None = None,
-    notes: str = "",
-    project: StrPath | None = None,
-) -> SignerList:
-    """List the allowed signers, `add` a key for a name in a role, or `retire` a name's keys.
+class signers:
+    """The subcommands, as `evidence.signers.list`, `.add` and `.retire`."""
 
-    For `add`, `key` is the public key to list. For `retire`, it signs the retirement.
-    """
-    store = Store(Project.find(project).store)
-    if action not in (actions := ("list", "add", "retire")):
-        raise InvalidInput(f"`{action}` is not an action.", nearest(action, actions))
-    if role is not None and role not in _ROLES:
-        raise InvalidInput(f"`{role}` is not a role.", nearest(role, _ROLES))
-    if action == "list":
-        return _listing(_ledger(store))
-    if not name:
-        raise InvalidInput(f"There is no name to {action}.", "Give one, such as an email address.")
-    with store.writing():
-        if action == "retire":
+    @staticmethod
+    def list(*, project: StrPath | None = None) -> SignerList:
+        """Each listed key, its roles and whether it is in service."""
+        return _listing(_ledger(Store(Project.find(project).store)))
+
+    @staticmethod
+    def add(
+        name: str,
+        *,
+        role: str,
+        public_key: StrPath | None = None,
+        project: StrPath | None = None,
+    ) -> SignerList:
+        """List a key for `run` or `review`: a .pub file or its line, by default your own."""
+        one_of(_ROLES, role=str(role))
+        store = Store(Project.find(project).store)
+        with store.writing():
+            return _add(_ledger(store), name, _ROLES[role], public_key)
+
+    @staticmethod
+    def retire(
+        name: str,
+        *,
+        role: str | None = None,
+        notes: str = "",
+        key: StrPath | None = None,
+        project: StrPath | None = None,
+    ) -> SignerList:
+        """End a name's keys, or one fingerprint, for good. The review key `key` signs this."""
+        one_of(_ROLES, role=role)
+        store = Store(Project.find(project).store)
+        with store.writing():
             return _retire(_ledger(store), name, _ROLES.get(role or ""), key, notes)
-        if role is None:
-            raise InvalidInput("A signer needs a role.", "Give --role run or --role review.")
-        return _add(_ledger(store), name, _ROLES[role], key)
 
 
 def _ledger(store: Store) -> Ledger:

@@ -2,12 +2,12 @@
 
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from evidence.api.arguments import StrPath, at_least, many
 from evidence.kinds.transcripts.judging import Thresholds, judge, rates, share
 from evidence.kinds.transcripts.scanning import Progress, Rules, scan_folder, warnings
 from evidence.kinds.transcripts.stored import as_lines, read_lines
@@ -15,9 +15,6 @@ from evidence.model import transcripts as defaults
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.model.transcripts import Scan, Verdict
 from evidence.packet.durable import replacing
-
-if TYPE_CHECKING:
-    from evidence.api.project import StrPath
 
 _SEED = 42
 
@@ -27,20 +24,20 @@ class transcripts:
 
     @staticmethod
     def scan(
-        folder: "StrPath",
+        folder: StrPath,
         *,
         days: int = defaults.DAYS,
         min_calls: int = defaults.MIN_CALLS,
-        tools: Sequence[str] = defaults.TOOLS,
-        before: Sequence[str] = defaults.BEFORE,
+        tools: Iterable[str] = defaults.TOOLS,
+        before: Iterable[str] = defaults.BEFORE,
         sample: int | None = None,
         paths: bool = False,
-        output: "StrPath | None" = None,
+        output: StrPath | None = None,
         progress: Progress | None = None,
     ) -> Scan:
         """The transcripts below a folder that qualify, and ended in the last `days` (0: all)."""
-        _at_least(0, days=days)
-        _at_least(1, min_calls=min_calls, sample=sample)
+        at_least(0, days=days)
+        at_least(1, min_calls=min_calls, sample=sample)
         rules = Rules(
             days=days,
             min_calls=min_calls,
@@ -66,9 +63,9 @@ class transcripts:
 
     @staticmethod
     def compare(
-        post: "StrPath | Scan",
+        post: StrPath | Scan,
         *,
-        baseline: "StrPath | Scan | None" = None,
+        baseline: StrPath | Scan | None = None,
         baseline_rate: str | float | Fraction | None = None,
         max_rate: str | float | Fraction = defaults.MAX_RATE,
         min_drop: str | float | Fraction = defaults.MIN_DROP,
@@ -77,7 +74,7 @@ class transcripts:
         """Judge a scan, or its file, against an earlier one or a rate. A FAIL raises nothing."""
         if (baseline is None) == (baseline_rate is None):
             raise InvalidInput("It needs --baseline or --baseline-rate.", "Give exactly one.")
-        _at_least(1, min_transcripts=min_transcripts)
+        at_least(1, min_transcripts=min_transcripts)
         limits = Thresholds(
             share(max_rate, "--max-rate"), share(min_drop, "--min-drop"), min_transcripts
         )
@@ -86,25 +83,19 @@ class transcripts:
         return judge(_rates(post, "--post"), _rates(baseline, "--baseline"), limits)
 
 
-def _rates(scan: "StrPath | Scan", flag: str) -> defaults.Rates:
+def _rates(scan: StrPath | Scan, flag: str) -> defaults.Rates:
     return rates(scan.records if isinstance(scan, Scan) else read_lines(Path(scan), flag))
 
 
-def _at_least(least: int, **options: int | None) -> None:
-    for name, value in options.items():
-        if value is not None and value < least:
-            raise InvalidInput(f"--{name.replace('_', '-')} is {value}.", f"Give at least {least}.")
-
-
-def _names(globs: Sequence[str], flag: str) -> tuple[str, ...]:
-    names = (globs,) if isinstance(globs, str) else tuple(globs)
+def _names(globs: Iterable[str], flag: str) -> tuple[str, ...]:
+    names = many(globs)
     # A name that matches nothing would make every transcript look good.
     if not names or any(not name or "," in name for name in names):
         raise InvalidInput(f"{flag} takes one name or glob.", "Repeat it to give several.")
     return names
 
 
-def _target(output: "StrPath", root: str) -> Path:
+def _target(output: StrPath, root: str) -> Path:
     target = Path(os.path.realpath(output))
     if not target.parent.is_dir() or (os.path.exists(output) and not target.is_file()):
         raise InvalidInput("--output is not a file in a folder that exists.", "Check the path.")

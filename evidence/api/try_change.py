@@ -3,14 +3,15 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 import attrs
 
 from evidence.api import patches
-from evidence.api.project import Project, StrPath
+from evidence.api.arguments import StrPath, many
+from evidence.api.project import Project
 from evidence.api.recording import Recording
 from evidence.api.standards import signers_at
 from evidence.kinds.change.spec import ChangeKeys, Spec
@@ -32,18 +33,18 @@ Command = str | Sequence[str]
 
 def try_change(
     *,
-    scope: Sequence[str],
-    proofs: Sequence[Command],
+    scope: Iterable[str],
+    proofs: Iterable[Command],
     patch: StrPath | bytes | None = None,
     base: str | None = None,
     command: Command | None = None,
     family: Literal["formatter_only"] | None = None,
     timeout: float = 600,
     network: bool = False,
-    read: Sequence[StrPath] = (),
+    read: Iterable[StrPath] = (),
     env: Mapping[str, str] | None = None,
-    pass_env: Sequence[str] = (),
-    caches: Sequence[str] = (),
+    pass_env: Iterable[str] = (),
+    caches: Iterable[str] = (),
     isolation: Isolation | None = None,
     contract: StrPath | None = None,
     out_dir: StrPath | None = None,
@@ -63,16 +64,16 @@ def try_change(
         )
     found, here = Project.find(project), Path(project or ".").resolve()
     written: Table = {
-        "scope": scope,
-        "full_proof": proofs,
+        "scope": many(scope),
+        "full_proof": many(proofs),
         "command": command,
         "family": family,
         "timeout": timeout,
         "network": network,
         "read": _readable(read),
         "env": dict(env or {}),
-        "pass_env": pass_env,
-        "caches": caches,
+        "pass_env": many(pass_env),
+        "caches": many(caches),
     }
     keys = _keys(written, found.root)
     commit = None if base is None else found.commit(base)
@@ -101,8 +102,8 @@ def try_change(
         ).make([_plan(spec, written)])
 
 
-def _readable(paths: Sequence[StrPath]) -> list[str]:
-    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str) else paths)]
+def _readable(paths: Iterable[StrPath]) -> list[str]:
+    names = [os.fspath(path) for path in many(paths)]
     for name in names:
         if not os.path.exists(expanded(name)):
             raise InvalidInput(f"--read names {name}, which does not exist.", "Check the path.")

@@ -2,9 +2,10 @@ from pathlib import Path
 from typing import Literal
 
 from evidence.api import trees
+from evidence.api.arguments import StrPath, one_of
 from evidence.api.gate import Gate
 from evidence.api.packets import Opened
-from evidence.api.project import Project, StrPath, built_in
+from evidence.api.project import Project, built_in
 from evidence.api.standards import Governed, signers_at
 from evidence.authority.carried import count_carried
 from evidence.authority.keys import Role
@@ -30,8 +31,7 @@ def verify(
     The signers and the contract are those of the commit `base`, unless they are named.
     A packet of a failed run verifies too. One that doesn't raises `Refused`.
     """
-    if require not in (None, "accepted"):
-        raise InvalidInput(f"`{require}` can't be required.", "Only `accepted` can.")
+    one_of(["accepted"], require=require)
     judges_tree = bool(require) and tree is not None
     if judges_tree and base is None and signers is None:
         raise InvalidInput(

@@ -15,10 +15,7 @@ def audit(
             metavar="DIR", help="A project, a copy of .evidence, or a zip from `archive`."
         ),
     ] = None,
-    signers: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Who may sign. By default, .evidence/allowed_signers."),
-    ] = None,
+    signers: options.Signers = None,
     expect_head: Annotated[
         list[str] | None,
         typer.Option(metavar="DIGEST", help="An earlier head, which must be there. Repeatable."),

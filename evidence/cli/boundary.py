@@ -11,7 +11,6 @@ from evidence.cli.help import make_plain
 from evidence.cli.output import complain, print_json
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
-STATUS_CODES = {"passed": 0, "failed": 1, "error": 3}
 _KINDS = {1: "refused", 2: "invalid-input", 3: "could-not-measure", 130: "interrupted"}
 
 

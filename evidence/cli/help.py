@@ -7,7 +7,6 @@ from typing import Any
 import typer
 
 _TYPE = re.compile(r" <(str|path|list\[\w+\])>$")
-_RANGE = re.compile(r"  \[x>=1\]$|; x>=1(?=\]$)")
 
 
 class _Formatter(typer.Context.formatter_class):  # type: ignore[valid-type,misc]
@@ -15,7 +14,7 @@ class _Formatter(typer.Context.formatter_class):  # type: ignore[valid-type,misc
         super().write_usage(prog, re.sub("[{}]", "", args), prefix)
 
     def write_dl(self, rows: Iterable[tuple[str, str]], col_max: int = 22) -> None:
-        plain = [(_TYPE.sub("", term), _RANGE.sub("", text)) for term, text in rows]
+        plain = [(_TYPE.sub("", term), text) for term, text in rows]
         super().write_dl(plain, min(col_max, max(len(t) for t, _ in plain if len(t) <= col_max)))
 
 

@@ -4,12 +4,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from evidence.api import diffs
+from evidence.api import answers, diffs
 from evidence.api.packets import Opened
 from evidence.api.project import Project
 from evidence.api.review import decide, matching
 from evidence.authority import policy
-from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import Reviewed
 from evidence.report import briefing, inert
@@ -33,9 +32,9 @@ def interview(
             "\n".join(f"  evidence {inert.command([*form, *keyed])}" for form in forms),
         )
     screen = Screen(stderr=as_json)
-    changed = [r for r in view.records if isinstance(r.details, ChangeDetails) and r.details.diff]
+    changed = diffs.with_diffs(view.records)
     briefing.changes(screen, {r.name: diffs.diff_of(opened.packet, r) for r in changed})
-    briefing.findings(screen, view)
+    briefing.findings(screen, view, answers.diffs_of(opened.packet))
     briefing.choices(screen, view, obstacle.problem if obstacle else None)
     offered = ["defer", "reject"] if obstacle else ["accept", "defer", "reject"]
     while (choice := _ask(screen, f"Type {', '.join(offered)} or quit: ").lower()) not in offered:

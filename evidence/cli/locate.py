@@ -4,8 +4,8 @@ from typing import Annotated, Any
 import typer
 
 import evidence
-from evidence.cli.options import Json
-from evidence.cli.output import print_json
+from evidence.cli import options
+from evidence.cli.output import print_json, warn
 
 
 def _selector(name: str, metavar: str, text: str) -> Any:
@@ -17,7 +17,7 @@ def locate(
     root: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The source. By default, the project.")
     ] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="Candidates to list.")] = 5,
+    top: Annotated[int, typer.Option(metavar="N", help="Candidates to list.")] = 5,
     ai: Annotated[
         bool, typer.Option("--ai", help="Ask the selector at medium confidence too.")
     ] = False,
@@ -34,9 +34,11 @@ def locate(
     selector_command: Annotated[
         str | None, _selector("COMMAND", "CMD", "A program to ask instead of a server.")
     ] = None,
-    selector_timeout: Annotated[float, _selector("TIMEOUT", "S", "Seconds for each attempt.")] = 30,
+    selector_timeout: Annotated[
+        float, _selector("TIMEOUT", "SECONDS", "The time for each attempt.")
+    ] = 30,
     selector_retries: Annotated[int, _selector("RETRIES", "N", "Retries of a server, 0 to 5.")] = 2,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Suggest the file and the function that a request concerns.
 
@@ -66,7 +68,7 @@ def locate(
         selector_retries=selector_retries,
     )
     for warning in found.warnings:
-        Screen(stderr=True).whole(f"warning: {warning}", "yellow")
+        warn(warning)
     if as_json:
         print_json(found)
     else:

@@ -6,13 +6,12 @@ import typer
 import evidence
 from evidence.cli import options
 from evidence.cli.output import print_bytes, print_json
-from evidence.model.errors import InvalidInput
 
 
 def log(
     suites: options.Suites = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only the newest N packets.")
+        int | None, typer.Option(metavar="N", help="Only the newest N packets.")
     ] = None,
     summary: Annotated[
         bool, typer.Option("--summary", help="Counts, recurring findings and drift. Advisory.")
@@ -35,12 +34,12 @@ def log(
       evidence log --summary
       evidence log --html build/history.html
     """
-    if as_csv and (as_json or summary or html):
-        other = "--json" if as_json else "--summary" if summary else "--html"
-        raise InvalidInput(f"--csv and {other} don't go together.", "Leave one out.")
+    from evidence.api.arguments import alone
     from evidence.report import history, history_csv
     from evidence.report.screen import Screen
 
+    if as_csv:
+        alone("csv", json=as_json, summary=summary, html=html)
     result = evidence.log(suites=suites or (), limit=limit, summary=summary, html=html)
     if as_json:
         print_json(result)

@@ -21,6 +21,10 @@ Key = Annotated[
         metavar="FILE", help="The SSH key to sign with. By default, the environment's or your own."
     ),
 ]
+Signers = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Who may sign. By default, .evidence/allowed_signers."),
+]
 OutDir = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where packets go. By default, the project's build/."),
@@ -33,6 +37,4 @@ Isolation = Annotated[
     Literal["auto", "sandbox", "copy"] | None,
     typer.Option(help="How candidates are contained. By default, as the contract says."),
 ]
-PrNumber = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="The pull request to record.")
-]
+PrNumber = Annotated[int | None, typer.Option(metavar="N", help="The pull request to record.")]

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from evidence import __version__
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from evidence.model.results import PacketView
 
 
@@ -36,18 +38,19 @@ def print_json(document: object) -> None:
     print_encoded(dump(document))
 
 
-def print_packet(view: "PacketView", as_json: bool) -> None:
-    if as_json:
-        from evidence.report import documents
+def print_packet(view: "PacketView", answer_diffs: "Mapping[str, str]") -> None:
+    from evidence.report import advice, proposal
+    from evidence.report.screen import Screen
 
-        print_json(documents.packet(view))
-    else:
-        from evidence.report import advice, proposal, terminal
-        from evidence.report.screen import Screen
+    screen = Screen()
+    proposal.packet(screen, view, answer_diffs)
+    advice.next_step(screen, view)
 
-        screen = Screen()
-        (proposal if view.run.command == "try" else terminal).packet(screen, view)
-        advice.next_step(screen, view)
+
+def warn(text: str) -> None:
+    from evidence.report.screen import Screen
+
+    Screen(stderr=True).whole(f"warning: {text}", "yellow")
 
 
 def complain(problem: str, mend: str) -> None:

@@ -3,9 +3,8 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli import github, options
-from evidence.cli.boundary import STATUS_CODES
-from evidence.cli.output import print_packet
+from evidence.cli import options
+from evidence.cli.concluding import conclude
 
 
 def run(
@@ -22,13 +21,13 @@ def run(
         bool, typer.Option("--skip-setup", help="Don't run `setup`. The run can't be promoted.")
     ] = False,
     repeat: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Ask N times, to find flaky answers.")
+        int, typer.Option(metavar="N", help="Ask N times, to find flaky answers.")
     ] = 1,
     key: options.Key = None,
     contract: options.Contract = None,
     isolation: options.Isolation = None,
     jobs: Annotated[
-        int, typer.Option("--jobs", "-j", min=1, metavar="N", help="Scenarios to run at once.")
+        int, typer.Option("--jobs", "-j", metavar="N", help="Scenarios to run at once.")
     ] = 1,
     cluster: Annotated[
         str | None,
@@ -67,6 +66,4 @@ def run(
             pr_number=pr_number,
             progress=progress,
         )
-    github.announce(view, as_json)
-    print_packet(view, as_json)
-    raise typer.Exit(STATUS_CODES[view.run.status])
+    conclude(view, as_json)

@@ -1,13 +1,16 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import evidence
 from evidence.cli import options
 from evidence.cli.output import print_bytes, print_json, print_packet
-from evidence.model.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from evidence.model.results import PacketView
+    from evidence.packet.reading import Packet
 
 
 def show(
@@ -36,20 +39,36 @@ def show(
       evidence show --html build/review.html
       evidence show 3f9c2a --json
     """
-    if diff and as_json:
-        raise InvalidInput("--diff and --json don't go together.", "Leave one out.")
-    if html and (diff or scenario is not None):
-        other = "--diff" if diff else "--scenario"
-        raise InvalidInput(f"--html and {other} don't go together.", "Leave one out.")
+    from evidence.api.arguments import alone
+    from evidence.report import documents
+
+    if html:
+        alone("html", diff=diff, scenario=scenario is not None)
     if diff:
+        alone("diff", json=as_json)
         _print_diff(packet, scenario)
-        return
-    if scenario is not None:
+    elif scenario is not None:
         _print_scenario(packet, scenario, as_json)
-    elif html and not as_json:
+    elif as_json:
+        print_json(documents.packet(evidence.show(packet, html=html)))
+    elif html:
         _write_page(packet, html)
     else:
-        print_packet(evidence.show(packet, html=html), as_json)
+        _print_records(packet)
+
+
+def _open(name: str | None) -> "tuple[Packet, PacketView]":
+    from evidence.api.packets import open_packet
+    from evidence.api.project import Project
+
+    return open_packet(name, Project.find())
+
+
+def _print_records(name: str | None) -> None:
+    from evidence.api.answers import diffs_of
+
+    packet, view = _open(name)
+    print_packet(view, diffs_of(packet))
 
 
 def _write_page(name: str | None, file: Path) -> None:
@@ -64,12 +83,10 @@ def _write_page(name: str | None, file: Path) -> None:
 
 def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
     from evidence.api.answers import answers_of
-    from evidence.api.packets import open_packet
-    from evidence.api.project import Project
     from evidence.report import documents, selection, terminal
     from evidence.report.screen import Screen
 
-    packet, view = open_packet(name, Project.find())
+    packet, view = _open(name)
     record = selection.one_record(view.records, scenario)
     answers = answers_of(packet, record)
     if as_json:
@@ -80,12 +97,10 @@ def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
 
 def _print_diff(name: str | None, scenario: str | None) -> None:
     from evidence.api import diffs
-    from evidence.api.packets import open_packet
-    from evidence.api.project import Project
     from evidence.report import diff
     from evidence.report.screen import Screen
 
-    packet, view = open_packet(name, Project.find())
+    packet, view = _open(name)
     record = diffs.record_with_diff(view.records, scenario)
     data = diffs.diff_of(packet, record)
     # Rich would take a pipe for a terminal under FORCE_COLOR, and spoil the bytes.

@@ -49,7 +49,7 @@ def add(
       evidence signers add reviewer@example.invalid --role review
       evidence signers add ci --role run --key ci.pub
     """
-    _print(evidence.signers("add", name, role=role, key=key), "Added", as_json)
+    _print(evidence.signers.add(name, role=role, public_key=key), "Added", as_json)
 
 
 @app.command()
@@ -71,7 +71,7 @@ def retire(
     Examples:
       evidence signers retire ci --notes 'The key was replaced'
     """
-    _print(evidence.signers("retire", name, role=role, key=key, notes=notes), "Retired", as_json)
+    _print(evidence.signers.retire(name, role=role, key=key, notes=notes), "Retired", as_json)
 
 
 @app.command("list")
@@ -82,7 +82,7 @@ def list_signers(as_json: options.Json = False) -> None:
     Examples:
       evidence signers list --json
     """
-    _print(evidence.signers(), "", as_json)
+    _print(evidence.signers.list(), "", as_json)
 
 
 def _print(result: "SignerList", verb: str, as_json: bool) -> None:
@@ -90,6 +90,6 @@ def _print(result: "SignerList", verb: str, as_json: bool) -> None:
     from evidence.report.screen import Screen
 
     if as_json:
-        print_json(report.document(result))
+        print_json(result)
     else:
         report.listing(Screen(), result, verb)

@@ -5,7 +5,7 @@ import typer
 
 import evidence
 from evidence.cli import options
-from evidence.cli.output import print_bytes, print_encoded, print_json
+from evidence.cli.output import print_bytes, print_encoded, print_json, warn
 
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True)
 
@@ -95,11 +95,10 @@ def scan(
     elif output is None:
         for line in as_lines(found.records):
             print_encoded(line)
-    screen = Screen(stderr=True)
     for warning in found.warnings:
-        screen.say(warning, "yellow")
+        warn(warning)
     if stats:
-        report.stats(screen, found)
+        report.stats(Screen(stderr=True), found)
 
 
 @app.command()

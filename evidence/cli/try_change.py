@@ -8,9 +8,8 @@ import typer
 from typer.core import TyperCommand
 
 import evidence
-from evidence.cli import github, options
-from evidence.cli.boundary import STATUS_CODES
-from evidence.cli.output import print_packet
+from evidence.cli import options
+from evidence.cli.concluding import conclude
 from evidence.model.errors import InvalidInput
 from evidence.model.text import some
 
@@ -120,9 +119,7 @@ def try_change(
             pr_number=pr_number,
             progress=progress,
         )
-    github.announce(view, as_json)
-    print_packet(view, as_json)
-    raise typer.Exit(STATUS_CODES[view.run.status])
+    conclude(view, as_json)
 
 
 def _variable(setting: str) -> tuple[str, str]:

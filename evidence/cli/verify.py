@@ -11,10 +11,7 @@ from evidence.cli.output import print_json
 def verify(
     ctx: typer.Context,
     packet: options.Packet = None,
-    signers: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Who may sign. By default, .evidence/allowed_signers."),
-    ] = None,
+    signers: options.Signers = None,
     tree: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="A project root that must be in the after state."),

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import frozen
 
 from evidence.model.ledger import Choice
 from evidence.model.records import Record
@@ -58,8 +58,6 @@ class PacketView:
     approvals_needed: int = 1
     key_retired: bool = False
     """The run key has since been retired."""
-    answer_diffs: dict[str, str] = field(factory=dict, eq=False)
-    """By record name, for the first few answers that differ from the baseline's."""
 
 
 @frozen(kw_only=True)

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from evidence.model.answers import Answers
 from evidence.model.records import Record
 from evidence.report import wording
-from evidence.report.screen import Screen
+from evidence.report.screen import DIFF_STYLES, Screen
 
 SHORT = 12
 _LONG = 200
-_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def rerun(record: Record) -> list[str]:
@@ -19,7 +18,7 @@ def rerun(record: Record) -> list[str]:
 
 def diff(screen: Screen, text: str, limit: int) -> None:
     for line in _lines(text.removeprefix("--- old\n+++ new\n"), limit):
-        screen.whole(f"    {line}", _STYLES.get(line[:1], ""))
+        screen.whole(f"    {line}", DIFF_STYLES.get(line[:1], ""))
 
 
 def both(screen: Screen, answers: Answers) -> None:

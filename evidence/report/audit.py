@@ -4,6 +4,7 @@ from evidence.model.audits import Archived, Audited
 from evidence.model.text import counted
 from evidence.report.screen import STYLES, Screen
 from evidence.report.terminal import near
+from evidence.report.wording import SELF_REVIEWED
 
 
 def archived(screen: Screen, result: Archived) -> None:
@@ -32,7 +33,7 @@ def audited(screen: Screen, result: Audited) -> None:
     if result.signers_checked:
         screen.fact("Signers", "checked against the allowed signers")
     else:
-        screen.fact("Signers", "self-reviewed, signer not checked", "yellow")
+        screen.fact("Signers", SELF_REVIEWED, "yellow")
     for head in result.heads:
         screen.fact("Head", head)
     if result.heads:

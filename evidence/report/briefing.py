@@ -28,8 +28,8 @@ def changes(screen: Screen, diffs: Mapping[str, bytes]) -> None:
     screen.print()
 
 
-def findings(screen: Screen, view: PacketView) -> None:
-    (proposal if view.run.command == "try" else terminal).packet(screen, view)
+def findings(screen: Screen, view: PacketView, answer_diffs: Mapping[str, str]) -> None:
+    proposal.packet(screen, view, answer_diffs)
     if any(suite.baseline for suite in view.run.suites):
         moves = list(_moves(view)) or ["no outcome or metric differs"]
         screen.bullets(wording.first(moves, _LINES), "Change from the baseline")

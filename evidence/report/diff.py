@@ -8,9 +8,8 @@ from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
 from evidence.model.text import shown_lines
 from evidence.report import inert
-from evidence.report.screen import Screen
+from evidence.report.screen import DIFF_STYLES, Screen
 
-_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _OBJECT_ID = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{33,}")
 _ESCAPE = re.compile(rb"\\(?:([23][0-7][0-7])|.)")
 
@@ -37,7 +36,7 @@ def coloured(screen: Screen, diff: bytes) -> None:
             part, line = "binary", "Binary data, not shown"
         if part == "header":
             line = _readable(line)
-        style = _STYLES.get(line[:1], "") if part == "hunks" else "bold"
+        style = DIFF_STYLES.get(line[:1], "") if part == "hunks" else "bold"
         text.append(inert.line(shown_lines(line)) + "\n", style)
     screen.print(text, soft_wrap=True, end="")
 

@@ -1,4 +1,6 @@
-"""A `try` packet on a terminal."""
+"""A `try` packet on a terminal. Any other is passed on to `terminal`."""
+
+from collections.abc import Mapping
 
 from evidence.model.details import ChangeDetails
 from evidence.model.records import Record
@@ -11,10 +13,10 @@ from evidence.report.screen import STYLES, Screen
 _LINES = 12
 
 
-def packet(screen: Screen, view: PacketView) -> None:
+def packet(screen: Screen, view: PacketView, answer_diffs: Mapping[str, str]) -> None:
     """The answer comes last, where it is still on the screen."""
     if not (pair := trial.change_and_canary(view.run, view.records)):
-        terminal.packet(screen, view)
+        terminal.packet(screen, view, answer_diffs)
         return
     change, canary = pair
     controls = [record for record in view.records if record.is_control]

@@ -19,6 +19,7 @@ STYLES = {
     **dict.fromkeys(("error", "ERROR"), "bold magenta"),
     **dict.fromkeys(("known", "skipped", "deferred", "review_required"), "yellow"),
 }
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _WORD = re.compile(r"( *)((?:`(?:evidence |git )[^`]+`|`[^`]{1,50}`|[^ ])+)")
 _LABEL = 11
 

@@ -1,6 +1,5 @@
-"""The allowed signers, for a terminal and for `--json`."""
+"""The allowed signers, on a terminal."""
 
-from evidence.model.codec import Table, converter
 from evidence.model.signers import SignerList
 from evidence.report import wording
 from evidence.report.screen import Screen
@@ -24,12 +23,3 @@ def listing(screen: Screen, result: SignerList, verb: str) -> None:
     screen.bullets(result.notes)
     if result.changed:
         screen.heading("Next, commit .evidence/.")
-
-
-def document(result: SignerList) -> Table:
-    return {
-        "file": result.file and str(result.file),
-        "signers": converter.unstructure(result.signers),
-        "changed": result.changed,
-        "notes": result.notes,
-    }

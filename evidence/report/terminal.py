@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evidence.model.answers import Answers
@@ -29,7 +29,7 @@ def near(path: Path) -> str:
     return os.path.join(".", text) if text.startswith("-") else text
 
 
-def packet(screen: Screen, view: PacketView) -> None:
+def packet(screen: Screen, view: PacketView, answer_diffs: Mapping[str, str] | None = None) -> None:
     """The verdict comes last, where it is still on the screen."""
     listed = wording.worth_listing(view.records)
     if len(listed) <= _ROWS and wording.any_graded(listed):
@@ -41,7 +41,7 @@ def packet(screen: Screen, view: PacketView) -> None:
         _totals(screen, listed)
     accuracy_screen.suites(screen, view.records)
     screen.bullets(wording.first(wording.remarks(view.records), _LINES), "Notes")
-    for name, diff in view.answer_diffs.items():
+    for name, diff in (answer_diffs or {}).items():
         screen.heading(f"The answer of {name} changed")
         answers.diff(screen, diff, answers.SHORT)
     screen.bullets(wording.first(view.run.limitations, _ROWS), "Not proven")

@@ -125,8 +125,8 @@ def test_a_retired_key_keeps_what_came_before_and_nothing_else(site, tmp_path):
     other = site.copy(tmp_path / "branch")
     late = other.advance(pr_number=1).entry
     for name in ("first", "runner"):
-        evidence.signers(
-            "retire", f"{name}@example.invalid", key=site.keys / "second", project=site.root
+        evidence.signers.retire(
+            f"{name}@example.invalid", key=site.keys / "second", project=site.root
         )
     result = site.audit()
     assert (result.passed, result.notes, result.promotions) == (True, (), 1)

@@ -129,7 +129,7 @@ class Team(RuleBasedStateMachine):
     @rule(key=st.sampled_from(["b", "a1", "c"]), by=st.sampled_from(["admin", "stranger"]))
     def retire(self, key, by):
         if by == "admin" and key != "a1" and self.model.counts(key):
-            rows = evidence.signers("retire", key, key=self.keys[by], project=self.site.root)
+            rows = evidence.signers.retire(key, key=self.keys[by], project=self.site.root)
             [id] = [row.retirement for row in rows.signers if row.principals == (key,)]
             self.seen.add("retired")
         else:

@@ -72,7 +72,7 @@ def test_adding_and_retiring_keep_the_rest_of_the_file(site, key):
     site.evidence("signers", "add", "a b", "--role", "review", "--key", public(key))
     assert openssh_accepts(file, key, "a b")
     for _ in range(2):
-        evidence.signers("add", "me", role="review", project=site.root)
+        evidence.signers.add("me", role="review", project=site.root)
     before = file.read_bytes()
     assert before.count(b"\n") == before.count(b"\r\n") == 4
     result = json.loads(site.evidence("signers", "retire", "a b", "--json").stdout)
@@ -85,7 +85,7 @@ def test_adding_and_retiring_keep_the_rest_of_the_file(site, key):
 
 def test_a_bad_name_or_key_adds_nothing(site, key):
     def add(name, given):
-        evidence.signers("add", name, role="run", key=given, project=site.root)
+        evidence.signers.add(name, role="run", public_key=given, project=site.root)
 
     for name in ("a,b", "a\nb", "#a", 'a"', "*"):
         site.refuses("can't be a signer's name", add, name, key, error=InvalidInput)
@@ -102,7 +102,7 @@ def test_a_bad_name_or_key_adds_nothing(site, key):
 def test_ci_passes_its_keys_in_the_environment(site, tmp_path, monkeypatch, kind):
     for role, end in (("run", "\n"), ("review", "\r\n")):
         path = make_key(tmp_path / role, "-t", *kind)
-        evidence.signers("add", role, role=role, key=f"{path}.pub", project=site.root)
+        evidence.signers.add(role, role=role, public_key=f"{path}.pub", project=site.root)
         monkeypatch.setenv(f"EVIDENCE_{role.upper()}_KEY", end.join(path.read_text().splitlines()))
     view = site.advance().view
     assert (view.review, view.signer, view.decisions[0].reviewer) == ("promoted", "run", "review")
@@ -150,9 +150,9 @@ def test_gits_signing_key_reviews_where_it_is_listed(site, key, agent):
     site.git("config", "gpg.format", "ssh")
     site.git("config", "user.signingkey", f"{key}.pub")
     site.run()
-    evidence.signers("add", "own", role="review", project=site.root)
+    evidence.signers.add("own", role="review", project=site.root)
     assert site.review("defer").decision.reviewer == "own"
-    evidence.signers("add", "git", role="review", key=key, project=site.root)
+    evidence.signers.add("git", role="review", public_key=key, project=site.root)
     assert site.review("defer").decision.reviewer == "git"
     site.git("config", "user.signingkey", f"key::{public(key)}")
     site.refuses("ssh-agent does not hold", site.review, "reject", error=InvalidInput)

@@ -22,10 +22,6 @@ def team(site, keys):
     return site
 
 
-def signers(site, *args, **options):
-    return evidence.signers(*args, project=site.root, **options)
-
-
 def advance(site, keys, reviewer="peer"):
     view = site.run(key=keys["ci"])
     site.review(key=keys[reviewer])
@@ -79,7 +75,7 @@ def test_an_unlisted_promotion_moves_nothing_whatever_signers_it_records(team, k
 
 def test_a_retired_reviewers_past_stands_and_a_backdated_review_does_not(team, keys):
     old = advance(team, keys)
-    signers(team, "retire", "peer", key=keys["lead"])
+    evidence.signers.retire("peer", key=keys["lead"], project=team.root)
     assert baseline_packet(team) == old.id
     assert "key since retired" in team.evidence("verify", old.packet).stdout
     view = team.run(key=keys["ci"])
@@ -89,7 +85,14 @@ def test_a_retired_reviewers_past_stands_and_a_backdated_review_does_not(team, k
         team.refuses("was retired", team.review, key=keys["peer"])
         team.refuses("0 of the 1", team.promote, key=keys["lead"])
     team.allow(("ci", "run", keys["ci"]), ("lead", "review", keys["lead"]))
-    team.refuses("for good", signers, team, "add", "new", role="review", key=keys["peer"])
+    team.refuses(
+        "for good",
+        evidence.signers.add,
+        "new",
+        role="review",
+        public_key=keys["peer"],
+        project=team.root,
+    )
 
 
 def test_what_a_retired_key_signed_on_a_merged_branch_is_void(team, keys):
@@ -100,7 +103,7 @@ def test_what_a_retired_key_signed_on_a_merged_branch_is_void(team, keys):
     force_retirement(team, keys["peer"], keys["lead"])
     team.commit()
     team.git("checkout", "-q", "main")
-    signers(team, "retire", "peer", key=keys["lead"])
+    evidence.signers.retire("peer", key=keys["lead"], project=team.root)
     team.commit()
     team.git("merge", "-q", "--no-edit", "side")
     team.refuses("doesn't count.* out of service", team.run)
@@ -113,7 +116,7 @@ def test_a_retired_run_keys_old_packets_verify_and_new_ones_are_not_accepted(tea
     team.contract("unlisted_runs = true")
     old = team.run(key=keys["ci"])
     team.review("defer", key=keys["peer"])
-    signers(team, "retire", "ci", key=keys["lead"])
+    evidence.signers.retire("ci", key=keys["lead"], project=team.root)
     view = evidence.verify(old.packet, project=team.root).view
     assert (view.key_retired, view.trust, view.signer) == (True, "listed", "ci")
     assert team.review(key=keys["peer"]).view.review == "accepted"
@@ -132,23 +135,30 @@ def test_a_valid_before_with_no_entry_voids_all_until_another_reviewer_retires_i
     force_retirement(team, keys["peer"], keys["peer"])
     force_retirement(team, keys["spare"], keys["peer"])
     team.refuses("no retirement in the ledger", team.run)
-    assert signers(team).signers[2].state == "expired"
-    assert signers(team, "retire", "peer", key=keys["lead"]).signers[2].state == "retired"
+    assert evidence.signers.list(project=team.root).signers[2].state == "expired"
+    assert (
+        evidence.signers.retire("peer", key=keys["lead"], project=team.root).signers[2].state
+        == "retired"
+    )
     assert baseline_packet(team) == old.id
 
 
 def test_only_another_listed_reviewer_retires_a_key(team, keys):
     for name in ("spare", "ci"):
-        team.refuses("not listed", signers, team, "retire", "peer", key=keys[name])
+        team.refuses(
+            "not listed", evidence.signers.retire, "peer", key=keys[name], project=team.root
+        )
         force_retirement(team, keys[name], keys["peer"])
-    team.refuses("its own retirement", signers, team, "retire", "peer", key=keys["peer"])
-    assert {row.state for row in signers(team).signers} == {"active"}
+    team.refuses(
+        "its own retirement", evidence.signers.retire, "peer", key=keys["peer"], project=team.root
+    )
+    assert {row.state for row in evidence.signers.list(project=team.root).signers} == {"active"}
 
 
 def test_a_run_notices_a_deleted_promotion_or_retirement_that_a_decision_follows(team, keys):
     advance(team, keys)
     team.review("defer", key=keys["lead"])
-    signers(team, "retire", "peer", key=keys["lead"])
+    evidence.signers.retire("peer", key=keys["lead"], project=team.root)
     team.review("accept", key=keys["lead"])
     for kind in ("promotion", "retirement"):
         [path] = team.store.glob(f"ledger/{kind}-*")
@@ -166,10 +176,14 @@ def test_a_run_opens_no_decision_that_it_does_not_rely_on(team, keys):
 
 def test_a_solo_baseline_counts_again_once_its_key_is_listed(site, keys):
     old = site.advance().view
-    notes = " ".join(signers(site, "add", "lead", role="review", key=keys["lead"]).notes)
+    notes = " ".join(
+        evidence.signers.add(
+            "lead", role="review", public_key=keys["lead"], project=site.root
+        ).notes
+    )
     assert re.search("Self-review has ended.*No run key.*`s` doesn't count", notes)
     site.refuses("doesn't count", site.run)
-    assert "`s` counts" in signers(site, "add", "me", role="review").notes[-1]
+    assert "`s` counts" in evidence.signers.add("me", role="review", project=site.root).notes[-1]
     assert baseline_packet(site) == old.id
 
 

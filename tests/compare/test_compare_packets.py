@@ -121,7 +121,8 @@ def test_the_old_answer_travels_with_the_new_packet(tool, project):
     project.promote(tool.run({"a": "good\\nold\\n"}))
     view = tool.run({"a": "good\\nnew\\n"})
     assert view.run.status == "passed"
-    assert "-old\n+new\n" in view.answer_diffs["ask/a"]
+    assert "    -old\n    +new\n" in project.evidence("show").stdout
+    assert "    -old\n    +new\n" in project.evidence("run", "--isolation", "copy").stdout
     assert "| Grade | Latency |" in (view.packet / "report.md").read_text()
     assert evidence.audit(project.root).passed
     shutil.rmtree(project.root / ".evidence/archive")

@@ -77,7 +77,7 @@ def review(project, reader):
 def signers(project, reader):
     reader.shell("ssh-keygen -q -t ed25519 -N '' -f ci")
     reader.rest()
-    assert [line.state for line in evidence.signers(project=project.root).signers] == [
+    assert [line.state for line in evidence.signers.list(project=project.root).signers] == [
         "active",
         "retired",
     ]
@@ -96,8 +96,10 @@ def ci(project, reader):
     origin = Project(project.root.parent / "origin")
     origin.write(BUGGY)
     reader.shell("ssh-keygen -q -t ed25519 -N '' -f ~/ci-key && export RUN_KEY_FILE=~/ci-key")
-    evidence.signers("add", "reviewer", role="review", project=origin.root)
-    evidence.signers("add", "ci", role="run", key=Path.home() / "ci-key.pub", project=origin.root)
+    evidence.signers.add("reviewer", role="review", project=origin.root)
+    evidence.signers.add(
+        "ci", role="run", public_key=Path.home() / "ci-key.pub", project=origin.root
+    )
     origin.commit()
     project.git("clone", "-q", origin.root.as_uri(), ".")
     project.git("switch", "-q", "-c", "fix")

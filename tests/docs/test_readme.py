@@ -63,9 +63,9 @@ def test_every_view_is_plain_fits_and_admits_self_review(looped):
 def test_stored_documents_match_their_schemas(looped, project):
     root = project.root
     shutil.copytree(looped[0].root, root, symlinks=True, dirs_exist_ok=True)
-    evidence.signers("add", "reviewer", role="review", project=root)
-    evidence.signers("add", "runner", role="run", project=root)
-    evidence.signers("retire", "runner", project=root)
+    evidence.signers.add("reviewer", role="review", project=root)
+    evidence.signers.add("runner", role="run", project=root)
+    evidence.signers.retire("runner", project=root)
     checked, paths = check_stored(root)
     # The documented loop retires no key, so a kept ledger gives that entry.
     [kept] = (REPOSITORY / "tests/formats/v1/store/ledger").glob("retirement-*")

@@ -33,12 +33,14 @@ def make(scratch, to):
         keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", scratch / name]
         subprocess.run(keygen, check=True)
         public = scratch / f"{name}.pub"
-        evidence.signers("add", f"{name}@example.invalid", role=role, key=public, project=project)
+        evidence.signers.add(
+            f"{name}@example.invalid", role=role, public_key=public, project=project
+        )
 
     view = evidence.run(project=project, key=scratch / "runner", isolation="copy")
     evidence.review(decision="accept", notes="Synthetic.", key=scratch / "former", project=project)
     evidence.promote(key=scratch / "former", project=project)
-    evidence.signers("retire", "former@example.invalid", key=scratch / "reviewer", project=project)
+    evidence.signers.retire("former@example.invalid", key=scratch / "reviewer", project=project)
 
     shutil.rmtree(to, ignore_errors=True)
     shutil.copytree(view.packet, to / "packet")

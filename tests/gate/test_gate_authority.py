@@ -65,7 +65,7 @@ def test_one_reviewer_cannot_void_a_hold_with_a_hidden_retirement(repo):
     hold = Store(ledger.parent).entry_file(repo.decide(packet, "reject", by="third").decision.entry)
     base = repo.commit()
     hold.unlink()
-    evidence.signers("retire", "third", key=repo.key("first"), project=repo.root)
+    evidence.signers.retire("third", key=repo.key("first"), project=repo.root)
     repo.git("checkout", base, "--", str(hold))
     ended = (repo.root / SIGNERS).read_bytes()
     repo.write({SIGNERS: listed})
@@ -78,7 +78,7 @@ def test_one_reviewer_cannot_void_a_hold_with_a_hidden_retirement(repo):
 def test_a_retirement_in_the_open_passes(repo):
     repo.decide(repo.propose(), by="third")
     base = repo.commit()
-    evidence.signers("retire", "third", key=repo.key("first"), project=repo.root)
+    evidence.signers.retire("third", key=repo.key("first"), project=repo.root)
     accept(repo, repo.propose(base=base), Repository.waive)
     assert repo.gate(base=base).view.approvals == 2
 

@@ -120,8 +120,8 @@ def test_a_pull_request_from_its_packet_to_the_gate(project, tmp_path, isolation
     assert "The base lists no signers" in runner.output
 
     subprocess.run(["ssh-keygen", "-qN", "", "-t", "ed25519", "-f", tmp_path / "ci"], check=True)
-    evidence.signers("add", "ci", role="run", key=tmp_path / "ci.pub", project=app.root)
-    evidence.signers("add", "reviewer", role="review", project=app.root)
+    evidence.signers.add("ci", role="run", public_key=tmp_path / "ci.pub", project=app.root)
+    evidence.signers.add("reviewer", role="review", project=app.root)
     project.commit()
     assert runner.job("suites") == 0, runner.output
 

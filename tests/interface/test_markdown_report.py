@@ -25,7 +25,7 @@ PIECES = [
 
 def report(records, **keys):
     view = a_view(records, **keys)
-    return render(view.run, view.records, view.answer_diffs)
+    return render(view.run, view.records)
 
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)

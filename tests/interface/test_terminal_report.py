@@ -20,7 +20,7 @@ def printed(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def print_and_read(records, **keys):
-        print_packet(a_view(records, **keys), as_json=False)
+        print_packet(a_view(records, **keys), {})
         return capsys.readouterr().out
 
     return print_and_read

@@ -1,18 +1,35 @@
-"""What `run` and `try` add in GitHub Actions: annotations and a step summary."""
+"""How `run` and `try` end: annotations and a summary in GitHub Actions, the packet, the code."""
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from evidence.cli.output import print_json, print_packet, warn
 
 if TYPE_CHECKING:
     from evidence.model.results import PacketView
 
+_CODES = {"passed": 0, "failed": 1, "error": 3}
 _SUMMARY_LIMIT = 1 << 20
 
 
-def announce(view: "PacketView", as_json: bool) -> None:
-    if os.environ.get("GITHUB_ACTIONS") != "true":
-        return
+def conclude(view: "PacketView", as_json: bool) -> NoReturn:
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _announce(view, as_json)
+    if as_json:
+        from evidence.report import documents
+
+        print_json(documents.packet(view))
+    else:
+        from evidence.api.answers import fresh_diffs
+
+        print_packet(view, fresh_diffs(view))
+    raise typer.Exit(_CODES[view.run.status])
+
+
+def _announce(view: "PacketView", as_json: bool) -> None:
     from evidence.api.project import Project
     from evidence.report import annotations
     from evidence.report.screen import Screen
@@ -24,7 +41,7 @@ def announce(view: "PacketView", as_json: bool) -> None:
     for command in annotations.commands(view.run, view.records, project, workspace):
         screen.out(command)
     if (file := os.environ.get("GITHUB_STEP_SUMMARY")) and (problem := _summarize(view, file)):
-        Screen(stderr=True).say(f"warning: no step summary was added: {problem}.", "yellow")
+        warn(f"no step summary was added: {problem}.")
 
 
 def _summarize(view: "PacketView", file: str) -> str | None:
