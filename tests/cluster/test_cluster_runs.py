@@ -147,7 +147,8 @@ def test_a_write_to_the_workers_copy_is_an_error(cluster, project):
 
 
 def test_no_key_or_token_travels(cluster, project, monkeypatch, sent):
-    project.write({".gitignore": "keys\n.venv\n", "keys/plain": "", ".venv/pyvenv.cfg": "SECRET"})
+    project.write({".gitignore": "keys\n.*env\n", "keys/plain": "", ".venv/pyvenv.cfg": "SECRET"})
+    project.write({".env": ""})
     for name in ("run", "review"):
         make = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", f"keys/{name}"]
         subprocess.run(make, cwd=project.root, check=True)
@@ -159,6 +160,7 @@ def test_no_key_or_token_travels(cluster, project, monkeypatch, sent):
     project.git("config", "http.extraheader", "SECRET")
     view = project.run(cluster=cluster.address, key=project.root / "keys/run")
     assert answer(view, "f.ls") == "plain\nreview.pub\nrun.pub\ntrue\n"
+    assert "Files that git ignores were sent to the workers: .env, keys/." in view.run.limitations
     assert "ssh-ed25519" in repr(sent)
     assert "PRIVATE KEY" not in repr(sent) and "SECRET" not in repr(sent)
 
@@ -216,7 +218,8 @@ def test_commit_pins_placeholders_and_earlier_answers(cluster, project):
 
 def test_a_canary_needs_proofs_that_pass_at_the_coordinator(cluster, project):
     scenario = {"id": "edit", "command": sh("echo 'x = 2' > src/a.py")}
-    project.change([scenario], {"src/a.py": "x = 1\n"}, full_proof=[sh('test "$TZ" = worker')])
+    proof = sh('test "$TZ" = worker && python -B src/a.py')
+    project.change([scenario], {"src/a.py": "x = 1\n"}, full_proof=[proof])
     view = project.run(cluster=cluster.address)
     assert (verdict(one(view, "edit")), view.run.status) == (("clean",), "error")
     assert "on the coordinator" in one(view, "control-regression").findings[0].message
@@ -227,6 +230,17 @@ def test_the_changed_code_is_what_a_worker_imports(cluster, project, isolation):
     proof = ["python", "-P", "-c", "import attrs"]
     project.change([scenario], {"src/attrs.py": ""}, full_proof=[proof])
     assert one(project.run(isolation, cluster=cluster.address), "edit").outcome == "regression"
+
+
+def test_a_worker_that_tests_its_own_install_is_not_believed(cluster, project):
+    edits = {"harmless": "echo '# note' >> src/a.py", "harmful": "echo 'x = 2' > src/a.py"}
+    scenarios = [{"id": id, "command": sh(edit)} for id, edit in edits.items()]
+    proof = sh("""test "$TZ" = worker || python -Bc 'from src.a import x; assert x == 1'""")
+    project.change(scenarios, {"src/a.py": "x = 1\n"}, full_proof=[proof])
+    local, view = (project.run(cluster=at) for at in (None, cluster.address))
+    assert (one(view, "harmful").outcome, one(view, "harmful").worker) == ("regression", None)
+    assert view.run.results_digest == local.run.results_digest
+    assert any("a worker's proofs did not notice" in line for line in view.run.limitations)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

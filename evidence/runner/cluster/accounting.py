@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from attrs import evolve
 
@@ -45,11 +46,14 @@ def _limitations(
     if remotes:
         yield (
             f"The workers were trusted ({some(sorted({remote.name for remote in remotes}))}): the "
-            "signature vouches for what they reported. The controls ran on the coordinator, so "
-            "they did not test a worker's tools."
+            "signature vouches for what they reported. The controls ran on the coordinator."
         )
     if remotes and not encrypted:
         yield "The cluster was reached without TLS, so its scheduler and workers were not verified."
+    if ignored := {path for remote in dispatch.remotes for path in remote.ignored}:
+        # Hidden files first: that is where secrets are kept.
+        names = sorted(ignored, key=lambda path: (not Path(path).name.startswith("."), path))
+        yield f"Files that git ignores were sent to the workers: {some(names, 10)}."
     if dispatch.lost:
         yield (
             f"A worker was lost ({some(sorted(dispatch.lost))}): "

@@ -26,10 +26,11 @@ _TICK = 0.2
 
 @define(eq=False)
 class _Job:
+    name: str
     scenario: Scenario
     parcels: list[Parcel]
     losses: int = 0
-    result: Measured | None = None
+    result: Measured | Stays | None = None
 
 
 class Dispatch:
@@ -62,10 +63,11 @@ class Dispatch:
         self._lab.say("listing the inputs")
         for plan in plans:
             for scenario in plan.selected:
+                name = f"{plan.suite.name}/{scenario.id}"
                 try:
-                    self._jobs[id(scenario)] = _Job(scenario, self._packer.parcels(scenario))
+                    self._jobs[id(scenario)] = _Job(name, scenario, self._packer.parcels(scenario))
                 except Stays as why:
-                    self.stayed[str(why)].append(f"{plan.suite.name}/{scenario.id}")
+                    self.stayed[str(why)].append(name)
         self._queue.extend(self._jobs.values())
         if self._queue:
             self._in_thread(self._watch)
@@ -73,15 +75,20 @@ class Dispatch:
     def results(self, scenarios: Sequence[Scenario], here: MeasureAll) -> Iterator[Measured]:
         own = iter(here([scenario for scenario in scenarios if id(scenario) not in self._jobs]))
         for scenario in scenarios:
-            job = self._jobs.pop(id(scenario), None)
-            yield self._awaited(job) if job else next(own)
+            if (job := self._jobs.pop(id(scenario), None)) is None:
+                yield next(own)
+            elif isinstance(result := self._awaited(job), Stays):
+                self.stayed[str(result)].append(job.name)
+                yield from here([scenario])
+            else:
+                yield result
 
     def close(self) -> None:
         with self._news:
             self._over.set()
             self._news.notify_all()
 
-    def _awaited(self, job: _Job) -> Measured:
+    def _awaited(self, job: _Job) -> Measured | Stays:
         with self._news:
             while job.result is None:
                 self._cluster.check()
@@ -172,7 +179,7 @@ class Dispatch:
                 return batch
         return []
 
-    def _settle(self, batch: Sequence[_Job], done: Sequence[Measured]) -> None:
+    def _settle(self, batch: Sequence[_Job], done: Sequence[Measured | Stays]) -> None:
         with self._news:
             for job, measured in zip(batch, done, strict=False):
                 job.result = measured

@@ -10,8 +10,9 @@ from attrs import field, frozen
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Stays
-from evidence.model.changes import Node
+from evidence.model.changes import Node, ancestors
 from evidence.model.errors import CouldNotMeasure
+from evidence.model.patterns import in_git_folder
 from evidence.packet.git import try_git
 from evidence.packet.listing import CACHE_FOLDERS
 from evidence.packet.snapshot import describe
@@ -50,6 +51,8 @@ class Parcel:
     inventory: str | None = None
     """A folder's digest."""
     git_root: Path | None = None
+    ignored: frozenset[str] = frozenset()
+    """The topmost paths in it that git ignores, as the packet names them."""
 
 
 @frozen
@@ -113,7 +116,8 @@ class Packer:
         if any(_within(file, links) for file in self._suite_files()):
             raise Stays("an input holds a link to a suite")
         digest = source.snapshot.inventory.digest
-        return Parcel(root, items, digest, self._lab.git_root(Path(root)))
+        ignored = (name.removeprefix(f"{self._lab.project}/") for name in _ignored(items, source))
+        return Parcel(root, items, digest, self._lab.git_root(Path(root)), frozenset(ignored))
 
     def _below(self, source: Source) -> Iterator[Item]:
         entries, folders = source.snapshot.inventory.entries, [""]
@@ -167,6 +171,15 @@ class Packer:
 
     def _is_key(self, path: str) -> bool:
         return _within(path, (*self._lab.site.secrets, *self._keys))
+
+
+def _ignored(items: Iterable[Item], source: Source) -> Iterator[str]:
+    unlisted = [item.path for item in items if item.node.type == "file" and not item.listed]
+    names = [path[len(source.root) + 1 :] for path in unlisted]
+    for name in source.snapshot.exclusions.keep(Path(source.root), names, tracked=True):
+        if not in_git_folder(name):
+            above = (f"{folder}/" for folder in ancestors(name) if folder not in source.folders)
+            yield f"{source.root}/{min(above, key=len, default=name)}"
 
 
 def _check_portable(item: Item, root: str) -> None:

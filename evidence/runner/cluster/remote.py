@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from evidence.kinds.protocol import Measurement
+from evidence.kinds.protocol import Measurement, Stays
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.run import Tool
 from evidence.model.text import shown
-from evidence.runner.cluster import worker
+from evidence.runner.cluster import doubt, worker
 from evidence.runner.cluster.connection import Line
 from evidence.runner.cluster.parcels import Packer, Parcel, Piece
 from evidence.runner.measuring import Measured
@@ -25,6 +25,8 @@ class Remote:
         self.line, self.name = line, address
         self.tools: set[Tool] = set()
         self.isolations: set[tuple[Mode, str]] = set()
+        self.ignored: set[str] = set()
+        """What it was sent of the files that git ignores."""
         self._lab, self._packer = lab, packer
         self._token = ""
         self._lock = threading.Lock()
@@ -38,7 +40,9 @@ class Remote:
                 self._token, self.name = report.token, shown(report.name)
                 self._deliver(parcels)
 
-    def measure(self, scenarios: Sequence[Scenario], parcels: Sequence[Parcel]) -> list[Measured]:
+    def measure(
+        self, scenarios: Sequence[Scenario], parcels: Sequence[Parcel]
+    ) -> list[Measured | Stays]:
         """The first few of these scenarios, which all need these parcels."""
         with self._lock:
             self._deliver(parcels)
@@ -46,7 +50,7 @@ class Remote:
             return [self.unmeasured(scenario, f"on {self.name}: {fault}") for scenario in scenarios]
         report = self._ask(worker.measure_batch, self._token, scenarios)
         return [
-            evolve(measured, scenario=scenario, worker=self.name)
+            evolve(measured, scenario=scenario, worker=self.name) if measured else Stays(doubt.WHY)
             for scenario, measured in zip(scenarios, report.measured, strict=False)
         ]
 
@@ -68,6 +72,7 @@ class Remote:
             last = load
         faults = pickle.loads(self.line.call(worker.receive, self._token, last, new))
         self._sent |= digests
+        self.ignored.update(path for parcel in new for path in parcel.ignored)
         self._faults |= {parcel.root: faults.get(parcel.root) for parcel in new}
 
     def _ask(

@@ -19,6 +19,7 @@ from evidence.model.errors import CouldNotMeasure
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.run import RunOptions, Tool
 from evidence.packet.inventory import Inventory
+from evidence.runner.cluster.doubt import Doubt
 from evidence.runner.cluster.mirror import Mirror
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.suites import Scenario
@@ -54,7 +55,8 @@ class Report:
     mode: Mode
     reason: str
     tools: tuple[Tool, ...]
-    measured: Sequence[Measured] = ()
+    measured: Sequence[Measured | None] = ()
+    """None for a scenario that the coordinator must measure itself."""
 
 
 class _Bench:
@@ -65,9 +67,10 @@ class _Bench:
         site = Site(setting.isolation, setting.project, hidden, host.local_directory)
         self.lab = Mirror(setting.project, setting.contract, setting.rule_files, site)
         self.lab.options = setting.options
+        self.doubt = Doubt(self.lab)
         self.users: set[int] = set()
 
-    def report(self, measured: Sequence[Measured] = ()) -> bytes:
+    def report(self, measured: Sequence[Measured | None] = ()) -> bytes:
         lab = self.lab
         tools = (evolve(t, path=t.path.removeprefix(lab.top)) for t in lab.tools.copy().values())
         report = Report(
@@ -140,11 +143,14 @@ def measure_batch(sent: bytes) -> bytes:
     token, scenarios = pickle.loads(sent)
     with _using(token) as bench:
         lab, deadline, done = bench.lab, time.monotonic() + BATCH_SECONDS, list[Measured]()
+        doubted = []
         for scenario in scenarios:
             done.append(measure(_moved(scenario, lab.top), lab))
+            doubted.append(bench.doubt.remains(done[-1]))
             if time.monotonic() > deadline:
                 break
-        return bench.report(list(_with_source_checked(done, lab)))
+        checked = zip(_with_source_checked(done, lab), doubted, strict=True)
+        return bench.report([None if doubt else measured for measured, doubt in checked])
 
 
 def _moved(scenario: Scenario, top: str) -> Scenario:
