@@ -22,6 +22,7 @@ PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 DIGEST = re.compile("[0-9a-f]{64}")
 UPGRADE = "Upgrade evidence to read it."
+IF_NEWER = "If a newer release wrote it, upgrade evidence."
 _MOST_VALUES = 100
 _PREDICATE_TYPE = re.compile("urn:evidence-packets:([a-z-]+):v([1-9][0-9]{0,8})")
 
@@ -38,7 +39,7 @@ def signed_document(table: Any, kind: type[T], where: str) -> T:
     try:
         return structure(table, kind, where)
     except InvalidInput as error:
-        raise Refused(error.problem, "If a newer release wrote it, upgrade evidence.") from None
+        raise Refused(error.problem, IF_NEWER) from None
 
 
 def signed_json(data: bytes, where: str) -> Any:

@@ -15,7 +15,7 @@ from evidence.model.text import shown, some
 from evidence.packet import layout
 from evidence.packet.consistency import contradictions
 from evidence.packet.containers import Container, Damaged, Zip, open_container
-from evidence.packet.envelope import Envelope, Statement, signed_document, signed_json
+from evidence.packet.envelope import IF_NEWER, Envelope, Statement, signed_document, signed_json
 from evidence.packet.inventory import Inventory, inventory_file
 from evidence.packet.layout import CONTRACT, DECISION, ENVELOPE, RECORD, RUN
 from evidence.packet.zipping import zip_packet
@@ -104,7 +104,7 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
     try:
         contract = parse_contract(contract_data, f"{CONTRACT} in {container.path}")
     except InvalidInput as error:
-        raise Refused(error.problem, "If a newer release wrote it, upgrade evidence.") from None
+        raise Refused(error.problem, IF_NEWER) from None
     # 5. Every verdict follows from the findings, and they from what was observed.
     if problems := list(contradictions(run, contract, records, files)):
         raise Refused(

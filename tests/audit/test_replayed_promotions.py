@@ -8,9 +8,9 @@ import pytest
 
 import evidence
 from evidence.authority.baselines import baseline_of
-from evidence.authority.entries import file_name
+from evidence.authority.entries import file_name, sign_entry
 from evidence.authority.keys import Role, signing_key
-from evidence.authority.ledger import Ledger, sign_entry
+from evidence.authority.ledger import Ledger
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store
 from evidence.model.codec import dump, sha256

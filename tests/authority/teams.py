@@ -4,9 +4,9 @@ import functools
 import subprocess
 
 from evidence.authority.baselines import baseline_of, current_baselines
-from evidence.authority.entries import file_name
+from evidence.authority.entries import file_name, sign_entry
 from evidence.authority.keys import Role, signing_key
-from evidence.authority.ledger import Ledger, sign_entry
+from evidence.authority.ledger import Ledger
 from evidence.authority.signatures import signer_of
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store

@@ -1,8 +1,9 @@
 """The selector of mode `ai`: a recording where there is one, else the model itself."""
 
 from evidence.kinds.locate.programs import Programs
+from evidence.kinds.locate.question import Question
 from evidence.kinds.locate.recording import Recorded, why_stale
-from evidence.kinds.locate.selectors import Question, SelectorFailed
+from evidence.kinds.locate.selectors import SelectorFailed
 from evidence.kinds.locate.spec import Spec
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.model.outcomes import Finding, Rule

@@ -1,13 +1,14 @@
 """A suite's own programs, a suggester or a selector, run in a workspace over the source."""
 
+import functools
 import json
 import re
-import tempfile
 from collections.abc import Sequence
 
 from attrs import evolve
 
 from evidence.kinds.locate.grading import read_pick
+from evidence.kinds.locate.selectors import ANSWER_LIMIT, breakdown, put
 from evidence.kinds.locate.spec import Spec
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import written
@@ -18,11 +19,9 @@ from evidence.workspace.copy import moved
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.environment import Access
 from evidence.workspace.lab import Lab
-from evidence.workspace.output import Output
-from evidence.workspace.process import Dialogue, Finished
+from evidence.workspace.process import Finished
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(request|source|intents|suite|project)\}")
-_ANSWER_LIMIT = 1 << 20
 
 
 class Programs:
@@ -44,14 +43,14 @@ class Programs:
         for spelling in {json.dumps(f"{root}/", ensure_ascii=only)[:-1] for only in (True, False)}:
             data = data.replace(spelling.encode(errors="surrogateescape"), b'"')
         # As from `evidence locate`, 1 may mean that nothing matches.
-        if error := _breakdown(words[0], done, allowed=int(_names_nothing(data))):
+        if error := breakdown(words[0], done, allowed=int(_names_nothing(data))):
             self._findings.append(evolve(error, message=f"{mode}: {error.message}"))
             return None
         return data
 
     def selection(self, words: Sequence[str], question: bytes) -> str | Finding:
         done, _ = self._run("selector", words, self._spec.keys.selector_timeout, question)
-        return _breakdown(words[0], done) or done.stdout.data.decode("utf-8-sig", errors="replace")
+        return breakdown(words[0], done) or done.stdout.data.decode("utf-8-sig", errors="replace")
 
     def added_to(self, found: Measurement) -> Measurement:
         return evolve(
@@ -71,9 +70,10 @@ class Programs:
             self._lab.tool(workspace, moved(argv[0], workspace.root, "."), access)
             workspace.reset_home()
             if question is None:
-                done = workspace.run(argv, access, timeout=timeout, limit=_ANSWER_LIMIT)
+                done = workspace.run(argv, access, timeout=timeout, limit=ANSWER_LIMIT)
             else:
-                done = _put(question, workspace, argv, access, timeout)
+                run = functools.partial(workspace.run, argv, access, timeout=timeout)
+                done = put(question, lambda dialogue: run(dialogue=dialogue), access.secrets)
             tree = workspace.tree
             changes = tree.observe()
             self._writes.update(written(without_caches(changes, tree.inventory, spec.keys.caches)))
@@ -101,30 +101,6 @@ class Programs:
         env = {name: fill(value) for name, value in spec.access.env.items()}
         access = evolve(spec.access, env=env, read=(*spec.access.read, *shown))
         return [*map(fill, words)], access
-
-
-def _put(
-    question: bytes, workspace: Workspace, argv: Sequence[str], access: Access, timeout: float
-) -> Finished:
-    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout:
-        stdin.write(question)
-        stdin.seek(0)
-        dialogue = Dialogue(stdin.fileno(), stdout.fileno())
-        done = workspace.run(argv, access, timeout=timeout, dialogue=dialogue)
-        stdout.seek(0)
-        answer = stdout.read(_ANSWER_LIMIT + 1)
-    return evolve(done, stdout=Output(access.secrets.redact(answer), len(answer) <= _ANSWER_LIMIT))
-
-
-def _breakdown(name: str, done: Finished, allowed: int = 0) -> Finding | None:
-    if done.error:
-        return done.error
-    if done.exit_code not in (0, allowed):
-        said = f": {done.last_words}" if done.last_words else ""
-        return Finding(Rule.CRASH, f"`{name}` exited with {done.exit_code}{said}")
-    if not done.stdout.whole:
-        return Finding(Rule.TOO_LARGE, f"`{name}` printed over {_ANSWER_LIMIT >> 20} MiB")
-    return None
 
 
 def _names_nothing(data: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Asking a model or a command to choose among the top candidates."""
 
+import functools
 import json
 import os
 import re
@@ -12,13 +13,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import jmespath
-from attrs import frozen
+from attrs import evolve, frozen
 
-from evidence.model.codec import converter, digest_of, dump
+from evidence.kinds.locate.question import Question
 from evidence.model.errors import CouldNotMeasure, InvalidInput
-from evidence.model.text import storable
-from evidence.workspace.output import Secrets
-from evidence.workspace.process import Dialogue, Launch, execute
+from evidence.model.outcomes import Finding, Rule
+from evidence.workspace.output import Output, Secrets
+from evidence.workspace.process import Dialogue, Finished, Launch, execute
 from evidence.workspace.strays import MARK
 
 if TYPE_CHECKING:
@@ -28,9 +29,9 @@ TIMEOUT = 30.0
 RETRIES = 2
 _MOST_RETRIES = 5
 _LONGEST_WAIT = 3600
-_ANSWER_LIMIT = 1 << 20
+ANSWER_LIMIT = 1 << 20
+_TOO_LONG = f"its answer is over {ANSWER_LIMIT >> 20} MiB"
 _FIRST_PAUSE = 0.25
-_WRAPPING = re.compile(r"\A\s*<think>.*?</think>|^```\w*\s*$", re.DOTALL | re.MULTILINE)
 
 
 class SelectorFailed(Exception):
@@ -39,54 +40,30 @@ class SelectorFailed(Exception):
         self.why = why
 
 
-@frozen
-class Offer:
-    path: str
-    symbol: str | None = None
-    intent: str | None = None
-
-
-@frozen
-class Question:
-    """It holds no score, no source text and no path of this machine."""
-
-    request: str
-    candidates: tuple[Offer, ...]
-
-    @property
-    def prompt(self) -> str:
-        lines = ["Which one file should be edited to make this change?", ""]
-        lines += [f"Change: {self.request}", "", "Files:"]
-        for offer in self.candidates:
-            function = offer.symbol and offer.symbol.removeprefix(offer.path).removeprefix("::")
-            notes = ": ".join(" ".join(note.split()) for note in (function, offer.intent) if note)
-            lines.append(f"- {offer.path}" + (f" ({notes})" if notes else ""))
-        lines += ["", "Answer with the path of one of these files, and nothing else."]
-        return storable("\n".join(lines))
-
-    @property
-    def digest(self) -> str:
-        return digest_of({"version": 1, "prompt": self.prompt})
-
-    def to_bytes(self) -> bytes:
-        asked = {"prompt": self.prompt, "digest": self.digest}
-        return dump({"version": 1, **converter.unstructure(self), **asked})
-
-
 Selector = Callable[[Question], str]
 """Returns the raw answer, or raises `SelectorFailed`."""
 
 
-def named_file(answer: str) -> str:
-    """The path in an answer; empty if there is none. Prose isn't searched: it may say "not X"."""
-    text = _WRAPPING.sub("", answer).strip()
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        value = text.removeprefix("- ").strip("`'")
-    if isinstance(value, dict):
-        value = value.get("target_file")
-    return value.removeprefix("./") if isinstance(value, str) else ""
+def put(question: bytes, run: Callable[[Dialogue], Finished], secrets: Secrets) -> Finished:
+    """Run a command with the question as its input. What it printed is kept from the start."""
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout:
+        stdin.write(question)
+        stdin.seek(0)
+        done = run(Dialogue(stdin.fileno(), stdout.fileno()))
+        stdout.seek(0)
+        answer = stdout.read(ANSWER_LIMIT + 1)
+    return evolve(done, stdout=Output(secrets.redact(answer), len(answer) <= ANSWER_LIMIT))
+
+
+def breakdown(name: str, done: Finished, allowed: int = 0) -> Finding | None:
+    if done.error:
+        return done.error
+    if done.exit_code not in (0, allowed):
+        said = f": {done.last_words}" if done.last_words else ""
+        return Finding(Rule.CRASH, f"`{name}` exited with {done.exit_code}{said}")
+    if not done.stdout.whole:
+        return Finding(Rule.TOO_LARGE, f"`{name}` printed over {ANSWER_LIMIT >> 20} MiB")
+    return None
 
 
 def _check_timeout(seconds: float) -> None:
@@ -109,32 +86,20 @@ class CommandSelector:
 
     def __call__(self, question: Question) -> str:
         name = self.argv[0]
-        with (
-            tempfile.TemporaryDirectory(prefix="evidence-selector-") as mark,
-            tempfile.TemporaryFile() as stdin,
-            tempfile.TemporaryFile() as stdout,
-        ):
-            stdin.write(question.to_bytes())
-            stdin.seek(0)
-            done = execute(
+        with tempfile.TemporaryDirectory(prefix="evidence-selector-") as mark:
+            run = functools.partial(
+                execute,
                 Launch(self.argv, os.getcwd(), {**os.environ, MARK: mark}),
                 name=name,
                 timeout=self.timeout,
-                limit=_ANSWER_LIMIT,
+                limit=ANSWER_LIMIT,
                 secrets=Secrets({}),
                 cancelled=threading.Event(),
-                dialogue=Dialogue(stdin.fileno(), stdout.fileno()),
             )
-            stdout.seek(0)
-            answer = stdout.read(_ANSWER_LIMIT + 1)
-        if done.error:
-            raise SelectorFailed(done.error.message)
-        if done.exit_code:
-            said = f": {done.last_words}" if done.last_words else ""
-            raise SelectorFailed(f"`{name}` exited with {done.exit_code}{said}")
-        if len(answer) > _ANSWER_LIMIT:
-            raise SelectorFailed("its answer is over 1 MiB")
-        return answer.decode("utf-8-sig", errors="replace")
+            done = put(question.to_bytes(), lambda dialogue: run(dialogue=dialogue), Secrets({}))
+        if error := breakdown(name, done):
+            raise SelectorFailed(error.message if done.error or done.exit_code else _TOO_LONG)
+        return done.stdout.data.decode("utf-8-sig", errors="replace")
 
 
 @frozen
@@ -245,7 +210,7 @@ class EndpointSelector:
         ) as response:
             for chunk in response.iter_bytes():
                 body += chunk
-                if len(body) > _ANSWER_LIMIT:
+                if len(body) > ANSWER_LIMIT:
                     break
                 if time.monotonic() > deadline:
                     raise TimeoutError
@@ -262,8 +227,8 @@ def _is_base_url(url: str) -> bool:
 
 
 def _content(body: bytes) -> str:
-    if len(body) > _ANSWER_LIMIT:
-        raise SelectorFailed("its answer is over 1 MiB")
+    if len(body) > ANSWER_LIMIT:
+        raise SelectorFailed(_TOO_LONG)
     try:
         message = jmespath.search("choices[0].message", json.loads(body))
     except (ValueError, RecursionError):

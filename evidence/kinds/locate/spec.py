@@ -46,6 +46,12 @@ class LocateKeys(CommandKeys):
     selector_timeout: float = field(default=TIMEOUT, validator=positive)
     selector_retries: int = RETRIES
 
+    @property
+    def words(self) -> tuple[str, ...]:
+        """Of all its commands."""
+        commands = (self.suggester, self.ai_suggester, self.selector_command)
+        return tuple(word for command in commands for word in command or ())
+
 
 @frozen(kw_only=True)
 class Spec:
@@ -108,11 +114,10 @@ def needs(spec: Spec, lab: Lab) -> Sequence[str]:
     if spec.endpoint:
         raise Stays("`selector_url` and its key are this machine's")
     keys = spec.keys
-    words = (*(keys.suggester or ()), *(keys.ai_suggester or ()), *(keys.selector_command or ()))
-    said = " ".join((*words, *keys.env.values()))
+    said = " ".join((*keys.words, *keys.env.values()))
     folders = {"{suite}": spec.suite, "{project}": str(lab.project)}
     named = [folder for name, folder in folders.items() if name in said]
-    return needed(spec.access, words, [*inputs(spec), *named], lab)
+    return needed(spec.access, keys.words, [*inputs(spec), *named], lab)
 
 
 def moved(spec: Spec, mirror: str) -> Spec:
@@ -148,8 +153,7 @@ def _check_modes(keys: LocateKeys, place: Place) -> None:
         )
     if keys.ai_suggester and not keys.suggester:
         raise place.invalid("`ai_suggester` needs `suggester`.", "Give the command for mode `det`.")
-    words = (*(keys.suggester or ()), *(keys.ai_suggester or ()), *(keys.selector_command or ()))
-    if keys.intents is None and any("{intents}" in word for word in words):
+    if keys.intents is None and any("{intents}" in word for word in keys.words):
         raise place.invalid("a command holds `{intents}`, but there are none.", "Give `intents`.")
     if "selector_url" in given and "selector_command" in given:
         raise place.invalid("it has both `selector_url` and `selector_command`.", "Keep one.")

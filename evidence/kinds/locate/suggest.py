@@ -3,8 +3,9 @@
 import re
 
 from evidence.kinds.locate.deference import concerns_own_state, reason_not_to_ask
+from evidence.kinds.locate.question import Offer, Question, named_file
 from evidence.kinds.locate.ranking import Index, RankedFile, Ranking
-from evidence.kinds.locate.selectors import Offer, Question, Selector, SelectorFailed, named_file
+from evidence.kinds.locate.selectors import Selector, SelectorFailed
 from evidence.model.suggestions import Candidate, Selection, Suggestion
 
 LONGEST_REQUEST = 20_000
