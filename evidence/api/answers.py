@@ -1,23 +1,19 @@
 """A scenario's answers, read from verified packets."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from evidence.api.packets import Opened
 from evidence.api.project import Project
-from evidence.model.answers import Answers
+from evidence.model.answers import Answers, as_text
 from evidence.model.codec import sha256
-from evidence.model.comparison import answer_changed
+from evidence.model.comparison import has_new_answer
 from evidence.model.errors import EvidenceError
 from evidence.model.records import Baseline, Record
 from evidence.model.results import PacketView
 from evidence.packet.reading import Packet
 
 _DIFFS_IN_A_VIEW = 3
-
-
-def as_text(answer: bytes | None) -> str | None:
-    return None if answer is None else answer.decode(errors="surrogateescape")
 
 
 def text_of(packet: Packet, name: str | None) -> str | None:
@@ -32,16 +28,9 @@ def answers_of(packet: Packet, record: Record) -> Answers:
     return Answers(text_of(packet, record.baseline_answer_file), new)
 
 
-def changed(records: Sequence[Record]) -> Iterator[Record]:
-    for record in records:
-        then = record.baseline
-        if record.is_scenario and then and answer_changed(then, record.observation()):
-            yield record
-
-
 def first_diffs(records: Sequence[Record], answers: Callable[[Record], Answers]) -> dict[str, str]:
     """By record name, for the first few answers that differ from the baseline's."""
-    failed_first = sorted(changed(records), key=lambda record: record.passed)
+    failed_first = sorted(filter(has_new_answer, records), key=lambda record: record.passed)
     diffs = ((record.name, answers(record).diff()) for record in failed_first)
     return dict(itertools.islice(((n, diff) for n, diff in diffs if diff), _DIFFS_IN_A_VIEW))
 
@@ -53,13 +42,10 @@ def diffs_of(packet: Packet) -> dict[str, str]:
 def fresh_diffs(view: PacketView) -> dict[str, str]:
     """Of a packet that this process has just sealed, and so needn't verify."""
 
-    def text(name: str | None) -> str | None:
-        file = view.packet / (name or "")
-        return as_text(file.read_bytes()) if file.is_file() else None
+    def read(name: str) -> bytes | None:
+        return (view.packet / name).read_bytes() if (view.packet / name).is_file() else None
 
-    return first_diffs(
-        view.records, lambda r: Answers(text(r.baseline_answer_file), text(r.answer_file))
-    )
+    return first_diffs(view.records, lambda record: Answers.of(record, read))
 
 
 def keep_old_answers(
@@ -69,7 +55,7 @@ def keep_old_answers(
     store: Callable[[str, bytes], None],
 ) -> list[str]:
     """Copy each answer that changed from the baseline's packet. Returns limitations."""
-    wanted = list(changed([record for record in records if record.suite == baseline.suite]))
+    wanted = [r for r in records if r.suite == baseline.suite and has_new_answer(r)]
     if not wanted:
         return []
     lacking = (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import field, frozen
 
-from evidence.api.answers import as_text, first_diffs
+from evidence.api.answers import first_diffs
 from evidence.api.spool import Spool
 from evidence.model.answers import Answers
 from evidence.model.records import Record
@@ -21,10 +21,4 @@ class KeptAnswers:
             self._kept[name] = data
 
     def diffs(self, records: Sequence[Record]) -> dict[str, str]:
-        return first_diffs(
-            records,
-            lambda r: Answers(self._text(r.baseline_answer_file), self._text(r.answer_file)),
-        )
-
-    def _text(self, name: str | None) -> str | None:
-        return as_text(self._kept.get(name))
+        return first_diffs(records, lambda record: Answers.of(record, self._kept.get))

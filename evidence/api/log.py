@@ -4,7 +4,7 @@ from graphlib import TopologicalSorter
 import attrs
 
 from evidence.api.arguments import StrPath, alone, at_least, many
-from evidence.api.memory import Remembered, summarize
+from evidence.api.log_summary import Remembered, summarize
 from evidence.api.packets import Opened, decision_view
 from evidence.api.project import Project
 from evidence.authority import policy

@@ -9,7 +9,7 @@ _IN_MEMORY = 16 << 20
 class Spool:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self._places: dict[str | None, tuple[int, int]] = {}
+        self._places: dict[str, tuple[int, int]] = {}
         self._end = 0
         weakref.finalize(self, self._file.close)
 
@@ -18,7 +18,7 @@ class Spool:
         self._places[name] = self._end, self._file.write(data)
         self._end += len(data)
 
-    def get(self, name: str | None) -> bytes | None:
+    def get(self, name: str) -> bytes | None:
         if name not in self._places:
             return None
         start, size = self._places[name]

@@ -2,11 +2,18 @@
 
 import difflib
 import re
+from collections.abc import Callable
 
 from attrs import frozen
 
+from evidence.model.records import Record
+
 _LINE = re.compile(r".*\n|.+")
 _DIFF_LINES = 20_000
+
+
+def as_text(answer: bytes | None) -> str | None:
+    return None if answer is None else answer.decode(errors="surrogateescape")
 
 
 @frozen
@@ -15,6 +22,12 @@ class Answers:
 
     old: str | None
     new: str | None
+
+    @classmethod
+    def of(cls, record: Record, read: Callable[[str], bytes | None]) -> "Answers":
+        """As a packet keeps them: the baseline's answer is there only if it differs."""
+        new = read(record.answer_file) if record.answer_file else None
+        return cls(as_text(read(record.baseline_answer_file)), as_text(new))
 
     def diff(self) -> str | None:
         if self.old is None or self.new is None or self.old == self.new:

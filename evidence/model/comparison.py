@@ -43,6 +43,12 @@ def answer_changed(then: Observation, now: Observation) -> bool:
     return then.result_hash not in (None, now.result_hash)
 
 
+def has_new_answer(record: Record) -> bool:
+    """Whether a scenario answered otherwise than its baseline did."""
+    then = record.baseline
+    return bool(record.is_scenario and then and answer_changed(then, record.observation()))
+
+
 def latency_move(then: Observation, now: Observation) -> Iterator[str]:
     old, new = then.latency_ms, now.latency_ms
     if old is not None and new is not None and abs(new - old) >= max(20, old / 4):

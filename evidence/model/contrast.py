@@ -12,7 +12,7 @@ from evidence.model.outcomes import Outcome, Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.text import some
-from evidence.model.verdicts import settle
+from evidence.model.verdicts import measured_something, settle
 
 _GRAVEST_FIRST = list(Outcome)
 _NOT_AS_PINNED = (Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE)
@@ -104,7 +104,7 @@ def _obstacles(before: PacketView, after: PacketView, deleted: Collection[str]) 
             yield f"AFTER did not run {suite.name}."
         elif kinds.get(suite.name, suite.kind) != suite.kind:
             yield f"{suite.name} was of kind {suite.kind}, and is of kind {kinds[suite.name]}."
-    if not any(record.is_scenario and record.skip_reason is None for record in after.records):
+    if not measured_something(after.records):
         yield "AFTER measured no scenario."
 
 

@@ -114,6 +114,14 @@ def reasons(record: Record) -> list[str]:
     return lines
 
 
+def in_brief(record: Record) -> str:
+    """Two reasons, of different rules: `worse` alone doesn't say which check broke."""
+    by_rule: dict[str, str] = {}
+    for finding in gravest_first(record):
+        by_rule.setdefault(finding.rule, describe(finding))
+    return "; ".join((list(by_rule.values()) or reasons(record))[:2])
+
+
 def graded(record: Record) -> tuple[str, str]:
     """Its grade and its latency, or blanks."""
     seen = record.observation()

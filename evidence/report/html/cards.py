@@ -18,7 +18,7 @@ from evidence.model.details import (
     ReplayDetails,
     TranscriptDetails,
 )
-from evidence.model.outcomes import Finding, Outcome
+from evidence.model.outcomes import Finding
 from evidence.model.records import Record
 from evidence.model.text import counted, some
 from evidence.model.transcripts import Rate
@@ -29,7 +29,6 @@ from evidence.report.html.diffs import Diff, Room, Row
 LOG_BYTES = 6_000
 _LISTED = 50
 _EXCERPT_LINES = 40
-_PRECEDENCE = list(Outcome)
 
 
 @frozen
@@ -39,10 +38,6 @@ class Files:
     read: Callable[[str], bytes | None]
     sensitive: Callable[[str], bool]
     """Whether a judged path is a test or configuration."""
-
-    def text(self, name: str | None) -> str | None:
-        data = self.read(name) if name else None
-        return None if data is None else data.decode(errors="surrogateescape")
 
 
 @frozen
@@ -95,8 +90,7 @@ def card(record: Record, anchor: str, files: Files, room: Room) -> Card:
         data = files.read(f"{record.folder}/proposed.diff") or b""
         diff = diffs.of_change(data, record.findings, files.sensitive, anchor, room)
     links = diff.links if diff else {}
-    gravest = sorted(record.findings, key=lambda f: (f.known, _PRECEDENCE.index(f.rule.outcome)))
-    answers = Answers(files.text(record.baseline_answer_file), files.text(record.answer_file))
+    answers = Answers.of(record, files.read)
     proofs = list(_proofs(record, files)) if isinstance(details, ChangeDetails) else []
     remarks = wording.reasons(record)[len(record.findings) :]
     remarks += [*(f"Improved: {text}" for text in record.improvements), *record.notes]
@@ -105,7 +99,7 @@ def card(record: Record, anchor: str, files: Files, room: Room) -> Card:
         anchor=anchor,
         reasons=[
             Reason(found, links.get((found.path, found.line)) or links.get((found.path, None), ""))
-            for found in gravest[:_LISTED]
+            for found in wording.gravest_first(record)[:_LISTED]
         ],
         remarks=wording.first(remarks, 12),
         facts=[(label, text) for label, text in _facts(record) if text],

@@ -7,23 +7,21 @@ from collections.abc import Iterator, Sequence
 import attrs
 from attrs import frozen
 
-from evidence.model.comparison import answer_changed
-from evidence.model.details import ChangeDetails, CommandDetails, LocateDetails
+from evidence.model.comparison import has_new_answer
 from evidence.model.patterns import outside
 from evidence.model.records import CONTROLS, Record
 from evidence.model.results import PacketView, ReviewState, Trust
-from evidence.model.run import Run, Status, SuiteRun
+from evidence.model.run import Run, Status
 from evidence.model.text import counted, some
 from evidence.model.verdicts import measured_something
 from evidence.report import accuracy, trial, wording
-from evidence.report.html import pages
-from evidence.report.html.cards import Card, Files, card, value
+from evidence.report.html import grid, pages
+from evidence.report.html.cards import Card, Files, card
 from evidence.report.html.diffs import Diff, Room
 
 ROWS = 5_000
 CARDS = 60
 _NEEDS = 3
-_RESULTS = ("ERROR", "FAIL", "known", "skipped", "ok")
 
 
 @frozen(kw_only=True)
@@ -48,26 +46,6 @@ class Need:
     tone: str = "FAIL"
 
 
-@frozen
-class Line:
-    """A scenario in the grid."""
-
-    name: str
-    result: str
-    outcome: str
-    baseline: str
-    changed: bool
-    note: str
-    link: str
-
-
-@frozen
-class Tally:
-    suite: SuiteRun
-    parts: list[tuple[str, int, float, float]]
-    """Each result and its count, with its start and width in a bar of 100."""
-
-
 def render(subject: Subject) -> bytes:
     run, records, room = subject.run, subject.records, Room()
     ordered = sorted(wording.worst_first(wording.worth_listing(records)), key=_interest)
@@ -78,7 +56,7 @@ def render(subject: Subject) -> bytes:
     cards = [card(r, f"r{n}", subject.files, room) for n, r in enumerate(told[:CARDS])]
     links = {one.record.name: one.anchor for one in cards}
     compared = {suite.name for suite in run.suites if suite.baseline}
-    lines = [_line(r, r.suite in compared, links.get(r.name, "")) for r in scenarios[:ROWS]]
+    lines = [grid.line(r, r.suite in compared, links.get(r.name, "")) for r in scenarios[:ROWS]]
     controls: dict[str, dict[str, Record]] = {}
     for record in ordered:
         if record.is_control:
@@ -95,7 +73,7 @@ def render(subject: Subject) -> bytes:
         needs=[*_findings(subject, told, cards), *_reading(run, cards), *_standing(subject)],
         limits=_limits(run),
         compared=bool(compared),
-        tallies=list(_tallies(run, scenarios)),
+        tallies=list(grid.tallies(run, scenarios)),
         lines=lines,
         unlisted=len(scenarios) - len(lines),
         cards=cards,
@@ -126,82 +104,9 @@ def _limits(run: Run) -> list[str]:
     return telling if run.command == "try" else [*dict.fromkeys([*telling, *run.limitations])]
 
 
-def _why(record: Record) -> list[str]:
-    """One finding for each rule: `worse` alone doesn't say which check broke."""
-    by_rule: dict[str, str] = {}
-    for finding in wording.gravest_first(record):
-        by_rule.setdefault(finding.rule, wording.describe(finding))
-    return list(by_rule.values()) or wording.reasons(record)
-
-
-def _answer_changed(record: Record) -> bool:
-    then = record.baseline
-    return bool(record.is_scenario and then and answer_changed(then, record.observation()))
-
-
 def _interest(record: Record) -> tuple[bool, bool]:
-    moved = record.passed and (bool(record.improvements) or _answer_changed(record))
+    moved = record.passed and (bool(record.improvements) or has_new_answer(record))
     return record.passed, not moved
-
-
-def _line(record: Record, compared: bool, link: str) -> Line:
-    result = wording.result(record)
-    outcome = str(record.outcome)
-    if record.expected != "clean":
-        outcome = wording.verdict(record)
-    baseline = _against_baseline(record) if compared else "—"
-    note = "; ".join(_why(record)[:2]) if result != "ok" else ""
-    text = wording.clipped(note or _measured(record), 160)
-    return Line(record.name, result, outcome, baseline, baseline not in ("same", "—"), text, link)
-
-
-def _against_baseline(record: Record) -> str:
-    then, now = record.baseline, record.observation()
-    if not record.is_scenario or then is None:
-        return "new" if record.is_scenario else "gone"
-    moves = ["redefined"] * (then.definition != now.definition)
-    if then.grade != now.grade and then.grade and now.grade:
-        moves.append(f"{then.grade} → {now.grade}")
-    elif then.outcome is not now.outcome:
-        moves.append(f"{then.outcome} → {now.outcome}")
-    moves += ["answer changed"] * answer_changed(then, now)
-    names = [n for n in now.metrics | then.metrics if then.metrics.get(n) != now.metrics.get(n)]
-    if len(names) == 1 and not moves:
-        old, new = (value(seen.metrics.get(names[0])) for seen in (then, now))
-        return wording.clipped(f"{names[0]}: {old} → {new}", 80)
-    if names and not moves:
-        return f"{counted(len(names), 'metric')} moved"
-    return ", ".join(moves) or "same"
-
-
-def _measured(record: Record) -> str:
-    details = record.details
-    if isinstance(details, CommandDetails):
-        return ", ".join(filter(None, wording.graded(record)))
-    if record.findings:
-        return ", ".join(dict.fromkeys(finding.rule for finding in record.findings))
-    if isinstance(details, ChangeDetails):
-        tests = f", {counted(details.tests.passed_after, 'test')} passed" if details.tests else ""
-        return f"{counted(len(record.writes), 'file')} written{tests}"
-    if isinstance(details, LocateDetails) and details.det:
-        wrong = "wrong pick:" if record.metrics.get("det.overall") is False else "picked"
-        anchor = f", at {details.det.anchor}" if details.det.anchor else ""
-        return f"{wrong} {details.det.file or 'nothing'}{anchor}"
-    return record.notes[0] if record.notes else ""
-
-
-def _tallies(run: Run, scenarios: Sequence[Record]) -> Iterator[Tally]:
-    counts = Counter((record.suite, wording.result(record)) for record in scenarios)
-    for suite in run.suites:
-        found = {word: counts[suite.name, word] for word in _RESULTS if counts[suite.name, word]}
-        # One failure among thousands must still show.
-        widths = [max(count / sum(found.values()), 0.03) for count in found.values()]
-        shares = [round(100 * width / sum(widths), 1) for width in widths]
-        parts = [
-            (word, count, round(sum(shares[:n]), 1), shares[n])
-            for n, (word, count) in enumerate(found.items())
-        ]
-        yield Tally(suite, parts)
 
 
 def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -> Iterator[Need]:
@@ -216,7 +121,7 @@ def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -
             needs.append(Need(title, reason.finding.message, reason.link or only.anchor))
     else:
         for one in failed:
-            why = "; ".join(_why(one.record)[:2]) or wording.verdict(one.record)
+            why = wording.in_brief(one.record) or wording.verdict(one.record)
             needs.append(Need(one.record.name, why, one.anchor, wording.result(one.record)))
     yield from needs[:_NEEDS]
     if total > _NEEDS:
@@ -224,7 +129,7 @@ def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -
         yield Need(f"and {counted(total - _NEEDS, f'more {noun}')}", "", link, "more")
     if not measured_something(subject.records):
         yield Need("No scenario was measured", "Nothing passes on nothing.", "details")
-    if quiet := [record for record in told if record.passed and _answer_changed(record)]:
+    if quiet := [record for record in told if record.passed and has_new_answer(record)]:
         text = "Only a reader can tell whether that is right."
         link = next((one.anchor for one in cards if one.record is quiet[0]), "scenarios")
         yield Need(f"{counted(len(quiet), 'passing answer')} changed", text, link, "known")
