@@ -119,8 +119,13 @@ def test_merged_branches_are_read_only_back_to_where_they_parted(site, history):
     for _ in range(2):
         advance(site, "s")
     advance(other, "t")
-    shutil.copytree(other.store / "ledger", site.store / "ledger", dirs_exist_ok=True)
+    for folder in ("ledger", "archive"):
+        shutil.copytree(other.store / folder, site.store / folder, dirs_exist_ok=True)
     site.refuses("t.json was rolled back", current_baselines, site.store)
     shutil.copy(other.store / "baselines/t.json", site.store / "baselines")
+    whole = site.entry(first).read_bytes()
     site.entry(first).write_bytes(b"never opened")
     assert current_baselines(site.store).keys() == {"s", "t"}
+    site.entry(first).write_bytes(whole)
+    advance(site, "t")
+    assert evidence.audit(site.root).passed
