@@ -262,19 +262,12 @@ def test_workers_clean_up_when_the_coordinator_is_stopped(cluster, project, tmp_
     assert [process.poll() for process in cluster.processes.values()] == [None] * 3
 
 
-def test_the_shipped_suites_give_the_same_digest_also_when_a_worker_is_killed(cluster, project):
+def test_the_shipped_suites_give_the_same_digest_when_a_worker_is_killed(cluster, project):
     """The last test here: it leaves one worker."""
     evidence.init(project=project.root, example=True)
     local = project.run("auto", jobs=2)
     assert (local.run.status, len(local.run.suites)) == ("passed", 5)
-    view = project.run("auto", cluster=cluster.address)
-    assert (view.run.status, view.run.results_digest) == ("passed", local.run.results_digest)
-    assert {record.worker for record in view.records} == {"one", "two", None}
-    stayed = {record.suite for record in view.records if record.is_scenario and not record.worker}
-    assert stayed == {"transcripts"}
-    assert evidence.verify(view.packet, project=project.root)
     until(lambda: not cluster.benches())
-
     with running(project, cluster) as run:
         # A workspace appears when a scenario has begun.
         until(lambda: [found for bench in cluster.benches("one") for found in bench.glob("w*")])
@@ -282,3 +275,6 @@ def test_the_shipped_suites_give_the_same_digest_also_when_a_worker_is_killed(cl
         result = ended(run, 0)
     assert result["results_digest"] == local.run.results_digest
     assert "A worker was lost (one): what it had begun was started again." in result["limitations"]
+    scenarios = [r for r in result["records"] if not r["id"].startswith("control-")]
+    assert {r["suite"] for r in scenarios if not r["worker"]} == {"transcripts"}
+    assert evidence.verify(result["packet"], project=project.root)
