@@ -6,7 +6,8 @@ from evidence.api.packets import Opened
 from evidence.api.project import CONTRACT, Project
 from evidence.authority import policy
 from evidence.authority.baselines import baseline_of, believed, restore
-from evidence.authority.ledger import Ledger, now, sign_entry
+from evidence.authority.entries import now, sign_entry
+from evidence.authority.ledger import Ledger
 from evidence.model import limits
 from evidence.model.codec import nearest, sha256
 from evidence.model.errors import InvalidInput, Refused

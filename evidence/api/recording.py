@@ -14,8 +14,8 @@ from evidence.api.kept_answers import KeptAnswers
 from evidence.api.packets import view_of
 from evidence.api.pages import StoredPage
 from evidence.api.project import ContractFile, Project
+from evidence.authority.entries import now
 from evidence.authority.keys import Role, secret_paths, signing_key
-from evidence.authority.ledger import now
 from evidence.authority.signers import Signers
 from evidence.model.codec import dump
 from evidence.model.contract import Isolation

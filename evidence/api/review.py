@@ -5,7 +5,7 @@ from evidence.api.arguments import StrPath, many, one_of
 from evidence.api.packets import Opened, decision_view
 from evidence.api.project import Project
 from evidence.authority import policy
-from evidence.authority.ledger import now, sign_entry
+from evidence.authority.entries import now, sign_entry
 from evidence.authority.policy import Signed
 from evidence.model.errors import InvalidInput
 from evidence.model.ledger import Choice, Decision

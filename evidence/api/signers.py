@@ -11,8 +11,9 @@ from evidence.api.arguments import StrPath, one_of
 from evidence.api.project import Project
 from evidence.authority.baselines import believed
 from evidence.authority.defaults import reviewer_of
+from evidence.authority.entries import now, sign_entry
 from evidence.authority.keys import PublicKey, Role, public_half, signing_key
-from evidence.authority.ledger import Ledger, now, sign_entry
+from evidence.authority.ledger import Ledger
 from evidence.authority.signers import Grant, Signers, ending, line_for
 from evidence.authority.store import Store
 from evidence.model.codec import decode

@@ -31,7 +31,11 @@ def run(
     ] = 1,
     cluster: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="Measure on the workers of this dask scheduler."),
+        typer.Option(
+            metavar="ADDRESS",
+            help="Measure on the workers of this dask scheduler. "
+            "They are sent ignored files too, such as .env.",
+        ),
     ] = None,
     pr_number: options.PrNumber = None,
     as_json: options.Json = False,

@@ -50,7 +50,7 @@ def test_a_failed_packet_needs_notes_and_a_waiver_for_each_record(site):
     site.refuses("needs notes", site.review, notes=" ", waive=["s/b*"])
     site.refuses("`s/a` matches no", site.review, notes="n", waive=["*", "s/a"], error=InvalidInput)
     site.refuses("only goes with", site.review, "defer", waive=["*"], error=InvalidInput)
-    site.refuses("Did you mean `accept`", site.review, "acept", error=InvalidInput)
+    site.refuses("Give accept, defer or reject", site.review, "acept", error=InvalidInput)
     done = site.review(notes="знаю\n<b>", waive=["s/b*"])
     assert (done.decision.waived, done.view.review) == (("s/b1", "s/b2"), "accepted")
     assert site.show().decisions[0].notes == "знаю\n<b>"

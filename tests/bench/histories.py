@@ -19,7 +19,8 @@ from evidence.authority.store import Store
 from evidence.model.codec import dump, sha256
 from evidence.model.ledger import Move
 from evidence.packet.envelope import Statement, seal
-from evidence.packet.reading import read_packet, zip_packet
+from evidence.packet.reading import read_packet
+from evidence.packet.zipping import zip_packet
 
 
 def histories(folder, sizes, promote_every):

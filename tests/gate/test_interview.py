@@ -60,6 +60,19 @@ def test_accepting_is_typed_out_and_signs_what_was_shown(repo):
     assert evidence.show(second, project=repo.root).review == "review_required"
 
 
+def test_an_answer_that_changed_is_shown_before_the_question(repo, tmp_path):
+    said, signed = tmp_path / "answer.txt", {"key": repo.key("runner")}
+    repo.suite("ask", [{"id": "a", "command": ["cat", str(said)]}], kind="command")
+    said.write_text("before\n")
+    repo.decide(repo.run(**signed).packet)
+    evidence.promote(key=repo.key("first"), project=repo.root)
+    said.write_text("after\n")
+    repo.run(**signed)
+    with terminal(repo, 1) as answer:
+        shown = answer("or quit: ", "quit")
+    assert "-before" in shown and "+after" in shown
+
+
 def test_a_failed_packet_asks_for_waivers_and_notes(repo):
     repo.write({"a.txt": "line\n" * 50})
     repo.propose(scope=["b.txt"])

@@ -12,8 +12,9 @@ import pytest
 from support import Project, sh
 
 import evidence
+from evidence.authority.entries import now, sign_entry
 from evidence.authority.keys import Role, signing_key
-from evidence.authority.ledger import Ledger, now, sign_entry
+from evidence.authority.ledger import Ledger
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store
 from evidence.model.history import MetricChange
