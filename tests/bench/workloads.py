@@ -45,8 +45,15 @@ def _commit(root):
     settings = ("user.name=bench", "user.email=bench@example.invalid", "gc.auto=0")
     settings += ("core.compression=0", "core.bigFileThreshold=1", "commit.gpgSign=false")
     git = ["git", *(word for setting in settings for word in ("-c", setting))]
-    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Synthetic files"]):
-        subprocess.run([*git, *words], cwd=root, check=True)
+    names = [str(path.relative_to(root)) for path in root.glob("*/*")]
+    subprocess.run([*git, "init", "-q"], cwd=root, check=True)
+    # Adding straight to a pack takes time by the square of the number of files.
+    for start in range(0, len(names), 50_000):
+        batch = "\n".join(names[start : start + 50_000]).encode()
+        subprocess.run(
+            [*git, "update-index", "--add", "--stdin"], input=batch, cwd=root, check=True
+        )
+    subprocess.run([*git, "commit", "-qm", "Synthetic files"], cwd=root, check=True)
 
 
 def trying(isolation):
