@@ -3,10 +3,11 @@ from pathlib import Path
 
 from evidence.api.arguments import StrPath, many
 from evidence.api.project import Project
-from evidence.authority.audit import Audit, Progress
+from evidence.authority.audit import Audit
 from evidence.authority.signers import Signers
 from evidence.model.audits import Audited
 from evidence.model.errors import InvalidInput
+from evidence.model.progress import Progress
 from evidence.model.text import shown
 from evidence.packet.envelope import DIGEST
 

@@ -20,6 +20,7 @@ from evidence.authority.signers import Signers
 from evidence.model.codec import dump
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
+from evidence.model.progress import Progress
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.run import NO_AUTHORITY, Run, RunOptions, Source
@@ -27,7 +28,7 @@ from evidence.model.verdicts import counters_of, results_digest, status_of
 from evidence.packet.listing import Exclusions
 from evidence.packet.writing import PacketWriter
 from evidence.report import junit, markdown
-from evidence.runner.execution import Execution, MeasureAll, Progress, locally
+from evidence.runner.execution import Execution, MeasureAll, locally
 from evidence.runner.plan import SuitePlan
 from evidence.runner.summary import describe_source, general_limitations
 from evidence.workspace.lab import Lab

@@ -8,9 +8,9 @@ from evidence.api.recording import Recording
 from evidence.authority.baselines import current_baselines
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
+from evidence.model.progress import Progress
 from evidence.model.results import PacketView
 from evidence.model.run import RunOptions
-from evidence.runner.execution import Progress
 from evidence.runner.plan import choose_suites, plan_suite, require_room
 from evidence.runner.suites import Suite, load_suite
 

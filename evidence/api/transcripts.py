@@ -9,10 +9,11 @@ from pathlib import Path
 
 from evidence.api.arguments import StrPath, at_least, many
 from evidence.kinds.transcripts.judging import Thresholds, judge, rates, share
-from evidence.kinds.transcripts.scanning import Progress, Rules, scan_folder, warnings
+from evidence.kinds.transcripts.scanning import Rules, scan_folder, warnings
 from evidence.kinds.transcripts.stored import as_lines, read_lines
 from evidence.model import transcripts as defaults
 from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.model.progress import Progress
 from evidence.model.transcripts import Scan, Verdict
 from evidence.packet.durable import replacing
 

@@ -20,10 +20,10 @@ from evidence.kinds.protocol import Place
 from evidence.model.codec import Table, structure
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
+from evidence.model.progress import Progress
 from evidence.model.results import PacketView
 from evidence.model.run import SuiteRun
 from evidence.packet.git import git_root
-from evidence.runner.execution import Progress
 from evidence.runner.plan import SuitePlan
 from evidence.runner.suites import Scenario, Suite, definition_of
 

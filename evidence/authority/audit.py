@@ -21,13 +21,13 @@ from evidence.model.audits import Audited
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
 from evidence.model.ledger import Decision, Entry
+from evidence.model.progress import Progress
 from evidence.packet.containers import require_zip_size
 from evidence.packet.layout import PARTIAL
 from evidence.packet.reading import Packet, read_packet
 from evidence.packet.zipping import is_as_written
 
 T = TypeVar("T")
-Progress = Callable[[int, int, str], None]
 _FOLDERS = ("ledger", "archive", "baselines")
 _KNOWN = {*_FOLDERS, "allowed_signers", ".gitattributes", "pending", "build"}
 _LEFT = "An interrupted command left it. The next review or promotion settles it."

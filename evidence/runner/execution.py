@@ -11,6 +11,7 @@ import attrs
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Measurement
 from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
+from evidence.model.progress import Progress
 from evidence.model.records import CONTROLS, Record
 from evidence.model.text import some
 from evidence.model.verdicts import settle
@@ -23,8 +24,6 @@ from evidence.runner.suites import Scenario
 from evidence.workspace.lab import Lab
 from evidence.workspace.meanwhile import meanwhile
 
-Progress = Callable[[int, int, str], None]
-"""Told how many records are done, how many there will be, and what is running."""
 MeasureAll = Callable[[Sequence[Scenario]], Iterable[Measured]]
 
 _KEPT_FOR_CONTROLS = 50

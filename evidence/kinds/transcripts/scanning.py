@@ -10,10 +10,10 @@ from attrs import evolve, frozen
 
 from evidence.kinds.transcripts.files import File, Stream, find
 from evidence.kinds.transcripts.reading import Thread, Tools, tally
+from evidence.model.progress import Progress
 from evidence.model.text import counted, some
 from evidence.model.transcripts import LINE_LIMIT, ScanCounts, Tokens, Transcript
 
-Progress = Callable[[int, int, str], None]
 Edit = Callable[[Iterable[bytes]], Iterable[bytes]]
 _DAY = 86_400
 _PLAIN_NAME = re.compile(r"[\w.:-]{1,128}(/[\w.:-]{1,128})?")
