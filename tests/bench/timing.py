@@ -6,11 +6,20 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 EVIDENCE = str(Path(sys.executable).with_name("evidence"))
+# A child's peak memory starts at its parent's, so a bare interpreter is the parent.
+TIMER = """
+import os, sys, time
+started = time.perf_counter()
+merged = [(os.POSIX_SPAWN_DUP2, 2, 1)]
+pid = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=merged)
+_, status, usage = os.wait4(pid, 0)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(status != 0)
+"""
 
 
 class Cost(NamedTuple):
@@ -23,15 +32,13 @@ class Cost(NamedTuple):
 def measure(command, cwd=None):
     """A command that fails has measured nothing, and ends the benchmark."""
     with tempfile.TemporaryFile() as said:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=cwd, stdout=said, stderr=said)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
+        timer = [sys.executable, "-I", "-S", "-c", TIMER, *command]
+        done = subprocess.run(timer, cwd=cwd, stdout=subprocess.PIPE, stderr=said, check=False)
+        if done.returncode:
             said.seek(0)
             sys.exit(f"{command} failed:\n{said.read()[-2000:].decode(errors='replace')}")
-    peak = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak)
+    seconds, cpu, peak = map(float, done.stdout.split())
+    return Cost(seconds, cpu, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10))
 
 
 def alternate(sides, rounds):
