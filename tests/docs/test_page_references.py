@@ -51,7 +51,7 @@ def check_call(words):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_and_options_exist(page):
-    targets = re.findall(r"^(\w+):", (REPOSITORY / "Makefile").read_text(), re.M)
+    targets = re.findall(r"^([\w-]+):", (REPOSITORY / "Makefile").read_text(), re.M)
     for block in blocks(page, *SHELLS):
         for line in commands(block) if not block.startswith("#!") else ():
             for words in calls(line, "evidence"):
