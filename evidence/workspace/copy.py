@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from evidence.packet.snapshot import maybe_lstat
 from evidence.workspace.copying import copy_files
 from evidence.workspace.layer import Layer, Touched, allowed, delete, is_folder, listing
 from evidence.workspace.source import Source
+from evidence.workspace.stamps import await_tick
 
 _OBJECTS = ".git/objects"
 
@@ -24,10 +24,7 @@ class CopyLayer(Layer):
         self._stamps: dict[str, int] = {}
         os.mkdir(folder)
         self._copy()
-        # A write in the same clock tick as the copy would leave the same stamp.
-        copied = clock(folder)
-        while clock(folder) == copied:
-            time.sleep(0.001)
+        await_tick(folder)
 
     def touched(self, thorough: bool) -> Touched:
         touched: Touched = {}
@@ -139,12 +136,6 @@ def python_path(source: Source, copy: str, given: str) -> str:
         if not hides and not (folder and f"{folder}__init__.py" in files):
             paths.append(f"{copy}/{folder}".rstrip("/"))
     return os.pathsep.join(paths)
-
-
-def clock(folder: str) -> int:
-    """The time by this file system's clock, which ticks more slowly than the machine's."""
-    os.utime(folder)
-    return os.stat(folder).st_ctime_ns
 
 
 def borrow_objects(objects: Path, lender: str) -> None:

@@ -34,7 +34,7 @@ class Workspace:
         self.private = Path(tempfile.mkdtemp(prefix="w", dir=site.folder))
         self.shared = self.private / "shared"
         """Beside the tree, and open to commands: their home and temporary folders are here."""
-        self.home = Home(self.shared)
+        self.home = Home(self.shared, trust_stamps=site.trust_stamps)
         # Some tools take the project's name from its folder.
         folder = f"{self.private}/tree/{source.snapshot.root.name or 'root'}"
         os.mkdir(os.path.dirname(folder))
@@ -48,7 +48,7 @@ class Workspace:
         else:
             layer = CopyLayer(source, folder, self.root)
             self._mount = ("--bind", folder, self.root)
-        self.tree = Tree(layer, self.root, self.private)
+        self.tree = Tree(layer, self.root, self.private, trust_stamps=site.trust_stamps)
         self.prepared: object = None
         """What the step that made the checkpoint returned."""
         self.restored = False

@@ -6,16 +6,19 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from evidence.packet.snapshot import maybe_lstat, stamp
-from evidence.workspace.copy import clock
+from evidence.packet.hashing import hash_file, stamp
+from evidence.packet.snapshot import maybe_lstat
+from evidence.workspace.copy import moved
 from evidence.workspace.layer import delete, is_folder, listing
+from evidence.workspace.stamps import await_tick, clock
 
 
 class Home:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, trust_stamps: bool) -> None:
         self.folder = str(folder)
         self.saved: str | None = None
         """A copy of the checkpoint, which never changes. None if it is empty."""
+        self._trust_stamps = trust_stamps
         self._state: dict[str, int] = {}
         self._settled: list[tuple[int, int]] = []
         self.restore()
@@ -27,9 +30,13 @@ class Home:
         if len(self._state) > 2:
             self.saved = f"{self.folder}-saved"
             _copy(self.folder, self.saved)
+            await_tick(os.path.dirname(self.folder))
 
     def reset(self) -> bool:
         """Go back to the checkpoint, if anything was touched. Returns whether it was."""
+        if self.saved and not self._trust_stamps and self._has_other_bytes(self.saved):
+            self.restore()
+            return True
         if self._settled and self._stamps() == self._settled:
             return False
         if touched := self._look() != self._state:
@@ -42,6 +49,7 @@ class Home:
         delete(self.folder)
         if self.saved:
             _copy(self.saved, self.folder)
+            await_tick(os.path.dirname(self.folder))
         for name in ("home", "tmp"):
             os.makedirs(f"{self.folder}/{name}", exist_ok=True)
         self._mode = os.lstat(self.folder).st_mode
@@ -54,6 +62,13 @@ class Home:
                 yield os.fsencode(os.readlink(path))
             elif stat.S_ISREG(status.st_mode):
                 yield Path(path).read_bytes()
+
+    def _has_other_bytes(self, saved: str) -> bool:
+        files = (path for path, status in _walk(saved) if stat.S_ISREG(status.st_mode))
+        try:
+            return any(hash_file(p) != hash_file(moved(p, saved, self.folder)) for p in files)
+        except OSError:
+            return True
 
     def _settle(self) -> None:
         """Once the clock has moved on, a write must change a stamp: no folder need be listed."""

@@ -12,8 +12,9 @@ from typing import TypeVar, cast
 from evidence.model.contract import Contract
 from evidence.model.run import RunOptions, Tool
 from evidence.packet.git import git_root
+from evidence.packet.hashing import hash_file
 from evidence.packet.listing import Exclusions
-from evidence.packet.snapshot import Snapshot, hash_file
+from evidence.packet.snapshot import Snapshot
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.environment import Access
 from evidence.workspace.site import Site

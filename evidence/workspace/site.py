@@ -12,6 +12,7 @@ from evidence.model.errors import CouldNotMeasure
 from evidence.workspace.interrupts import uninterrupted
 from evidence.workspace.layer import delete
 from evidence.workspace.sandbox import Sandbox
+from evidence.workspace.stamps import stamps_mapped_writes
 
 Mode = Literal["overlay", "bound-copy", "copy"]
 
@@ -30,6 +31,8 @@ class Site:
         self.cancelled = threading.Event()
         above = _neutral(project, within or tempfile.gettempdir())
         self.folder = Path(tempfile.mkdtemp(prefix="evidence-", dir=above)).resolve()
+        self.trust_stamps = stamps_mapped_writes(str(self.folder))
+        """If not, files are hashed wherever their status would have been compared."""
         self.sandbox: Sandbox | None = None
         self.mode: Mode = "copy"
         self.reason = "a copy was asked for"

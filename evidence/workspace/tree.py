@@ -11,19 +11,22 @@ import attrs
 from evidence.model.changes import Change, Node, ancestors
 from evidence.model.codec import sha256
 from evidence.model.errors import SourceChanged
-from evidence.packet.snapshot import describe, stamp
-from evidence.workspace.copy import clock, moved
+from evidence.packet.hashing import stamp
+from evidence.packet.snapshot import describe
+from evidence.workspace.copy import moved
 from evidence.workspace.layer import Layer, allowed
+from evidence.workspace.stamps import clock
 
 
 class Tree:
-    def __init__(self, layer: Layer, seen_at: str, private: Path) -> None:
+    def __init__(self, layer: Layer, seen_at: str, private: Path, *, trust_stamps: bool) -> None:
         self.layer = layer
         self.source = layer.source
         self.seen_at = seen_at
         """Where commands see it."""
         self.inventory = self.source.snapshot.inventory
         """The source's files at the checkpoint."""
+        self._trust_stamps = trust_stamps
         self._blobs = private / "blobs"
         self._blobs.mkdir()
         self._checkpoint: dict[str, Node | None] = {}
@@ -34,7 +37,7 @@ class Tree:
 
     def observe(self, *, thorough: bool = False) -> tuple[Change, ...]:
         """Every difference from the checkpoint. If thorough, no file's status is taken on trust."""
-        now = self._now(thorough)
+        now = self._now(thorough or not self._trust_stamps)
         changes = (
             Change(path, self.before(path), now[path] if path in now else self.source.node(path))
             for path in sorted(now.keys() | self._checkpoint.keys())

@@ -8,9 +8,10 @@ from trying import FILES, attempt
 
 from evidence.model.changes import Change, Node
 from evidence.packet import change_consistency
+from evidence.packet.hashing import stamp
 from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import Exclusions
-from evidence.packet.snapshot import Snapshot, stamp
+from evidence.packet.snapshot import Snapshot
 from evidence.workspace import copy
 from evidence.workspace.source import Source
 
