@@ -35,31 +35,49 @@ def begin(
     files: int,
 ) -> Callable[[], list[T]]:
     """Start the job in other processes, which end with `meanwhile`. Call the result to wait."""
-    count, helpers = _processes(files), []
-    command = [sys.executable, "-I", "-S", str(sys.modules[job.__module__].__file__)]
-    for share in range(count):
-        # Not a pipe, which would keep this process waiting until the other has started.
-        with tempfile.TemporaryFile() as task:
-            task.write(marshal.dumps((items[share::count], *args)))
-            task.seek(0)
-            helper = subprocess.Popen(
-                command, stdin=task, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-            )
-        helpers.append(meanwhile.enter_context(helper))
-        meanwhile.callback(helper.kill)
+    count = _processes(files)
+    helpers = [_start(meanwhile, job, (items[share::count], *args)) for share in range(count)]
 
     def wait() -> list[T]:
         results: list[Any] = [None] * len(items)
         for share, helper in enumerate(helpers):
-            answer, _ = helper.communicate()
+            answer = _answer(helper) if helper else None
             # Whatever stopped a helper is met again here, where it can be raised.
-            failed = helper.returncode != 0
-            results[share::count] = (
-                job(items[share::count], *args) if failed else marshal.loads(answer)
-            )
+            results[share::count] = job(items[share::count], *args) if answer is None else answer
         return results
 
     return wait
+
+
+def _start(
+    meanwhile: contextlib.ExitStack, job: Callable[..., object], task: tuple[Any, ...]
+) -> subprocess.Popen[bytes] | None:
+    # A helper that spelled a name in other bytes would take the file to be gone.
+    if not sys.executable or sys.getfilesystemencoding() not in ("utf-8", "ascii"):
+        return None
+    command = [sys.executable, "-I", "-S", "-Xutf8", str(sys.modules[job.__module__].__file__)]
+    try:
+        # Not a pipe, which would keep this process waiting until the other has started.
+        with tempfile.TemporaryFile() as file:
+            file.write(marshal.dumps(task))
+            file.seek(0)
+            helper = subprocess.Popen(
+                command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            )
+    except OSError:
+        return None
+    meanwhile.enter_context(helper)
+    meanwhile.callback(helper.kill)
+    return helper
+
+
+def _answer(helper: subprocess.Popen[bytes]) -> Any:
+    said, _ = helper.communicate()
+    try:
+        return marshal.loads(said) if helper.returncode == 0 else None
+    except (EOFError, ValueError, TypeError):
+        # In a program that ignores SIGCHLD, a helper that was killed seems to have exited with 0.
+        return None
 
 
 def _processes(files: int) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -75,6 +76,24 @@ def test_the_share_of_a_failed_process_is_still_read(root, started, monkeypatch)
     monkeypatch.setattr(sys, "executable", "false")
     assert Snapshot(root, Exclusions()).inventory.data == wanted.data
     assert [process.returncode for process in started] == [0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("python", ["true", "echo", "/no/such/python", None])
+def test_so_is_that_of_one_that_never_starts_or_gives_no_answer(root, monkeypatch, python):
+    wanted = Snapshot(root, Exclusions()).inventory
+    monkeypatch.setattr(sys, "executable", python)
+    assert Snapshot(root, Exclusions()).inventory.data == wanted.data
+
+
+def test_no_name_is_lost_where_the_locale_is_not_pythons_encoding(root, tmp_path, monkeypatch):
+    define = ["localedef", "-i", "C", "-f", "ISO-8859-1", tmp_path / "latin"]
+    if not shutil.which("localedef") or subprocess.run(define, capture_output=True).returncode:
+        pytest.skip("no locale can be made")
+    wanted = Snapshot(root, Exclusions()).inventory
+    # As under PYTHONUTF8=1, which the helpers don't read.
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    monkeypatch.setenv("LC_ALL", "latin")
+    assert Snapshot(root, Exclusions()).inventory.data == wanted.data
 
 
 def test_a_head_start_that_is_not_used_leaves_nothing_running(root, started):
