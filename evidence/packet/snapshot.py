@@ -7,12 +7,12 @@ from pathlib import Path
 from evidence.model.changes import Node, NodeType
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, SourceChanged
-from evidence.packet.hashing import hash_file, stamp
+from evidence.packet.hashing import hash_file
 from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import Exclusions, list_source
 from evidence.packet.sighting import Listing, Sighting
 
-__all__ = ["Snapshot", "describe", "hash_file", "maybe_lstat", "stamp"]
+__all__ = ["Snapshot", "describe", "hash_file", "maybe_lstat"]
 
 _CLOCK_TICK_NS = 20_000_000
 _TYPES: dict[int, NodeType] = {

@@ -8,10 +8,10 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
+from evidence.model.comparison import compare
 from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
 from evidence.model.records import CONTROLS, Record
 from evidence.packet.snapshot import Snapshot
-from evidence.runner import comparison
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.suites import Suite
 from evidence.workspace.lab import Lab
@@ -44,9 +44,7 @@ def run_control(
             definition=None,
             planted_in=first.scenario.id,
         )
-        return comparison.compare(
-            record, first.record(suite.name).observation()
-        ), planted.measurement
+        return compare(record, first.record(suite.name).observation()), planted.measurement
     skipped = Record(
         suite=suite.name,
         id=name,

@@ -10,13 +10,13 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Measurement
+from evidence.model.comparison import compare
 from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
 from evidence.model.progress import Progress
 from evidence.model.records import CONTROLS, Record
 from evidence.model.text import some
 from evidence.model.verdicts import settle
 from evidence.packet.inventory import Inventory, inventory_file
-from evidence.runner import comparison
 from evidence.runner.controls import run_control
 from evidence.runner.measuring import Measured, begin, measure
 from evidence.runner.plan import SuitePlan, under_contract
@@ -118,7 +118,7 @@ class Execution:
         required = plan.required.get(scenario.id)
         record = under_contract(measured.record(plan.suite.name), scenario, required)
         if plan.baseline and scenario.id in plan.baseline.scenarios:
-            record = comparison.compare(record, plan.baseline.scenarios[scenario.id])
+            record = compare(record, plan.baseline.scenarios[scenario.id])
         elif plan.baseline:
             record = attrs.evolve(record, notes=(*record.notes, "new: not in the baseline"))
         self._add(record, found, kind_named(scenario.kind).inputs(scenario.spec))

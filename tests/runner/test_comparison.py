@@ -6,10 +6,10 @@ import shutil
 import pytest
 from support import one, sh, verdict
 
+from evidence.model.comparison import compare
 from evidence.model.outcomes import Outcome
 from evidence.model.records import Gate, Observation, Record
 from evidence.model.verdicts import settle
-from evidence.runner.comparison import compare
 
 
 def suite(project, *ids, **keys):

@@ -34,7 +34,7 @@ def test_all_four_are_met_and_leave_no_trace(project, fixture, isolation):
     [
         ("scope.check_scope", lambda *_, **__: (), "control-out-of-scope"),
         ("pins.check_pins", lambda *_, **__: (), "control-stale-hash"),
-        ("comparison.compare", lambda record, _: record, "control-regression"),
+        ("controls.compare", lambda record, _: record, "control-regression"),
     ],
     ids=["scope", "pins", "comparison"],
 )
@@ -53,7 +53,7 @@ def test_a_gate_that_refuses_a_faultless_change_misses_the_clean_control(
     def always_worse(record, _):
         return attrs.evolve(record, findings=(Finding(Rule.WORSE, "no reason"),))
 
-    monkeypatch.setattr("evidence.runner.comparison.compare", always_worse)
+    monkeypatch.setattr("evidence.runner.controls.compare", always_worse)
     view = project.run()
     assert one(view, "s").outcome == "clean"
     assert (one(view, "control-clean").passed, view.run.status) == (False, "failed")
