@@ -8,7 +8,7 @@ from evidence.authority import ancestry
 from evidence.model.audits import Archived
 from evidence.model.errors import InvalidInput
 from evidence.model.ledger import Decision, Promotion, Retirement
-from evidence.packet.snapshot import hash_file
+from evidence.packet.hashing import hash_file
 from evidence.packet.zipping import zip_packet
 
 

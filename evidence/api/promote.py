@@ -14,7 +14,7 @@ from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Move, Promotion
 from evidence.model.results import BaselineChange, Promoted
 from evidence.model.run import SuiteRun
-from evidence.packet.snapshot import hash_file
+from evidence.packet.hashing import hash_file
 
 
 def promote(

@@ -1,12 +1,14 @@
 """Is an input the one that was pinned?"""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.pins import COMMIT
-from evidence.packet.git import git_value
-from evidence.packet.snapshot import Snapshot, hash_file
+from evidence.packet.git import git, git_value
+from evidence.packet.hashing import hash_file
+from evidence.packet.snapshot import Snapshot
 
 
 def content_digest(path: Path, snapshot: Callable[[Path], Snapshot]) -> str | None:
@@ -49,4 +51,18 @@ def _check_commit(name: str, path: Path, pin: str) -> list[Finding]:
     if dirt != "":
         first = (dirt or "").partition("\n")[0].strip()
         findings.append(Finding(Rule.DIRTY_FIXTURE, f"has uncommitted changes: {first}", name))
+    elif hidden := _hidden_edit(folder, inside):
+        message = f"has uncommitted changes that git's index hides: {hidden}"
+        findings.append(Finding(Rule.DIRTY_FIXTURE, message, name))
     return findings
+
+
+def _hidden_edit(folder: Path, inside: str) -> str | None:
+    """`git status` doesn't look at a file marked assume-unchanged or skip-worktree."""
+    listed = git(folder, "--literal-pathspecs", "ls-files", "-z", "-v", "--stage", "--", inside)
+    for line in os.fsdecode(listed).split("\0")[:-1]:
+        facts, _, path = line.partition("\t")
+        mark, _, blob, _ = facts.split()
+        if mark != "H" and git_value(folder, "hash-object", "--", path) != blob:
+            return path
+    return None

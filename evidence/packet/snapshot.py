@@ -12,8 +12,6 @@ from evidence.packet.inventory import Entry, Inventory
 from evidence.packet.listing import Exclusions, list_source
 from evidence.packet.sighting import Listing, Sighting
 
-__all__ = ["Snapshot", "describe", "hash_file", "maybe_lstat"]
-
 _CLOCK_TICK_NS = 20_000_000
 _TYPES: dict[int, NodeType] = {
     stat.S_IFREG: "file",

@@ -79,3 +79,16 @@ def test_a_commit_pin_wants_that_commit_and_a_clean_checkout(project):
     assert verdict(one(project.run(), "s")) == ("stale-hash", "pin-mismatch")
     evidence.pin(project=project.root)
     assert tomllib.loads((fixture.parent / "suite.toml").read_text())["pins"] == {"fixture": head}
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_commit_pin_sees_an_edit_that_git_status_hides(project, mark):
+    fixture = project.change([{"id": "s"}], command=["true"])
+    project.change([{"id": "s"}], command=["true"], pins={"fixture": project.commit()})
+    checkout = type(project)(fixture)
+    checkout.git("update-index", mark, "src/a.txt")
+    assert verdict(one(project.run(), "s")) == ("clean",)
+    checkout.write({"src/a.txt": "b\n"})
+    found = one(project.run(), "s")
+    assert verdict(found) == ("stale-hash", "dirty-fixture")
+    assert found.findings[0].message.endswith("hides: src/a.txt")

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from evidence.model.contract import Contract
 from evidence.model.errors import CouldNotMeasure
+from evidence.packet.hashing import hash_file
 from evidence.packet.listing import Exclusions, list_without_git
-from evidence.packet.snapshot import Snapshot, hash_file
+from evidence.packet.snapshot import Snapshot
 from evidence.runner.cluster.parcels import Item, Parcel, Piece
 from evidence.workspace.lab import Lab
 from evidence.workspace.site import Site
