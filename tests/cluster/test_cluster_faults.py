@@ -84,10 +84,23 @@ def test_ctrl_c_while_connecting(project, tmp_path):
             assert ended(run, 130)["error"]["kind"] == "interrupted"
 
 
-def test_a_malformed_timeout(project, cluster):
-    soon = {"distributed.comm.timeouts.connect": "soon"}
-    with dask.config.set(soon), pytest.raises(InvalidInput, match="is not a time"):
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        *(({"timeouts.connect": value}, "is not a time") for value in ("soon", None, [30])),
+        ({"tls.ca-file": 1, "tls.client.cert": 1}, "TLS settings can't be used"),
+    ],
+)
+def test_a_malformed_setting(project, cluster, settings, said):
+    spoiled = {f"distributed.comm.{key}": value for key, value in settings.items()}
+    with dask.config.set(spoiled), pytest.raises(InvalidInput, match=said):
         project.run(cluster=cluster.address)
+
+
+def test_a_malformed_file_of_settings(project, cluster, tmp_path):
+    (file := tmp_path / "distributed.yaml").write_text("distributed: [")
+    said = refusal(project, cluster.address, code=2, env={"DASK_CONFIG": str(file)})
+    assert "settings can't be used" in said and str(file) in said
 
 
 def test_no_worker(project, cluster):

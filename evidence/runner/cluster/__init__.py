@@ -29,6 +29,12 @@ def on_cluster(
             f"--cluster needs dask.distributed: {error}.",
             "Install the extra: pip install 'evidence-packets[cluster]'",
         ) from None
+    except (ValueError, TypeError) as error:
+        # Dask reads its settings as it is imported.
+        raise InvalidInput(
+            f"Dask's settings can't be used: {' '.join(str(error).split())}",
+            "Correct its files, as in ~/.config/dask/, or the DASK_ variables.",
+        ) from None
     from evidence.runner.cluster.accounting import account
     from evidence.runner.cluster.dispatch import Dispatch
     from evidence.runner.cluster.parcels import Packer

@@ -18,6 +18,7 @@ from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput
 from evidence.runner.cluster import worker
 
 _PATIENCE = "distributed.comm.timeouts.connect"
+_TLS_FILES = "`ca-file`, `client.cert` and `client.key` under `distributed.comm.tls`"
 _SAME_RELEASE = "Install the same evidence on every machine, and start the workers again."
 
 
@@ -116,8 +117,10 @@ class Line:
 def connected(address: str) -> Iterator[Cluster]:
     try:
         patience = parse_timedelta(dask.config.get(_PATIENCE))
-    except (KeyError, ValueError, IndexError):
-        raise InvalidInput(f"Dask's `{_PATIENCE}` is not a time.", "Give one like 30s.") from None
+    except (KeyError, ValueError, IndexError, AttributeError):
+        patience = None
+    if patience is None:
+        raise InvalidInput(f"Dask's `{_PATIENCE}` is not a time.", "Give one like 30s.")
     with contextlib.ExitStack() as logging_again:
         # Dask logs a traceback for each fault that is reported here in words.
         for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado")):
@@ -140,16 +143,14 @@ def _client(address: str) -> Any:
     try:
         settings = security()
         context = settings.get_connection_args("client")["ssl_context"]
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise InvalidInput(
             f"Dask's TLS settings can't be used: {error}.",
-            "Check `ca-file`, `client.cert` and `client.key` under `distributed.comm.tls`.",
+            f"Check {_TLS_FILES}: each is a file's path, with no `~`.",
         ) from None
     if address.startswith("tls://") and context is None:
-        raise InvalidInput(
-            f"{address} needs a certificate, and dask's settings name none.",
-            "Set `ca-file`, `client.cert` and `client.key` under `distributed.comm.tls`.",
-        )
+        problem = f"{address} needs a certificate, and dask's settings name none."
+        raise InvalidInput(problem, f"Set {_TLS_FILES}.")
     try:
         return connect(address, security=settings, set_as_default=False, name="evidence")
     except (OSError, RuntimeError) as error:

@@ -113,7 +113,8 @@ def tls_keys(security: Any) -> tuple[Path, ...]:
         getattr(security, f"tls_{role}_key") or getattr(security, f"tls_{role}_cert")
         for role in ("client", "scheduler", "worker")
     )
-    return tuple(Path(name).resolve() for name in names if name and "\n" not in name)
+    files = (name for name in names if name and isinstance(name, str) and "\n" not in name)
+    return tuple(Path(name).resolve() for name in files)
 
 
 def open_bench(sent: bytes) -> bytes:
