@@ -151,12 +151,16 @@ class Audit(Remarks):
         replay.check(packet, runner)
 
     def _baselines(self, store: Store, replay: Replay) -> int:
-        paths = visible(store.baselines)
-        regular = list(filter(_may_be_baseline, paths))
-        for path in set(paths).difference(regular):
-            self.problem(self._name(path), "It is not a baseline.")
+        paths, regular = visible(store.baselines), []
+        for path in paths:
+            with self._checking(self._name(path)):
+                if path.suffix != ".json" or not path.is_file():
+                    raise Refused("It is not a baseline.")
+                limits.BASELINE.check(path.stat().st_size, "It")
+                regular.append(path)
         files = store.read_baselines() if regular == paths else _contents(regular)
-        for suite in files.keys() | replay.tips.keys():
+        reported = {path.stem for path in set(paths).difference(regular) if path.suffix == ".json"}
+        for suite in (files.keys() | replay.tips.keys()) - reported:
             file, tips = f"baselines/{suite}.json", replay.tips.get(suite, frozenset())
             digest = sha256(files[suite]) if suite in files else None
             if digest in replay.digests(suite, tips):
@@ -199,10 +203,6 @@ class Audit(Remarks):
             problems=tuple(sorted(self.problems)),
             notes=tuple(sorted(self.notes)),
         )
-
-
-def _may_be_baseline(path: Path) -> bool:
-    return path.suffix == ".json" and path.is_file() and path.stat().st_size <= limits.BASELINE.most
 
 
 def _contents(paths: list[Path]) -> dict[str, bytes]:

@@ -18,6 +18,7 @@ from typing import IO
 from attrs import frozen
 
 from evidence.model.errors import InvalidInput, Refused
+from evidence.model.limits import Size
 from evidence.model.text import shown, some
 from evidence.packet import layout
 from evidence.packet.layout import ENVELOPE
@@ -76,8 +77,7 @@ class Container(ABC):
                 stated = max(stated, size)
                 yield chunk
         if stated > limit:
-            problem = f"{name} in {self.path} is past the limit of {limit >> 20:,} MiB."
-            raise Damaged(problem, _NOT_OURS)
+            Size(limit, _NOT_OURS, Damaged).check(stated, f"{name} in {self.path}")
 
     def _missing(self, name: str) -> Damaged:
         mend = _NAME_A_PACKET if name == ENVELOPE else "Get an intact copy."
@@ -203,9 +203,8 @@ class Zip(Container):
 
 
 def require_zip_size(path: Path) -> int:
-    if (size := path.stat().st_size) > layout.MAX_ZIP_BYTES:
-        limit = f"{layout.MAX_ZIP_BYTES >> 20:,} MiB"
-        raise Refused(f"{path} is past the limit of {limit} for a zip.", _NOT_OURS)
+    size = path.stat().st_size
+    Size(layout.MAX_ZIP_BYTES, _NOT_OURS, Refused).check(size, str(path))
     return size
 
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 import struct
 import zipfile
@@ -33,7 +34,7 @@ def test_large_files_in_a_packet_are_never_read(site, view):
     site.swell(REPORT, layout.MAX_FILE_BYTES + 1)
     site.refuses("a file of more than 1,024 MiB", "verify", code=1)
     site.swell("build/latest/envelope.json", layout.MAX_ENVELOPE_BYTES + 1)
-    site.refuses("past the limit of 256 MiB", "verify", code=1)
+    site.refuses("larger than the limit of 256 MiB", "verify", code=1)
 
 
 def test_an_envelope_is_not_parsed_into_millions_of_values(site, view):
@@ -62,7 +63,7 @@ def test_a_run_ends_as_soon_as_its_packet_is_too_large(site):
 
 def test_a_huge_zip_is_not_hashed(site, kept):
     site.swell(kept, 10 * layout.MAX_ZIP_BYTES)
-    site.refuses("past the limit of 17,408 MiB for a zip", "verify", kept, code=1)
+    site.refuses("larger than the limit of 17,408 MiB", "verify", kept, code=1)
     done = site.capped("audit")
     assert done.returncode == 1 and "17,408" in done.stdout
 
@@ -111,7 +112,8 @@ def test_a_huge_file_in_the_store_is_never_read(site, kept, pattern, limit):
     site.swell(path, 4000 * MIB)
     site.refuses(f"larger than the limit of {limit}", "run", code=1)
     done = site.capped("audit", "--json")
-    assert done.returncode == 1 and path.name in done.stdout
+    said = [p["message"] for p in json.loads(done.stdout)["problems"] if path.name in p["file"]]
+    assert (done.returncode, said) == (1, [f"It is larger than the limit of {limit}."])
 
 
 def test_nothing_is_stored_that_could_not_be_read(site, view, monkeypatch):

@@ -123,7 +123,7 @@ def test_another_statement_is_refused(folder, key, edit, cause):
 def test_a_packet_past_a_limit_is_refused(folder, monkeypatch, limit, cause):
     monkeypatch.setattr(layout, limit, 5)
     message = refusal(folder)
-    assert cause in message and "past the limit" in message
+    assert cause in message and "the limit" in message
 
 
 @pytest.mark.parametrize("flag", Authority.__annotations__)

@@ -67,7 +67,7 @@ def test_an_error_prints_the_result_and_names_the_pair(project):
         ("absent", 1, "can't be read"),
         (".", 1, "can't be read"),
         ("stale", 2, "is stale"),
-        ("huge", 2, "is over 4,194,304"),
+        ("huge", 2, "limit of 4 MiB"),
         ("pipe", 2, "a pipe or a device"),
         ("/dev/zero", 2, "a pipe or a device"),
     ],

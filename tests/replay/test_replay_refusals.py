@@ -127,7 +127,7 @@ def test_a_fixture_at_every_limit_is_accepted():
     made = [decision(left, right, "same") for left in findings for right in threads]
     data = json.dumps(fixture(findings, made, threads)).encode().ljust(4_194_304)
     assert len(replayed(data).associations) == 10_000
-    assert "over 4,194,304 bytes" in refusal(data + b" ")
+    assert "limit of 4 MiB" in refusal(data + b" ")
 
 
 VALUES = st.recursive(

@@ -72,7 +72,7 @@ def test_intents_match_and_a_stray_one_is_warned_about(app):
         (b'{"A": "text"}', "`A` has no `intent`"),
         (b'{"A": {"intent": "a"}, "A": {"intent": "b"}}', "repeated"),
         ('{"A": {"intent": "가"}}'.encode("cp949"), "not UTF-8"),
-        pytest.param(b"{}" + b" " * (16 << 20), "over 16 MiB", id="huge"),
+        pytest.param(b"{}" + b" " * (16 << 20), "limit of 16 MiB", id="huge"),
     ],
 )
 def test_bad_intents(app, data, problem):

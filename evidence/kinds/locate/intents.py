@@ -5,6 +5,7 @@ from unicodedata import normalize
 
 from evidence.model.codec import decode, parse_json
 from evidence.model.errors import InvalidInput
+from evidence.model.limits import Size
 from evidence.model.text import counted, some
 
 LIMIT = 16 << 20
@@ -13,8 +14,7 @@ _SHAPE = 'Write it as {"ANCHOR_NAME": {"intent": "what that code does"}}.'
 
 def read_intents(data: bytes, where: str) -> dict[str, str]:
     """Each anchor's intent. Keys beside `intent` are left to the tool that wrote them."""
-    if len(data) > LIMIT:
-        raise InvalidInput(f"{where} is over {LIMIT >> 20} MiB.", "Describe fewer anchors.")
+    Size(LIMIT, "Describe fewer anchors.").check(len(data), where)
     table = parse_json(decode(data, where).encode(), where)
     if not isinstance(table, dict):
         raise InvalidInput(f"{where} is not a JSON object.", _SHAPE)

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import frozen
 
 from evidence.model.codec import converter, decode, encode, load
-from evidence.model.errors import InvalidInput
+from evidence.model.limits import Size
 
 FILE = "selector.jsonl"
 """In a scenario's folder of a packet. A recording is these files, joined."""
@@ -28,8 +28,7 @@ class Recorded:
 
 def read_recording(data: bytes, where: str) -> Mapping[str, Recorded]:
     """By scenario. Its last line counts, so that fresh answers can be appended."""
-    if len(data) > LIMIT:
-        raise InvalidInput(f"{where} is over {LIMIT >> 20} MiB.", "Record it afresh.")
+    Size(LIMIT, "Record it afresh.").check(len(data), where)
     lines = enumerate(decode(data, where).encode().splitlines(), 1)
     entries = (load(line, Recorded, f"{where}, line {n}") for n, line in lines if line.strip())
     return {entry.scenario: entry for entry in entries}

@@ -11,9 +11,10 @@ from evidence.kinds.replay.matcher import match
 from evidence.kinds.replay.result import Replay
 from evidence.model.codec import parse_json, structure
 from evidence.model.errors import InvalidInput
+from evidence.model.limits import Size
 from evidence.model.text import SURROGATE
 
-_MOST_BYTES = 4_194_304
+_FIXTURE = Size(4 << 20, "Split it into fixtures.")
 _MOST_ITEMS = {"findings": 100, "threads": 100, "decisions": 10_000}
 # Far above what any record has. They bound the work of explaining what is wrong with one.
 _MOST_KEYS, _LONGEST_KEY, _LONGEST_NUMBER = 16, 64, 40
@@ -25,12 +26,11 @@ def read(path: str | Path) -> bytes:
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise InvalidInput(f"{path} is a pipe or a device.", "Save the fixture to a file.")
-        return file.read(_MOST_BYTES + 1)
+        return file.read(_FIXTURE.most + 1)
 
 
 def replay_bytes(data: bytes, where: str) -> Replay:
-    if len(data) > _MOST_BYTES:
-        raise InvalidInput(f"{where} is over {_MOST_BYTES:,} bytes.", "Split it into fixtures.")
+    _FIXTURE.check(len(data), where)
     if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InvalidInput(
             f"{where} starts with a byte order mark (BOM).", "Save it as UTF-8 without one."

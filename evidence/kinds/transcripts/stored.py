@@ -9,9 +9,11 @@ from attrs import field, fields_dict, frozen, validators
 
 from evidence.model.codec import converter, decode, encode, parse_json, structure
 from evidence.model.errors import InvalidInput
+from evidence.model.limits import Size
 from evidence.model.transcripts import LINE_LIMIT, Transcript
 
 _MEND = "Give a file written by `evidence transcripts scan DIR --output FILE`."
+_LINE = Size(LINE_LIMIT, _MEND)
 
 
 @frozen(kw_only=True)
@@ -51,8 +53,7 @@ def read_lines(file: Path, name: str) -> list[Line]:
 
 
 def _line(data: bytes, where: str) -> Line | None:
-    if len(data) > LINE_LIMIT:
-        raise InvalidInput(f"{where} is over {LINE_LIMIT >> 20} MiB.", _MEND)
+    _LINE.check(len(data), where)
     if not (text := decode(data, where).strip()):
         return None
     try:
