@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from evidence.authority import ancestry, policy
-from evidence.authority.entries import Entries, author, now, require_ledger_length, sign_entry
+from evidence.authority.entries import Entries, author, require_ledger_length
 from evidence.authority.keys import PublicKey, Role
 from evidence.authority.policy import Signed, Signer
 from evidence.authority.retirement import Retired, retired_by
@@ -14,8 +14,6 @@ from evidence.authority.signers import Signers
 from evidence.authority.store import Store
 from evidence.model.ledger import Decision, Entry, Promotion, Retirement
 from evidence.packet.envelope import Envelope
-
-__all__ = ["Ledger", "now", "sign_entry"]
 
 E = TypeVar("E", Decision, Promotion)
 

@@ -18,9 +18,6 @@ from evidence.packet.containers import Container, Damaged, Zip, open_container
 from evidence.packet.envelope import IF_NEWER, Envelope, Statement, signed_document, signed_json
 from evidence.packet.inventory import Inventory, inventory_file
 from evidence.packet.layout import CONTRACT, DECISION, ENVELOPE, RECORD, RUN
-from evidence.packet.zipping import zip_packet
-
-__all__ = ["Packet", "peek_id", "read_packet", "zip_packet"]
 
 T = TypeVar("T")
 

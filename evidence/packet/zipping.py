@@ -7,20 +7,17 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evidence.model.errors import Refused
 from evidence.packet import layout
 from evidence.packet.durable import replacing
-
-if TYPE_CHECKING:
-    from evidence.packet.reading import Packet
+from evidence.packet.reading import Packet
 
 _CHECKSUM = b"sha256:"
 _COMMENT_BYTES = len(_CHECKSUM) + 64
 
 
-def zip_packet(packet: "Packet", to: Path, extra: Mapping[str, bytes] | None = None) -> None:
+def zip_packet(packet: Packet, to: Path, extra: Mapping[str, bytes] | None = None) -> None:
     """Write the packet, and `extra` ledger entries, atomically. Equal input gives equal bytes."""
     extra = extra or {}
     if not all(map(layout.DECISION.fullmatch, extra)):
@@ -40,7 +37,7 @@ def zip_packet(packet: "Packet", to: Path, extra: Mapping[str, bytes] | None = N
         file.write(_comments(Path(file.name))[0])
 
 
-def _require_room(packet: "Packet", extra: Mapping[str, bytes]) -> None:
+def _require_room(packet: Packet, extra: Mapping[str, bytes]) -> None:
     carried = list(map(len, extra.values()))
     excess = layout.limit_passed([*packet.sizes(), *carried])
     if excess or not layout.may_carry(carried):
