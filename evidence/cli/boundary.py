@@ -43,7 +43,9 @@ class Boundary(TyperGroup):
             place = f": {error.filename}" if error.filename else ""
             mend = "Check the path, its permissions and the free space, then try again."
             _stop(3, CouldNotMeasure(f"{error.strerror or error}{place}", mend), as_json)
-        except MemoryError:
+        except MemoryError as error:
+            # Its frames hold the memory that saying so needs.
+            error.__traceback__ = error.__context__ = None
             mend = "Give it more, or work on less at a time: fewer suites, or a smaller tree."
             _stop(3, CouldNotMeasure("evidence ran out of memory.", mend), as_json)
         except (KeyboardInterrupt, typer.Abort):

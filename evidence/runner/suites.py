@@ -1,6 +1,7 @@
 """Suite files, read into scenarios."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -77,6 +78,7 @@ class _Head:
     scenario: tuple[dict[str, Any], ...] = ()
 
 
+_SCENARIO_HEADER = re.compile(rb"\n\[\[scenario]]")
 _COMMON, _HEAD = attrs.fields_dict(_Common).keys(), attrs.fields_dict(_Head).keys()
 
 
@@ -85,6 +87,9 @@ def load_suite(file: Path, project: Path) -> Suite:
     if not NAME.fullmatch(name):
         raise InvalidInput(f"{where}: `{name}` can't be a suite's name.", _NAME_RULE)
     data = _read(file, where)
+    # Parsing that many tables would take most of a minute.
+    if sum(1 for _ in _SCENARIO_HEADER.finditer(data)) > limits.SCENARIOS:
+        raise too_many(where)
     table = parse_toml(data, where)
     if "kind" not in table:
         _refuse_unknown(table, {*_HEAD, *_COMMON, *_every_key()}, where)

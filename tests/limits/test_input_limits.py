@@ -68,6 +68,11 @@ def test_as_many_cases_as_the_limit_are_read(monkeypatch, text):
         next(read_cases(text, "cases"))
 
 
+def test_millions_of_scenario_tables_are_counted_before_they_are_parsed(site):
+    site.write({SUITE: 'kind = "command"\n' + '[[scenario]]\nid = "a"\n' * 2_000_000})
+    site.refuses("suite.toml has over 100,000 scenarios", "run")
+
+
 def test_fixtures_multiply_the_count(site):
     fixtures = [{"id": f"f{n}", "path": "."} for n in range(317)]
     rows = [{"id": f"q{n}"} for n in range(316)]

@@ -113,7 +113,7 @@ class Trial:
         changes = without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
         size = sum(node.size for c in changes for node in (c.before, c.after) if node)
         if size > CHANGE_LIMIT:
-            message = f"the changed files hold {size >> 20:,} MiB, before and after; the limit is "
+            message = f"the changed files hold {size:,} bytes, before and after; the limit is "
             message += f"{CHANGE_LIMIT >> 20} MiB. List build products under `caches`"
             self.findings.append(Finding(Rule.TOO_LARGE, message))
             return False
