@@ -33,6 +33,13 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def literal(path: str) -> str:
+    """The pattern for one path. A pattern can't start with `!`, nor spell a backslash."""
+    pattern = re.sub(r"[][?{}]", r"\\\g<0>", path.replace("\\", "\0")).replace("\0", "?")
+    pattern = pattern.replace("*", "[*]")
+    return f"./{pattern}" if pattern.startswith("!") else pattern
+
+
 def outside(scope: tuple[str, ...], paths: Iterable[str]) -> list[str]:
     """The paths that the scope doesn't admit. None admits git's own files."""
     admits = matcher(scope)

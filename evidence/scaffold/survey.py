@@ -1,11 +1,11 @@
 """A project's files, read without running any of them."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from evidence.model.codec import Table, parse_json, parse_toml
 from evidence.model.errors import InvalidInput
+from evidence.model.patterns import literal
 from evidence.packet.listing import Exclusions, list_source
 
 _INSTALLED = {"node_modules", "site-packages", "vendor", "third_party"}
@@ -45,8 +45,7 @@ class Survey:
     def patterns(self, paths: Iterable[str]) -> tuple[str, ...]:
         """A scope that admits these files, and all that these folders hold."""
         return tuple(
-            re.sub(r"[?\[\]{}]", r"\\\g<0>", path).replace("*", "[*]")
-            + ("/**" if (self.root / path).is_dir() else "")
+            literal(path) + ("/**" if (self.root / path).is_dir() else "")
             for path in dict.fromkeys(paths)
         )
 

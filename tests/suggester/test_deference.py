@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from evidence.kinds.locate.selectors import SelectorFailed
-from evidence.kinds.locate.suggest import scope_of, suggest
-from evidence.model.patterns import matcher, valid_patterns
+from evidence.kinds.locate.suggest import suggest
+from evidence.model.patterns import literal, matcher, valid_patterns
 
 STATEFUL = "function Menu() {\n  const [isMenuOpen, setMenuOpen] = useState(false);\n}\n"
 
@@ -109,6 +109,6 @@ def test_the_digest_follows_the_question_alone():
 
 @pytest.mark.parametrize("path", ["p/[id].js", "a*.py", "a?.py", "{a,b}.py", "!a.py", "a\\b.py"])
 def test_a_scope_admits_its_file_and_no_neighbour(path):
-    scope = (scope_of(path),)
+    scope = (literal(path),)
     valid_patterns(None, SimpleNamespace(name="scope"), scope)
     assert list(filter(matcher(scope), [path, "p/i.js", "ab.py", "a.py", "a/b.py"])) == [path]

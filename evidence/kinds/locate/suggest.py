@@ -1,11 +1,10 @@
 """From a ranking to one pick, which a selector may change where confidence allows."""
 
-import re
-
 from evidence.kinds.locate.deference import concerns_own_state, reason_not_to_ask
 from evidence.kinds.locate.question import Offer, Question, named_file
 from evidence.kinds.locate.ranking import Index, RankedFile, Ranking
 from evidence.kinds.locate.selectors import Selector, SelectorFailed
+from evidence.model.patterns import literal
 from evidence.model.suggestions import Candidate, Selection, Suggestion
 
 LONGEST_REQUEST = 20_000
@@ -35,7 +34,7 @@ def suggest(
         target_line=pick.line,
         confidence=ranking.confidence,
         why=tuple(pick.why),
-        scope=scope_of(pick.path),
+        scope=literal(pick.path),
         candidates=candidates(ranking)[:top],
         selector=selection,
     )
@@ -43,13 +42,6 @@ def suggest(
 
 def candidates(ranking: Ranking) -> tuple[Candidate, ...]:
     return tuple(Candidate(f.path, f.score, f.anchor, f.symbol, f.line) for f in ranking.files)
-
-
-def scope_of(path: str) -> str:
-    """The pattern for one path. A pattern can't start with `!`, nor spell a backslash."""
-    pattern = re.sub(r"[][?{}]", r"\\\g<0>", path.replace("\\", "\0")).replace("\0", "?")
-    pattern = pattern.replace("*", "[*]")
-    return f"./{pattern}" if pattern.startswith("!") else pattern
 
 
 def _select(
