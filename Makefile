@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
-# Tests and benchmarks start evidence often. Under PYTHONDONTWRITEBYTECODE each start would compile it.
+# Tests and benchmarks start evidence and pytest often, also where no bytecode can be written.
+unexport PYTHONDONTWRITEBYTECODE
 COMPILE := $(BIN)/python -m compileall -q evidence
 
 .PHONY: run test lint schemas bench bench-growth

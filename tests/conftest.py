@@ -1,18 +1,23 @@
 import functools
+import gc
 import os
 import shutil
 import subprocess
 
 import pytest
-from support import REPOSITORY, Project
-
-HAS_SANDBOX = (REPOSITORY / "evidence/workspace/sandbox.py").exists()
+from support import Project
 
 
 def pytest_configure():
     """Before fixtures of any scope: no test adds to a real job's summary, or asks a real server."""
     for name in [name for name in os.environ if name.startswith(("GITHUB_", "EVIDENCE_SELECTOR_"))]:
         del os.environ[name]
+
+
+def pytest_collection_finish():
+    """As in the command: the collector would spend its time rescanning what was imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +51,7 @@ def why_no_sandbox():
     return f"bubblewrap doesn't work here: {done.stderr.strip()}" if done.returncode else None
 
 
-@pytest.fixture(params=["copy", "sandbox"] if HAS_SANDBOX else ["copy"])
+@pytest.fixture(params=["copy", "sandbox"])
 def isolation(request):
     if request.param == "sandbox" and (reason := why_no_sandbox()):
         pytest.skip(reason)
