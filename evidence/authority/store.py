@@ -7,6 +7,7 @@ for those in `baselines/`.
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -49,7 +50,8 @@ class Store:
 
     def entry_file(self, entry: str) -> Path:
         """An entry's file. If the ledger has none, a path where there is nothing."""
-        names = (name for name in visible_names(self.ledger) if f"-{entry}" in name)
+        named = re.compile(rf"\w+-{re.escape(entry)}[-.]")
+        names = filter(named.match, visible_names(self.ledger))
         return self.ledger / next(names, f"{entry}.json")
 
     def baseline_file(self, suite: str) -> Path:

@@ -100,6 +100,16 @@ def test_what_a_crash_leaves_is_noted_by_name(site):
     assert {note.file for note in result.notes} == {*left[:2], "build/packet-1", left[3]}
 
 
+@pytest.mark.parametrize("length", [1, 16])
+def test_a_staged_baseline_needs_its_entrys_whole_id(site, length):
+    [head], baseline = site.audit().heads, site.store / "baselines/demo.json"
+    promoted = baseline.read_bytes()
+    site.write({f".evidence/pending/{head[:length]}/demo.json": "x"})
+    assert site.audit().passed
+    site.review(by="second")
+    assert baseline.read_bytes() == promoted
+
+
 def test_nothing_passes_on_nothing(site, tmp_path):
     for folder in ("ledger", "archive", "baselines"):
         shutil.rmtree(site.store / folder)
