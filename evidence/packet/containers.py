@@ -76,8 +76,7 @@ class Container(ABC):
                 size += len(chunk)
                 stated = max(stated, size)
                 yield chunk
-        if stated > limit:
-            Size(limit, _NOT_OURS, Damaged).check(stated, f"{name} in {self.path}")
+        Size(limit, _NOT_OURS, Damaged).check(stated, f"{name} in {self.path}")
 
     def _missing(self, name: str) -> Damaged:
         mend = _NAME_A_PACKET if name == ENVELOPE else "Get an intact copy."

@@ -123,7 +123,8 @@ def test_another_statement_is_refused(folder, key, edit, cause):
 def test_a_packet_past_a_limit_is_refused(folder, monkeypatch, limit, cause):
     monkeypatch.setattr(layout, limit, 5)
     message = refusal(folder)
-    assert cause in message and "the limit" in message
+    said = "larger than the limit" if limit == "MAX_ENVELOPE_BYTES" else "past the limit"
+    assert cause in message and said in message
 
 
 @pytest.mark.parametrize("flag", Authority.__annotations__)
