@@ -9,6 +9,7 @@ from cattrs.gen import make_dict_unstructure_fn
 
 from evidence.model.codec import Metric, Table, converter
 from evidence.model.details import DETAILS, AnswerDetails, CommandDetails, Details, Grade
+from evidence.model.formats import FORMAT, Format
 from evidence.model.outcomes import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
 
 NOT_FOR_FIXTURE = "not for this fixture"
@@ -63,7 +64,7 @@ class Baseline:
 
 @frozen(kw_only=True)
 class Record:
-    version: Literal[1] = 1
+    version: Format = FORMAT
     suite: str
     id: str
     kind: str

@@ -5,6 +5,8 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from evidence.model.formats import FORMAT, Format
+
 
 class Status(StrEnum):
     PASSED = "passed"
@@ -88,7 +90,7 @@ class SuiteRun:
 
 @frozen(kw_only=True)
 class Run:
-    version: Literal[1] = 1
+    version: Format = FORMAT
     evidence_version: str
     command: Literal["run", "try"]
     started: str

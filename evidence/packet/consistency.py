@@ -25,7 +25,15 @@ _STORED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 def contradictions(
     run: Run, contract: Contract, records: Mapping[str, Record], files: Files
 ) -> Iterator[str]:
-    """`records` are by file name."""
+    """What doesn't add up, by the checks of the packet's own format. `records` are by file name."""
+    for since, check in _CHECKS:
+        if since <= run.version:
+            yield from check(run, contract, records, files)
+
+
+def _format_1(
+    run: Run, contract: Contract, records: Mapping[str, Record], files: Files
+) -> Iterator[str]:
     digests, changes = files.digests, ChangeChecks(files)
     compared = {suite.name for suite in run.suites if suite.baseline}
     by_name = {record.name: record for record in records.values()}
@@ -52,6 +60,11 @@ def contradictions(
     for name, digest in digests.items():
         if name.startswith("inventories/") and name != inventory_file(digest):
             yield f"{name}: its content has another digest, {digest}"
+
+
+# Each check, with the first format that it holds of. A released format never gains one: that could
+# turn the verdict on a packet that was signed long ago.
+_CHECKS = ((1, _format_1),)
 
 
 def _identity(name: str, record: Record, kinds: Mapping[str, str]) -> Iterator[str]:

@@ -5,12 +5,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 
 from evidence.model.codec import Table, dump, parse_json, sha256, structure
 from evidence.model.errors import InvalidInput, Refused
+from evidence.model.formats import FORMAT
 from evidence.model.text import shown, some
 from evidence.packet.sshsig import claim_of
 
@@ -27,19 +28,25 @@ _MOST_VALUES = 100
 _PREDICATE_TYPE = re.compile("urn:evidence-packets:([a-z-]+):v([1-9][0-9]{0,8})")
 
 
-def predicate_type(name: str) -> str:
-    return f"urn:evidence-packets:{name}:v1"
+def predicate_type(name: str, version: int = 1) -> str:
+    return f"urn:evidence-packets:{name}:v{version}"
 
 
 def signed_document(table: Any, kind: type[T], where: str) -> T:
     """Structure signed JSON. Nobody can correct it, so what is wrong with it is a refusal."""
     version = table.get("version") if isinstance(table, dict) else None
-    if type(version) is int and version > 1:
+    if type(version) is int and version > _newest(kind):
         raise Refused(f"{where} has format {version}, newer than this release reads.", UPGRADE)
     try:
         return structure(table, kind, where)
     except InvalidInput as error:
         raise Refused(error.problem, IF_NEWER) from None
+
+
+def _newest(kind: type) -> int:
+    """The highest `version` that a class's annotation admits."""
+    declared = fields_dict(kind).get("version")
+    return max(get_args(declared.type), default=1) if declared else 1
 
 
 def signed_json(data: bytes, where: str) -> Any:
@@ -93,7 +100,7 @@ class Statement:
             raise Refused(f"{where} does not hold an in-toto Statement v1.")
         raw = signed_document(table, _Statement, where)
         ours = _PREDICATE_TYPE.fullmatch(raw.predicateType)
-        if ours and ours[2] != "1":
+        if ours and int(ours[2]) > (FORMAT if ours[1] == "packet" else 1):
             raise Refused(f"{where} has format {ours[2]}, newer than this release reads.", UPGRADE)
         subjects = {subject.name: subject.digest.sha256 for subject in raw.subject}
         if len(subjects) != len(raw.subject):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 
 from evidence.model import limits
+from evidence.model.formats import FORMAT
 from evidence.packet.envelope import predicate_type
 
-PACKET_TYPE = predicate_type("packet")
-PREDICATE = {"version": 1}
+PACKET_TYPE = predicate_type("packet", FORMAT)
+PREDICATE = {"version": FORMAT}
 
 ENVELOPE = "envelope.json"
 RUN = "run.json"

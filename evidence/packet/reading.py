@@ -1,30 +1,49 @@
 """Reading a packet. Nothing is handed over until every check has passed."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from attrs import field, frozen
 
-from evidence.model.codec import sha256
+from evidence.model.changes import Changes, Rollback
+from evidence.model.codec import parse_toml, sha256
 from evidence.model.contract import Contract, parse_contract
+from evidence.model.details import ProofReport
 from evidence.model.errors import InvalidInput, Refused
+from evidence.model.formats import Format
 from evidence.model.records import CONTROLS, Record
 from evidence.model.run import Run
 from evidence.model.text import shown, some
-from evidence.packet import layout
+from evidence.packet import format_1, layout
 from evidence.packet.consistency import contradictions
 from evidence.packet.containers import Container, Damaged, Zip, open_container
-from evidence.packet.envelope import IF_NEWER, Envelope, Statement, signed_document, signed_json
+from evidence.packet.envelope import (
+    IF_NEWER,
+    Envelope,
+    Statement,
+    predicate_type,
+    signed_document,
+    signed_json,
+)
 from evidence.packet.inventory import Inventory, inventory_file
 from evidence.packet.layout import CONTRACT, DECISION, ENVELOPE, RECORD, RUN
 
 T = TypeVar("T")
+_SIGNED_THIS_WAY = "Its signature holds, so it was signed this way. Don't rely on it; run again."
+_SCHEMAS: dict[type, str] = {
+    Run: "run",
+    Record: "record",
+    Changes: "changes",
+    Rollback: "rollback",
+    ProofReport: "proof",
+}
 
 
 @frozen
 class _SignedFiles:
     container: Container
+    format: Format
     digests: dict[str, str]
 
     def read(self, name: str) -> bytes:
@@ -37,7 +56,21 @@ class _SignedFiles:
 
     def document(self, name: str, kind: type[T]) -> T:
         where = f"{name} in {self.container.path}"
-        return signed_document(signed_json(self.read(name), where), kind, where)
+        table = signed_json(self.read(name), where)
+        document = signed_document(table, kind, where)
+        if isinstance(document, Run | Record) and document.version != self.format:
+            self.refuse_foreign(name, [f"`version` {document.version}"])
+        if self.format == 1 and kind in _SCHEMAS:
+            self.refuse_foreign(name, format_1.later_additions(table, _SCHEMAS[kind]))
+        return document
+
+    def refuse_foreign(self, name: str, additions: Iterable[str]) -> None:
+        if found := [shown(addition) for addition in dict.fromkeys(additions)]:
+            raise Refused(
+                f"{self.container.path} is signed as format {self.format}, but its {name} "
+                f"holds what that format doesn't have: {some(found)}.",
+                _SIGNED_THIS_WAY,
+            )
 
 
 @frozen(kw_only=True, eq=False, repr=False)
@@ -91,10 +124,10 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
     envelope = _envelope(container)
     signer = check_signature(envelope)
     # 2. What was signed is a packet, and every name in it stays inside the packet.
-    files = _SignedFiles(container, _subjects(envelope))
+    files = _SignedFiles(container, *_format_and_subjects(envelope))
     # 3. The files are exactly those signed.
     decisions = _check_files(container, files.digests)
-    # 4. The documents are of a known format, in which no authority flag can be true.
+    # 4. The documents are of the packet's format, in which no authority flag can be true.
     run = files.document(RUN, Run)
     records = {n: files.document(n, Record) for n in files.digests if RECORD.fullmatch(n)}
     contract_data = files.read(CONTRACT)
@@ -102,11 +135,16 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
         contract = parse_contract(contract_data, f"{CONTRACT} in {container.path}")
     except InvalidInput as error:
         raise Refused(error.problem, IF_NEWER) from None
-    # 5. Every verdict follows from the findings, and they from what was observed.
+    if files.format == 1:
+        table = parse_toml(contract_data, CONTRACT)
+        files.refuse_foreign(CONTRACT, format_1.later_additions(table, "contract"))
+        for name in (name for name in files.digests if name.startswith("inventories/")):
+            files.refuse_foreign(name, format_1.later_entry_types(files.read(name)))
+    # 5. By that format's rules, every verdict follows from the findings, and they from the facts.
     if problems := list(contradictions(run, contract, records, files)):
         raise Refused(
             "\n".join([f"{container.path} contradicts itself.", *map(shown, problems)]),
-            "Its signature holds, so it was signed this way. Don't rely on it; run again.",
+            _SIGNED_THIS_WAY,
         )
     packet = Packet(
         path=container.path,
@@ -126,16 +164,19 @@ def _envelope(container: Container) -> Envelope:
     return Envelope.parse(data, f"{ENVELOPE} in {container.path}")
 
 
-def _subjects(envelope: Envelope) -> dict[str, str]:
+def _format_and_subjects(envelope: Envelope) -> tuple[Format, dict[str, str]]:
     statement = Statement.parse(envelope.payload, envelope.where)
-    if (statement.predicate_type, statement.predicate) != (layout.PACKET_TYPE, layout.PREDICATE):
+    formats: dict[str, Format] = {predicate_type("packet", n): n for n in get_args(Format)}
+    version = formats.get(statement.predicate_type)
+    if version is None or statement.predicate != {"version": version}:
         raise Refused(
-            f"{envelope.where} does not describe a packet of format 1: "
-            f"its type is {shown(statement.predicate_type):.200}."
+            f"{envelope.where} does not describe a packet: "
+            f"its type is {shown(statement.predicate_type):.200}, "
+            f"with the predicate {shown(str(statement.predicate)):.200}."
         )
     if unsafe := [shown(name) for name in statement.subjects if not layout.is_subject_name(name)]:
         raise Refused(f"{envelope.where} signs an unsafe name: {some(unsafe)}")
-    return statement.subjects
+    return version, statement.subjects
 
 
 def _check_files(container: Container, signed: dict[str, str]) -> list[str]:

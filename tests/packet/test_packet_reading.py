@@ -103,7 +103,8 @@ def test_an_unsafe_subject_is_refused(folder, key, name):
         (lambda s: s.update(_type="other"), "in-toto Statement v1"),
         (lambda s: s.update(subject=3), "must be a list"),
         (lambda s: s.update(predicateType="urn:evidence-packets:decision:v1"), "not describe a"),
-        (lambda s: s.update(predicateType="urn:evidence-packets:packet:v2"), "Upgrade"),
+        (lambda s: s.update(predicateType="urn:evidence-packets:packet:v3"), "Upgrade"),
+        (lambda s: s.update(predicate={"version": 1}), "not describe a"),
     ],
 )
 def test_another_statement_is_refused(folder, key, edit, cause):
@@ -139,7 +140,7 @@ FAILURE = {"rule": "check-failed", "message": "no", "check": "x"}
 @pytest.mark.parametrize(
     ("name", "edit", "cause"),
     [
-        ("run.json", lambda r: r.update(version=2, more=1), "Upgrade"),
+        ("run.json", lambda r: r.update(version=3, more=1), "Upgrade"),
         ("run.json", lambda r: r.pop("status"), "`status` is missing"),
         ("run.json", lambda r: r.update(status="failed"), "the records give passed"),
         ("run.json", lambda r: r.update(results_digest="0"), "`results_digest` is 0"),
@@ -149,7 +150,7 @@ FAILURE = {"rule": "check-failed", "message": "no", "check": "x"}
         ("run.json", lambda r: r["suites"].append(r["suites"][0]), "the suite web twice"),
         ("run.json", lambda r: r["suites"].append({"name": "../x", "kind": "change"}), "../x"),
         ("run.json", lambda r: r["suites"][0].update(kind="replay"), "its suite's is replay"),
-        (RECORD, lambda r: r.update(version=2), "Upgrade"),
+        (RECORD, lambda r: r.update(version=3), "Upgrade"),
         (RECORD, lambda r: r.update(findings=[FAILURE]), "the findings give failed"),
         (RECORD, lambda r: r.update(findings=[FAILURE], outcome="failed"), "`passed` is true"),
         (RECORD, lambda r: r.update(findings=[FAILURE | {"known": True}]), "marked `known`"),
