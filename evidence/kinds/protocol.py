@@ -1,6 +1,6 @@
 """What the runner asks of a kind. A kind never sees a baseline, nor what a scenario expects."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
@@ -82,10 +82,6 @@ class Measurement:
     """Plain data that the kind's controls start from. It is not stored."""
 
 
-Ungraded = Callable[[], Measurement]
-"""The rest of a measurement whose commands have run. It is brief, and does no I/O."""
-
-
 class Fault(Enum):
     """What a control plants. The runner plants the stale hash itself."""
 
@@ -117,7 +113,7 @@ class Kind(Protocol[KeysT, SpecT]):
     def moved(self, spec: SpecT, mirror: str) -> SpecT:
         """The spec for a machine that has each path of this one below the folder `mirror`."""
 
-    def measure(self, spec: SpecT, lab: Lab) -> Measurement | Ungraded: ...
+    def measure(self, spec: SpecT, lab: Lab) -> Measurement: ...
 
     def plant(self, fault: Fault, spec: SpecT, first: Measurement, lab: Lab) -> Measurement:
         """Measure again with a fault in the inputs or the raw answer, through the same code."""

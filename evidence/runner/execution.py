@@ -1,7 +1,6 @@
 """Plans in, records out."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,11 +17,10 @@ from evidence.model.text import some
 from evidence.model.verdicts import settle
 from evidence.packet.inventory import Inventory, inventory_file
 from evidence.runner.controls import run_control
-from evidence.runner.measuring import Measured, begin, measure
+from evidence.runner.measuring import Measured, measure
 from evidence.runner.plan import SuitePlan, under_contract
 from evidence.runner.suites import Scenario
 from evidence.workspace.lab import Lab
-from evidence.workspace.meanwhile import meanwhile
 
 MeasureAll = Callable[[Sequence[Scenario]], Iterable[Measured]]
 
@@ -79,36 +77,19 @@ class Execution:
 
     def _run_suite(self, plan: SuitePlan, measure_all: MeasureAll | None) -> None:
         suite, clean = plan.suite, list[Measured]()
-        take = functools.partial(self._take, plan, clean)
-        if measure_all is None:
-            self._in_turn(plan, take)
-        else:
-            results = iter(measure_all(plan.selected))
-            for scenario in plan.selected:
-                self._starting(f"{suite.name}/{scenario.id}")
-                take(next(results))
+        results = iter(
+            measure_all(plan.selected)
+            if measure_all
+            else (measure(scenario, self._lab) for scenario in plan.selected)
+        )
+        for scenario in plan.selected:
+            self._starting(f"{suite.name}/{scenario.id}")
+            self._take(plan, clean, next(results))
         for record in plan.absent:
             self._add(record, Measurement(), ())
         for name in CONTROLS if plan.selected else ():
             self._starting(f"{suite.name}/{name}")
             self._add(*run_control(name, suite, clean, self._lab), ())
-
-    def _in_turn(self, plan: SuitePlan, take: Callable[[Measured], None]) -> None:
-        """A quick scenario is graded and stored while the next one's command runs."""
-        unfinished: list[Callable[[], Measured]] = []
-
-        def catch_up() -> None:
-            if unfinished:
-                take(unfinished.pop()())
-
-        for scenario in plan.selected:
-            self._starting(f"{plan.suite.name}/{scenario.id}")
-            begun = meanwhile(catch_up, functools.partial(begin, scenario, self._lab))
-            if isinstance(begun, Measured):
-                take(begun)
-            else:
-                unfinished.append(begun)
-        catch_up()
 
     def _take(self, plan: SuitePlan, clean: list[Measured], measured: Measured) -> None:
         scenario, found = measured.scenario, measured.measurement

@@ -7,15 +7,13 @@ import attrs
 from attrs import frozen
 
 from evidence.kinds import kind_named
-from evidence.kinds.protocol import Measurement, Ungraded
+from evidence.kinds.protocol import Measurement
 from evidence.model.errors import CouldNotMeasure, SourceChanged
 from evidence.model.outcomes import Finding, Outcome, Rule, failed_check, outcome_of
 from evidence.model.records import Record
 from evidence.runner import pins, scope
 from evidence.runner.suites import Scenario
 from evidence.workspace.lab import Lab
-
-_QUICK_MS = 20
 
 
 @frozen
@@ -53,16 +51,7 @@ class Measured:
 
 
 def measure(scenario: Scenario, lab: Lab, how: Callable[[], Measurement] | None = None) -> Measured:
-    begun = begin(scenario, lab, how)
-    return begun if isinstance(begun, Measured) else begun()
-
-
-def begin(
-    scenario: Scenario, lab: Lab, how: Callable[[], Measurement] | None = None
-) -> Measured | Callable[[], Measured]:
-    """Run a scenario's commands. After quick ones, the brief rest may be left for later."""
     started = time.monotonic()
-    found: Measurement | Ungraded
     try:
         if stale := pins.check_pins(scenario, lab):
             found = Measurement(executed=False, findings=stale)
@@ -72,16 +61,11 @@ def begin(
         rule = Rule.SOURCE_CHANGED if isinstance(error, SourceChanged) else Rule.CRASH
         found = Measurement(findings=(Finding(rule, str(error).replace("\n", " ")),))
     duration = round((time.monotonic() - started) * 1000)
-
-    def finish() -> Measured:
-        whole = found if isinstance(found, Measurement) else found()
-        if scenario.is_proposal and how is None:
-            whole = _as_proposal(scenario, whole)
-        if strays := scope.check_scope(scenario.scope, whole.writes):
-            whole = attrs.evolve(whole, findings=(*whole.findings, *strays))
-        return Measured(scenario, whole, duration)
-
-    return finish() if isinstance(found, Measurement) or duration > _QUICK_MS else finish
+    if scenario.is_proposal and how is None:
+        found = _as_proposal(scenario, found)
+    if strays := scope.check_scope(scenario.scope, found.writes):
+        found = attrs.evolve(found, findings=(*found.findings, *strays))
+    return Measured(scenario, found, duration)
 
 
 def _as_proposal(scenario: Scenario, found: Measurement) -> Measurement:

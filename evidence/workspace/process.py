@@ -17,7 +17,6 @@ from attrs import field, frozen
 
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.interrupts import uninterrupted
-from evidence.workspace.meanwhile import do_chore
 from evidence.workspace.output import OUTPUT_LIMIT, Capture, Output, Secrets
 from evidence.workspace.strays import MARK, bystanders, kill, stop_strays
 
@@ -48,7 +47,7 @@ class Dialogue:
 @frozen
 class Finished:
     exit_code: int | None
-    """None if it never ended by itself."""
+    """None unless it ended by itself, in time."""
     stdout: Output = field(factory=Output)
     stderr: Output = field(factory=Output)
     duration_ms: int = 0
@@ -105,8 +104,7 @@ def execute(
         except (OSError, ValueError) as cause:
             problem = f"`{name}` can't start: {cause}"
             return Finished(None, error=Finding(Rule.MISSING_TOOL, problem))
-        do_chore()
-        deadline = time.monotonic() + timeout
+        deadline = started + timeout
         while (code := process.exit_code() if streams.read(process.ending) else None) is None:
             if cancelled.is_set():
                 raise KeyboardInterrupt
@@ -114,15 +112,18 @@ def execute(
                 break
             if endless := _printed(captures, dialogue) > OUTPUT_LIMIT:
                 break
-        duration = round((time.monotonic() - started) * 1000)
+        elapsed = time.monotonic() - started
     stdout, stderr = (capture.finish() for capture in captures)
     # Git refuses an option with exit 129, which would read as SIGHUP.
     refused = code == 129 and _GIT_USAGE.search(stdout.data + b"\n" + stderr.data)
     error = None if refused else _error(name, code, timeout)
+    if code is not None and elapsed > timeout:
+        # This process was held up. When the command ended is unknown, so it can't count as in time.
+        code, error = None, Finding(Rule.TIMEOUT, f"`{name}` was not seen to end in {timeout:g} s")
     if endless:
         problem = f"`{name}` was stopped after printing over {OUTPUT_LIMIT >> 30} GiB"
         error = Finding(Rule.TOO_LARGE, problem)
-    return Finished(code, stdout, stderr, duration, error)
+    return Finished(code, stdout, stderr, round(elapsed * 1000), error)
 
 
 def _printed(captures: Sequence[Capture], dialogue: Dialogue | None) -> int:

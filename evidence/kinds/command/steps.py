@@ -17,7 +17,7 @@ from evidence.kinds.command.setup import prepared
 from evidence.kinds.command.spec import Spec
 from evidence.kinds.commands import check_version
 from evidence.kinds.pins import check_pin
-from evidence.kinds.protocol import Measurement, Ungraded
+from evidence.kinds.protocol import Measurement
 from evidence.model.changes import written
 from evidence.model.codec import encode
 from evidence.model.outcomes import Finding, Rule, failed_check
@@ -30,9 +30,6 @@ from evidence.workspace.copy import moved
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.lab import Lab
 
-_BRIEF = 4096
-"""An answer of this length is graded in well under a millisecond."""
-
 
 @frozen
 class _Attempt:
@@ -44,7 +41,7 @@ class _Attempt:
     setup_log: str = ""
 
 
-def measure(spec: Spec, lab: Lab) -> Measurement | Ungraded:
+def measure(spec: Spec, lab: Lab) -> Measurement:
     if not spec.applies:
         return not_applicable(spec, NOT_FOR_FIXTURE)
     attempts = [_attempt(spec, lab) for _ in range(lab.options.repeat)]
@@ -52,23 +49,18 @@ def measure(spec: Spec, lab: Lab) -> Measurement | Ungraded:
     stale = (*drift(spec, lab), *_version(spec, attempts[0]))
     warnings = _outdated(tool, spec, lab) if tool and spec.built_from else ()
     inventory = lab.source(spec.folder).snapshot.inventory if spec.folder else None
-
-    def graded() -> Measurement:
-        found = of_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
-        unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
-        left = (Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in unrestored)
-        return attrs.evolve(
-            found,
-            findings=(*stale, *found.findings, *left),
-            writes=tuple(sorted({path for attempt in attempts for path in attempt.writes})),
-            rollback_verified=None if attempts[0].unrestored is None else not unrestored,
-            inventories={} if inventory is None else {"fixture": inventory},
-            files=found.files | ({"setup.log": encode(setup_log)} if setup_log else {}),
-            limitations=warnings,
-        )
-
-    is_brief = all(len(one.raw.text) <= _BRIEF and not one.writes for one in attempts)
-    return graded if is_brief else graded()
+    found = of_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
+    unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
+    left = (Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in unrestored)
+    return attrs.evolve(
+        found,
+        findings=(*stale, *found.findings, *left),
+        writes=tuple(sorted({path for attempt in attempts for path in attempt.writes})),
+        rollback_verified=None if attempts[0].unrestored is None else not unrestored,
+        inventories={} if inventory is None else {"fixture": inventory},
+        files=found.files | ({"setup.log": encode(setup_log)} if setup_log else {}),
+        limitations=warnings,
+    )
 
 
 def _attempt(spec: Spec, lab: Lab) -> _Attempt:

@@ -1,6 +1,6 @@
-"""A quick scenario is graded and stored while the next one's command runs."""
+"""Scenarios are measured one after another, each within its own time."""
 
-import threading
+import time
 
 import pytest
 from support import artifact, one, sh, verdict
@@ -8,13 +8,7 @@ from support import artifact, one, sh, verdict
 import evidence
 from evidence.model.errors import CouldNotMeasure
 from evidence.packet.writing import PacketWriter
-from evidence.runner import measuring
-from evidence.workspace.meanwhile import do_chore, meanwhile
-
-
-@pytest.fixture(autouse=True)
-def every_scenario_is_quick(monkeypatch):
-    monkeypatch.setattr(measuring, "_QUICK_MS", 10**9)
+from evidence.workspace import process
 
 
 def echoes(count):
@@ -65,16 +59,29 @@ def test_a_failure_to_store_ends_the_run_and_is_no_scenarios_fault(project, monk
     assert not list(project.root.glob("build/packet-*"))
 
 
-def test_a_chore_is_done_once_and_by_its_own_thread():
-    steps = []
+def test_slow_work_on_one_scenario_gives_the_next_no_more_time(project, monkeypatch):
+    add = PacketWriter.add
 
-    def work():
-        other = threading.Thread(target=do_chore)
-        other.start()
-        other.join()
-        for step in ("first", "second"):
-            steps.append(step)
-            do_chore()
+    def slowly(writer, name, data):
+        if name.endswith("/s2/answer.txt"):
+            time.sleep(1)
+        add(writer, name, data)
 
-    meanwhile(lambda: steps.append("chore"), work)
-    assert steps == ["first", "chore", "second"]
+    monkeypatch.setattr(PacketWriter, "add", slowly)
+    late = {"id": "late", "command": ["sleep", "0.6"], "timeout": 0.3}
+    project.suite("demo", [*echoes(3), late], kind="command")
+    assert verdict(one(project.run(), "late")) == ("error", "timeout")
+
+
+def test_a_command_that_ends_late_while_nobody_looks_is_a_timeout(project, isolation, monkeypatch):
+    read = process._Streams.read
+
+    def held_up(streams, ending=None):
+        if ending is not None:
+            time.sleep(0.7)
+        return read(streams, ending)
+
+    monkeypatch.setattr(process._Streams, "read", held_up)
+    late = {"id": "late", "command": ["sleep", "0.4"], "timeout": 0.2}
+    project.suite("demo", [late], kind="command")
+    assert verdict(one(project.run(isolation=isolation), "late")) == ("error", "timeout")
