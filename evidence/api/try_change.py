@@ -14,6 +14,8 @@ from evidence.api.arguments import StrPath, many
 from evidence.api.project import Project
 from evidence.api.recording import Recording
 from evidence.api.standards import signers_at
+from evidence.kinds.change.patch_paths import placement
+from evidence.kinds.change.patch_text import BadPatch, parse
 from evidence.kinds.change.spec import ChangeKeys, Spec
 from evidence.kinds.commands import expanded
 from evidence.kinds.protocol import Place
@@ -143,7 +145,12 @@ def _with_patch(spec: Spec, patch: StrPath | bytes | None) -> Iterator[Spec]:
         return
     name = "stdin" if isinstance(patch, bytes) else os.fspath(patch)
     data = patch if isinstance(patch, bytes) else patches.read(name)
-    options = patches.placement(data, name, Path(spec.source), spec.cwd)
+    root = Path(spec.source)
+    try:
+        options = placement(parse(data), root, spec.cwd, top=git_root(root))
+    except BadPatch as error:
+        source = "on stdin" if isinstance(patch, bytes) else name
+        raise InvalidInput(f"The patch {source} {error.problem}", error.mend) from None
     with contextlib.ExitStack() as cleanup:
         if isinstance(patch, bytes) or not os.path.isfile(name):
             # A pipe can be read only once.

@@ -1,11 +1,14 @@
 """Writes that tools make for their own speed. They are no violation, and are thrown away."""
 
+import os
 import re
 
 from evidence.model.changes import Change, ancestors, written
 from evidence.model.patterns import matcher
+from evidence.packet.git import git
 from evidence.packet.inventory import Inventory
 from evidence.packet.listing import CACHE_FOLDERS
+from evidence.workspace.tree import Tree
 
 _FOLDERS = (
     *CACHE_FOLDERS,
@@ -39,5 +42,33 @@ def without_caches(
         return bool(_WELL_KNOWN.search(f"/{path}/")) or any(map(named, (path, *ancestors(path))))
 
     real = {path for path in written(changes) if path in source.entries or not is_cache(path)}
-    real |= {folder for path in real for folder in ancestors(path)}
-    return tuple(change for change in changes if change.path in real)
+    return _only(changes, real)
+
+
+def without_leftovers(
+    changes: tuple[Change, ...], tree: Tree, more: tuple[str, ...] = ()
+) -> tuple[Change, ...]:
+    """A working tree's changes, less cache files, such as `.coverage`, that git doesn't track."""
+    named = matcher(more)
+    leftovers = {
+        path
+        for path in written(changes)
+        if path not in tree.inventory.entries
+        and (
+            _WELL_KNOWN.search(f"/{os.path.basename(path)}/")
+            or any(map(named, (path, *ancestors(path))))
+        )
+    }
+    if not leftovers:
+        return changes
+    root = tree.source.snapshot.root
+    tracked = git(root, "ls-files", "-z", "--recurse-submodules")
+    # A file that was only taken out of the index is still in the commit.
+    tracked += git(root, "ls-tree", "-r", "-z", "--name-only", "HEAD")
+    leftovers -= set(os.fsdecode(tracked).split("\0"))
+    return _only(changes, set(written(changes)) - leftovers)
+
+
+def _only(changes: tuple[Change, ...], paths: set[str]) -> tuple[Change, ...]:
+    kept = paths | {folder for path in paths for folder in ancestors(path)}
+    return tuple(change for change in changes if change.path in kept)

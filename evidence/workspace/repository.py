@@ -7,6 +7,8 @@ from evidence.model.changes import Change, Node
 from evidence.packet.git import git_value, try_git
 from evidence.workspace.tree import Tree
 
+_SHA256_CONFIG = b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+
 
 def detach_repository(tree: Tree) -> tuple[str, ...]:
     """Give a linked worktree a repository of its own. Returns the folders that it borrows."""
@@ -25,6 +27,8 @@ def detach_repository(tree: Tree) -> tuple[str, ...]:
         "objects/info/alternates": os.fsencode(objects) + b"\n",
         **{path.name: path.read_bytes() for path in folder.glob("*index*") if path.is_file()},
     }
+    if git_value(root, "rev-parse", "--show-object-format") == "sha256":
+        files["config"] = _SHA256_CONFIG
     changes = [Change(f".git/{name}", None, tree.remember(data)) for name, data in files.items()]
     tree.reset([Change(".git", link, Node("directory", 0o755)), *changes])
     tree.checkpoint()

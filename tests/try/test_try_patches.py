@@ -1,10 +1,11 @@
 """`try --patch` as users save patches and keep their folders, and its refusals."""
 
+import shutil
 import subprocess
 import sys
 
 import pytest
-from support import tree, verdict
+from support import sh, tree, verdict
 from trying import FILES, PATCH, attempt
 
 import evidence
@@ -151,3 +152,86 @@ def test_a_patch_on_stdin_in_a_plain_folder(project):
     )
     assert done.returncode == 0, done.stderr
     assert "1 changed, all in scope: src/a.txt" in done.stdout
+
+
+def test_a_part_that_git_would_skip_refuses_the_patch(root):
+    with pytest.raises(evidence.InvalidInput, match=r"line 8 .*`Only in new: run\.sh`"):
+        attempt(root, patch=f"{PATCH}Only in new: run.sh\n".encode())
+    assert not (root / "build").exists()
+
+
+@pytest.mark.parametrize("how", ["patch", "base"])
+@pytest.mark.parametrize("path", ["ops/.coverage/go.sh", "ops/__pycache__/a.pyc", "tmp/.DS_Store"])
+def test_what_a_patch_or_a_commit_adds_is_never_a_cache(project, root, how, path):
+    project.write({path: "x\n", "src/a.txt": "1\n"})
+    project.git("add", "-f", path)
+    project.commit()
+    change = {"base": "HEAD~"}
+    if how == "patch":
+        change = {"patch": project.git("show").encode()}
+        project.git("reset", "--hard", "HEAD~")
+    view, record = attempt(root, scope=["src/**"], caches=["tmp/**"], **change)
+    assert view.run.status == "failed"
+    assert path in {f.path for f in record.findings if f.rule == "out-of-scope-write"}
+
+
+def test_an_untracked_cache_file_is_no_part_of_a_working_tree_change(project, root):
+    project.write({".coverage": "", "tmp/x": "", "ops/.coverage/go.sh": "", "src/a.txt": "1\n"})
+    record = attempt(root, base="HEAD", caches=["tmp/**"])[1]
+    assert record.writes == ("ops/.coverage/go.sh", "src/a.txt")
+
+
+@pytest.mark.parametrize("edited", ["one\nnew\ntwo\n", "new\none\ntwo\n", "1\ntwo\n", "two\n"])
+def test_a_patch_with_no_context(project, root, edited):
+    project.write({"src/a.txt": edited})
+    patch = project.git("diff", "-U0").encode()
+    project.git("checkout", ".")
+    view, _ = attempt(root, patch=patch)
+    assert view.run.status == "passed"
+    assert any("no context" in text for text in view.run.limitations) == edited.startswith("one")
+    project.write({"src/a.txt": edited})
+    assert evidence.verify(project=root, tree=root).tree == root
+
+
+@pytest.mark.parametrize(
+    ("cwd", "sides"),
+    [
+        ("new", "../old ."),
+        ("old", ". ../new"),
+        ("old", "../old ../new"),
+        (".", "$PWD/old $PWD/new"),
+    ],
+)
+def test_a_diff_of_two_folders(project, root, cwd, sides):
+    for side in ("old", "new"):
+        shutil.copytree(root / "src", root.parent / side / "src")
+    (root.parent / "new/src/a.txt").write_text("one\n2\n")
+    (root.parent / "new/src/c.txt").write_text("c\n")
+    (root.parent / "new/src/deep/b.txt").unlink()
+    done = subprocess.run(sh(f"diff -ruN {sides}"), cwd=root.parent / cwd, capture_output=True)
+    view, change = attempt(root, patch=done.stdout)
+    assert view.run.status == "passed", change.findings
+    assert change.writes == ("src/a.txt", "src/c.txt", "src/deep/b.txt")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_patch_with_other_line_ends_than_its_file(project, root, end):
+    project.write({"src/a.txt": b"one\r\ntwo\r\n"})
+    change = attempt(root, patch=PATCH.replace("\n", end).encode())[1]
+    assert "the file has CRLF line ends, and the patch expects LF" in change.findings[0].message
+
+
+@pytest.fixture
+def sha256_root(project):
+    shutil.rmtree(project.root / ".git", ignore_errors=True)
+    project.git("init", "--object-format=sha256")
+    project.write({**FILES, "src/a.bin": b"\0a"})
+    project.commit()
+    return project.root
+
+
+def test_a_linked_worktree_of_a_sha256_repository(project, sha256_root):
+    linked = sha256_root.parent / "linked"
+    project.git("worktree", "add", str(linked))
+    view, change = attempt(linked, patch=PATCH.encode(), proofs=["git diff --stat HEAD"])
+    assert view.run.status == "passed", change.findings

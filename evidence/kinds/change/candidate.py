@@ -1,15 +1,23 @@
 """Running the candidate."""
 
-import codecs
+import os
 import re
+from pathlib import Path
 
 import attrs
 
+from evidence.kinds.change.patch_paths import placement
+from evidence.kinds.change.patch_text import BadPatch, Patch, damage, parse
 from evidence.kinds.change.spec import Spec
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.diffs import apply_patch
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.process import Finished
+
+_UNCHECKED = (
+    "The patch adds lines with no context, so only its line numbers placed them: "
+    "check in the diff that they are where they belong."
+)
 
 
 def run_command(spec: Spec, workspace: Workspace) -> Finished:
@@ -22,32 +30,45 @@ def run_command(spec: Spec, workspace: Workspace) -> Finished:
     return attrs.evolve(done, error=Finding(Rule.CRASH, message))
 
 
-def run_patch(workspace: Workspace, patch: bytes, *options: str) -> Finished:
-    if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        problem = "the patch is saved as UTF-16: write it with `git diff --output=FILE`"
-        return Finished(None, error=Finding(Rule.PATCH_FAILED, problem))
-    patch = patch.removeprefix(codecs.BOM_UTF8)
-    # Git ends its own header lines with LF, so a patch with no bare LF was converted whole.
-    if patch.count(b"\r\n") == patch.count(b"\n"):
-        patch = patch.replace(b"\r\n", b"\n")
-    done = apply_patch(workspace, patch if patch.endswith(b"\n") else patch + b"\n", *options)
+def run_patch(spec: Spec, workspace: Workspace, data: bytes) -> tuple[Finished, list[str]]:
+    """Apply all of a patch, or fail with `patch-failed`. Also returns the limitations."""
+    try:
+        patch = parse(data)
+        options = spec.patch_options or placement(patch, Path(spec.source))
+    except BadPatch as error:
+        problem = f"the patch {error.problem} {error.mend}"
+        return Finished(None, error=Finding(Rule.PATCH_FAILED, problem)), []
+    if patch.lacks_context:
+        options += ("--unidiff-zero",)
+    done = apply_patch(workspace, patch.text, *options)
+    if done.exit_code == 0:
+        return done, [_UNCHECKED] if patch.inserts_unchecked else []
     # Git aborts on some damaged headers.
-    if done.exit_code == 0 or (done.error and done.error.rule is not Rule.CRASH):
-        return done
+    if done.error and done.error.rule is not Rule.CRASH:
+        return done, []
     problem = f"the patch does not apply: {done.error.message if done.error else done.last_words}"
-    if signs := damage(patch):
+    cause = None
+    if failed := re.findall(r"(?m)^error: patch failed: (.+):(\d+)$", done.stderr.text):
+        path, line = failed[-1]
+        problem = f"the patch does not apply: its hunk at line {line} of {path} doesn't match"
+        cause = _line_ends(patch, workspace, path)
+    if cause:
+        problem += f"; {cause}. Make the patch from this file, with `git diff --output=FILE`"
+    elif signs := damage(data):
         problem += f"; {signs}. If that happened in saving it, get it again as it was written"
-    return attrs.evolve(done, error=Finding(Rule.PATCH_FAILED, problem))
+    return attrs.evolve(done, error=Finding(Rule.PATCH_FAILED, problem)), []
 
 
-def damage(patch: bytes) -> str:
-    """What an editor, a terminal or a mail program may have done to a patch that git refuses."""
-    signs = {
-        "it is empty": not patch.strip(),
-        "its lines end in CR, not LF": b"\r" in patch and b"\n" not in patch.rstrip(),
-        "it has mixed line ends": 0 < patch.count(b"\r\n") < patch.count(b"\n"),
-        "it has trailing spaces added": re.search(rb"(?m)^@@ .*[ \t]\r?$", patch),
-        "it has colour codes": re.search(rb"(?m)^\x1b\[[\d;]*m", patch),
-        "it has no-break spaces": re.search(rb"(?m)^(?:[a-z@]*|---|\+\+\+)\xc2\xa0", patch),
-    }
-    return " and ".join(sign for sign, seen in signs.items() if seen)
+def _line_ends(patch: Patch, workspace: Workspace, path: str) -> str | None:
+    """Says so if the file's line ends are not the ones that the patch expects."""
+    tree, name = workspace.tree, os.fsencode(os.path.basename(path))
+    node = tree.before(path) if path in tree.inventory.entries else None
+    if node is None or node.type != "file":
+        return None
+    crlf = b"\r\n" in tree.content(path, node)
+    named = [file for file in patch.files if name in map(os.path.basename, file.names)]
+    if any(file.crlf == crlf for file in named or patch.files):
+        return None
+    has, expected = ("CRLF", "LF") if crlf else ("LF", "CRLF")
+    problem = f"the file has {has} line ends, and the patch expects {expected}"
+    return problem if crlf else f"{problem} (it has mixed line ends)"

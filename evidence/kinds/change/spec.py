@@ -39,7 +39,7 @@ class Spec:
     access: Access
     patch: str | None = None
     patch_options: tuple[str, ...] = ()
-    """For `git apply`."""
+    """For `git apply`, to find the files. If empty, they are worked out from the source."""
     oracle: str | None = None
     base: str | None = None
     """A commit: the source is judged as a change to it."""

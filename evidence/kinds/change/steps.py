@@ -24,7 +24,7 @@ from evidence.model.details import ChangeDetails, Proof, ProofReport
 from evidence.model.outcomes import Finding, Rule
 from evidence.model.text import counted, some
 from evidence.packet.inventory import Inventory
-from evidence.workspace.caches import without_caches
+from evidence.workspace.caches import without_caches, without_leftovers
 from evidence.workspace.diffs import follow_diff, make_diff
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.lab import Lab
@@ -100,7 +100,8 @@ class Trial:
         if self.spec.patch:
             patch = Path(self.spec.patch).read_bytes()
             self.inventories["patch"] = Inventory.of_file(os.path.basename(self.spec.patch), patch)
-            done = run_patch(self.workspace, patch, *self.spec.patch_options)
+            done, unchecked = run_patch(self.spec, self.workspace, patch)
+            self.limitations += unchecked
         else:
             done = run_command(self.spec, self.workspace)
         self.files["candidate.log"] = done.log
@@ -110,11 +111,12 @@ class Trial:
 
     def observe(self, seen: tuple[Change, ...] | None = None) -> bool:
         self.seen = self.tree.observe(thorough=True) if seen is None else seen
-        changes = without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
+        changes = self._without_caches()
         size = sum(node.size for c in changes for node in (c.before, c.after) if node)
         if size > CHANGE_LIMIT:
             message = f"the changed files hold {size:,} bytes, before and after; the limit is "
-            message += f"{CHANGE_LIMIT >> 20} MiB. List build products under `caches`"
+            message += f"{CHANGE_LIMIT >> 20} MiB"
+            message += "" if self.spec.patch else ". List build products under `caches`"
             self.findings.append(Finding(Rule.TOO_LARGE, message))
             return False
         if named := list(checks.leaking_names(self.spec, changes)):
@@ -125,6 +127,14 @@ class Trial:
         self.inventories["after"] = self.tree.inventory.changed_by(changes)
         self.files["changes.json"] = dump(Changes(changes=changes))
         return True
+
+    def _without_caches(self) -> tuple[Change, ...]:
+        """Only a command makes caches. What a patch or a commit adds is part of the change."""
+        if self.spec.patch:
+            return self.seen
+        if self.spec.base:
+            return without_leftovers(self.seen, self.tree, self.spec.keys.caches)
+        return without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
 
     def judge_writes(self) -> None:
         writes, edits = written(self.changes), edits_of(self.tree, self.changes)
