@@ -5,7 +5,9 @@ import gc
 import signal
 import sys
 
+from evidence.cli.encoding import restart_in_utf8
 from evidence.cli.output import print_version
+from evidence.cli.streams import guarded_streams
 
 
 def _interrupt(*_: object) -> None:
@@ -27,6 +29,12 @@ def _head_start(words: list[str]) -> contextlib.AbstractContextManager[object]:
 
 
 def main() -> None:
+    restart_in_utf8()
+    with guarded_streams():
+        _dispatch()
+
+
+def _dispatch() -> None:
     if sys.argv[1:] == ["--version"]:
         # Parsing it would take longer than all the rest.
         print_version()
@@ -36,7 +44,6 @@ def main() -> None:
     for stop in stops:
         if signal.getsignal(stop) is not signal.SIG_IGN:
             signal.signal(stop, _interrupt)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports and inventories make many objects that last: collecting often only rescans them.
     gc.set_threshold(400_000)
     try:

@@ -9,6 +9,7 @@ from evidence.api.packets import Opened
 from evidence.api.project import Project
 from evidence.api.review import decide, matching
 from evidence.authority import policy
+from evidence.cli.encoding import typed
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import Reviewed
 from evidence.report import briefing, inert
@@ -71,4 +72,4 @@ def _ask(screen: Screen, prompt: str) -> str:
     line = sys.stdin.buffer.readline()
     if not line:
         raise Refused(_NOTHING)
-    return line.decode(errors="surrogateescape").strip()
+    return typed(line.decode(errors="surrogateescape")).strip()

@@ -5,6 +5,7 @@ import typer
 
 import evidence
 from evidence.cli import options
+from evidence.cli.encoding import typed
 from evidence.cli.output import print_json, warn
 
 
@@ -55,7 +56,7 @@ def locate(
     from evidence.report.screen import Screen
 
     found = evidence.locate(
-        request,
+        typed(request),
         root=root,
         top=top,
         ai=ai,

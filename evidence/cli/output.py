@@ -1,6 +1,5 @@
 """Stdout has one JSON document, or a view for a person. Complaints go to stderr."""
 
-import os
 import re
 import sys
 from typing import TYPE_CHECKING
@@ -14,12 +13,8 @@ if TYPE_CHECKING:
 
 
 def print_bytes(data: bytes) -> None:
-    try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        # The reader has seen enough. The exit code must still be the verdict's.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
 
 
 def print_version() -> None:

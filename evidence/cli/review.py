@@ -4,6 +4,7 @@ import typer
 
 import evidence
 from evidence.cli import options
+from evidence.cli.encoding import typed
 from evidence.cli.output import print_json
 
 
@@ -38,6 +39,7 @@ def review(
     from evidence.report import actions, documents
     from evidence.report.screen import Screen
 
+    notes = typed(notes)
     if decision is None:
         from evidence.cli.interview import interview
 

@@ -5,6 +5,7 @@ import typer
 
 import evidence
 from evidence.cli import options
+from evidence.cli.encoding import typed
 from evidence.cli.output import print_json
 
 if TYPE_CHECKING:
@@ -71,7 +72,8 @@ def retire(
     Examples:
       evidence signers retire ci --notes 'The key was replaced'
     """
-    _print(evidence.signers.retire(name, role=role, key=key, notes=notes), "Retired", as_json)
+    retired = evidence.signers.retire(name, role=role, key=key, notes=typed(notes))
+    _print(retired, "Retired", as_json)
 
 
 @app.command("list")

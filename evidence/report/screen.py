@@ -1,6 +1,5 @@
 """A terminal or a pipe, on which other people's text stays text."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,11 +39,6 @@ def _wrapped(paragraph: str, width: int) -> Iterator[str]:
 class Screen(Console):
     def __init__(self, *, stderr: bool = False) -> None:
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-    def on_broken_pipe(self) -> None:
-        # The reader has seen enough. The exit code must still be the verdict's.
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
     def whole(self, text: str, style: str = "") -> None:
         """One line, never wrapped, so that it can be copied or searched for."""

@@ -10,6 +10,7 @@ import attrs
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Measurement
 from evidence.model.comparison import compare
+from evidence.model.encoding import require_utf8
 from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
 from evidence.model.progress import Progress
 from evidence.model.records import CONTROLS, Record
@@ -72,6 +73,8 @@ class Execution:
 
     def store_inventory(self, inventory: Inventory) -> None:
         if inventory.digest not in self._stored:
+            require_utf8(inventory.entries)
+            require_utf8(entry.target for entry in inventory.entries.values() if entry.target)
             self._stored.add(inventory.digest)
             self._store(inventory_file(inventory.digest), inventory.data)
 
@@ -108,6 +111,7 @@ class Execution:
         self._progress(len(self._records), self._total, label)
 
     def _add(self, record: Record, found: Measurement, inputs: Sequence[str]) -> None:
+        require_utf8(found.writes)
         record = settle(record)
         self._records.append((record, inputs))
         self._keep(record)

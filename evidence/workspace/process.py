@@ -15,6 +15,7 @@ from typing import Protocol
 
 from attrs import field, frozen
 
+from evidence.model.encoding import require_utf8
 from evidence.model.outcomes import Finding, Rule
 from evidence.workspace.interrupts import uninterrupted
 from evidence.workspace.output import OUTPUT_LIMIT, Capture, Output, Secrets
@@ -92,6 +93,7 @@ def execute(
     dialogue: Dialogue | None = None,
     start: Callable[[Launch], Running] | None = None,
 ) -> Finished:
+    require_utf8((*launch.argv, *launch.env.values()))
     started = time.monotonic()
     captures = Capture(limit, secrets), Capture(limit, secrets)
     endless = False

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -60,6 +61,7 @@ def call_tool(
 
     (stdin, requests), (responses, stdout) = os.pipe(), os.pipe()
     dialogue = Dialogue(stdin, stdout)
+    deadline = time.monotonic() + timeout
     # The server is watched from this thread, where Ctrl-C arrives.
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -73,6 +75,8 @@ def call_tool(
     if heard.fault:
         said = " ".join(_redacted(heard.fault, access).decode().split())[:400]
         error: Finding | None = Finding(Rule.CRASH, f"`{server[0]}` {said}")
+    elif heard.answer is not None and heard.at > deadline:
+        error = Finding(Rule.TIMEOUT, f"`{server[0]}` did not answer in {timeout:g} s")
     else:
         error = _ending(done, server[0], answered=heard.answer is not None)
     return Reply(

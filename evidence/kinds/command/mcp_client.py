@@ -31,6 +31,8 @@ Streams = tuple[MemoryObjectReceiveStream[Incoming], MemoryObjectSendStream[Sess
 class Heard:
     answer: str | None = None
     whole: bool = True
+    at: float = 0
+    """When the call ended, by the monotonic clock."""
     latency_ms: int = 0
     unknown_tool: bool = False
     is_error: bool = False
@@ -131,7 +133,8 @@ async def _call(
         heard.answer, heard.is_error = refusal.message, True
         return
     finally:
-        heard.latency_ms = round((time.monotonic() - started) * 1000)
+        heard.at = time.monotonic()
+        heard.latency_ms = round((heard.at - started) * 1000)
     heard.answer, heard.is_error = _answer(result), result.is_error
     if not result.is_error:
         try:

@@ -1,0 +1,72 @@
+"""Standard streams that may be full or closed. The work goes on, and the exit code tells."""
+
+import contextlib
+import io
+import os
+import select
+import sys
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from evidence.cli.encoding import terminal_encoding
+
+
+class _Outlet(io.FileIO):
+    """Keeps its first failure instead of raising it, and drops what is written afterwards."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        if self.failure is None:
+            try:
+                while (count := super().write(data)) is None:
+                    select.select([], [self], [])
+                return count
+            except OSError as error:
+                self.failure = error
+        return len(data)
+
+    @property
+    def loss(self) -> str | None:
+        # A reader that hangs up has seen enough: the exit code must still be the verdict's.
+        if self.failure is None or isinstance(self.failure, BrokenPipeError):
+            return None
+        return self.failure.strerror
+
+
+@contextlib.contextmanager
+def guarded_streams() -> Iterator[None]:
+    """Exit with 3 if any output was lost, unless the command was interrupted."""
+    # Or the next file to be opened would take a closed stream's number, and its output.
+    while (spare := os.open(os.devnull, os.O_RDONLY)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
+    out, err = (_Outlet(number, "w", closefd=False) for number in (1, 2))
+    sys.stdout, sys.stderr = _text(out, sys.stdout), _text(err, sys.stderr)
+    code: int | str | None = 0
+    try:
+        yield
+    except SystemExit as stop:
+        code = stop.code
+    sys.stdout.flush()
+    if out.loss:
+        sys.stderr.write(
+            f"error: stdout can't be written: {out.loss}\n"
+            "Only the output is lost. Send it to a place that is open and has room.\n"
+        )
+    sys.stderr.flush()
+    if code != 130 and (out.loss or err.loss):
+        code = 3
+    if code:
+        sys.exit(code)
+
+
+def _text(outlet: _Outlet, original: TextIO | None) -> TextIO:
+    encoding = terminal_encoding() if outlet.isatty() else None
+    return io.TextIOWrapper(
+        io.BufferedWriter(outlet),
+        encoding or (original.encoding if original else "utf-8"),
+        errors="backslashreplace",
+        line_buffering=True,
+    )
