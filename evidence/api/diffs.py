@@ -1,11 +1,11 @@
 """A record's diff as a person reads and applies it."""
 
-import os
 import re
 from collections.abc import Sequence
 
 from evidence.kinds.change.testfiles import is_test
 from evidence.model.details import ChangeDetails
+from evidence.model.encoding import decode_name, encode_name
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import matcher
 from evidence.model.records import Record
@@ -54,11 +54,11 @@ def record_with_diff(records: Sequence[Record], scenario: str | None) -> Record:
 def diff_of(packet: Packet, record: Record) -> bytes:
     """With paths from the git root. Files with findings lead, then tests and configuration."""
     assert isinstance(record.details, ChangeDetails)
-    prefix, flagged = os.fsencode(record.details.git_prefix), {f.path for f in record.findings}
+    prefix, flagged = encode_name(record.details.git_prefix), {f.path for f in record.findings}
     parts = sections(packet.read(f"{record.folder}/proposed.diff"))
 
     def urgency(section: bytes) -> int:
-        path = os.fsdecode(path_of(section))
+        path = decode_name(path_of(section))
         return 0 if path in flagged else 1 if is_sensitive(path) else 2
 
     return b"".join(_below(prefix, section) for section in sorted(parts, key=urgency))

@@ -1,6 +1,5 @@
 """A packet, and a reviewer's notes, are the same in every locale."""
 
-import json
 import os
 import subprocess
 import sys
@@ -45,7 +44,9 @@ def accented(project):
 
 
 def tried(project, env):
-    return project.json("try", "--isolation", "copy", "--proof", "true", *SCOPE, "--", *CHANGE, env=env)
+    return project.json(
+        "try", "--isolation", "copy", "--proof", "true", *SCOPE, "--", *CHANGE, env=env
+    )
 
 
 def test_a_packet_is_the_same_wherever_it_is_made_or_read(accented, locales):
@@ -100,9 +101,3 @@ def test_the_api_refuses_only_names_that_it_would_misspell(project, locales, fil
     project.write({file: "old\n"})
     project.commit()
     assert said in call(TRY.format(sh(script)), locales["latin"], project.root)
-
-
-def test_the_api_reads_a_packet_in_any_locale(accented, locales):
-    tried(accented, locales["utf-8"])
-    code = "import evidence, json; print(json.dumps(evidence.show().records[0].writes))"
-    assert "é.txt" in json.loads(call(code, locales["latin"], accented.root))

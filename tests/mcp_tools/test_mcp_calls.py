@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import shutil
 import signal
 import sys
@@ -17,6 +18,7 @@ from evidence.kinds.command.mcp import call_tool
 from evidence.model.contract import Contract
 from evidence.model.errors import CouldNotMeasure
 from evidence.packet.listing import Exclusions
+from evidence.workspace import process
 from evidence.workspace.environment import Access
 from evidence.workspace.lab import Lab
 from evidence.workspace.site import Site
@@ -102,6 +104,18 @@ def test_a_broken_server_is_an_error(shelf, tool, server, rule, words):
 def test_a_hang_is_a_timeout(shelf, isolation):
     reply = shelf(isolation)("find", python("import time; time.sleep(60)"), timeout=0.3)
     assert (reply.error.rule, reply.unknown_tool) == ("timeout", False)
+
+
+def test_an_answer_that_comes_late_while_nobody_looks_is_a_timeout(shelf, monkeypatch):
+    call, read = shelf(), process._Streams.read
+
+    def held_up(streams, ending=None):
+        select.select([ending] if ending else [], [], [], 10 if ending else 0)
+        return read(streams, ending)
+
+    monkeypatch.setattr(process._Streams, "read", held_up)
+    reply = call("find", sh(f"sleep 0.3; exec {sys.executable} server.py"), timeout=0.2, word="s")
+    assert reply.error.rule == "timeout"
 
 
 def test_a_server_that_lingers_has_answered_and_nothing_of_it_is_left(shelf, isolation):

@@ -1,7 +1,6 @@
 """A diff as rows: the files that need a person first, and as much as the page has room for."""
 
 import itertools
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from attrs import define, frozen
 from markupsafe import Markup
 
+from evidence.model.encoding import decode_name
 from evidence.model.outcomes import Finding
 from evidence.packet.diff_files import path_of, sections
 from evidence.report.html import highlight
@@ -112,7 +112,7 @@ def of_change(
         by_path[finding.path].append(finding)
     parts = []
     for section in sections(data):
-        path = os.fsdecode(path_of(section))
+        path = decode_name(path_of(section))
         head, mark, rest = section.decode(errors="surrogateescape").partition("\n@@ ")
         hiding = bool(_ADDS_HIDDEN.search(rest))
         body = mark[1:] + rest
