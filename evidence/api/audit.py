@@ -2,9 +2,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evidence.api.arguments import StrPath, many
-from evidence.api.project import Project
+from evidence.api.project import STORE, Project
 from evidence.authority.audit import Audit
 from evidence.authority.signers import Signers
+from evidence.authority.store import Store
 from evidence.model.audits import Audited
 from evidence.model.errors import InvalidInput
 from evidence.model.progress import Progress
@@ -31,21 +32,27 @@ def audit(
                 "Give all 64 digits of a head that an earlier audit printed.",
             )
     place, chosen = _place(path), None if signers is None else Path(signers)
-    if place.is_file():
+    if place.is_file() and not place.is_symlink():
         return Audit(place, Signers.of(Project.find().store, chosen), heads).of_zip()
-    return Audit(place, Signers.of(place, chosen), heads).of_store(progress)
+    # The audit reports a link as one problem among the others.
+    linked = chosen is None and (place.is_symlink() or Store(place).signers.is_symlink())
+    allowed = Signers() if linked else Signers.of(place, chosen)
+    return Audit(place, allowed, heads).of_store(progress)
 
 
 def _place(path: StrPath | None) -> Path:
-    place = Path(path or ".").resolve()
+    named = Path(path or ".")
+    if named.name == STORE and named.is_symlink():
+        return named.parent.resolve() / STORE
+    place = named.resolve()
     if not (place.is_dir() or place.is_file()):
         raise InvalidInput(
             f"There is nothing to audit at {path}.",
             "Name a project, a copy of its .evidence folder, or a zip from `evidence archive`.",
         )
-    if (place / ".evidence").is_dir():
-        return place / ".evidence"
+    if (place / STORE).is_symlink() or (place / STORE).is_dir():
+        return place / STORE
     # A folder that was named is never taken for the project above it.
     if path is None and not any(place.glob("ledger/decision-*.json")):
-        return Project.find().store
+        return Project.find().root / STORE
     return place

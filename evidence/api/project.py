@@ -1,11 +1,15 @@
 """Finding the project, and its contract."""
 
 import os
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from attrs import frozen
 
 from evidence.api.arguments import StrPath
+from evidence.authority.links import link_refused, require_no_links
+from evidence.authority.spelling import in_any_case, misspelled, require_spelling
 from evidence.model import limits
 from evidence.model.contract import DEFAULT_CONTRACT, Contract, parse_contract
 from evidence.model.errors import InvalidInput
@@ -14,6 +18,11 @@ from evidence.packet.layout import LATEST
 from evidence.packet.listing import OUTPUT_MARK
 
 CONTRACT = "contracts/default.toml"
+STORE = ".evidence"
+_SUITES = "scenarios/*/suite.toml"
+_STORED = ("allowed_signers", "ledger", "archive", "baselines")
+_LINK, _SUBMODULE, _FOLDER = "120000", "160000", "040000"
+_NOT_FILES = {_LINK: "symbolic link", _SUBMODULE: "submodule", _FOLDER: "folder"}
 
 
 @frozen
@@ -34,18 +43,23 @@ class Project:
         if not here.is_dir():
             raise InvalidInput(f"{start} is not a folder.", "Name the project's folder.")
         for folder in (here, *here.parents):
-            if (folder / ".evidence").is_dir() or any(folder.glob("scenarios/*/suite.toml")):
+            store = folder / STORE
+            if store.is_symlink() or store.is_dir() or any(in_any_case(folder, _SUITES)):
                 return cls(folder)
         return cls(git_root(here) or here)
 
-    @property
+    @cached_property
     def store(self) -> Path:
-        return self.root / ".evidence"
+        """`.evidence/`. Every command gets it here, so none is handed one that holds a link."""
+        require_no_links(self.root / STORE)
+        for name in _STORED:
+            require_spelling(self.root, f"{STORE}/{name}")
+        return self.root / STORE
 
     @property
     def out_dir(self) -> Path:
         """`build/`, unless packets could not be kept out of git's sight there."""
-        build = self.root / "build"
+        build, spare = self.root / "build", self.store / "build"
         ignore, latest = build / ".gitignore", build / LATEST
         taken = (build.exists() and not build.is_dir()) or (
             latest.exists() and not latest.is_symlink()
@@ -53,19 +67,21 @@ class Project:
         if not taken and ignore.is_file():
             ours = ignore.read_bytes().startswith(OUTPUT_MARK.encode())
             taken = not ours and try_git(build, "check-ignore", "-q", LATEST).returncode == 1
-        return self.store / "build" if taken else build
+        return spare if taken else build
 
     def suite_files(self) -> dict[str, Path]:
-        return {path.parent.name: path for path in sorted(self.root.glob("scenarios/*/suite.toml"))}
+        require_spelling(self.root, _SUITES)
+        return {path.parent.name: path for path in sorted(self.root.glob(_SUITES))}
 
     def contract(self, chosen: StrPath | None = None) -> ContractFile:
+        require_spelling(self.root, CONTRACT)
         path = Path(chosen).resolve() if chosen else self.root / CONTRACT
         if path.is_file():
             name = os.path.relpath(path, self.root)
             data = limits.CONTRACT.read(path, name)
             return ContractFile(name, data, parse_contract(data, name))
-        if chosen:
-            raise InvalidInput(f"There is no contract at {chosen}.", "Check the path.")
+        if chosen or os.path.lexists(path):
+            raise InvalidInput(f"There is no contract at {chosen or path}.", "Check the path.")
         return built_in()
 
     def commit(self, revision: str) -> str:
@@ -87,13 +103,41 @@ class Project:
         )
 
     def file_at(self, commit: str, path: str) -> bytes | None:
-        """A file of the project as it was committed. None if there was none."""
-        if not (listed := git(self.root, "ls-tree", "--long", commit, "--", path)):
-            return None
-        # Only rules are read this way, and a contract is the largest of them.
-        if (size := listed.split()[3]).isdigit():
-            limits.CONTRACT.check(int(size), f"{path} at {commit[:12]}")
-        return git(self.root, "cat-file", "blob", f"{commit}:./{path}")
+        """A file of the project as it was committed. None if there was none.
+
+        One that is there in another case, or behind a link, is refused: it isn't absent.
+        """
+        found = None
+        for mode, size, name in self._towards(commit, path):
+            where, whole = f"{name} at {commit[:12]}", name.count("/") == path.count("/")
+            if not path.startswith(name):
+                if whole:
+                    raise misspelled(where, path)
+            elif mode == _LINK and path.startswith(f"{STORE}/"):
+                raise link_refused(where)
+            elif mode in (_LINK, _SUBMODULE) or (whole and mode == _FOLDER):
+                raise InvalidInput(
+                    f"{where} is a {_NOT_FILES[mode]}, so {path} can't be read from that commit.",
+                    f"Commit {path} as a plain file on that branch.",
+                )
+            elif whole:
+                # Only rules are read this way, and a contract is the largest of them.
+                limits.CONTRACT.check(int(size) if size.isdigit() else 0, where)
+                found = git(self.root, "cat-file", "blob", f"{commit}:./{path}")
+        return found
+
+    def _towards(self, commit: str, path: str) -> Iterator[tuple[str, str, str]]:
+        """The mode, size and name of what a commit has at a path or on its way, in any case."""
+        folders = ["./"]
+        while folders:
+            listed = git(self.root, "ls-tree", "-z", "--long", commit, "--", folders.pop())
+            for line in os.fsdecode(listed).split("\0")[:-1]:
+                facts, name = line.split("\t", 1)
+                if f"{path}/".lower().startswith(f"{name}/".lower()):
+                    mode, _, _, size = facts.split()
+                    yield mode, size, name
+                    if mode == _FOLDER and len(name) < len(path):
+                        folders.append(f"{name}/")
 
     def contract_at(self, commit: str) -> ContractFile:
         data = self.file_at(commit, CONTRACT)

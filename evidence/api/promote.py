@@ -4,6 +4,7 @@ from pathlib import Path
 from evidence.api.arguments import StrPath, many
 from evidence.api.packets import Opened
 from evidence.api.project import CONTRACT, Project
+from evidence.api.standards import laxities
 from evidence.authority import policy
 from evidence.authority.baselines import baseline_of, believed, restore
 from evidence.authority.entries import now, sign_entry
@@ -64,14 +65,20 @@ def _move(
     # 1. The rules and the suites on disk are those that were run.
     signed = _defining_files(opened, suites)
     policy.require_unchanged(signed, {name: _digest(opened.project.root / name) for name in signed})
-    # 2. The packet has its approvals, and nobody holds it.
+    # 2. Whichever contract it ran under, it was held to all that the default one demands.
+    if lax := list(laxities(packet, opened.project.contract().rules)):
+        raise Refused(
+            f"The packet was made under a laxer contract than {CONTRACT}: {'; '.join(lax)}.",
+            "Run again without --contract, or with one that demands as much, and review that.",
+        )
+    # 3. The packet has its approvals, and nobody holds it.
     case, standing = opened.case(ledger), opened.standing(ledger)
     policy.require_accepted(case, standing)
-    # 3. It covers each suite whole, and was compared with the baseline that it replaces.
+    # 4. It covers each suite whole, and was compared with the baseline that it replaces.
     files = store.read_baselines()
     for suite in suites:
         policy.require_promotable(suite, believed(ledger, suite.name, files))
-    # 4. Whoever promotes is a reviewer.
+    # 5. Whoever promotes is a reviewer.
     signing, promoter = opened.reviewer(key)
 
     baselines = {suite.name: baseline_of(packet, suite) for suite in suites}

@@ -14,7 +14,7 @@ from evidence.authority.defaults import reviewer_of
 from evidence.authority.entries import now, sign_entry
 from evidence.authority.keys import PublicKey, Role, public_half, signing_key
 from evidence.authority.ledger import Ledger
-from evidence.authority.signers import Grant, Signers, ending, line_for
+from evidence.authority.signers import Grant, Signers, ending, has_second_key, line_for
 from evidence.authority.store import Store
 from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput, Refused
@@ -91,7 +91,7 @@ def _add(before: Ledger, name: str, role: Role, key: StrPath | None) -> SignerLi
     notes = list(_consequences(before, after))
     if others := sorted(signer.principals - {name}):
         notes.append(f"{name} and {others[0]} share this key, so they count as one person.")
-    store.put(store.signers.resolve(), text.encode())
+    store.put(store.signers, text.encode())
     return evolve(_listing(after), changed=(signer.key,), notes=tuple(notes))
 
 
@@ -108,6 +108,8 @@ def _public(given: str) -> PublicKey:
     try:
         [line] = given.strip().splitlines()
         public = PublicKey.parse(line)
+        if has_second_key(line):
+            raise ValueError
     except ValueError:
         raise InvalidInput(f"{shown(path):.200} is not one SSH public key.", _PUBLIC) from None
     public.require_sound()
@@ -184,7 +186,7 @@ def _retire(
         if grant.key.fingerprint in named:
             time = min(found.body.time for found in ledger.retired.of(grant.key.fingerprint))
             lines[grant.line - 1] = ending(lines[grant.line - 1], grant, min(time, now()))
-    store.put(store.signers.resolve(), "\n".join(lines).encode())
+    store.put(store.signers, "\n".join(lines).encode())
     kept = sum(body.signer in due for body in ledger.history.values())
     said = (
         f"What the ledger holds now stays valid, with {counted(kept, 'signature')} by the retired. "

@@ -12,10 +12,11 @@ from evidence.authority.audit_entries import Remarks, Trail, read_entry
 from evidence.authority.audit_promotions import Replay
 from evidence.authority.entries import file_name, require_ledger_length
 from evidence.authority.keys import PublicKey, Role
+from evidence.authority.links import links_in
 from evidence.authority.policy import Signed, Signer
 from evidence.authority.signatures import signer_of
 from evidence.authority.signers import Signers
-from evidence.authority.store import Store, visible
+from evidence.authority.store import Store, unlinked
 from evidence.model import limits
 from evidence.model.audits import Audited
 from evidence.model.codec import sha256
@@ -40,8 +41,12 @@ class Audit(Remarks):
         self._packets = 0
 
     def of_store(self, progress: Progress | None) -> Audited:
-        store = Store(self._path)
-        entries, archives = visible(store.ledger), visible(store.archive)
+        store, links = Store(self._path), links_in(self._path)
+        for link in links:
+            self.problem(self._name(link), "It is a symbolic link, which is never followed.")
+        if self._path in links:
+            return self._result(Trail({}, self._signers), 0, 0)
+        entries, archives = unlinked(store.ledger), unlinked(store.archive)
         require_ledger_length(len(entries))
 
         def watched(
@@ -71,9 +76,9 @@ class Audit(Remarks):
             self.problem(f"archive/{packet}.zip", f"It is missing: {named} names that packet.")
         # 3. The baselines are those last promoted.
         baselines = self._baselines(store, replay)
-        if entries:
+        if entries and not links:
             self._leftovers()
-        if visible(store.ledger) != entries:
+        if unlinked(store.ledger) != entries:
             raise CouldNotMeasure("The ledger changed during the audit.", "Audit it again.")
         return self._result(trail, replay.replayed, baselines)
 
@@ -151,7 +156,7 @@ class Audit(Remarks):
         replay.check(packet, runner)
 
     def _baselines(self, store: Store, replay: Replay) -> int:
-        paths, regular = visible(store.baselines), []
+        paths, regular = unlinked(store.baselines), []
         for path in paths:
             with self._checking(self._name(path)):
                 if path.suffix != ".json" or not path.is_file():

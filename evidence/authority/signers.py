@@ -10,11 +10,14 @@ from attrs import frozen
 
 from evidence.authority.entries import now
 from evidence.authority.keys import PublicKey, Role
+from evidence.authority.links import link_refused
 from evidence.authority.policy import Signer
+from evidence.authority.spelling import require_spelling
 from evidence.model import limits
 from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.text import shown
+from evidence.packet.sshsig import strings
 
 _LINE = re.compile(
     r'\s*(?P<principals>"[^"]+"|[^\s"]+)\s+'
@@ -24,6 +27,8 @@ _LINE = re.compile(
 _OPTION = re.compile(r'(?:"[^"]*"|[^,"])+')
 _VALUED = re.compile(r'(namespaces|valid-after|valid-before)="([^"]+)"', re.IGNORECASE)
 _TIME = re.compile(r"([0-9]{8}(?:[0-9]{4}(?:[0-9]{2})?)?)[Zz]")
+# Every key starts with the length of its type's name, whose zero bytes are AAAA in base64.
+_KEY = re.compile(r"AAAA[A-Za-z0-9+/]{40}")
 _FORM = (
     'Write it as: NAME namespaces="evidence-review" ssh-ed25519 AAAA... '
     "(or `evidence-run`, or both with a comma)."
@@ -56,8 +61,12 @@ class Signers:
     @classmethod
     def of(cls, store: Path, chosen: Path | None = None) -> "Signers":
         path = chosen or store / "allowed_signers"
+        if chosen is None:
+            if path.is_symlink():
+                raise link_refused(str(path))
+            require_spelling(store, path.name)
         if not path.is_file():
-            if chosen or path.is_symlink() or path.exists():
+            if chosen or path.exists():
                 raise InvalidInput(f"There is no file of signers at {path}.", "Check the path.")
             return cls()
         return cls.parse(limits.SIGNERS.read(path, str(path)), str(path))
@@ -66,7 +75,13 @@ class Signers:
     def parse(cls, data: bytes, where: str) -> "Signers":
         limits.SIGNERS.check(len(data), where)
         text = decode(data, where)
-        lines = enumerate(map(str.strip, text.split("\n")), start=1)
+        lines = list(enumerate(map(str.strip, text.split("\n")), start=1))
+        for number, line in lines:
+            if any(map(_KEY.search, line.splitlines()[1:])):
+                raise InvalidInput(
+                    f"{where}:{number} has a key after a line end that OpenSSH doesn't read.",
+                    "Save the file with LF or CRLF line ends.",
+                )
         return cls(text, tuple(_grant(line, n, where) for n, line in lines if line[:1] not in "#"))
 
     @property
@@ -112,6 +127,11 @@ class Signers:
         )
 
 
+def has_second_key(text: str) -> bool:
+    """Whether the comment of `TYPE BASE64 comment` holds a key, which OpenSSH would pass over."""
+    return any(map(_KEY.search, text.split()[2:]))
+
+
 def line_for(name: str, role: Role, key: PublicKey) -> str:
     principal = f'"{name}"' if " " in name else name
     return f'{principal} namespaces="{role}" {key.text}'
@@ -119,7 +139,7 @@ def line_for(name: str, role: Role, key: PublicKey) -> str:
 
 def ending(line: str, grant: Grant, time: str) -> str:
     """A valid line with its `valid-before` set, and all else as the user wrote it."""
-    match = _LINE.match(line)
+    match = _LINE.match(line, len(line) - len(line.lstrip()))
     assert match
     if grant.valid_before and grant.valid_before <= time:
         return line
@@ -140,8 +160,16 @@ def _grant(line: str, number: int, file: str) -> Grant:
     if not (match := _LINE.fullmatch(line)):
         raise InvalidInput(f"{where} is not a signer: a name, `namespaces=` and a key.", _FORM)
     options = _options(match["options"] or "", where)
+    if has_second_key(match["key"]):
+        raise InvalidInput(
+            f"{where} has a second key, which would be taken for a comment.",
+            "Give each key a line of its own, with a name and `namespaces=`.",
+        )
     try:
         key = PublicKey.parse(match["key"])
+        # Apart from a certificate, a key is a row of strings, so one that was cut short shows.
+        if "-cert-" not in key.type and len(list(strings(key.blob))) < 2:
+            raise ValueError
     except ValueError:
         raise InvalidInput(f"{where} has no whole public key after its options.", _FORM) from None
     if "namespaces" not in options:

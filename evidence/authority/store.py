@@ -14,6 +14,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.authority.links import require_no_links
 from evidence.model import limits
 from evidence.model.codec import sha256
 from evidence.packet.durable import flush, replacing, writing_to
@@ -62,7 +63,7 @@ class Store:
 
     def read_baselines(self) -> dict[str, bytes]:
         """The bytes of each suite's baseline, which nothing has vouched for yet."""
-        found = {path.stem: _baseline(path) for path in visible(self.baselines, ".json")}
+        found = {path.stem: _baseline(path) for path in unlinked(self.baselines, ".json")}
         for path in self._waiting():
             if data := _baseline(path):
                 found[path.stem] = data
@@ -86,6 +87,7 @@ class Store:
     def writing(self) -> Iterator[None]:
         """Hold the lock, and finish or discard what an interrupted writer left."""
         with self.locked():
+            require_no_links(self.root)
             self._settle()
             try:
                 yield
@@ -120,7 +122,9 @@ class Store:
             self.put(self._pending / entry / f"{suite}.json", data or b"")
 
     def _waiting(self) -> list[Path]:
-        staged = sorted(self._pending.glob("*/*.json"))
+        staged = [path for folder in unlinked(self._pending) for path in unlinked(folder, ".json")]
+        if self.ledger.is_symlink():
+            return []
         return [path for path in staged if self.entry_file(path.parent.name).exists()]
 
     def _settle(self) -> None:
@@ -149,3 +153,9 @@ def visible_names(folder: Path) -> list[str]:
 
 def visible(folder: Path, suffix: str = "") -> list[Path]:
     return [folder / name for name in visible_names(folder) if name.endswith(suffix)]
+
+
+def unlinked(folder: Path, suffix: str = "") -> list[Path]:
+    """As `visible`, without links. An audit reports those, and goes on."""
+    paths = [] if folder.is_symlink() else visible(folder, suffix)
+    return [path for path in paths if not path.is_symlink()]

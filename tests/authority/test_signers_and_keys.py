@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import one, sh
+from support import REPOSITORY, one, sh
 from teams import make_key, public
 
 import evidence
 from evidence.authority.keys import Role, key_folder, signing_key
-from evidence.authority.signers import Signers
+from evidence.authority.signers import Signers, ending
 from evidence.model.errors import InvalidInput
 
 
@@ -59,11 +59,37 @@ def test_the_file_is_read_as_openssh_reads_it(tmp_path, key, text, listed):
         ('a namespaces="*", valid-before="20300101Z" KEY', "stray comma"),
         ("a namespaces=evidence-run KEY", "unquoted"),
         ('a namespaces="*" ssh-ed25519', "no whole public key"),
+        ('a namespaces="*" ssh-ed25519 AAAAC3NzaC1lZDI1NTE5', "no whole public key"),
+        ('a namespaces="*" ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIJLsPstd', "no whole public key"),
+        ('a namespaces="*" KEYname', "no whole public key"),
+        ('a namespaces="*" KEY KEY', "second key"),
+        ('a namespaces="*" KEY,KEY', "second key"),
+        ('a namespaces="*" KEY laptop b namespaces="*" KEY', "second key"),
+        ('a namespaces="*" KEYb namespaces="*" KEY', "second key"),
+        ('a namespaces="*" KEY\rb namespaces="*" KEY', "line end"),
+        ('# old Mac\rb namespaces="*" KEY', "line end"),
     ],
 )
 def test_a_line_that_is_not_understood_is_named(key, line, words):
     with pytest.raises(InvalidInput, match=f"file:2 .*{words}"):
         Signers.parse(f"# team\n{line}".replace("KEY", public(key)).encode(), "file")
+
+
+def test_a_line_indented_with_a_no_break_space_can_be_ended(key):
+    line = f'\xa0 a namespaces="*" {public(key)}'
+    [grant] = Signers.parse(line.encode(), "file").grants
+    ended = ending(line, grant, "2025-01-01T00:00:00Z")
+    assert ended == line.replace('"*"', '"*",valid-before="20250101000000Z"')
+
+
+@pytest.mark.parametrize("page", ["signers.md", "audit.md"])
+def test_the_docs_name_the_first_openssh_that_reads_utc_times(page):
+    assert "OpenSSH 9.1" in (REPOSITORY / "docs" / page).read_text()
+
+
+def test_two_keys_are_not_added_as_one(site, key):
+    options = {"role": "run", "public_key": f"{public(key)} {public(key)}", "project": site.root}
+    site.refuses("not one SSH public key", evidence.signers.add, "a", error=InvalidInput, **options)
 
 
 def test_adding_and_retiring_keep_the_rest_of_the_file(site, key):
