@@ -47,7 +47,7 @@ def test_the_baseline_is_compared_with(old):
 
 
 def contents():
-    for path in filter(Path.is_file, V1.rglob("*")):
+    for path in filter(Path.is_file, V1.parent.glob("v1*/**/*")):
         if path.suffix == ".zip":
             with zipfile.ZipFile(path) as archive:
                 yield from ((name, archive.read(name)) for name in archive.namelist())

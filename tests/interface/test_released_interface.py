@@ -44,6 +44,33 @@ JSON_COMMANDS = {
     "transcripts compare": "--post post.jsonl --baseline-rate 80%",
     "show missing.zip": "",
 }
+# These run in the stored project of all five kinds, so that lists have items and little is null.
+HISTORY = REPOSITORY / "tests/formats/v1_history"
+HISTORY_COMMANDS = [
+    ("verify", "{try} --tree . --require accepted --base HEAD"),
+    ("signers add", "ci --role run"),
+    ("signers add", "new-reviewer --role review"),
+    ("show", "{waived}"),
+    ("show --scenario", "command/shop.stock {waived}"),
+    ("compare", "{passed} {waived}"),
+    ("compare", "{waived} {passed}"),
+    ("compare", "{passed} {try}"),
+    ("run", ""),
+    ("review", "--decision accept"),
+    ("promote", "--suite command"),
+    ("try", "--scope notes.txt --proof 'grep -q two notes.txt' -- touch stray.txt"),
+    ("signers retire", "runner@example.invalid"),
+    ("signers list", ""),
+    ("log --summary", ""),
+    ("archive", "{waived} --to packet.zip"),
+    ("audit", ""),
+    ("audit", "--expect-head " + "0" * 64),
+    ("pin", "--suite command scenarios/command/fixture"),
+    ("locate", "login --root scenarios/locate/app"),
+    ("replay", "scenarios/replay/threads.json"),
+    ("transcripts scan", "scenarios/transcripts/before --days 0 --min-calls 2 --output a.jsonl"),
+    ("transcripts compare", "--post a.jsonl --baseline a.jsonl"),
+]
 
 
 def holds(topic, current):
@@ -118,6 +145,26 @@ def test_the_commands_and_their_flags():
     holds("command", command_facts(typer.main.get_command(app)))
 
 
+def key_paths(value, path=""):
+    """Each key at every depth. Items that have a `kind` are told apart by it."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"{path}.{key}"
+            yield from key_paths(inner, f"{path}.{key}")
+    elif isinstance(value, list):
+        for item in value:
+            kind = item.get("kind", "") if isinstance(item, dict) else ""
+            yield from key_paths(item, f"{path}[{kind}]")
+
+
+def printed(command, rest):
+    head, dashes, tail = f"{command} {rest}".partition(" -- ")
+    done = CliRunner().invoke(app, shlex.split(f"{head} --json{dashes}{tail}"))
+    document = json.loads(done.stdout)
+    assert ("error" in document) == ("missing" in command), done.output
+    return document
+
+
 def test_the_keys_that_json_prints(project, monkeypatch):
     project.write({"src/a.txt": "a\n", "b.txt": "b\n"})
     proof = ["grep", "-qx", "b", "src/a.txt"]
@@ -125,12 +172,25 @@ def test_the_keys_that_json_prints(project, monkeypatch):
     shutil.copy(REPOSITORY / "scenarios/replay/fixtures/duplicates.json", project.root)
     shutil.copytree(REPOSITORY / "scenarios/transcripts/after", project.root / "after")
     monkeypatch.chdir(project.root)
-    facts = []
+    facts, paths = [], []
     for command, rest in JSON_COMMANDS.items():
-        head, dashes, tail = f"{command} {rest}".partition(" -- ")
-        done = CliRunner().invoke(app, shlex.split(f"{head} --json{dashes}{tail}"))
-        document = json.loads(done.stdout)
-        assert ("error" in document) == ("missing" in command), done.output
+        document = printed(command, rest)
         facts += [f"{command}: {key}" for key in document]
         facts += [f"{command}: error.{key}" for key in document.get("error", ())]
+        paths += [f"{command}: {path}" for path in key_paths(document)]
     holds("json", facts)
+    holds("json-paths", paths)
+
+
+def test_the_keys_that_json_prints_of_every_kind(project, monkeypatch):
+    shutil.copytree(HISTORY / "project", project.root, dirs_exist_ok=True)
+    shutil.copytree(HISTORY / "store", project.root / ".evidence")
+    monkeypatch.chdir(project.root)
+    ids = {path.stem: json.loads(path.read_bytes())["id"] for path in HISTORY.glob("shown/*.json")}
+    paths = []
+    project.write({"notes.txt": "one\n"})
+    project.commit()
+    project.write({"notes.txt": "two\n"})
+    for command, rest in HISTORY_COMMANDS:
+        paths += [f"{command}: {path}" for path in key_paths(printed(command, rest.format(**ids)))]
+    holds("json-paths-of-history", paths)

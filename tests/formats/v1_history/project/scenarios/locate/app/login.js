@@ -1,0 +1,1 @@
+function failedLogin() { show('message'); }
