@@ -91,6 +91,12 @@ def test_latest_may_name_only_a_packet_beside_it(site, tmp_path):
     site.refuses(LINK, site.review)
 
 
+def test_a_link_inside_a_packet_in_the_store_is_refused(site, tmp_path):
+    site.write({"build": "a file, so packets go to .evidence/build"})
+    move_out(site.run().packet / "run.json", tmp_path / "outside")
+    site.refuses("run.json", site.review)
+
+
 @pytest.mark.parametrize("name", [".evidence", ".evidence/allowed_signers"])
 def test_a_link_in_the_base_commit_does_not_mean_no_signers(site, name):
     site.write({".evidence/allowed_signers": "# nobody\n"})

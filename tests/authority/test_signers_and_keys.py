@@ -75,8 +75,9 @@ def test_a_line_that_is_not_understood_is_named(key, line, words):
         Signers.parse(f"# team\n{line}".replace("KEY", public(key)).encode(), "file")
 
 
-def test_a_line_indented_with_a_no_break_space_can_be_ended(key):
-    line = f'\xa0 a namespaces="*" {public(key)}'
+@pytest.mark.parametrize("space", ["\xa0", "\x1f"])
+def test_a_line_indented_with_an_unusual_space_can_be_ended(key, space):
+    line = f'{space} a namespaces="*" {public(key)}'
     [grant] = Signers.parse(line.encode(), "file").grants
     ended = ending(line, grant, "2025-01-01T00:00:00Z")
     assert ended == line.replace('"*"', '"*",valid-before="20250101000000Z"')
