@@ -5,7 +5,7 @@ improve between releases, so it is not repeated here.
 """
 
 import functools
-import os
+import locale
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, TypeVar
@@ -44,8 +44,10 @@ def mismatch(what: str, stated: Iterable[str], derived: Iterable[str]) -> Iterat
 
 
 class ChangeChecks:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, version: int) -> None:
         self._files = files
+        # Format 1 spelled file names in the encoding of the run's locale, and didn't record which.
+        self._encodings = ["utf-8", *(["latin-1", locale.getencoding()] if version == 1 else [])]
         # Scenarios of one suite share their before state.
         self._inventory = functools.lru_cache(maxsize=4)(
             lambda digest: files.read(inventory_file(digest))
@@ -88,11 +90,16 @@ class ChangeChecks:
         elif details.diff:
             diff = self._files.read(f"{record.folder}/proposed.diff")
             try:
-                paths = [storable(os.fsdecode(path_of(section))) for section in sections(diff)]
+                names = [path_of(section) for section in sections(diff)]
             except ValueError:
                 yield "proposed.diff is not a git diff without renames"
             else:
-                yield from mismatch("proposed.diff and changes.json", paths, carried)
+                readings = [
+                    {storable(name.decode(encoding, "surrogateescape")) for name in names}
+                    for encoding in self._encodings
+                ]
+                if set(map(storable, carried)) not in readings:
+                    yield from mismatch("proposed.diff and changes.json", readings[0], carried)
         elif carried and not flagged(record, Rule.PROTECTED_PATH):
             yield "files changed, but there is no diff, and no finding that withholds it"
 

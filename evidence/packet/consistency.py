@@ -34,7 +34,7 @@ def contradictions(
 def _format_1(
     run: Run, contract: Contract, records: Mapping[str, Record], files: Files
 ) -> Iterator[str]:
-    digests, changes = files.digests, ChangeChecks(files)
+    digests, changes = files.digests, ChangeChecks(files, run.version)
     compared = {suite.name for suite in run.suites if suite.baseline}
     by_name = {record.name: record for record in records.values()}
     kinds = {suite.name: suite.kind for suite in run.suites}

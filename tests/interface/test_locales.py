@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import python, sh
@@ -101,3 +102,11 @@ def test_the_api_refuses_only_names_that_it_would_misspell(project, locales, fil
     project.write({file: "old\n"})
     project.commit()
     assert said in call(TRY.format(sh(script)), locales["latin"], project.root)
+
+
+@pytest.mark.parametrize("name", ["utf-8", "latin"])
+def test_a_format_1_packet_made_under_latin_1_still_verifies(project, locales, name):
+    """Release 1.0.0 made it. Its records call `é.txt` `Ã©.txt`."""
+    packet = Path(__file__).with_name("latin1-packet")
+    project.evidence("verify", packet, env=locales[name])
+    assert "+new" in project.evidence("show", packet, "--diff", env=locales[name]).stdout
