@@ -72,7 +72,7 @@ class Recording:
                 lab, page.add, lambda record: writer.put(record.file, dump(record)), self.progress
             )
             source = describe_source(lab, self.pr_number, self.base)
-            execution.store_inventory(lab.source(lab.project).snapshot.inventory)
+            execution.store_inventory(lab.source(lab.project).snapshot.stored.inventory)
             with self._measuring(lab, plans, execution.limitations) as measure_all:
                 records = execution.run(plans, measure_all)
             for baseline in filter(None, (plan.baseline for plan in plans)):

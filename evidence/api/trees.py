@@ -1,17 +1,20 @@
 """The trees that a packet vouches for, and how a folder departs from them."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from attrs import frozen
 
+from evidence.model.changes import ancestors
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.outcomes import Outcome
 from evidence.model.text import counted, shown
+from evidence.packet.filters import LFS, pointed_at
 from evidence.packet.git import git_root, git_value
-from evidence.packet.inventory import Entry, Inventory
+from evidence.packet.inventory import DIRTY, Entry, Inventory
 from evidence.packet.listing import OUTPUT_MARK, Exclusions
 from evidence.packet.reading import Packet
 from evidence.packet.sighting import Sighting
@@ -68,12 +71,16 @@ def read_tree(tree: os.PathLike[str] | str, packet: Path | None = None) -> Snaps
 
 def departures(packet: Packet, state: AfterState, tree: Snapshot) -> Mapping[str, str]:
     """Each path that is `changed`, `missing` or `extra`. Empty if the tree is in this state."""
-    if tree.inventory.digest == state.inventory:
-        return {}
+    stored = tree.stored
+    # A checkout of the accepted commit must not cover for another in the index.
+    found = dict.fromkeys(sorted(stored.unstaged), "changed")
+    if stored.inventory.digest == state.inventory:
+        return found
     wanted = packet.inventory(state.inventory)
     patch = packet.inventory(state.patch).entries if state.patch else {}
-    found: dict[str, str] = {}
-    for path, how in wanted.differences(tree.inventory).items():
+    for path, how in wanted.differences(stored.inventory).items():
+        if packet.run.version == 1 and _equal_in_format_1(packet, wanted, tree, path):
+            continue
         if how == "missing" and (entry := _unlisted(tree.root, path)):
             if Inventory({path: entry}).differences(Inventory({path: wanted.entries[path]})):
                 found[path] = "changed"
@@ -82,9 +89,42 @@ def departures(packet: Packet, state: AfterState, tree: Snapshot) -> Mapping[str
     return found
 
 
+def _equal_in_format_1(packet: Packet, wanted: Inventory, tree: Snapshot, path: str) -> bool:
+    """Format 1 recorded the files on disk: no submodule's commit, and no stored form."""
+    form, entry = tree.stored.forms.get(path), wanted.entries.get(path)
+    if form is None:
+        # A file of a submodule that is not checked out is judged by that submodule's commit.
+        return any(
+            not tree.inventory.holds_below(up) and _was_at_commit(packet, tree, up)
+            for up in ancestors(path)
+            if up in tree.stored.forms
+        )
+    if form.entry.type == "submodule":
+        compared = wanted.holds_below(path) and tree.inventory.holds_below(path)
+        clean = not str(form.entry.target).endswith(DIRTY)
+        return entry is None and clean and (compared or _was_at_commit(packet, tree, path))
+    if entry is None or entry.type != "file" or entry.executable != form.entry.executable:
+        return False
+    if form.filter == LFS and pointed_at(form.read()) == entry.sha256:
+        return True
+    return entry == tree.inventory.entries.get(path)
+
+
+def _was_at_commit(packet: Packet, tree: Snapshot, path: str) -> bool:
+    """Whether the packet was made on a clean commit that has this submodule as the tree has."""
+    source = packet.run.source
+    wrote = (write for record in packet.records for write in record.writes)
+    if source.dirty is not False or not re.fullmatch("[0-9a-f]+", source.commit or ""):
+        return False
+    if not source.base and any(path in (write, *ancestors(write)) for write in wrote):
+        return False
+    then = git_value(tree.root, "rev-parse", "--verify", "-q", f"{source.commit}:./{path}")
+    return then is not None and tree.stored.forms[path].entry == Entry.of_submodule(then)
+
+
 def _nearest(packet: Packet, tree: Snapshot) -> tuple[Mapping[str, str], AfterState] | None:
     states = after_states(packet)
-    exact = [state for state in states if state.inventory == tree.inventory.digest]
+    exact = [state for state in states if state.inventory == tree.stored.inventory.digest]
     compared = [(departures(packet, state, tree), state) for state in exact or states]
     return min(compared, key=lambda pair: len(pair[0]), default=None)
 
@@ -112,15 +152,31 @@ def mismatch(packet: Packet, tree: Snapshot) -> Refused:
     what = f"what {state.record} leaves" if state.record else "the project that was measured"
     head = f"{tree.root} is not {what}, in {counted(len(paths), 'file')}."
     lines = (f"{how}: {shown(path)}" for path, how in paths.items())
-    return Refused("\n".join([head, *lines]), _mend(packet, state, tree, list(paths.values())))
+    return Refused("\n".join([head, *lines]), _mend(packet, state, tree, paths))
 
 
-def _mend(packet: Packet, state: AfterState, tree: Snapshot, kinds: Sequence[str]) -> str:
+def _mend(packet: Packet, state: AfterState, tree: Snapshot, paths: Mapping[str, str]) -> str:
+    forms, kinds = tree.stored.forms, list(paths.values())
+    if tree.stored.unstaged:
+        return (
+            "A submodule is not checked out at the commit that git has for it. Run "
+            "`git submodule update`, or `git add` it if you meant to move it."
+        )
+    if packet.run.version == 1 and paths.keys() & forms.keys():
+        return (
+            "This packet is of format 1, which records only the files on disk. Check out the "
+            "submodules and filtered files as they were then, or make a new packet."
+        )
     for record in packet.records:
         if record.name == state.record:
             before = AfterState(record.inventories["before"], patch=state.patch)
             if not departures(packet, before, tree):
                 return "The change is not applied: `evidence show --diff | git apply` does that."
+    if all(path in forms and forms[path].filter not in (None, LFS) for path in paths):
+        return (
+            "A git filter may store the same text differently each time. Undo these differences, "
+            "or commit the files first and make a packet with `evidence try --base REV`."
+        )
     if {"missing", "extra"} <= set(kinds) and len(kinds) >= len(tree.inventory.entries):
         return "Nothing matches. Is --tree the project's root?"
     return "Undo these differences, or make a packet for the tree as it is."
@@ -138,8 +194,8 @@ def _unlisted(root: Path, path: str) -> Entry | None:
 def _is_loose_patch(tree: Snapshot, path: str, patch: Mapping[str, Entry]) -> bool:
     """The very file that was judged, still lying there. Once git tracks it, it counts."""
     judged = patch.get(os.path.basename(path))
-    entry = tree.inventory.entries[path]
-    if judged is None or (entry.type, entry.sha256) != ("file", judged.sha256):
+    entry = tree.inventory.entries.get(path)
+    if judged is None or entry is None or (entry.type, entry.sha256) != ("file", judged.sha256):
         return False
     tracked = ("--literal-pathspecs", "ls-files", "--", path)
     return git_root(tree.root) is None or git_value(tree.root, *tracked) == ""

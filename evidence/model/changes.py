@@ -11,12 +11,17 @@ from evidence.model.codec import Table, converter
 from evidence.model.patterns import in_git_folder
 from evidence.model.text import storable
 
-NodeType = Literal["file", "symlink", "directory", "fifo", "socket", "device"]
+NodeType = Literal["file", "symlink", "directory", "fifo", "socket", "device", "submodule"]
+_MODES = {"symlink": "120000", "submodule": "160000"}
+_HOLDERS = (["directory"], ["submodule"], ["submodule", "submodule"])
 
 
 @frozen
 class Node:
-    """One thing in a file system. A link's size and digest are those of its text."""
+    """One thing in a file system. A link's size and digest are those of its text.
+
+    A submodule is like a link whose text is its commit.
+    """
 
     type: NodeType
     mode: int
@@ -39,8 +44,11 @@ class Change:
         """One side as a diff carries it: git's mode and our digest. None if it can't."""
         if node is None or node.sha256 is None or in_git_folder(self.path):
             return None
-        mode = "120000" if node.type == "symlink" else "100755" if node.executable else "100644"
-        return mode, node.sha256
+        return _MODES.get(node.type, "100755" if node.executable else "100644"), node.sha256
+
+    @property
+    def is_submodule(self) -> bool:
+        return any(node and node.type == "submodule" for node in (self.before, self.after))
 
     @property
     def in_diff(self) -> bool:
@@ -74,14 +82,14 @@ def ancestors(path: str) -> Iterator[str]:
 
 
 def written(changes: Collection[Change]) -> tuple[str, ...]:
-    """The changed paths, less the folders that only came or went with their contents."""
+    """The changed paths, less the folders and submodules whose changed contents are listed."""
     holders = {folder for change in changes for folder in ancestors(change.path)}
     return tuple(
         change.path
         for change in changes
         if not (
             change.path in holders
-            and [node.type for node in (change.before, change.after) if node] == ["directory"]
+            and [node.type for node in (change.before, change.after) if node] in _HOLDERS
         )
     )
 

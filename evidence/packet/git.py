@@ -2,9 +2,12 @@
 
 import os
 import subprocess
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from evidence.model.errors import CouldNotMeasure
+
+_BATCH = 32 << 20
 
 # What `git rev-parse --local-env-vars` lists: a hook's caller sets these for another repository.
 _REPOSITORY_VARIABLES = frozenset(
@@ -17,9 +20,11 @@ _REPOSITORY_VARIABLES = frozenset(
 )  # fmt: skip
 
 
-def try_git(folder: Path, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    env |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+def try_git(
+    folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}
+) -> subprocess.CompletedProcess[bytes]:
+    own = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    env = {**own, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **env}
     command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *args]
     try:
         return subprocess.run(command, input=stdin, capture_output=True, env=env)
@@ -27,8 +32,8 @@ def try_git(folder: Path, *args: str, stdin: bytes = b"") -> subprocess.Complete
         raise CouldNotMeasure("git was not found.", "Install git and put it on PATH.") from None
 
 
-def git(folder: Path, *args: str, stdin: bytes = b"") -> bytes:
-    done = try_git(folder, *args, stdin=stdin)
+def git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
+    done = try_git(folder, *args, stdin=stdin, env=env)
     if done.returncode:
         raise CouldNotMeasure(f"git {args[0]} failed in {folder}: {_said(done)}")
     return done.stdout
@@ -38,6 +43,29 @@ def git_value(folder: Path, *args: str) -> str | None:
     """One line of output, or None where git has no answer."""
     done = try_git(folder, *args)
     return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def read_blobs(folder: Path, names: Sequence[str]) -> Iterator[bytes]:
+    """Each blob's bytes, read some megabytes at a time."""
+    asked = [f"{name}\n".encode() for name in names]
+    sizes = git(folder, "cat-file", "--batch-check=%(objectsize)", stdin=b"".join(asked))
+    batch: list[bytes] = []
+    total = 0
+    for left, (name, size) in enumerate(zip(asked, sizes.splitlines(), strict=True), -len(asked)):
+        if not size.isdigit():
+            raise CouldNotMeasure(
+                f"{folder} lacks the git object {name.decode()[:12]}.", "Fetch it."
+            )
+        batch.append(name)
+        total += int(size)
+        if total > _BATCH or left == -1:
+            output, at = git(folder, "cat-file", "--batch=%(objectsize)", stdin=b"".join(batch)), 0
+            for _ in batch:
+                start = output.index(b"\n", at) + 1
+                end = start + int(output[at:start])
+                yield output[start:end]
+                at = end + 1
+            batch, total = [], 0
 
 
 def git_root(folder: Path) -> Path | None:

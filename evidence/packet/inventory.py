@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 from json.encoder import encode_basestring as _quote
 from typing import Literal, NamedTuple
 
-from evidence.model.changes import Change, Node, NodeType, path_keys, with_exact_path
+from evidence.model.changes import Change, Node, NodeType, ancestors, path_keys, with_exact_path
 from evidence.model.codec import encode, parse_json, sha256
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import in_git_folder
 
 VERSION: Literal[1] = 1
+DIRTY = "-dirty"
+"""Follows the commit of a submodule whose files depart from it."""
 
 
 class Entry(NamedTuple):
@@ -23,6 +25,10 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, node: Node) -> "Entry":
         return cls(node.type, node.executable, node.size, node.sha256, node.target)
+
+    @classmethod
+    def of_submodule(cls, commit: str) -> "Entry":
+        return cls("submodule", False, len(commit), sha256(commit.encode()), commit)
 
 
 class Inventory:
@@ -53,13 +59,30 @@ class Inventory:
         return self if entries == self.entries else Inventory(entries)
 
     def differences(self, other: "Inventory") -> dict[str, Literal["changed", "missing", "extra"]]:
-        """How the other tree departs from this one."""
+        """How the other tree departs from this one. Either may leave submodules unfetched."""
         ours, theirs = self.entries, other.entries
         paths = [p for p in ours.keys() | theirs.keys() if not _same(ours.get(p), theirs.get(p))]
+        for folder in {up for path in paths for up in ancestors(path)} & ours.keys():
+            if self._stands_for_files(folder, other):
+                paths = [path for path in paths if not path.startswith(f"{folder}/")]
         return {
             path: "extra" if path not in ours else "missing" if path not in theirs else "changed"
             for path in sorted(paths)
         }
+
+    def holds_below(self, folder: str) -> bool:
+        prefix = f"{folder}/"
+        return any(path.startswith(prefix) for path in self.entries)
+
+    def _stands_for_files(self, folder: str, other: "Inventory") -> bool:
+        """Whether both have this submodule at one commit, and only one has it checked out."""
+        entry = self.entries[folder]
+        return (
+            entry.type == "submodule"
+            and _same(entry, other.entries.get(folder))
+            and not str(entry.target).endswith(DIRTY)
+            and not (self.holds_below(folder) and other.holds_below(folder))
+        )
 
     @classmethod
     def parse(cls, data: bytes, where: str) -> "Inventory":

@@ -50,11 +50,17 @@ def _prefix(root: Path, folder: Path) -> str | None:
     return f"{folder.relative_to(root)}/" if root in folder.parents else None
 
 
+def in_git(root: Path) -> bool:
+    """A folder that an enclosing repository ignores is not that repository's to describe."""
+    top = git_root(root)
+    if top is None or top == root:
+        return top is not None
+    return try_git(root, "check-ignore", "-q", ".").returncode != 0
+
+
 def list_source(root: Path, exclusions: Exclusions) -> list[str]:
     """What git tracks or shows as new; every file where there is no git."""
-    top = git_root(root)
-    # A folder that an enclosing repository ignores is not that repository's to describe.
-    if top is None or (top != root and try_git(root, "check-ignore", "-q", ".").returncode == 0):
+    if not in_git(root):
         return list_without_git(root, exclusions)
     tagged = os.fsdecode(git(root, "ls-files", "-z", "-t", "-c", "-o", "--exclude-standard"))
     rows = dict.fromkeys(tagged.split("\0")[:-1])

@@ -33,6 +33,8 @@ class Sighting:
         self.begun_ns = time.time_ns()
         self._listing, self._hashing = listing, hashing
         self._count = 0
+        self.gaps = False
+        """Whether `files` met a listed path that is a folder, or is not there."""
         self._paths = self._list(root)
         job = look, self._paths, str(root), hashing
         self._sights = (
@@ -49,11 +51,11 @@ class Sighting:
         found = [("", self._paths, self._sights())]
         for prefix, paths, sights in found:
             for path, sight in zip(paths, sights, strict=True):
-                if sight is None:
-                    continue
-                if not stat.S_ISDIR(sight[1]):
+                if sight is not None and not stat.S_ISDIR(sight[1]):
                     yield prefix + path, sight
-                elif os.path.lexists(f"{self.root}/{prefix}{path}/.git"):
+                    continue
+                self.gaps = True
+                if sight and os.path.lexists(f"{self.root}/{prefix}{path}/.git"):
                     inner = self.root / prefix / path
                     names = self._list(inner)
                     seen = shared(look, names, str(inner), self._hashing, files=len(names))

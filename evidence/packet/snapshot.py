@@ -1,5 +1,6 @@
 """Reading a tree into an inventory, and noticing if it changes afterwards."""
 
+import functools
 import os
 import stat
 from pathlib import Path
@@ -9,8 +10,9 @@ from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, SourceChanged
 from evidence.packet.hashing import hash_file
 from evidence.packet.inventory import Entry, Inventory
-from evidence.packet.listing import Exclusions, list_source
+from evidence.packet.listing import Exclusions, in_git, list_source
 from evidence.packet.sighting import Listing, Sighting
+from evidence.packet.stored import Stored
 
 _CLOCK_TICK_NS = 20_000_000
 _TYPES: dict[int, NodeType] = {
@@ -42,7 +44,7 @@ def maybe_lstat(path: str) -> os.stat_result | None:
 
 
 class Snapshot:
-    """A source folder as it was when read."""
+    """A source folder as it was when read. `inventory` has its files as they lie on disk."""
 
     def __init__(
         self,
@@ -59,6 +61,7 @@ class Snapshot:
         """Whether another user or group owns some of it."""
         self._stamps: dict[str, int] = {}
         self._recent: list[str] = []
+        self._gaps = False
         if begun and (begun.root, begun.exclusions) != (self.root, exclusions):
             begun = None
         try:
@@ -70,6 +73,12 @@ class Snapshot:
             ) from None
         except FileNotFoundError as error:
             raise SourceChanged.at(error.filename) from None
+
+    @functools.cached_property
+    def stored(self) -> Stored:
+        """The tree as git would commit it, and as packets record it."""
+        ours = self._listing is list_source and in_git(self.root)
+        return Stored(self.root, self.exclusions, self.inventory, in_git=ours, gaps=self._gaps)
 
     def changed(self) -> list[str]:
         """The files that were written, added or removed since they were read."""
@@ -97,4 +106,5 @@ class Snapshot:
             entries[path] = Entry("file", mode & 0o100 != 0, size, digest)
             if ctime > recent:
                 self._recent.append(path)
+        self._gaps = sighting.gaps
         return entries

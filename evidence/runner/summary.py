@@ -19,7 +19,7 @@ def describe_source(lab: Lab, pr_number: int | None, base: str | None) -> Source
     with ThreadPoolExecutor(1) as pool:
         # On a large tree this takes a while, as does reading it.
         asked = git_root(root) and pool.submit(git_value, root, *_STATUS)
-        inventory = lab.source(root).snapshot.inventory.digest
+        inventory = lab.source(root).snapshot.stored.inventory.digest
     if asked:
         url = git_value(root, "config", "--get", "remote.origin.url")
         commit = git_value(root, "rev-parse", "--verify", "HEAD")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from evidence.model.changes import Change, Node, ancestors
 from evidence.model.errors import CouldNotMeasure
+from evidence.packet.inventory import DIRTY
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.environment import Access
 from evidence.workspace.layer import delete
@@ -58,16 +59,46 @@ def make_diff(workspace: Workspace, changes: Sequence[Change]) -> bytes:
     sides = {"before": [change.reversed() for change in carried], "after": carried}
     stream = (part for name in sides for part in _commit(name, sides[name], workspace.tree))
     git("fast-import", "--quiet", stdin=b"".join(stream))
-    return git("diff-tree", "-r", "--binary", "--full-index", "--no-renames", "before", "after")
+    diff = git("diff-tree", "-r", "--binary", "--full-index", "--no-renames", "before", "after")
+    return diff + b"".join(_submodule_section(c) for c in carried if c.is_submodule)
+
+
+def _submodule_section(change: Change) -> bytes:
+    """Written here, because no tree of git's can hold both a submodule and the files inside it."""
+    old, new = (
+        str(node.target) if node and node.type == "submodule" else None
+        for node in (change.before, change.after)
+    )
+    a, b = (_quoted(side + change.path) for side in ("a/", "b/"))
+    zeros = "0" * len((old or new or "").removesuffix(DIRTY))
+    index = f"index {(old or zeros).removesuffix(DIRTY)}..{(new or zeros).removesuffix(DIRTY)}"
+    lines = [f"diff --git {a} {b}"]
+    if old and new:
+        lines += [f"{index} 160000", f"--- {a}", f"+++ {b}", "@@ -1 +1 @@"]
+    elif new:
+        lines += ["new file mode 160000", index, "--- /dev/null", f"+++ {b}", "@@ -0,0 +1 @@"]
+    else:
+        lines += ["deleted file mode 160000", index, f"--- {a}", "+++ /dev/null", "@@ -1 +0,0 @@"]
+    lines += [f"{sign}Subproject commit {at}" for sign, at in (("-", old), ("+", new)) if at]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _quoted(path: str) -> str:
+    name = os.fsencode(path)
+    text = "".join(chr(c) if 32 < c < 127 and c not in b'"\\' else f"\\{c:03o}" for c in name)
+    return text if len(text) == len(name) else f'"{text}"'
 
 
 def _commit(branch: str, changes: Sequence[Change], tree: Tree) -> Iterator[bytes]:
     yield f"commit refs/heads/{branch}\ncommitter <> 0 +0000\ndata 0\n".encode()
     for change in changes:
-        if change.after and (blob := change.blob(change.after)):
+        if (
+            change.after
+            and change.after.type != "submodule"
+            and (blob := change.blob(change.after))
+        ):
             data = tree.content(change.path, change.after)
-            quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(change.path))
-            yield f'M {blob[0]} inline "{quoted}"\ndata {len(data)}\n'.encode()
+            yield f"M {blob[0]} inline {_quoted(change.path)}\ndata {len(data)}\n".encode()
             yield data + b"\n"
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from evidence.model.changes import Node, ancestors
 from evidence.packet.listing import CACHE_FOLDERS
 from evidence.packet.snapshot import Snapshot, describe, maybe_lstat
+from evidence.packet.stored import Form
 
 
 class Source:
@@ -16,6 +17,8 @@ class Source:
         self.mirrored = mirrored
         """Whether it stands for a folder of another machine, so that no install points here."""
         self.root = str(snapshot.root)
+        self.forms_at: dict[str, dict[str, Form]] = {}
+        """For each commit that a workspace was taken back to, what `Stored.forms` is for now."""
         self._nodes: dict[str, Node | None] = {}
 
     @functools.cached_property

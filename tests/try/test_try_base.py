@@ -93,8 +93,10 @@ def test_a_submodule_that_is_not_checked_out_cannot_move_unseen(project, base):
     assert attempt(project.root, base=base)[0].run.status == "passed"
     project.git("update-index", "--cacheinfo", f"160000,{'2' * 40},lib")
     view, change = attempt(project.root, base=base)
-    assert view.run.status == "error"
-    assert "submodule lib" in change.findings[0].message
+    assert change.writes == ("lib", "src/a.txt")
+    diff = (view.packet / change.folder / "proposed.diff").read_text()
+    assert f"-Subproject commit {'1' * 40}\n+Subproject commit {'2' * 40}\n" in diff
+    assert any("submodule lib, not its files" in line for line in view.run.limitations)
 
 
 @pytest.mark.parametrize("folder", ["x", "tests/build/unit"])

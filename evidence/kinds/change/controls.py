@@ -43,8 +43,9 @@ def plant(fault: Fault, spec: Spec, first: Measurement, lab: Lab) -> Measurement
 
 
 def _replay(steps: Trial, first: Measurement) -> None:
-    changes = load(first.files["changes.json"], Changes, "changes.json").changes
-    steps.diff = first.files.get("proposed.diff", b"")
+    listed, diff = first.files["changes.json"], first.files.get("proposed.diff", b"")
+    changes = load(listed, Changes, "changes.json").changes
+    changes, steps.diff = steps.working_form(listed, changes, diff)
     problems, seen = follow_diff(steps.workspace, steps.diff, changes, seen=())
     if problems:
         steps.findings.append(Finding(Rule.DIFF_FAILED, f"can't replay the diff: {some(problems)}"))

@@ -9,12 +9,11 @@ from evidence.model.changes import Change, Node, ancestors
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure
 from evidence.model.patterns import matcher
+from evidence.packet.filters import ATTRIBUTES, pointed_at
 from evidence.packet.git import git, git_value
+from evidence.packet.stored import GITLINK, Blob, Form, contents
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.tree import Tree
-
-_BATCH = 32 << 20
-_LFS_POINTER = b"version https://git-lfs"
 
 # Test runners load these by name, so hiding one from git doesn't keep it out of the change.
 _LOADED = ("conftest.py", "sitecustomize.py", "usercustomize.py", "pytest.ini", ".pytest.ini")
@@ -27,9 +26,22 @@ def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
     now = {*snapshot.inventory.entries, *_hidden(snapshot.root, workspace.source.folders)}
     converted = functools.cache(lambda: _converted(snapshot.root))
     then: dict[str, Node | None] = dict.fromkeys(now)
-    for path, mode, data in _files(snapshot.root, base, ""):
-        if snapshot.exclusions.keep(snapshot.root, [path], tracked=True):
-            then[path] = _as_committed(tree, path, mode, data, converted)
+    stored, rows = snapshot.stored, dict(_rows(snapshot.root, base, ""))
+    rows = {p: rows[p] for p in snapshot.exclusions.keep(snapshot.root, list(rows), tracked=True)}
+    blobs = {path: row for path, row in rows.items() if row.mode != GITLINK}
+    forms = {path: Form.of_submodule(rows[path].name) for path in rows.keys() - blobs.keys()}
+    attributes = {path: row for path, row in blobs.items() if path.endswith(ATTRIBUTES)}
+    filters = stored.filters(blobs, dict(contents(attributes)))
+    for path, data in contents(blobs):
+        blob = blobs[path]
+        name = None if blob.mode == "120000" else filters.get(path)
+        if name or path in stored.absent:
+            forms[path] = blob.form(data, name)
+        if name and path not in stored.absent:
+            then[path] = _through_filter(tree, path, name, blob, data)
+        elif path not in stored.absent:
+            then[path] = _as_committed(tree, path, blob.mode, data, converted)
+    workspace.source.forms_at[base] = forms
     kept = {up for path, node in then.items() if node for up in ancestors(path)}
     for folder in sorted(workspace.source.folders - kept - {""}, reverse=True):
         children = set(workspace.source.children(folder)) - workspace.source.omitted
@@ -78,42 +90,30 @@ def _as_committed(
     permissions = here.mode if here.executable == executable else usual
     if here.sha256 != sha256(data) and b"\r" not in data and path in converted():
         data = data.replace(b"\n", b"\r\n")
-    points_here = data.startswith(_LFS_POINTER) and f"\noid sha256:{here.sha256}\n".encode() in data
-    if points_here or here.sha256 == sha256(data):
+    if here.sha256 == sha256(data):
         return Node("file", permissions, here.size, here.sha256)
     return tree.remember(data, permissions)
 
 
-def _files(root: Path, commit: str, prefix: str) -> Iterator[tuple[str, str, bytes]]:
-    """Each file of a commit, its submodules' too: path, mode and bytes."""
-    batch: list[tuple[str, str, str]] = []
-    size = 0
-    for row in os.fsdecode(git(root, "ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
+def _through_filter(tree: Tree, path: str, name: str, blob: Blob, data: bytes) -> Node:
+    """The working form of a blob that is under a filter."""
+    stored, here = tree.source.snapshot.stored, tree.before(path)
+    form = stored.forms.get(path)
+    untouched = form and form.entry.sha256 == sha256(data)
+    if here and here.type == "file" and (untouched or here.sha256 == pointed_at(data)):
+        executable = blob.mode == "100755"
+        mode = here.mode if here.executable == executable else 0o755 if executable else 0o644
+        return Node("file", mode, here.size, here.sha256)
+    return _as_committed(tree, path, blob.mode, stored.smudge(path, name, blob, data), set)
+
+
+def _rows(root: Path, commit: str, prefix: str) -> Iterator[tuple[str, Blob]]:
+    """Each file and submodule of a commit, and those of the submodules that are checked out."""
+    for row in os.fsdecode(git(root, "ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
         about, _, path = row.partition("\t")
-        mode, kind, name, length = about.split()
-        if kind == "blob":
-            batch.append((prefix + path, mode, name))
-            size += int(length)
-        elif os.path.lexists(root / path / ".git"):
+        mode, _, name = about.split()
+        yield prefix + path, Blob(root, mode, name)
+        if mode == GITLINK and os.path.lexists(root / path / ".git"):
             if git_value(root / path, "cat-file", "-t", name) is None:
                 raise CouldNotMeasure(f"The submodule {path} lacks commit {name}.", "Fetch it.")
-            yield from _files(root / path, name, f"{prefix}{path}/")
-        elif git_value(root, "rev-parse", "--verify", "-q", f":./{path}") not in (None, name):
-            raise CouldNotMeasure(
-                f"The submodule {prefix}{path} has moved, and is not checked out.",
-                "Run `git submodule update --init`.",
-            )
-        if size > _BATCH:
-            yield from _contents(root, batch)
-            batch, size = [], 0
-    yield from _contents(root, batch)
-
-
-def _contents(root: Path, batch: list[tuple[str, str, str]]) -> Iterator[tuple[str, str, bytes]]:
-    names = "".join(f"{name}\n" for _, _, name in batch)
-    output, at = git(root, "cat-file", "--batch=%(objectsize)", stdin=names.encode()), 0
-    for path, mode, _ in batch:
-        start = output.index(b"\n", at) + 1
-        end = start + int(output[at:start])
-        yield path, mode, output[start:end]
-        at = end + 1
+            yield from _rows(root / path, name, f"{prefix}{path}/")

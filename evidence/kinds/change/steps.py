@@ -15,6 +15,7 @@ from evidence.kinds.change.candidate import run_command, run_patch
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.judging import totals
+from evidence.kinds.change.publishing import Published, before_state
 from evidence.kinds.change.rewind import rewind
 from evidence.kinds.change.spec import Spec, Stage
 from evidence.kinds.protocol import Measurement
@@ -65,8 +66,11 @@ class Trial:
         self.tree = workspace.tree
         rules = RulePaths(lab.project, spec.source, lab.contract.protected, lab.rule_files)
         self.guards = Guards(spec, rules, self.tree.inventory.entries, self._original)
-        self.inventories = {"before": self.tree.inventory}
+        self.inventories = {"before": before_state(self.tree, spec.base)}
         self.changes: tuple[Change, ...] = ()
+        """In the files that commands see."""
+        self.shown: tuple[Change, ...] = ()
+        """The same, as the packet has them."""
         self.seen: tuple[Change, ...] = ()
         """The changes as they were observed, caches and all."""
         self.diff = b""
@@ -81,6 +85,7 @@ class Trial:
         self.halted = False
         """Whether the changed tree is unfit for the proofs."""
         self._leaks = False
+        self._published: Published
 
     def _original(self, path: str) -> bytes | None:
         node = self.tree.before(path) if path in self.tree.inventory.entries else None
@@ -124,8 +129,11 @@ class Trial:
             return False
         self.changes = changes
         self.tree.keep(changes)
-        self.inventories["after"] = self.tree.inventory.changed_by(changes)
-        self.files["changes.json"] = dump(Changes(changes=changes))
+        self._published = Published(self.tree, self.spec.base, changes)
+        self.shown = self._published.changes
+        self.limitations += self._published.gaps()
+        self.inventories["after"] = self.inventories["before"].changed_by(self.shown)
+        self.files["changes.json"] = dump(Changes(changes=self.shown))
         return True
 
     def _without_caches(self) -> tuple[Change, ...]:
@@ -137,13 +145,15 @@ class Trial:
         return without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
 
     def judge_writes(self) -> None:
-        writes, edits = written(self.changes), edits_of(self.tree, self.changes)
+        writes, edits = written(self.shown), self._published.edits()
         self.metrics["files_changed"] = len(writes)
-        self.findings += self.guards.inspect(edits)
+        self.findings += self._published.conceal(self.guards.inspect(edits))
         if obstacles := list(checks.obstacles(self.changes)):
             self.findings += obstacles
             self.halted = True
-        if leaks := list(checks.leaks(self.spec, edits, self.tree.inventory)):
+        shown = edits_of(self.tree, self.shown) if self._published.filtered else edits
+        passed_on = checks.leaks(self.spec, shown, self.inventories["before"])
+        if leaks := [*passed_on, *self._published.private()]:
             self.findings += leaks
             self._leaks = True
         self.findings += checks.check_writes(self.spec, writes)
@@ -153,13 +163,14 @@ class Trial:
             oracle = self.inventories["oracle"] = self.lab.source(
                 self.spec.oracle
             ).snapshot.inventory
-            misses = list(checks.check_oracle(self.spec, oracle, self.inventories["after"], writes))
+            after = self.tree.inventory.changed_by(self.changes)
+            misses = list(checks.check_oracle(self.spec, oracle, after, written(self.changes)))
             self.metrics["oracle"] = not misses
             self.findings += misses
 
     def _compare_syntax(self, edits: list[Edit]) -> None:
         syntax = formatting.compare_syntax(edits)
-        self.findings += syntax.findings
+        self.findings += self._published.conceal(syntax.findings)
         self.metrics["same_syntax"] = syntax.same
         if syntax.unread:
             self.notes.append(f"Syntax trees not compared: {some(syntax.unread)}")
@@ -181,22 +192,35 @@ class Trial:
             return
         again = formatting.second_pass(self.spec, self.workspace, self.changes)
         self.files["second-pass.log"] = again.log
-        self.findings += again.findings
+        self.findings += self._published.conceal(again.findings)
         self.metrics["idempotent"] = not again.findings
         edits = edits_of(self.tree, again.changes)
+        paths = [edit.path for edit in edits]
+        if self._published.filtered or self.tree.source.snapshot.stored.filters(paths):
+            return
         if edits and not any(checks.leaks(self.spec, edits, self.inventories["after"])):
             self.files["second-pass.diff"] = make_diff(self.workspace, again.changes)
 
     def prove_diff(self) -> bool:
         """Leaves the tree as the diff makes it, so the proofs judge what a person would apply."""
         self.diff = make_diff(self.workspace, self.changes)
-        if self.diff and not self._leaks:
-            self.files["proposed.diff"] = self.diff
+        same = self.shown == self.changes
+        shown = self.diff if same else make_diff(self.workspace, self.shown)
+        if shown and not self._leaks:
+            self.files["proposed.diff"] = shown
+        if not same:
+            self.working_form(self.files["changes.json"], self.changes, self.diff)
         problems, _ = follow_diff(self.workspace, self.diff, self.changes, seen=self.seen)
         if problems:
             message = f"the diff does not give the changed tree: {some(problems)}"
             self.findings.append(Finding(Rule.DIFF_FAILED, message))
         return not problems
+
+    def working_form(
+        self, listed: bytes, changes: tuple[Change, ...], diff: bytes
+    ) -> tuple[tuple[Change, ...], bytes]:
+        """What makes the change of this `changes.json` in a workspace. The first answer stands."""
+        return self.lab.once(("working form", self.spec.source, listed), lambda: (changes, diff))
 
     def run_proofs(self, before: proofs.Round) -> None:
         reports, logs = proofs.prove(self.spec, self.workspace, self.guards, self.changes, before)
@@ -220,14 +244,14 @@ class Trial:
         problems, left = follow_diff(
             self.workspace, self.diff, self.changes, undo=True, seen=seen, thorough=thorough
         )
-        restored = self.tree.inventory.changed_by(left)
+        restored = self.inventories["before"].changed_by(left)
         problems += [change.path for change in left if change.path not in problems]
         self.rolled_back = not problems
         if problems:
             self.findings.append(Finding(Rule.ROLLBACK_FAILED, f"not restored: {some(problems)}"))
         rollback = Rollback(
             verified=self.rolled_back,
-            before=self.tree.inventory.digest,
+            before=self.inventories["before"].digest,
             after=self.inventories["after"].digest,
             restored=restored.digest,
             differences=tuple(problems),
@@ -247,12 +271,12 @@ class Trial:
             diff="proposed.diff" in self.files,
             tests=totals(self.proofs),
         )
-        unproven = limitations.of_proofs(self.spec, self.proofs, changed=bool(self.changes))
+        unproven = limitations.of_proofs(self.spec, self.proofs, changed=bool(self.shown))
         return Measurement(
             executed=self.executed,
             metrics=self.metrics,
             findings=tuple(dict.fromkeys(self.findings)),
-            writes=written(self.changes),
+            writes=written(self.shown),
             rollback_verified=self.rolled_back,
             inventories=self.inventories,
             files=self.files,

@@ -111,6 +111,8 @@ class Packer:
             return Parcel(root, [self._item(root, os.path.realpath(root))])
         source = self._lab.source(root)
         items = [self._item(root, root), *self._below(source)]
+        if source.snapshot.stored.forms or source.snapshot.stored.filtering:
+            raise Stays("an input has a submodule, a git filter or a sparse checkout")
         # Those are sent first, as plain files, and would stand where the link belongs.
         links = [item.path for item in items if item.node.target]
         if any(_within(file, links) for file in self._suite_files()):

@@ -1,0 +1,145 @@
+"""A change as its packet shows it: in the form that git stores, not the one the proofs see."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+
+from evidence.kinds.change.edit import Edit, edits_of
+from evidence.model.changes import Change, Node, ancestors
+from evidence.model.outcomes import Finding, Rule
+from evidence.model.patterns import in_git_folder
+from evidence.model.text import some
+from evidence.packet.filters import ATTRIBUTES, LFS
+from evidence.packet.inventory import DIRTY, Entry, Inventory
+from evidence.packet.stored import Form, recorded
+from evidence.workspace.tree import Tree
+
+
+def before_state(tree: Tree, base: str | None) -> Inventory:
+    if base:
+        return recorded(tree.inventory, tree.source.forms_at[base])
+    stored = tree.source.snapshot.stored
+    same = tree.inventory is tree.source.snapshot.inventory
+    return stored.inventory if same else recorded(tree.inventory, stored.forms)
+
+
+class Published:
+    """`working` are changes that were just observed in the tree, and kept."""
+
+    def __init__(self, tree: Tree, base: str | None, working: Sequence[Change]) -> None:
+        self._tree, self._stored = tree, tree.source.snapshot.stored
+        self._working = {change.path: change for change in working}
+        self._start = dict(tree.source.forms_at[base] if base else self._stored.forms)
+        self._end = dict(self._stored.forms)
+        self._read_filtered(rewound=bool(base))
+        if not base:
+            self._mark_submodules()
+        paths = sorted(self._working.keys() | self._start.keys() | self._end.keys())
+        self.changes = tuple(filter(None, map(self._change, paths)))
+        self.filtered = {
+            change.path: form.filter
+            for change in self.changes
+            for forms in (self._start, self._end)
+            if (form := forms.get(change.path)) and form.filter
+        }
+        """The changed files that are under a filter, and its name."""
+
+    def edits(self) -> list[Edit]:
+        """For the guards, which read what the proofs read."""
+        changes = (
+            self._working.get(change.path, change) if change.path in self.filtered else change
+            for change in self.changes
+        )
+        return edits_of(self._tree, changes)
+
+    def conceal(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """A finding about a file's content may quote it."""
+        for finding in findings:
+            if (name := self.filtered.get(finding.path or "")) not in (None, LFS):
+                message = f"details are left out: this file is under the git filter `{name}`"
+                yield attrs.evolve(finding, message=message)
+            else:
+                yield finding
+
+    def private(self) -> Iterator[Finding]:
+        """The files whose plain text the diff would publish."""
+        for path, name in self.filtered.items():
+            sides = filter(None, (self._start.get(path), self._end.get(path)))
+            if any(f.unfiltered and not self._stored.is_committed(path, f.entry) for f in sides):
+                message = f"its git filter `{name}` is not in force here and no commit holds this "
+                message += "text, so the diff is left out. Set the filter up, or commit the file"
+                yield Finding(Rule.PROTECTED_PATH, message, path)
+
+    def gaps(self) -> Iterator[str]:
+        """What the reviewer can't read, and what the proofs didn't see."""
+        # One line each: a list that is cut short could hide a file behind others.
+        for path, name in self.filtered.items():
+            yield f"{path} is under the git filter `{name}`: the diff shows only its stored form."
+        if unseen := [c.path for c in self.changes if c.path in self._stored.absent]:
+            yield f"The proofs didn't see what changed outside the sparse checkout: {some(unseen)}."
+        folders = {up for change in self.changes for up in ancestors(change.path)}
+        for change in self.changes:
+            if change.is_submodule and change.path not in folders:
+                yield f"The diff shows the commit of the submodule {change.path}, not its files."
+
+    def _read_filtered(self, *, rewound: bool) -> None:
+        changes = [change for change in self._working.values() if not in_git_folder(change.path)]
+        attributes = {
+            change.path: self._tree.content(change.path, change.after)
+            for change in changes
+            if os.path.basename(change.path) == ATTRIBUTES and change.after and change.after.sha256
+        }
+        named = self._stored.filters([change.path for change in changes], attributes)
+        for change in changes:
+            path, old = change.path, self._start.get(change.path)
+            name = named.get(path) or (old and old.filter)
+            if path in self._end and self._end[path].entry.type != "submodule":
+                if rewound and change.after == self._tree.source.node(path):
+                    continue
+                del self._end[path]
+            if name and change.after and change.after.type == "file":
+                self._end[path] = self._clean(path, name, change.after)
+            if name and not old and change.before and change.before.type == "file":
+                # It had no filter until now, so git stores it as it was.
+                read = functools.partial(self._tree.content, path, change.before)
+                self._start[path] = Form(Entry.of(change.before), read, name, not rewound)
+
+    def _clean(self, path: str, name: str, node: Node) -> Form:
+        read = functools.partial(self._tree.content, path, node)
+        return self._stored.clean(path, name, Entry.of(node), read)
+
+    def _mark_submodules(self) -> None:
+        """A write inside a submodule is in none of its commits."""
+        written = (change.path for change in self._working.values() if change.in_diff)
+        for folder in {up for path in written for up in ancestors(path)} & self._end.keys():
+            if (entry := self._end[folder].entry).type == "submodule":
+                commit = str(entry.target).removesuffix(DIRTY)
+                self._end[folder] = Form.of_submodule(commit + DIRTY)
+        for path, change in self._working.items():
+            gone = change.after is None or change.after.type != "directory"
+            if gone and path in self._end and self._end[path].entry.type == "submodule":
+                del self._end[path]
+
+    def _change(self, path: str) -> Change | None:
+        old, new, change = self._start.get(path), self._end.get(path), self._working.get(path)
+        if not old and not new:
+            return change
+        if old and new and old.entry == new.entry:
+            return None
+        if change is None:
+            node = self._tree.before(path)
+            change = Change(path, node, node)
+        before, after = self._node(old, change.before), self._node(new, change.after)
+        return Change(path, before, after) if before != after else None
+
+    def _node(self, form: Form | None, working: Node | None) -> Node | None:
+        if form is None:
+            return working
+        kind, executable, size, digest, target = form.entry
+        if kind != "file":
+            return Node(kind, 0o777 if kind == "symlink" else 0o755, size, digest, target)
+        same = working and working.type == "file" and working.executable == executable
+        mode = working.mode if working and same else 0o755 if executable else 0o644
+        return self._tree.remember(form.read(), mode)
