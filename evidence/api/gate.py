@@ -1,20 +1,23 @@
 """The gate: is this tree, byte for byte, what the reviewers accepted?"""
 
 import functools
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from evidence.api import trees
+from evidence.api.base import Base, committed
 from evidence.api.packets import Opened
 from evidence.api.project import CONTRACT, Project
+from evidence.api.proposals import Proposals
 from evidence.api.standards import SIGNERS, laxities, rewrites, unmeasured
+from evidence.api.store_contents import require_only_records
 from evidence.authority import ancestry, policy
 from evidence.authority.baselines import believed, require_follows
 from evidence.authority.ledger import Ledger
 from evidence.authority.policy import Signed
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store, visible
+from evidence.model.chain import Link, gaps
 from evidence.model.codec import sha256
 from evidence.model.contract import DEFAULT_CONTRACT
 from evidence.model.errors import Refused
@@ -22,7 +25,6 @@ from evidence.model.ledger import Choice, Decision, Promotion
 from evidence.model.results import ReviewState
 from evidence.model.text import shown, some
 from evidence.packet.containers import Zip
-from evidence.packet.git import git
 from evidence.packet.inventory import inventory_file
 from evidence.packet.snapshot import Snapshot
 
@@ -40,17 +42,21 @@ class Gate:
         # Many packets can leave one tree, and these read the archive for each.
         self._holds_on = functools.cache(self._standing_holds)
         self._adopted = functools.cache(lambda contract: any(self._adopts(contract)))
+        self._found_gaps: dict[str, tuple[str, ...]] = {}
+        self._base_of = functools.cache(lambda tree: Base(str(base), tree))
+        self.proposals = Proposals(project.root, base)
         self._at_base: set[Path] = set()
         if base:
-            listed = _names(project, "ls-tree", "-r", base, "--", ".evidence/")
+            listed = committed(project.root, base, ".evidence/")
             self._at_base = {project.root / name for name in listed}
         self._require_whole_ledger()
         self.ledger = Ledger(self._store, signers)
 
     def accepted_packet(self, tree: Snapshot) -> Opened:
-        """An archived packet that leaves this tree and passes `require`."""
-        archived = {path.stem: path for path in visible(self._store.archive, ".zip")}
-        likely = [id for id, path in archived.items() if _holds(path, tree.inventory.digest)]
+        """An archived packet that leaves this tree and passes `require`: with no gap, if any."""
+        archived, wanted = self._listings, inventory_file(tree.inventory.digest)
+        likely = [id for id, names in archived.items() if wanted in names]
+        with_gap: Opened | None = None
         refusals: list[Refused] = []
         nearest: tuple[int, str] | None = None
         for id in dict.fromkeys([*likely, *archived]):
@@ -59,13 +65,19 @@ class Gate:
             if distance == 0:
                 try:
                     self.require(opened, tree)
-                    return opened
+                    if not (self._needs_diff(opened) and self._gaps(opened, tree)):
+                        return opened
+                    with_gap = with_gap or opened
                 except Refused as refusal:
                     refusals.append(_about(f"Packet {id[:12]} leaves this tree.", refusal))
             elif distance is not None:
                 nearest = min(nearest or (distance, id), (distance, id))
         if refusals:
+            if with_gap:
+                refusals.insert(0, self._gap_refusal(self._gaps(with_gap, tree)))
             raise Refused("\n".join(refusal.problem for refusal in refusals), refusals[0].mend)
+        if with_gap:
+            return with_gap
         if nearest is None:
             raise Refused(f"No packet in {self._store.archive} has an after state.", _REVIEW_IT)
 
@@ -80,13 +92,18 @@ class Gate:
         self._require_strict(opened)
         # 3. Nobody holds the same content under another packet's name.
         if tree:
-            self._require_no_hold(standing.decisions, tree)
+            self._require_no_hold(standing.decisions, self._holds_on(tree))
             # 4. It ran what the contract requires.
             if left_out := unmeasured(opened.packet, self._contract.rules):
                 raise Refused(
                     f"The packet did not run what the contract requires: {some(left_out)}.",
                     "Run again without --suite and --only, and review that packet.",
                 )
+            # 5. Its diff is the change that it records.
+            self.proposals.require_true(opened.packet)
+
+    def require_only_records(self) -> None:
+        require_only_records(self.ledger, self._base, self._archived)
 
     def require_earned_authority(self, tree: Snapshot) -> None:
         """What will judge the next change has moved only with its approvals."""
@@ -109,15 +126,110 @@ class Gate:
                         head = f"The promotion {id[:12]} of `{suite}` doesn't hold."
                         raise _about(head, refusal) from None
 
+    def require_no_gap(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
+        """Accepted diffs lead from the base to this tree.
+
+        A packet from `run` passes without them unless the contract says otherwise. The files that
+        no accepted diff shows are then returned.
+        """
+        paths = self._gaps(opened, tree)
+        if paths and self._needs_diff(opened):
+            raise self._gap_refusal(paths)
+        return paths
+
+    def _gap_refusal(self, paths: Sequence[str]) -> Refused:
+        head = "The accepted diffs don't lead from the base to this tree: there is a gap."
+        lines = (f"not shown: {shown(path)}" for path in paths)
+        return Refused("\n".join([head, *lines]), _REVIEW_IT.replace("REV", f"{self._base:.12}"))
+
     def outside_diff(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
-        """Tracked files that changed since the base, and that the packet's change didn't write."""
+        """Files with a change since the base that this packet's own diff doesn't show."""
         if self._base is None:
             return ()
-        change = trees.require_after_state(opened.packet, tree).record
-        seen = {path for r in opened.packet.records if r.name == change for path in r.writes}
-        paths = _names(self._project, "diff", "--no-renames", "--relative", self._base, "--")
-        source = tree.exclusions.keep(tree.root, paths, tracked=True)
-        return tuple(path for path in source if path not in seen)
+        state = trees.require_after_state(opened.packet, tree)
+        end, base = opened.packet.inventory(state.inventory), self._base_of(tree)
+        changed = base.edits(end, end).keys()
+        for record in opened.packet.records:
+            if record.name == state.record:
+                before = record.inventories["before"]
+                links = self.proposals.links(opened.packet)
+                link = next(k for k in links if (k.before, k.after) == (before, state.inventory))
+                earlier = base.edits(opened.packet.inventory(before), end)
+                return tuple(sorted(changed & link.hidden.union(earlier)))
+        return tuple(sorted(changed))
+
+    def _needs_diff(self, opened: Opened) -> bool:
+        return opened.packet.run.command == "try" or self._contract.rules.require_diff
+
+    def _gaps(self, head: Opened, tree: Snapshot) -> tuple[str, ...]:
+        if head.packet.id not in self._found_gaps:
+            self._found_gaps[head.packet.id] = self._find_gaps(head, tree)
+        return self._found_gaps[head.packet.id]
+
+    def _find_gaps(self, head: Opened, tree: Snapshot) -> tuple[str, ...]:
+        if self._base is None:
+            return ()
+        end = trees.require_after_state(head.packet, tree).inventory
+        last, base = head.packet.inventory(end), self._base_of(tree)
+        since_base = {end: base.edits(last, last)}
+        links: list[Link] = []
+        # Walk back from the tree, so that each diff yields the bytes that check the one before it.
+        states = [end]
+        for state in states:
+            for opened in self._leaving(state, head):
+                for link in self.proposals.links(opened.packet):
+                    if link.after != state:
+                        continue
+                    links.append(link)
+                    if link.before not in since_base:
+                        before = opened.packet.inventory(link.before)
+                        since_base[link.before] = base.edits(before, last)
+                        states.append(link.before)
+                if not gaps(end, links, since_base):
+                    return ()
+        if not gaps(end, links, since_base):
+            return ()
+        for opened in filter(self._counts, map(self._archived, self._newly_decided())):
+            links += (k for k in self.proposals.links(opened.packet) if k.after not in since_base)
+        return gaps(end, links, since_base)
+
+    def _leaving(self, state: str, head: Opened) -> Iterator[Opened]:
+        """The packets that count, and may hold a change that leaves this state."""
+        yield head
+        for id, names in self._listings.items():
+            has_diff = any(name.endswith("/proposed.diff") for name in names)
+            likely = id != head.packet.id and has_diff and inventory_file(state) in names
+            if likely and self._counts(opened := self._archived(id)):
+                yield opened
+
+    @functools.cached_property
+    def _listings(self) -> dict[str, Collection[str]]:
+        return {path.stem: _listing(path) for path in visible(self._store.archive, ".zip")}
+
+    def _counts(self, opened: Opened) -> bool:
+        """Whether a packet is accepted, strict enough, and leaves no tree that is held."""
+        try:
+            self.require(opened, None)
+            for state in trees.after_states(opened.packet):
+                holds = self._holds_by_state.get(state.inventory, [])
+                self._require_no_hold(opened.standing(self.ledger).decisions, holds)
+        except Refused:
+            return False
+        return True
+
+    @functools.cached_property
+    def _holds_by_state(self) -> dict[str, list[Signed[Decision]]]:
+        found: dict[str, list[Signed[Decision]]] = {}
+        for other in map(self._archived, sorted(self._ever_held())):
+            for state in trees.after_states(other.packet):
+                found.setdefault(state.inventory, []).extend(other.standing(self.ledger).holds)
+        return found
+
+    def _newly_decided(self) -> list[str]:
+        entries = self.ledger.history.items()
+        return sorted(
+            {b.packet for id, b in entries if isinstance(b, Decision) and self._is_new(id)}
+        )
 
     def _require_whole_ledger(self) -> None:
         entries = (path for path in self._at_base if self._store.ledger in path.parents)
@@ -158,13 +270,10 @@ class Gate:
         # A checkout may convert the line ends of a file that nobody changed.
         if change[0] == change[1] or (data and change[1] == sha256(data.replace(b"\n", b"\r\n"))):
             return
-        decided = {
-            body.packet
-            for id, body in self.ledger.history.items()
-            if isinstance(body, Decision) and self._is_new(id)
-        }
-        for opened in map(self._archived, sorted(decided)):
-            if change in rewrites(opened.packet, path):
+        for opened in map(self._archived, self._newly_decided()):
+            if change in rewrites(opened.packet, path) and any(
+                path in link.shown for link in self.proposals.links(opened.packet)
+            ):
                 review = opened.standing(self.ledger)
                 fresh = any(self._is_new(approval.id) for approval in review.approvals)
                 if fresh and review.state is ReviewState.ACCEPTED:
@@ -193,9 +302,11 @@ class Gate:
                     "Retire the key again, on a new branch from the base.",
                 )
 
-    def _require_no_hold(self, decisions: Sequence[Signed[Decision]], tree: Snapshot) -> None:
+    def _require_no_hold(
+        self, decisions: Sequence[Signed[Decision]], holds: Sequence[Signed[Decision]]
+    ) -> None:
         """A reviewer lifts their hold on another packet by accepting this one afterwards."""
-        for hold in self._holds_on(tree):
+        for hold in holds:
             own = [d.id for d in decisions if d.signer.identities & hold.signer.identities]
             if hold.id in ancestry.latest(self.ledger.history, [hold.id, *own]):
                 raise Refused(
@@ -242,16 +353,13 @@ class Gate:
         require_follows(opened.packet, promotion, suite, replaceable)
 
 
-def _names(project: Project, command: str, *args: str) -> list[str]:
-    return os.fsdecode(git(project.root, command, "-z", "--name-only", *args)).split("\0")[:-1]
-
-
-def _holds(archive: Path, inventory: str) -> bool:
-    """Unverified, so it only decides which packets are read first."""
+def _listing(archive: Path) -> Collection[str]:
+    """An archive's inventories and diffs. Unverified, so they only say which packets to read."""
     try:
-        return archive.is_file() and inventory_file(inventory) in Zip(archive).listing().sizes
+        names = Zip(archive).listing().sizes if archive.is_file() else {}
     except (Refused, OSError):
-        return False
+        return ()
+    return {name for name in names if name.startswith("inventories/") or name.endswith(".diff")}
 
 
 def _about(head: str, refusal: Refused) -> Refused:

@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 from evidence.api.arguments import StrPath, many, one_of
 from evidence.api.packets import Opened, decision_view
 from evidence.api.project import Project
+from evidence.api.proposals import Proposals
 from evidence.authority import policy
 from evidence.authority.entries import now, sign_entry
 from evidence.authority.policy import Signed
@@ -41,6 +42,7 @@ def decide(
     if choice is Choice.ACCEPT:
         if refusal := policy.unacceptable(case):
             raise refusal
+        Proposals(opened.project.root).require_true(opened.packet)
         waived = matching(case.records, globs)
         if refusal := policy.objection(case, reviewer, waived, notes):
             raise refusal

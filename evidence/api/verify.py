@@ -6,6 +6,7 @@ from evidence.api.arguments import StrPath, one_of
 from evidence.api.gate import Gate
 from evidence.api.packets import Opened
 from evidence.api.project import Project, built_in
+from evidence.api.proposals import Proposals
 from evidence.api.standards import Governed, signers_at
 from evidence.authority.carried import count_carried
 from evidence.authority.keys import Role
@@ -26,8 +27,9 @@ def verify(
 ) -> Verified:
     """Check that a packet is intact and, where signers are listed, from one of them.
 
-    With `tree`, also that this folder is in the packet's after state. With `require`, also that
-    the packet is accepted; with both and no `packet`, the tree's archive is searched for one.
+    With `tree`, also that this folder is in the packet's after state, and that the diff leads
+    there. With `require`, also that the packet is accepted. With both, this is the gate: accepted
+    diffs must lead from `base` to the tree, and with no `packet` its archive is searched for one.
     The signers and the contract are those of the commit `base`, unless they are named.
     A packet of a failed run verifies too. One that doesn't raises `Refused`.
     """
@@ -67,8 +69,13 @@ def verify(
             trees.require_after_state(opened.packet, snapshot)
         if gate:
             gate.require(opened, snapshot)
+        elif snapshot:
+            Proposals(snapshot.root).require_true(opened.packet)
+    unshown: tuple[str, ...] = ()
     if gate and snapshot:
         gate.require_earned_authority(snapshot)
+        gate.require_only_records()
+        unshown = gate.require_no_gap(opened, snapshot)
     return Verified(
         view=opened.view(ledger),
         files=len(opened.packet.names),
@@ -76,4 +83,5 @@ def verify(
         required=require,
         base=commit,
         outside_diff=gate.outside_diff(opened, snapshot) if gate and snapshot else (),
+        unshown=unshown,
     )

@@ -40,6 +40,7 @@ class Contract:
     version: Literal[1]
     protected: tuple[str, ...] = field(default=(), validator=valid_patterns)
     isolation: Isolation = "auto"
+    require_diff: bool = False
     review: ReviewRules = ReviewRules()
     required: dict[str, dict[str, Outcome]] = field(factory=dict, validator=_valid_required)
 

@@ -71,7 +71,9 @@ class Verified:
     base: str | None = None
     """The commit whose signers and contract applied, unless others were named."""
     outside_diff: tuple[str, ...] = ()
-    """Tracked files that changed since `base`, and are not in the packet's diff."""
+    """Files with a change since `base` that is not in this packet's diff."""
+    unshown: tuple[str, ...] = ()
+    """Those that no accepted diff shows. Only a packet from `run` passes with any."""
 
 
 @frozen(kw_only=True)

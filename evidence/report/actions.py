@@ -6,6 +6,7 @@ from evidence.model.pins import PinUpdate
 from evidence.model.results import Promoted, Reviewed, Verified
 from evidence.model.text import counted, some
 from evidence.report import advice, terminal
+from evidence.report.briefing import NO_BRANCH_DIFF
 from evidence.report.screen import Screen
 from evidence.report.terminal import near
 
@@ -17,17 +18,21 @@ def verification(screen: Screen, result: Verified) -> None:
     if result.required:
         rules = f", against {result.base[:12]}" if result.base else ""
         screen.fact("Gate", f"passed: the packet is {result.required}{rules}", "green")
-    if result.outside_diff:
-        unseen = (
-            f"changed since the base, and not in the packet's diff: {some(result.outside_diff)}"
+    if earlier := [path for path in result.outside_diff if path not in result.unshown]:
+        screen.fact("Earlier", f"shown by other accepted packets: {some(earlier)}")
+    if result.unshown:
+        unseen = f"changed since the base, and no accepted diff shows them: {some(result.unshown)}"
+        screen.fact(
+            "Note", f"{unseen}. `require_diff = true` in the contract refuses this.", "yellow"
         )
-        screen.fact("Note", unseen, "yellow")
     terminal.summary(screen, result.view)
 
 
 def review(screen: Screen, result: Reviewed) -> None:
     screen.fact("Recorded", f"{result.decision.decision}, of a run that {_ended(result)}", "bold")
     screen.fact("Archive", near(result.archive))
+    if result.view.run.command == "run" and result.decision.decision == "accept":
+        screen.fact("Note", NO_BRANCH_DIFF, "yellow")
     terminal.standing(screen, result.view)
     advice.next_step(screen, result.view)
 

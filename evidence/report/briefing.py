@@ -10,6 +10,10 @@ from evidence.report import advice, diff, proposal, terminal, wording
 from evidence.report.screen import Screen
 
 _LINES = 40
+NO_BRANCH_DIFF = (
+    "A packet from `run` shows no diff of the files that the branch changed. Unless the contract "
+    "sets `require_diff`, its acceptance passes the gate all the same."
+)
 
 
 def changes(screen: Screen, diffs: Mapping[str, bytes]) -> None:
@@ -56,7 +60,7 @@ def _moves(view: PacketView) -> Iterator[str]:
 
 def choices(screen: Screen, view: PacketView, obstacle: str | None) -> None:
     screen.heading(f"Your decision on packet {view.id[:12]} will be signed and kept in .evidence/.")
-    opens = "the tree that it leaves passes the gate"
+    opens = "its diff counts at the gate"
     if view.run.command == "run":
         opens = "`evidence promote` may make it the baseline"
     accept = f"approves it. With {counted(view.approvals_needed, 'approval')}, {opens}."
@@ -66,6 +70,8 @@ def choices(screen: Screen, view: PacketView, obstacle: str | None) -> None:
     screen.fact("defer", "not yet: holds it, whoever else accepts, until you decide again.")
     screen.fact("reject", "no: holds it in the same way.")
     screen.fact("quit", "records nothing.")
+    if view.run.command == "run":
+        screen.say(NO_BRANCH_DIFF, "yellow")
     screen.say("No choice applies a change or moves a baseline.")
 
 

@@ -72,6 +72,7 @@ def verification(result: Verified) -> Table:
         "required": result.required,
         "base": result.base,
         "outside_diff": result.outside_diff,
+        "unshown": result.unshown,
     }
 
 

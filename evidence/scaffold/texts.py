@@ -11,8 +11,11 @@ NO_TEST = ("your-test-command",)
 """Stands in for one that wasn't found. No run passes with it."""
 
 CONTRACT = """\
-# The rules that every run and review is held to. The values shown are the defaults.
+# The rules that every run and review is held to. Only `require_diff` is not a default.
 version = 1
+
+# The gate passes only what accepted diffs show. If false, a packet from `run` passes with none.
+require_diff = true
 
 # Patterns that no change may touch, besides tests, their configuration and CI files.
 protected = []

@@ -1,11 +1,15 @@
 """A real repository with listed signers, and a branch to judge."""
 
+import json
 import subprocess
 
 import pytest
 from support import Project, sh
 
 import evidence
+from evidence.authority.keys import Role, signing_key
+from evidence.model.codec import sha256
+from evidence.packet.envelope import Envelope, seal
 
 CONTRACT = "contracts/default.toml"
 STRICT = 'version = 1\nprotected = ["golden/**"]\n'
@@ -55,3 +59,18 @@ class Repository(Project):
         with pytest.raises(evidence.Refused) as caught:
             self.gate(**options)
         return caught.value.problem
+
+    def with_diff(self, packet, edit):
+        """The packet with its diff edited, signed again by the listed run key."""
+        envelope = Envelope.parse((packet / "envelope.json").read_bytes(), "it")
+        statement = json.loads(envelope.payload)
+        [subject] = [s for s in statement["subject"] if s["name"].endswith("/proposed.diff")]
+        file = packet / subject["name"]
+        old = file.read_bytes()
+        new = edit(old)
+        assert new != old
+        file.write_bytes(new)
+        subject["digest"]["sha256"] = sha256(new)
+        sign = signing_key(Role.RUN, self.key("runner")).sign
+        (packet / "envelope.json").write_bytes(seal(json.dumps(statement).encode(), sign))
+        return packet

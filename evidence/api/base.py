@@ -1,0 +1,152 @@
+"""How a tree differs from the base commit, by content. Git's index flags hide nothing here."""
+
+import functools
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from evidence.model.chain import Blob, Edits
+from evidence.model.changes import ancestors
+from evidence.model.codec import sha256
+from evidence.packet.diff_content import SUBMODULE, batch_contents
+from evidence.packet.git import git, git_value
+from evidence.packet.inventory import Inventory
+from evidence.packet.snapshot import Snapshot
+
+_BATCH = 32 << 20
+_MODES = {"file": "100644", "symlink": "120000", "submodule": SUBMODULE}
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n")
+
+
+class Tracked(NamedTuple):
+    mode: str
+    name: str
+    """The id of its git object."""
+
+
+class Base:
+    def __init__(self, commit: str, tree: Snapshot) -> None:
+        self._root, self._tree = tree.root, tree
+        self._files: dict[str, Blob] = {}
+        self._crlf: dict[str, Blob] = {}
+        self._lfs: dict[str, Blob] = {}
+        self._unread: set[str] = set()
+        """Submodules that don't have the base's commit here."""
+        self._read(commit, "")
+        self._committed, self._staged = committed(tree.root, commit), staged(tree.root)
+
+    def edits(self, inventory: Inventory, end: Inventory) -> Edits:
+        """From the base to a tree, which is `end` or one that changes lead there from."""
+        files, last = blobs(inventory), blobs(end)
+        # Only the index speaks of a file that is not checked out, and that `end` lacks.
+        absent = {path for path in self._not_checked_out if path not in last}
+        found = {
+            path: (old, new)
+            for path, (old, new) in edits_between(self._files, files).items()
+            if (new or path not in absent) and not self._is_checkout_of(path, new)
+            if not self._in_unlisted_submodule(path, files if new is None else None)
+        }
+        for path in absent:
+            if (now := self._staged[path]) != self._committed.get(path):
+                found[path] = self._files.get(path), (now.mode, None)
+        return found
+
+    def _in_unlisted_submodule(self, path: str, files: Mapping[str, Blob] | None) -> bool:
+        """Its commit stands for its files, where one of the two sides doesn't list them."""
+        for folder in ancestors(path):
+            if folder in self._unread and self._staged.get(folder, ("",))[0] == SUBMODULE:
+                return True
+            if files is not None and self._files.get(folder, ("",))[0] == SUBMODULE:
+                return not any(other.startswith(f"{folder}/") for other in files)
+        return False
+
+    def _is_checkout_of(self, path: str, blob: Blob | None) -> bool:
+        if blob is None:
+            return False
+        if blob == self._crlf.get(path):
+            return path in self._converted or path not in self._tree.inventory.entries
+        return blob == self._lfs.get(path)
+
+    @functools.cached_property
+    def _converted(self) -> set[str]:
+        """The files that git keeps with LF, and may check out with CRLF."""
+        everywhere = git_value(self._root, "config", "core.autocrlf") not in (None, "false")
+        return {
+            path
+            for about, path in _rows(git(self._root, "ls-files", "--eol", "-z"))
+            if about[0] == "i/lf" and about[2] != "attr/-text"
+            if everywhere or about[2] != "attr/"
+        }
+
+    @functools.cached_property
+    def _not_checked_out(self) -> list[str]:
+        paths = [
+            path
+            for about, path in _rows(git(self._root, "ls-files", "-tsz"))
+            if about[1] == SUBMODULE or (about[0] == "S" and not os.path.lexists(self._root / path))
+        ]
+        return self._tree.exclusions.keep(self._root, paths, tracked=True)
+
+    def _read(self, commit: str, prefix: str) -> None:
+        folder = self._root / prefix
+        rows = {prefix + p: about for about, p in _rows(git(folder, "ls-tree", "-rlz", commit))}
+        batches: list[list[str]] = [[]]
+        size = 0
+        for path in self._tree.exclusions.keep(self._root, list(rows), tracked=True):
+            mode, _, name, length = rows[path]
+            if mode == SUBMODULE:
+                self._files[path] = mode, sha256(name.encode())
+                inner = self._root / path
+                if os.path.lexists(inner / ".git") and git_value(inner, "cat-file", "-t", name):
+                    self._read(name, f"{path}/")
+                else:
+                    self._unread.add(path)
+                continue
+            if size > _BATCH:
+                batches, size = [*batches, []], 0
+            batches[-1].append(path)
+            size += int(length) if length.isdigit() else 0
+        for paths in batches:
+            names = "".join(f"{rows[path][2]}\n" for path in paths).encode()
+            output = git(folder, "cat-file", "--batch=%(objectsize)", stdin=names)
+            for path, data in zip(paths, batch_contents(output), strict=True):
+                self._add(path, rows[path][0], data)
+
+    def _add(self, path: str, mode: str, data: bytes) -> None:
+        self._files[path] = mode, sha256(data)
+        if mode != _MODES["symlink"] and b"\r" not in data:
+            self._crlf[path] = mode, sha256(data.replace(b"\n", b"\r\n"))
+        # Format 1 lists what an LFS pointer points to.
+        if pointer := _LFS_POINTER.fullmatch(data):
+            self._lfs[path] = mode, pointer[1].decode()
+
+
+def blobs(inventory: Inventory) -> dict[str, Blob]:
+    """What git can hold of a tree."""
+    return {
+        path: ("100755" if entry.executable else _MODES[entry.type], entry.sha256)
+        for path, entry in inventory.entries.items()
+        if entry.type in _MODES
+    }
+
+
+def edits_between(before: Mapping[str, Blob], after: Mapping[str, Blob]) -> Edits:
+    return {path: (before.get(path), after.get(path)) for path, _ in before.items() ^ after.items()}
+
+
+def committed(root: Path, commit: str, *paths: str) -> dict[str, Tracked]:
+    rows = _rows(git(root, "ls-tree", "-rz", commit, "--", *paths))
+    return {path: Tracked(about[0], about[2]) for about, path in rows}
+
+
+def staged(root: Path, *paths: str) -> dict[str, Tracked]:
+    rows = _rows(git(root, "ls-files", "-sz", "--", *paths))
+    return {path: Tracked(about[0], about[1]) for about, path in rows}
+
+
+def _rows(listing: bytes) -> Iterator[tuple[list[str], str]]:
+    for row in os.fsdecode(listing).split("\0")[:-1]:
+        about, _, path = row.partition("\t")
+        yield about.split(), path

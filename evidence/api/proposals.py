@@ -1,0 +1,112 @@
+"""What a packet's diffs truly show, by the bytes that the project's files and git have."""
+
+import functools
+import locale
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from evidence.api import trees
+from evidence.api.base import Tracked, blobs, committed, edits_between, staged
+from evidence.model.chain import Blob, Edits, Link
+from evidence.model.changes import Changes
+from evidence.model.codec import sha256
+from evidence.model.encoding import decode_name
+from evidence.model.errors import Refused
+from evidence.model.outcomes import Rule
+from evidence.model.records import Record
+from evidence.model.text import shown
+from evidence.packet.change_consistency import flagged
+from evidence.packet.diff_content import SUBMODULE, DiffCheck
+from evidence.packet.diff_files import path_of, sections
+from evidence.packet.git import git_root, git_value, try_git
+from evidence.packet.reading import Packet
+
+
+class Proposals:
+    """Checks the changes that packets propose for the project at `root`."""
+
+    def __init__(self, root: Path, base: str | None = None) -> None:
+        self._root, self._base = root, base
+        self._diffs = DiffCheck(self._find)
+        self._checked: dict[tuple[str, str], tuple[Edits, set[str], set[str]]] = {}
+
+    def require_true(self, packet: Packet) -> None:
+        """Refuse a packet with a diff that is not the change between its inventories."""
+        for record in _proposed(packet):
+            if wrong := self._check(packet, record)[1]:
+                head = f"The diff of {record.name} is not the change that the packet records."
+                raise Refused(
+                    "\n".join([head, *(f"differs: {shown(path)}" for path in sorted(wrong))]),
+                    "It was signed this way, so don't rely on it or on its runner. Run again.",
+                )
+
+    def links(self, packet: Packet) -> Iterator[Link]:
+        """A diff that was withheld, failed, is false or can't be checked shows nothing."""
+        for record in _proposed(packet):
+            edits, wrong, unchecked = self._check(packet, record)
+            before, after = (record.inventories[side] for side in ("before", "after"))
+            real = edits_between(blobs(packet.inventory(before)), blobs(packet.inventory(after)))
+            # A diff may start from a file that git ignored, which the tree before it lacks.
+            true = {
+                path: edit
+                for path, edit in real.items()
+                if edits.get(path) == edit and not wrong and path not in unchecked
+            }
+            yield Link(before, after, true, frozenset(real.keys() - true.keys()))
+
+    def _check(self, packet: Packet, record: Record) -> tuple[Edits, set[str], set[str]]:
+        name, key = f"{record.folder}/proposed.diff", (packet.id, record.name)
+        if name not in packet.names or flagged(record, Rule.DIFF_FAILED):
+            return {}, set(), set()
+        # Files that were not at hand may be by now.
+        if key not in self._checked or self._checked[key][2]:
+            changes = packet.document(f"{record.folder}/changes.json", Changes).changes
+            edits = {c.path: (c.blob(c.before), c.blob(c.after)) for c in changes if c.in_diff}
+            diff = packet.read(name)
+            self._checked[key] = edits, *self._diffs.check(diff, _as_named_in(diff, edits))
+        return self._checked[key]
+
+    def _find(self, path: str, blob: Blob) -> bytes | None:
+        return next((data for data in self._versions(path) if sha256(data) == blob[1]), None)
+
+    def _versions(self, path: str) -> Iterator[bytes]:
+        full = self._root / path
+        if Path(os.path.realpath(full.parent)).is_relative_to(self._root) and os.path.lexists(full):
+            mode = full.lstat().st_mode
+            if stat.S_ISLNK(mode):
+                yield os.fsencode(os.readlink(full))
+            elif stat.S_ISREG(mode):
+                yield full.read_bytes()
+            elif os.path.lexists(full / ".git"):
+                yield (git_value(full, "rev-parse", "HEAD") or "").encode()
+        for file in dict.fromkeys(files[path] for files in self._in_git if path in files):
+            if file.mode == SUBMODULE:
+                yield file.name.encode()
+            else:
+                data = try_git(self._root, "cat-file", "blob", file.name).stdout
+                yield from (data, data.replace(b"\n", b"\r\n"))
+
+    @functools.cached_property
+    def _in_git(self) -> list[dict[str, Tracked]]:
+        if git_root(self._root) is None:
+            return []
+        head = git_value(self._root, "rev-parse", "--verify", "-q", "HEAD")
+        commits = (committed(self._root, commit) for commit in {head, self._base} if commit)
+        return [staged(self._root), *commits]
+
+
+def _as_named_in(diff: bytes, edits: Edits) -> Edits:
+    """Format 1 spelled names by the locale. The packet's reader has matched the two lists."""
+    names = [path_of(section) for section in sections(diff)]
+    for encoding in ("utf-8", "latin-1", locale.getencoding()):
+        spelled = {name.decode(encoding, "surrogateescape"): decode_name(name) for name in names}
+        if spelled.keys() == edits.keys():
+            return {spelled[path]: edit for path, edit in edits.items()}
+    return edits
+
+
+def _proposed(packet: Packet) -> list[Record]:
+    names = {state.record for state in trees.after_states(packet)}
+    return [record for record in packet.records if record.name in names]

@@ -1,0 +1,110 @@
+"""Nothing rides along in `.evidence/`. No inventory covers it, so no reviewer is shown it."""
+
+import hashlib
+import os
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from evidence.api.base import Tracked, committed, staged
+from evidence.api.packets import Opened
+from evidence.authority.ledger import Ledger
+from evidence.model.errors import Refused
+from evidence.model.ledger import Decision
+from evidence.model.text import shown
+from evidence.packet.git import git_root, git_value
+from evidence.packet.listing import Exclusions, list_source
+from evidence.packet.zipping import is_as_written
+
+_FOREIGN = "not written by evidence"
+# The fixed parts of a zip: a file's two headers, and the record at the end.
+_LOCAL_HEADER, _CENTRAL_HEADER, _END, _ZIP64_END = 30, 46, 22, 76
+
+
+def require_only_records(
+    ledger: Ledger, base: str | None, archived: Callable[[str], Opened]
+) -> None:
+    """Each file is as the base has it, or is one that evidence writes and checks."""
+    store = ledger.store.root
+    root, prefix = store.parent, f"{store.name}/"
+    in_git = git_root(root) is not None
+    at_base = committed(root, base, store.name) if base else {}
+    index = staged(root, store.name) if in_git else {}
+    has_modes = not in_git or git_value(root, "config", "--bool", "core.fileMode") != "false"
+    listed = list_source(store, Exclusions()) if store.is_dir() and not store.is_symlink() else []
+    decided = {body.packet for body in ledger.history.values() if isinstance(body, Decision)}
+    entries = {f"ledger/{ledger.history.name(entry)}": entry for entry in ledger.history}
+
+    def flaw(name: str) -> str | None:
+        path, old, tracked = root / name, at_base.get(name), index.get(name)
+        if not os.path.lexists(path):
+            return None if tracked == old else "tracked, but not checked out"
+        status = path.lstat().st_mode
+        if not (stat.S_ISREG(status) or stat.S_ISLNK(status)):
+            return None if old and tracked == old else "not a regular file"
+        executable = status & 0o100 if has_modes else tracked and tracked.mode == "100755"
+        mode = "120000" if stat.S_ISLNK(status) else "100755" if executable else "100644"
+        if old and _is_unchanged(path, mode, old):
+            return None
+        if mode != "100644":
+            return "a link" if mode == "120000" else "executable"
+        name = name.removeprefix(prefix)
+        folder = os.path.dirname(name)
+        if name in entries:
+            ledger.signed(entries[name])
+            return None
+        if name == ".gitattributes":
+            return None if path.read_bytes() == b"* -text\n" else "edited"
+        if (folder, path.suffix) == ("archive", ".zip"):
+            if path.stem not in decided:
+                return "named by no decision"
+            is_bare = not archived(path.stem).packet.decisions
+            return None if is_bare and is_as_written(path) and _is_tight(path) else "packed again"
+        # The gate holds the signers to an accepted diff, and each baseline to its promotion.
+        is_baseline = (folder, path.suffix) == ("baselines", ".json") and path.name[0] != "."
+        if is_baseline or name == "allowed_signers":
+            return None
+        return "left by an interrupted promotion" if name.startswith("pending/") else _FOREIGN
+
+    names = sorted({*index, *(prefix + name for name in listed)})
+    if lines := [f"{why}: {shown(name)}" for name in names if (why := flaw(name))]:
+        raise Refused(
+            "\n".join([f"{prefix} holds what no review covers.", *lines]),
+            "Remove or restore those files. If a review or a promotion was interrupted, repeat it.",
+        )
+
+
+def _is_unchanged(path: Path, mode: str, old: Tracked) -> bool:
+    data = os.fsencode(os.readlink(path)) if path.is_symlink() else path.read_bytes()
+    digest = hashlib.new("sha1" if len(old.name) == 40 else "sha256", b"blob %d\0" % len(data))
+    digest.update(data)
+    return (mode, digest.hexdigest()) == old
+
+
+def _is_tight(path: Path) -> bool:
+    """Whether a zip has no room for more than its files. Anyone can mend its checksum."""
+    with zipfile.ZipFile(path) as archive, path.open("rb") as file:
+        members = archive.infolist()
+        if archive.start_dir > zipfile.ZIP64_LIMIT or any(
+            member.file_size * 1.05 > zipfile.ZIP64_LIMIT for member in members
+        ):
+            return True  # Headers vary at this size.
+        size = _END + len(archive.comment) + _ZIP64_END * (len(members) > 0xFFFF)
+        for member in members:
+            size += (
+                _LOCAL_HEADER + _CENTRAL_HEADER + 2 * len(member.filename) + member.compress_size
+            )
+            if member.compress_type == zipfile.ZIP_DEFLATED:
+                file.seek(member.header_offset + _LOCAL_HEADER + len(member.filename))
+                stream = zlib.decompressobj(-zlib.MAX_WBITS)
+                try:
+                    stream.decompress(file.read(member.compress_size), member.file_size + 1)
+                except zlib.error:
+                    return False
+                if stream.unused_data or not stream.eof:
+                    return False
+            elif member.compress_size != member.file_size:
+                return False
+        return size == path.stat().st_size and len(archive.comment) == len("sha256:") + 64
