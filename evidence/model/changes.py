@@ -1,13 +1,13 @@
 """Observed writes (`changes.json`) and the proof that they were undone (`rollback.json`)."""
 
 import base64
-import os
 from collections.abc import Collection, Iterator
 from typing import Any, Literal
 
 from attrs import frozen
 
 from evidence.model.codec import Table, converter
+from evidence.model.encoding import decode_name, encode_name
 from evidence.model.patterns import in_git_folder
 from evidence.model.text import storable
 
@@ -99,14 +99,14 @@ def path_keys(path: str) -> dict[str, str]:
     text = storable(path)
     if text == path:
         return {"path": path}
-    return {"path": text, "path_b64": base64.b64encode(os.fsencode(path)).decode()}
+    return {"path": text, "path_b64": base64.b64encode(encode_name(path)).decode()}
 
 
 def with_exact_path(table: Any) -> Any:
     if not isinstance(table, dict) or not isinstance(table.get("path_b64"), str):
         return table
     rest: Table = {key: value for key, value in table.items() if key != "path_b64"}
-    return rest | {"path": os.fsdecode(base64.b64decode(table["path_b64"]))}
+    return rest | {"path": decode_name(base64.b64decode(table["path_b64"]))}
 
 
 _structure = converter.get_structure_hook(Change)

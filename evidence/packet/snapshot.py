@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evidence.model.changes import Node, NodeType
 from evidence.model.codec import sha256
+from evidence.model.encoding import require_utf8
 from evidence.model.errors import CouldNotMeasure, SourceChanged
 from evidence.packet.hashing import hash_file
 from evidence.packet.inventory import Entry, Inventory
@@ -107,4 +108,6 @@ class Snapshot:
             if ctime > recent:
                 self._recent.append(path)
         self._gaps = sighting.gaps
+        require_utf8(entries)
+        require_utf8(entry.target for entry in entries.values() if entry.target)
         return entries

@@ -1,5 +1,6 @@
 """A packet, and a reviewer's notes, are the same in every locale."""
 
+import json
 import os
 import subprocess
 import sys
@@ -102,6 +103,12 @@ def test_the_api_refuses_only_names_that_it_would_misspell(project, locales, fil
     project.write({file: "old\n"})
     project.commit()
     assert said in call(TRY.format(sh(script)), locales["latin"], project.root)
+
+
+def test_the_api_reads_a_packet_in_any_locale(accented, locales):
+    tried(accented, locales["utf-8"])
+    code = "import evidence, json; print(json.dumps(evidence.show().records[0].writes))"
+    assert "é.txt" in json.loads(call(code, locales["latin"], accented.root))
 
 
 @pytest.mark.parametrize("name", ["utf-8", "latin"])
