@@ -235,3 +235,14 @@ def test_a_linked_worktree_of_a_sha256_repository(project, sha256_root):
     project.git("worktree", "add", str(linked))
     view, change = attempt(linked, patch=PATCH.encode(), proofs=["git diff --stat HEAD"])
     assert view.run.status == "passed", change.findings
+
+
+def test_a_binary_patch_in_a_sha256_repository(project, sha256_root):
+    project.write({"src/a.bin": b"\0b"})
+    patch = project.git("diff", "--binary").encode()
+    project.git("checkout", ".")
+    view, change = attempt(sha256_root, patch=patch)
+    assert view.run.status == "passed", change.findings
+    project.write({"../shown.diff": project.evidence("show", "--diff").stdout})
+    project.git("apply", "../shown.diff")
+    assert (sha256_root / "src/a.bin").read_bytes() == b"\0b"
