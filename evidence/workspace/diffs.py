@@ -5,12 +5,14 @@ Git runs in a private repository with no configuration and no attribute conversi
 """
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evidence.model.changes import Change, Node, ancestors
 from evidence.model.errors import CouldNotMeasure
+from evidence.packet.git import git_value
 from evidence.packet.inventory import DIRTY
 from evidence.workspace.disposable import Workspace
 from evidence.workspace.environment import Access
@@ -19,20 +21,23 @@ from evidence.workspace.process import Finished
 from evidence.workspace.tree import Tree
 
 _CONFIG = """[core]
-repositoryformatversion = 0
 filemode = true
 protectNTFS = false
 precomposeUnicode = false
 """
+_FORMAT_SHA1 = "repositoryformatversion = 0\n"
+_FORMAT_SHA256 = "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+_SHA256_IDS = re.compile(rb"^index [0-9a-f]{64}\.\.", re.MULTILINE)
 _ATTRIBUTES = "* -text -crlf -filter -ident !eol !working-tree-encoding !diff\n"
 
 
-def _private_git(folder: Path) -> dict[str, str]:
+def _private_git(folder: Path, *, sha256: bool) -> dict[str, str]:
+    """Git applies a binary diff only in a repository with the same kind of object ids."""
     delete(str(folder))
     for name in ("objects", "refs", "info"):
         (folder / name).mkdir(parents=True)
     (folder / "HEAD").write_text("ref: refs/heads/main\n")
-    (folder / "config").write_text(_CONFIG)
+    (folder / "config").write_text(_CONFIG + (_FORMAT_SHA256 if sha256 else _FORMAT_SHA1))
     (folder / "info/attributes").write_text(_ATTRIBUTES)
     return {
         "GIT_DIR": str(folder),
@@ -48,7 +53,10 @@ def make_diff(workspace: Workspace, changes: Sequence[Change]) -> bytes:
     if not carried:
         return b""
     folder = workspace.private / "git"
-    env = _private_git(folder) | {"PATH": os.environ.get("PATH", os.defpath)}
+    ids = git_value(workspace.source.snapshot.root, "rev-parse", "--show-object-format")
+    env = _private_git(folder, sha256=ids == "sha256") | {
+        "PATH": os.environ.get("PATH", os.defpath)
+    }
 
     def git(*args: str, stdin: bytes = b"") -> bytes:
         done = subprocess.run(["git", *args], input=stdin, capture_output=True, cwd=folder, env=env)
@@ -104,7 +112,9 @@ def _commit(branch: str, changes: Sequence[Change], tree: Tree) -> Iterator[byte
 
 def apply_patch(workspace: Workspace, patch: bytes, *options: str) -> Finished:
     folder = workspace.shared / "git"
-    env = _private_git(folder) | {"GIT_WORK_TREE": workspace.root}
+    env = _private_git(folder, sha256=bool(_SHA256_IDS.search(patch))) | {
+        "GIT_WORK_TREE": workspace.root
+    }
     (folder / "patch").write_bytes(patch)
     argv = ["git", "apply", "--whitespace=nowarn", *options, str(folder / "patch")]
     try:
