@@ -113,3 +113,10 @@ def test_a_later_check_never_turns_an_old_verdict(signed, monkeypatch):
     assert signed(1).run.status == "passed"
     with pytest.raises(evidence.Refused, match="a later check objects"):
         signed(2)
+
+
+def test_a_later_key_of_the_contract_is_refused_in_format_1_alone(signed):
+    edits = {"contract.toml": "version = 1\nrequire_diff = true\n"}
+    assert signed(2, edits).run.status == "passed"
+    with pytest.raises(evidence.Refused, match=r"format 1, but its contract\.toml.*require_diff"):
+        signed(1, edits)
