@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -10,14 +9,13 @@ from typing import NamedTuple
 from evidence.model.chain import Blob, Edits
 from evidence.model.changes import ancestors
 from evidence.model.codec import sha256
-from evidence.packet.diff_content import SUBMODULE, batch_contents
-from evidence.packet.git import git, git_value
+from evidence.packet.diff_content import SUBMODULE
+from evidence.packet.filters import pointed_at
+from evidence.packet.git import git, git_value, read_blobs
 from evidence.packet.inventory import Inventory
 from evidence.packet.snapshot import Snapshot
 
-_BATCH = 32 << 20
 _MODES = {"file": "100644", "symlink": "120000", "submodule": SUBMODULE}
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 
 
 class Tracked(NamedTuple):
@@ -35,28 +33,31 @@ class Base:
         self._unread: set[str] = set()
         """Submodules that don't have the base's commit here."""
         self._read(commit, "")
-        self._committed, self._staged = committed(tree.root, commit), staged(tree.root)
+        self._stored, self._on_disk = blobs(tree.stored.inventory), blobs(tree.inventory)
 
     def edits(self, inventory: Inventory, end: Inventory) -> Edits:
         """From the base to a tree, which is `end` or one that changes lead there from."""
         files, last = blobs(inventory), blobs(end)
-        # Only the index speaks of a file that is not checked out, and that `end` lacks.
-        absent = {path for path in self._not_checked_out if path not in last}
         found = {
             path: (old, new)
             for path, (old, new) in edits_between(self._files, files).items()
-            if (new or path not in absent) and not self._is_checkout_of(path, new)
+            if not self._is_checkout_of(path, new)
             if not self._in_unlisted_submodule(path, files if new is None else None)
         }
-        for path in absent:
-            if (now := self._staged[path]) != self._committed.get(path):
-                found[path] = self._files.get(path), (now.mode, None)
+        # Format 1 lists no submodule's commit, and no file outside a sparse checkout.
+        for path in self._tree.stored.forms.keys() - last.keys():
+            old, now = self._files.get(path), self._stored[path]
+            compared = path not in self._unread and end.holds_below(path)
+            if old != now and not (compared and self._tree.inventory.holds_below(path)):
+                found[path] = old, now
+            elif path not in files:
+                found.pop(path, None)
         return found
 
     def _in_unlisted_submodule(self, path: str, files: Mapping[str, Blob] | None) -> bool:
         """Its commit stands for its files, where one of the two sides doesn't list them."""
         for folder in ancestors(path):
-            if folder in self._unread and self._staged.get(folder, ("",))[0] == SUBMODULE:
+            if folder in self._unread and self._stored.get(folder, ("",))[0] == SUBMODULE:
                 return True
             if files is not None and self._files.get(folder, ("",))[0] == SUBMODULE:
                 return not any(other.startswith(f"{folder}/") for other in files)
@@ -67,7 +68,9 @@ class Base:
             return False
         if blob == self._crlf.get(path):
             return path in self._converted or path not in self._tree.inventory.entries
-        return blob == self._lfs.get(path)
+        # Format 1 lists a filtered file as it lies on disk.
+        untouched = self._stored.get(path) == self._files.get(path)
+        return blob == self._lfs.get(path) or (untouched and blob == self._on_disk.get(path))
 
     @functools.cached_property
     def _converted(self) -> set[str]:
@@ -80,22 +83,12 @@ class Base:
             if everywhere or about[2] != "attr/"
         }
 
-    @functools.cached_property
-    def _not_checked_out(self) -> list[str]:
-        paths = [
-            path
-            for about, path in _rows(git(self._root, "ls-files", "-tsz"))
-            if about[1] == SUBMODULE or (about[0] == "S" and not os.path.lexists(self._root / path))
-        ]
-        return self._tree.exclusions.keep(self._root, paths, tracked=True)
-
     def _read(self, commit: str, prefix: str) -> None:
         folder = self._root / prefix
-        rows = {prefix + p: about for about, p in _rows(git(folder, "ls-tree", "-rlz", commit))}
-        batches: list[list[str]] = [[]]
-        size = 0
+        rows = {prefix + path: file for path, file in committed(folder, commit).items()}
+        files = []
         for path in self._tree.exclusions.keep(self._root, list(rows), tracked=True):
-            mode, _, name, length = rows[path]
+            mode, name = rows[path]
             if mode == SUBMODULE:
                 self._files[path] = mode, sha256(name.encode())
                 inner = self._root / path
@@ -103,24 +96,19 @@ class Base:
                     self._read(name, f"{path}/")
                 else:
                     self._unread.add(path)
-                continue
-            if size > _BATCH:
-                batches, size = [*batches, []], 0
-            batches[-1].append(path)
-            size += int(length) if length.isdigit() else 0
-        for paths in batches:
-            names = "".join(f"{rows[path][2]}\n" for path in paths).encode()
-            output = git(folder, "cat-file", "--batch=%(objectsize)", stdin=names)
-            for path, data in zip(paths, batch_contents(output), strict=True):
-                self._add(path, rows[path][0], data)
+            else:
+                files.append(path)
+        names = [rows[path].name for path in files]
+        for path, data in zip(files, read_blobs(folder, names), strict=True):
+            self._add(path, rows[path].mode, data)
 
     def _add(self, path: str, mode: str, data: bytes) -> None:
         self._files[path] = mode, sha256(data)
         if mode != _MODES["symlink"] and b"\r" not in data:
             self._crlf[path] = mode, sha256(data.replace(b"\n", b"\r\n"))
         # Format 1 lists what an LFS pointer points to.
-        if pointer := _LFS_POINTER.fullmatch(data):
-            self._lfs[path] = mode, pointer[1].decode()
+        if digest := pointed_at(data):
+            self._lfs[path] = mode, digest
 
 
 def blobs(inventory: Inventory) -> dict[str, Blob]:

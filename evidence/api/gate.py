@@ -54,7 +54,7 @@ class Gate:
 
     def accepted_packet(self, tree: Snapshot) -> Opened:
         """An archived packet that leaves this tree and passes `require`: with no gap, if any."""
-        archived, wanted = self._listings, inventory_file(tree.inventory.digest)
+        archived, wanted = self._listings, inventory_file(tree.stored.inventory.digest)
         likely = [id for id, names in archived.items() if wanted in names]
         with_gap: Opened | None = None
         refusals: list[Refused] = []
@@ -265,7 +265,7 @@ class Gate:
 
     def _require_shown(self, base: str, path: str, tree: Snapshot) -> None:
         """An old packet, or one with no diff, must not bring in a signer or a rule unseen."""
-        data, entry = self._project.file_at(base, path), tree.inventory.entries.get(path)
+        data, entry = self._project.file_at(base, path), tree.stored.inventory.entries.get(path)
         change = None if data is None else sha256(data), entry.sha256 if entry else None
         # A checkout may convert the line ends of a file that nobody changed.
         if change[0] == change[1] or (data and change[1] == sha256(data.replace(b"\n", b"\r\n"))):

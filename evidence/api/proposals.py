@@ -10,7 +10,7 @@ from pathlib import Path
 from evidence.api import trees
 from evidence.api.base import Tracked, blobs, committed, edits_between, staged
 from evidence.model.chain import Blob, Edits, Link
-from evidence.model.changes import Changes
+from evidence.model.changes import Changes, ancestors
 from evidence.model.codec import sha256
 from evidence.model.encoding import decode_name
 from evidence.model.errors import Refused
@@ -48,6 +48,11 @@ class Proposals:
             edits, wrong, unchecked = self._check(packet, record)
             before, after = (record.inventories[side] for side in ("before", "after"))
             real = edits_between(blobs(packet.inventory(before)), blobs(packet.inventory(after)))
+            # A submodule's commit stands for those of its files that are not at hand.
+            moved = {
+                path for path, (old, new) in edits.items() if (new or old or "?")[0] == SUBMODULE
+            }
+            unchecked = {path for path in unchecked if moved.isdisjoint(ancestors(path))}
             # A diff may start from a file that git ignored, which the tree before it lacks.
             true = {
                 path: edit

@@ -39,7 +39,7 @@ def gaps(end: str, links: Collection[Link], since_base: Mapping[str, Edits]) -> 
             if link.before not in hidden or len(paths) < len(hidden[link.before]):
                 hidden[link.before] = paths
                 queue.append(link.before)
-    tree = min(hidden, key=lambda tree: len(hidden[tree].union(since_base[tree])))
+    tree = min(reversed(hidden), key=lambda tree: len(hidden[tree].union(since_base[tree])))
     left = hidden[tree].union(since_base[tree])
     # Diffs on the far side of a gap still show their files, so those are not the ones to name.
     unseen = {path for path, edit in since_base[tree].items() if not _leads(links, path, *edit)}

@@ -6,12 +6,14 @@ import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from evidence.model.chain import Blob, Edits
 from evidence.model.codec import sha256
 from evidence.model.encoding import decode_name, encode_name
 from evidence.model.errors import CouldNotMeasure
 from evidence.packet.diff_files import path_of, sections
+from evidence.packet.git import read_blobs
 
 Files = dict[str, tuple[str, bytes]]
 """By path: git's mode, and the bytes."""
@@ -100,7 +102,7 @@ def _apply(diff: bytes, files: Files, *, reverse: bool) -> Files | None:
     with tempfile.TemporaryDirectory(prefix="evidence-") as folder:
         env = {
             "PATH": os.environ.get("PATH", os.defpath),
-            "GIT_DIR": folder,
+            "GIT_DIR": f"{folder}/.git",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ATTR_NOSYSTEM": "1",
             "LC_ALL": "C",
@@ -122,7 +124,7 @@ def _apply(diff: bytes, files: Files, *, reverse: bool) -> Files | None:
             return done
 
         hashed = "sha256" if _SHA256_INDEX.search(diff) else "sha1"
-        git("init", "-q", "--bare", "--template=", f"--object-format={hashed}")
+        git("init", "-q", "--template=", f"--object-format={hashed}")
         stream = [b"commit refs/heads/given\ncommitter <> 0 +0000\ndata 0\n"]
         for path, (mode, data) in files.items():
             quoted = "".join(f"\\{byte:03o}" for byte in encode_name(path))
@@ -132,22 +134,8 @@ def _apply(diff: bytes, files: Files, *, reverse: bool) -> Files | None:
         if git("read-tree", "given").returncode or git("apply", *options, stdin=diff).returncode:
             return None
         rows = [row.split(b"\t", 1) for row in git("ls-files", "-sz").stdout.split(b"\0")[:-1]]
-        names = b"".join(about.split()[1] + b"\n" for about, _ in rows)
-        output = git("cat-file", "--batch=%(objectsize)", stdin=names).stdout
-    return {
-        decode_name(path): (about[:6].decode(), data)
-        for (about, path), data in zip(rows, batch_contents(output), strict=True)
-    }
-
-
-def batch_contents(output: bytes) -> list[bytes]:
-    """The objects that `git cat-file --batch=%(objectsize)` printed."""
-    found, at = [], 0
-    while at < len(output):
-        start = output.index(b"\n", at) + 1
-        if not (size := output[at : start - 1]).isdigit():
-            name = size.split()[0].decode()
-            raise CouldNotMeasure(f"The repository lacks the object {name}.", "Fetch it.")
-        found.append(output[start : start + int(size)])
-        at = start + int(size) + 1
-    return found
+        names = [about.split()[1].decode() for about, _ in rows]
+        return {
+            decode_name(path): (about[:6].decode(), data)
+            for (about, path), data in zip(rows, read_blobs(Path(folder), names), strict=True)
+        }
