@@ -11,7 +11,7 @@ from evidence.model.changes import ancestors
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.outcomes import Outcome
-from evidence.model.text import counted, shown
+from evidence.model.text import counted, shown, some
 from evidence.packet.filters import LFS, pointed_at
 from evidence.packet.git import git_root, git_value
 from evidence.packet.inventory import DIRTY, Entry, Inventory
@@ -140,6 +140,17 @@ def require_after_state(packet: Packet, tree: Snapshot) -> AfterState:
     if nearest is None or nearest[0]:
         raise mismatch(packet, tree)
     return nearest[1]
+
+
+def require_clean_submodules(tree: Snapshot) -> None:
+    """What was written inside a submodule and not committed there would not be merged."""
+    entries = ((path, form.entry) for path, form in tree.stored.forms.items())
+    dirty = [p for p, e in entries if e.type == "submodule" and str(e.target).endswith(DIRTY)]
+    if dirty:
+        raise Refused(
+            f"A submodule has changes that none of its commits holds: {some(dirty)}.",
+            "Commit them there, and make a packet for the tree with that commit.",
+        )
 
 
 def mismatch(packet: Packet, tree: Snapshot) -> Refused:

@@ -4,11 +4,15 @@ import base64
 import subprocess
 import zipfile
 
+import attrs
 import pytest
 from support import Project, artifact, paths, sh, tree
 from trying import FILES, attempt
 
 import evidence
+from evidence.api import trees
+from evidence.packet import snapshot
+from evidence.packet.reading import read_packet
 
 LOCAL = ("-c", "protocol.file.allow=always")
 SECRET, NEWER = "TOKEN=plain-one\n", "TOKEN=plain-two\n"
@@ -105,6 +109,27 @@ def test_a_write_inside_a_submodule_is_in_no_clone(project, library):
         evidence.verify(view.packet, project=project.root, tree=clone_of(project).root)
     project.git("apply", artifact(view, "try", "proposed.diff"))
     assert evidence.verify(view.packet, project=project.root, tree=project.root).tree
+    with pytest.raises(evidence.Refused, match="none of its commits holds: lib"):
+        trees.require_clean_submodules(trees.read_tree(project.root))
+
+
+def test_format_1_matches_what_can_be_shown_equal(project, library, monkeypatch):
+    project.git("lfs", "install", "--local")
+    project.write({".gitattributes": "*.bin filter=lfs -text\n", "a.bin": "big"})
+    project.commit()
+    with monkeypatch.context() as format_1:
+        format_1.setattr(snapshot, "in_git", lambda root: False)
+        view, _ = attempt(project.root, "echo new > src/a.txt")
+    packet, _ = read_packet(view.packet, lambda envelope: None)
+    packet = attrs.evolve(packet, run=attrs.evolve(packet.run, version=1))
+    project.write({"src/a.txt": "new\n"})
+    project.commit()
+    bare = clone_of(project, "-c", "filter.lfs.process=", "-c", "filter.lfs.required=false")
+    for clone in project, bare:
+        assert trees.distance(packet, trees.read_tree(clone.root)) == 0
+        point(clone, library[1][1])
+        with pytest.raises(evidence.Refused, match=r"(changed|extra): lib"):
+            trees.require_after_state(packet, trees.read_tree(clone.root))
 
 
 @pytest.mark.parametrize("edit", ["git mv lib 'é lib'", "git rm -q lib"])
