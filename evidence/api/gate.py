@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from evidence.api import trees
-from evidence.api.base import Base, committed
+from evidence.api.base import committed
+from evidence.api.chains import Chains
 from evidence.api.packets import Opened
 from evidence.api.project import CONTRACT, Project
 from evidence.api.proposals import Proposals
@@ -17,7 +18,6 @@ from evidence.authority.ledger import Ledger
 from evidence.authority.policy import Signed
 from evidence.authority.signers import Signers
 from evidence.authority.store import Store, visible
-from evidence.model.chain import Link, gaps
 from evidence.model.codec import sha256
 from evidence.model.contract import DEFAULT_CONTRACT
 from evidence.model.errors import Refused
@@ -26,6 +26,7 @@ from evidence.model.results import ReviewState
 from evidence.model.text import shown, some
 from evidence.packet.containers import Zip
 from evidence.packet.inventory import inventory_file
+from evidence.packet.reading import Packet
 from evidence.packet.snapshot import Snapshot
 
 _KEPT_OPEN = 16
@@ -42,9 +43,12 @@ class Gate:
         # Many packets can leave one tree, and these read the archive for each.
         self._holds_on = functools.cache(self._standing_holds)
         self._adopted = functools.cache(lambda contract: any(self._adopts(contract)))
-        self._found_gaps: dict[str, tuple[str, ...]] = {}
-        self._base_of = functools.cache(lambda tree: Base(str(base), tree))
         self.proposals = Proposals(project.root, base)
+        self._chains = functools.cache(
+            lambda tree: Chains(
+                str(base), tree, self.proposals, self._with_diff_to, self._newly_accepted
+            )
+        )
         self._at_base: set[Path] = set()
         if base:
             listed = committed(project.root, base, ".evidence/")
@@ -144,63 +148,24 @@ class Gate:
 
     def outside_diff(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
         """Files with a change since the base that this packet's own diff doesn't show."""
-        if self._base is None:
-            return ()
-        state = trees.require_after_state(opened.packet, tree)
-        end, base = opened.packet.inventory(state.inventory), self._base_of(tree)
-        changed = base.edits(end, end).keys()
-        for record in opened.packet.records:
-            if record.name == state.record:
-                before = record.inventories["before"]
-                links = self.proposals.links(opened.packet)
-                link = next(k for k in links if (k.before, k.after) == (before, state.inventory))
-                earlier = base.edits(opened.packet.inventory(before), end)
-                return tuple(sorted(changed & link.hidden.union(earlier)))
-        return tuple(sorted(changed))
+        return self._chains(tree).outside_diff(opened.packet) if self._base else ()
 
     def _needs_diff(self, opened: Opened) -> bool:
         return opened.packet.run.command == "try" or self._contract.rules.require_diff
 
-    def _gaps(self, head: Opened, tree: Snapshot) -> tuple[str, ...]:
-        if head.packet.id not in self._found_gaps:
-            self._found_gaps[head.packet.id] = self._find_gaps(head, tree)
-        return self._found_gaps[head.packet.id]
+    def _gaps(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
+        return self._chains(tree).gaps(opened.packet) if self._base else ()
 
-    def _find_gaps(self, head: Opened, tree: Snapshot) -> tuple[str, ...]:
-        if self._base is None:
-            return ()
-        end = trees.require_after_state(head.packet, tree).inventory
-        last, base = head.packet.inventory(end), self._base_of(tree)
-        since_base = {end: base.edits(last, last)}
-        links: list[Link] = []
-        # Walk back from the tree, so that each diff yields the bytes that check the one before it.
-        states = [end]
-        for state in states:
-            for opened in self._leaving(state, head):
-                for link in self.proposals.links(opened.packet):
-                    if link.after != state:
-                        continue
-                    links.append(link)
-                    if link.before not in since_base:
-                        before = opened.packet.inventory(link.before)
-                        since_base[link.before] = base.edits(before, last)
-                        states.append(link.before)
-                if not gaps(end, links, since_base):
-                    return ()
-        if not gaps(end, links, since_base):
-            return ()
-        for opened in filter(self._counts, map(self._archived, self._newly_decided())):
-            links += (k for k in self.proposals.links(opened.packet) if k.after not in since_base)
-        return gaps(end, links, since_base)
-
-    def _leaving(self, state: str, head: Opened) -> Iterator[Opened]:
+    def _with_diff_to(self, state: str) -> Iterator[Packet]:
         """The packets that count, and may hold a change that leaves this state."""
-        yield head
         for id, names in self._listings.items():
-            has_diff = any(name.endswith("/proposed.diff") for name in names)
-            likely = id != head.packet.id and has_diff and inventory_file(state) in names
+            likely = inventory_file(state) in names and any(n.endswith(".diff") for n in names)
             if likely and self._counts(opened := self._archived(id)):
-                yield opened
+                yield opened.packet
+
+    def _newly_accepted(self) -> Iterator[Packet]:
+        found = map(self._archived, self._newly_decided())
+        return (opened.packet for opened in found if self._counts(opened))
 
     @functools.cached_property
     def _listings(self) -> dict[str, Collection[str]]:

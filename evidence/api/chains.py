@@ -1,0 +1,62 @@
+"""Gathering the accepted changes that may lead from the base to a tree."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable
+
+from evidence.api import trees
+from evidence.api.base import Base
+from evidence.api.proposals import Proposals
+from evidence.model.chain import Link, gaps
+from evidence.packet.reading import Packet
+from evidence.packet.snapshot import Snapshot
+
+
+class Chains:
+    """`leaving` gives the accepted packets that may lead to an inventory, by its digest.
+
+    `recent` gives those accepted since the base. They only help to say which files a gap is in.
+    """
+
+    def __init__(
+        self,
+        base: str,
+        tree: Snapshot,
+        proposals: Proposals,
+        leaving: Callable[[str], Iterable[Packet]],
+        recent: Callable[[], Iterable[Packet]],
+    ) -> None:
+        self._base, self._tree, self._proposals = Base(base, tree), tree, proposals
+        self._leaving, self._recent = leaving, recent
+        self.gaps = functools.cache(self._gaps)
+
+    def outside_diff(self, head: Packet) -> tuple[str, ...]:
+        state = trees.require_after_state(head, self._tree)
+        end = head.inventory(state.inventory)
+        changed = set(self._base.edits(end, end))
+        for link in self._proposals.links(head):
+            if link.after == state.inventory:
+                changed &= link.hidden.union(self._base.edits(head.inventory(link.before), end))
+        return tuple(sorted(changed))
+
+    def _gaps(self, head: Packet) -> tuple[str, ...]:
+        """The files that no accepted diff shows. `head` is accepted, and leaves the tree."""
+        end = trees.require_after_state(head, self._tree).inventory
+        last = head.inventory(end)
+        since_base = {end: self._base.edits(last, last)}
+        links: list[Link] = []
+        # Walk back from the tree, so that each diff yields the bytes that check the one before it.
+        states = [end]
+        for state in states:
+            for packet in itertools.chain([head] if state == end else [], self._leaving(state)):
+                for link in (k for k in self._proposals.links(packet) if k.after == state):
+                    links.append(link)
+                    if link.before not in since_base:
+                        before = packet.inventory(link.before)
+                        since_base[link.before] = self._base.edits(before, last)
+                        states.append(link.before)
+                if not gaps(end, links, since_base):
+                    return ()
+        for packet in self._recent():
+            links += (k for k in self._proposals.links(packet) if k.after not in since_base)
+        return gaps(end, links, since_base)
