@@ -105,6 +105,8 @@ class Gate:
                 )
             # 5. Its diff is the change that it records.
             self.proposals.require_true(opened.packet)
+            # 6. Its submodules are commits, which every clone can have.
+            trees.require_clean_submodules(tree)
 
     def require_only_records(self) -> None:
         require_only_records(self.ledger, self._base, self._archived)

@@ -8,7 +8,6 @@ from gating import Repository
 from support import tree
 
 import evidence
-from evidence.api.proposals import Proposals
 
 LINES = "".join(f"# line {number}\n" for number in range(30))
 EDITED = LINES.replace("line 1\n", "harmless\n").replace("line 28", "hidden")
@@ -34,7 +33,7 @@ def repo(tmp_path):
 def accept_unchecked(repo, packet, monkeypatch):
     """As a reviewer does who has neither side of the files."""
     with monkeypatch.context() as patched:
-        patched.setattr(Proposals, "_find", lambda *_: None)
+        patched.setattr("evidence.api.proposals.Proposals._find", lambda *_: None)
         repo.waive(packet)
 
 
