@@ -8,6 +8,7 @@ from evidence.api import trees
 from evidence.api.base import Base
 from evidence.api.proposals import Proposals
 from evidence.model.chain import Link, gaps
+from evidence.packet.git import git_value
 from evidence.packet.reading import Packet
 from evidence.packet.snapshot import Snapshot
 
@@ -27,6 +28,7 @@ class Chains:
         recent: Callable[[], Iterable[Packet]],
     ) -> None:
         self._base, self._tree, self._proposals = Base(base, tree), tree, proposals
+        self._commit = base
         self._leaving, self._recent = leaving, recent
         self.gaps = functools.cache(self._gaps)
 
@@ -41,9 +43,19 @@ class Chains:
 
     def _gaps(self, head: Packet) -> tuple[str, ...]:
         """The files that no accepted diff shows. `head` is accepted, and leaves the tree."""
+        found = self._gaps_since(self._base, head)
+        # Merging a branch that is behind the base brings in only what it changed since they parted.
+        forks = (
+            git_value(self._tree.root, "merge-base", "--all", self._commit, "HEAD") or ""
+        ).split()
+        if found and len(forks) == 1 and forks != [self._commit]:
+            return self._gaps_since(Base(forks[0], self._tree), head)
+        return found
+
+    def _gaps_since(self, base: Base, head: Packet) -> tuple[str, ...]:
         end = trees.require_after_state(head, self._tree).inventory
         last = head.inventory(end)
-        since_base = {end: self._base.edits(last, last)}
+        since_base = {end: base.edits(last, last)}
         links: list[Link] = []
         # Walk back from the tree, so that each diff yields the bytes that check the one before it.
         states = [end]
@@ -53,7 +65,7 @@ class Chains:
                     links.append(link)
                     if link.before not in since_base:
                         before = packet.inventory(link.before)
-                        since_base[link.before] = self._base.edits(before, last)
+                        since_base[link.before] = base.edits(before, last)
                         states.append(link.before)
                 if not gaps(end, links, since_base):
                     return ()

@@ -19,7 +19,8 @@ def verification(screen: Screen, result: Verified) -> None:
         rules = f", against {result.base[:12]}" if result.base else ""
         screen.fact("Gate", f"passed: the packet is {result.required}{rules}", "green")
     if earlier := [path for path in result.outside_diff if path not in result.unshown]:
-        screen.fact("Earlier", f"shown by other accepted packets: {some(earlier)}")
+        why = "shown by other accepted packets, or changed only on the base"
+        screen.fact("Elsewhere", f"{why}: {some(earlier)}")
     if result.unshown:
         unseen = f"changed since the base, and no accepted diff shows them: {some(result.unshown)}"
         screen.fact(

@@ -74,6 +74,19 @@ def test_only_the_file_in_the_gap_is_named(repo, script, path):
     assert not_shown(repo) == [path]
 
 
+def test_a_branch_may_be_behind_the_base_but_not_undo_it_unseen(repo):
+    repo.decide(repo.propose())
+    repo.commit()
+    repo.git("checkout", "-q", "main")
+    repo.write({"b.txt": "a fix\n"})
+    repo.commit()
+    repo.git("checkout", "-q", "topic")
+    result = repo.gate()
+    assert (result.outside_diff, result.unshown) == (("b.txt",), ())
+    repo.git("merge", "-s", "ours", "-m", "drop the fix", "main")
+    assert not_shown(repo) == ["b.txt"]
+
+
 def test_a_withheld_diff_shows_nothing(repo, monkeypatch):
     monkeypatch.setenv("TOKEN", "a-long-secret-value")
     command = sh('echo "$TOKEN" > b.txt; echo c > c.txt')
