@@ -23,7 +23,8 @@ def packet(screen: Screen, view: PacketView, answer_diffs: Mapping[str, str]) ->
     screen.fact("Source", wording.source(view.run))
     screen.fact("Isolation", wording.isolation(view.run))
     terminal.standing(screen, view)
-    screen.bullets(wording.first(trial.limitations(view.run), _LINES), "Not proven")
+    # Never cut short: a line may be the only word of a file that the diff can't show.
+    screen.bullets([*map(wording.clipped, trial.limitations(view.run))], "Not proven")
     screen.bullets(wording.first(change.notes, _LINES), "Notes")
     findings = wording.reasons(change)
     for control in controls:

@@ -2,6 +2,7 @@
 
 import base64
 import subprocess
+import sys
 import zipfile
 
 import attrs
@@ -206,6 +207,37 @@ def test_a_changed_encrypted_file_is_shown_as_stored(project, encrypted, isolati
     )
     assert any(f"{name} is under the git filter `crypt`" in line for line in view.run.limitations)
     assert_unpublished(project, view, "plain-one", "plain-two")
+
+
+@pytest.mark.parametrize("how", ["base", "command", "no filter"])
+def test_no_log_shows_a_changed_encrypted_file(project, encrypted, how):
+    options = {"script": "sed -i s/one/two/ secrets.env; cat secrets.env; echo x=1 > src/b.py"}
+    if how != "command":
+        project.write({"secrets.env": NEWER, "src/b.py": "x = 1\n"})
+        options = {"base": encrypted}
+    if how == "no filter":
+        project.git("config", "--remove-section", "filter.crypt")
+    view, _ = attempt(project.root, proofs=["cut -d= -f2 secrets.env"], **options)
+    assert "plain text of secrets.env" in artifact(view, "try", "full-1-after.log").read_text()
+    assert any(line.startswith("The logs are left out") for line in view.run.limitations)
+    assert_unpublished(project, view, "plain-one", "plain-two")
+
+
+def test_naming_a_filter_hides_no_log(project, encrypted):
+    project.write({"src/.gitattributes": "a.txt filter=nothing\n", "src/a.txt": "readable\n"})
+    project.git("add", "src")
+    project.git("commit", "-qm", "hide")
+    view, _ = attempt(project.root, base=encrypted, proofs=["cat src/a.txt"])
+    assert "readable" in artifact(view, "try", "full-1-after.log").read_text()
+
+
+def test_the_terminal_names_every_file_that_is_shown_as_stored(project, encrypted):
+    names = [f"key{n:02}.env" for n in range(15)]
+    project.write(dict.fromkeys(names, NEWER))
+    attempt(project.root, base=encrypted)
+    command = [sys.executable, "-m", "evidence", "show"]
+    shown = subprocess.check_output(command, cwd=project.root, text=True)
+    assert [name for name in names if f"{name} is under the git filter" not in shown] == []
 
 
 def test_a_clone_without_the_key_passes_the_gate(project, encrypted):

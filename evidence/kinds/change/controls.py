@@ -88,7 +88,7 @@ def _canary(
         message = f"{names} passed although the changed files {how}: {paths}"
         steps.findings.append(Finding(Rule.PROOF_BLIND, message, breaks[0].path))
     steps.roll_back(thorough=False)
-    return _as_control(steps, first, again.logs)
+    return _as_control(steps, first, steps.publishable(again.logs))
 
 
 def _breaks(steps: Trial, *, for_tests: bool) -> list[Change]:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -45,6 +45,9 @@ class Published:
             if (form := forms.get(change.path)) and form.filter
         }
         """The changed files that are under a filter, and its name."""
+        self._hidden = [
+            path for path, name in self.filtered.items() if name != LFS and self._is_hidden(path)
+        ]
 
     def edits(self) -> list[Edit]:
         """For the guards, which read what the proofs read."""
@@ -63,17 +66,25 @@ class Published:
             else:
                 yield finding
 
+    def without_logs(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
+        """A command may print a decrypted file in any form, so no search could take it out."""
+        if not self._hidden:
+            return dict(files)
+        notice = os.fsencode(f"{self._why_no_logs()}\n")
+        return {name: notice if name.endswith(".log") else data for name, data in files.items()}
+
     def private(self) -> Iterator[Finding]:
         """The files whose plain text the diff would publish."""
         for path, name in self.filtered.items():
-            sides = filter(None, (self._start.get(path), self._end.get(path)))
-            if any(f.unfiltered and not self._stored.is_committed(path, f.entry) for f in sides):
+            if self._is_private(path):
                 message = f"its git filter `{name}` is not in force here and no commit holds this "
                 message += "text, so the diff is left out. Set the filter up, or commit the file"
                 yield Finding(Rule.PROTECTED_PATH, message, path)
 
     def gaps(self) -> Iterator[str]:
         """What the reviewer can't read, and what the proofs didn't see."""
+        if self._hidden:
+            yield self._why_no_logs()
         # One line each: a list that is cut short could hide a file behind others.
         for path, name in self.filtered.items():
             yield f"{path} is under the git filter `{name}`: the diff shows only its stored form."
@@ -83,6 +94,21 @@ class Published:
         for change in self.changes:
             if change.is_submodule and change.path not in folders:
                 yield f"The diff shows the commit of the submodule {change.path}, not its files."
+
+    def _is_hidden(self, path: str) -> bool:
+        """Whether commands may read text here that git doesn't store."""
+        if (change := self._working.get(path)) is None:
+            return False
+        sides = (self._start.get(path), change.before), (self._end.get(path), change.after)
+        differs = any(form and node and form.entry.sha256 != node.sha256 for form, node in sides)
+        return differs or self._is_private(path)
+
+    def _is_private(self, path: str) -> bool:
+        sides = filter(None, (self._start.get(path), self._end.get(path)))
+        return any(f.unfiltered and not self._stored.is_committed(path, f.entry) for f in sides)
+
+    def _why_no_logs(self) -> str:
+        return f"The logs are left out: they could show the plain text of {some(self._hidden)}."
 
     def _read_filtered(self, *, rewound: bool) -> None:
         changes = [change for change in self._working.values() if not in_git_folder(change.path)]

@@ -259,6 +259,9 @@ class Trial:
         self.files["rollback.json"] = dump(rollback)
         self.workspace.restored = not left
 
+    def publishable(self, files: dict[str, bytes]) -> dict[str, bytes]:
+        return self._published.without_logs(files) if "after" in self.inventories else files
+
     def measurement(self) -> Measurement:
         source = Path(self.spec.source)
         top = self.lab.git_root(source) or self.lab.project
@@ -279,7 +282,7 @@ class Trial:
             writes=written(self.shown),
             rollback_verified=self.rolled_back,
             inventories=self.inventories,
-            files=self.files,
+            files=self.publishable(self.files),
             notes=tuple(self.notes),
             limitations=(*self.limitations, *unproven) if self.executed else (),
             details=details,
