@@ -10,19 +10,14 @@ from typing import TYPE_CHECKING
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
 if TYPE_CHECKING:
-    from evidence.api.archive import archive
-    from evidence.api.audit import audit
-    from evidence.api.compare import compare
+    from evidence.api.audit import archive, audit
     from evidence.api.init import init
-    from evidence.api.locate import locate
+    from evidence.api.locate import locate, score_candidates
     from evidence.api.log import log
-    from evidence.api.pin import pin
-    from evidence.api.promote import promote
     from evidence.api.replay import replay
-    from evidence.api.review import review
-    from evidence.api.run import run
-    from evidence.api.score_candidates import score_candidates
-    from evidence.api.show import show
+    from evidence.api.review import promote, review
+    from evidence.api.run import pin, run
+    from evidence.api.show import compare, show
     from evidence.api.signers import signers
     from evidence.api.transcripts import transcripts
     from evidence.api.try_change import try_change
@@ -55,14 +50,23 @@ __all__ = [
     "verify",
 ]
 
+# Each is imported when first used: from `api.NAME`, unless it is listed here.
+_HOMES = {
+    "PacketView": "model.results",
+    "archive": "api.audit",
+    "compare": "api.show",
+    "pin": "api.run",
+    "promote": "api.review",
+    "score_candidates": "api.locate",
+}
+
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'evidence' has no attribute {name!r}")
-        home = "model.results" if name[0].isupper() else f"api.{name}"
-        return getattr(import_module(f"evidence.{home}"), name)
+        return getattr(import_module(f"evidence.{_HOMES.get(name, f'api.{name}')}"), name)
 
 
 def __dir__() -> list[str]:

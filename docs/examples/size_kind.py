@@ -5,11 +5,11 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from evidence.kinds.controls import plant_out_of_scope_write
 from evidence.kinds.protocol import Case, Fault, Keys, Kind, Measurement, Place
-from evidence.kinds.stray import stray_write
-from evidence.model.outcomes import failed_check
-from evidence.model.records import Gate
-from evidence.workspace.lab import Lab
+from evidence.model.findings import failed_check
+from evidence.model.records import MetricGate
+from evidence.workspace.context import RunContext
 
 
 @frozen(kw_only=True)
@@ -27,28 +27,30 @@ class _Size:
     def inputs(self, spec: SizeKeys) -> list[str]:
         return [spec.file]
 
-    def needs(self, spec: SizeKeys, lab: Lab) -> list[str]:
+    def needs(self, spec: SizeKeys, context: RunContext) -> list[str]:
         return self.inputs(spec)
 
     def moved(self, spec: SizeKeys, mirror: str) -> SizeKeys:
         return evolve(spec, file=mirror + spec.file)
 
-    def measure(self, spec: SizeKeys, lab: Lab) -> Measurement:
+    def measure(self, spec: SizeKeys, context: RunContext) -> Measurement:
         size = Path(spec.file).stat().st_size
         too_big = failed_check("max_bytes", f"{size} bytes is over {spec.max_bytes}")
         return Measurement(
             metrics={"bytes": size},
-            gates={"bytes": Gate("lower")},
+            gates={"bytes": MetricGate("lower")},
             findings=(too_big,) if size > spec.max_bytes else (),
         )
 
-    def plant(self, fault: Fault, spec: SizeKeys, first: Measurement, lab: Lab) -> Measurement:
-        copy = Path(tempfile.mkdtemp(dir=lab.site.folder), "copy")
+    def plant(
+        self, fault: Fault, spec: SizeKeys, first: Measurement, context: RunContext
+    ) -> Measurement:
+        copy = Path(tempfile.mkdtemp(dir=context.isolator.folder), "copy")
         copy.write_bytes(Path(spec.file).read_bytes() + (b"x" if fault is Fault.BREAK else b""))
-        if fault is Fault.STRAY_WRITE:
-            with lab.workspace(copy.parent) as workspace:
-                return stray_write(workspace, spec.scope, first)
-        return self.measure(evolve(spec, file=str(copy)), lab)
+        if fault is Fault.OUT_OF_SCOPE_WRITE:
+            with context.workspace(copy.parent) as workspace:
+                return plant_out_of_scope_write(workspace, spec.scope, first)
+        return self.measure(evolve(spec, file=str(copy)), context)
 
 
 KIND: Kind[SizeKeys, SizeKeys] = _Size()

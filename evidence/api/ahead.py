@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evidence.model.errors import EvidenceError
-from evidence.packet.listing import Exclusions, list_source
-from evidence.packet.sighting import Sighting
+from evidence.tree.listing import Exclusions, list_source
+from evidence.tree.snapshot import FolderScan
 
 
 @contextlib.contextmanager
-def being_read(folder: str) -> Iterator[Sighting | None]:
+def being_read(folder: str) -> Iterator[FolderScan | None]:
     """What one call of `verify` may be given as its tree, in place of this folder."""
     with contextlib.ExitStack() as meanwhile:
         begun = None
@@ -18,5 +18,5 @@ def being_read(folder: str) -> Iterator[Sighting | None]:
         with contextlib.suppress(EvidenceError, OSError, RuntimeError):
             root = Path(folder).resolve()
             exclusions = Exclusions.of(root)
-            begun = Sighting(root, exclusions, list_source, hashing=True, meanwhile=meanwhile)
+            begun = FolderScan(root, exclusions, list_source, hashing=True, meanwhile=meanwhile)
         yield begun

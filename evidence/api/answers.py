@@ -1,17 +1,21 @@
 """A scenario's answers, read from verified packets."""
 
 import itertools
+import tempfile
+import weakref
 from collections.abc import Callable, Sequence
 
-from evidence.api.packets import Opened
+from attrs import field, frozen
+
+from evidence.api.packets import OpenPacket
 from evidence.api.project import Project
 from evidence.model.answers import Answers, as_text
 from evidence.model.codec import sha256
-from evidence.model.comparison import has_new_answer
 from evidence.model.errors import EvidenceError
 from evidence.model.records import Baseline, Record
 from evidence.model.results import PacketView
 from evidence.packet.reading import Packet
+from evidence.rules.baseline import has_new_answer
 
 _DIFFS_IN_A_VIEW = 3
 
@@ -63,7 +67,7 @@ def keep_old_answers(
         f"the baseline's packet, {baseline.packet[:12]}."
     )
     try:
-        packet = Opened.archived(baseline.packet, project).packet
+        packet = OpenPacket.archived(baseline.packet, project).packet
     except (EvidenceError, OSError):
         return [lacking]
     files = {record.name: record.answer_file for record in packet.records}
@@ -73,3 +77,40 @@ def keep_old_answers(
             if sha256(data) == record.baseline.result_hash:
                 store(record.baseline_answer_file, data)
     return []
+
+
+_IN_MEMORY = 16 << 20
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._places: dict[str, tuple[int, int]] = {}
+        self._end = 0
+        weakref.finalize(self, self._file.close)
+
+    def __setitem__(self, name: str, data: bytes) -> None:
+        self._file.seek(self._end)
+        self._places[name] = self._end, self._file.write(data)
+        self._end += len(data)
+
+    def get(self, name: str) -> bytes | None:
+        if name not in self._places:
+            return None
+        start, size = self._places[name]
+        self._file.seek(start)
+        return self._file.read(size)
+
+
+@frozen
+class KeptAnswers:
+    _store: Callable[[str, bytes], None]
+    _kept: Spool = field(factory=Spool, init=False)
+
+    def add(self, name: str, data: bytes) -> None:
+        self._store(name, data)
+        if name.endswith(("answer.txt", "answer.json")):
+            self._kept[name] = data
+
+    def diffs(self, records: Sequence[Record]) -> dict[str, str]:
+        return first_diffs(records, lambda record: Answers.of(record, self._kept.get))

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence.model.chain import Blob, Edits
-from evidence.model.changes import ancestors
+from evidence.model.changes import Blob, Edits, ancestors
 from evidence.model.codec import sha256
-from evidence.packet.diff_content import SUBMODULE
-from evidence.packet.filters import pointed_at
-from evidence.packet.git import git, git_value, read_blobs
-from evidence.packet.inventory import Inventory
-from evidence.packet.snapshot import Snapshot
+from evidence.packet.diffs import SUBMODULE
+from evidence.tree.filters import pointed_at
+from evidence.tree.git import git, git_value, read_blobs
+from evidence.tree.inventory import Inventory
+from evidence.tree.snapshot import Snapshot
 
 _MODES = {"file": "100644", "symlink": "120000", "submodule": SUBMODULE}
 

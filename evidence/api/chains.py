@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from evidence.api import trees
 from evidence.api.base import Base
 from evidence.api.proposals import Proposals
-from evidence.model.chain import Link, gaps
-from evidence.packet.git import git_value
 from evidence.packet.reading import Packet
-from evidence.packet.snapshot import Snapshot
+from evidence.tree.git import git_value
+from evidence.tree.snapshot import Snapshot
+from evidence.trust.chain import AcceptedChange, gaps
 
 
 class Chains:
@@ -56,7 +56,7 @@ class Chains:
         end = trees.require_after_state(head, self._tree).inventory
         last = head.inventory(end)
         since_base = {end: base.edits(last, last)}
-        links: list[Link] = []
+        links: list[AcceptedChange] = []
         # Walk back from the tree, so that each diff yields the bytes that check the one before it.
         states = [end]
         for state in states:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from evidence.kinds.change.testfiles import is_test
 from evidence.model.details import ChangeDetails
-from evidence.model.encoding import decode_name, encode_name
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import matcher
 from evidence.model.records import Record
-from evidence.model.text import some
-from evidence.packet.diff_files import path_of, sections
+from evidence.model.text import decode_name, encode_name, some
+from evidence.packet.diffs import path_of, sections
 from evidence.packet.reading import Packet
 from evidence.report.selection import one_record
 

@@ -7,17 +7,15 @@ from pathlib import Path
 from evidence.api import trees
 from evidence.api.base import committed
 from evidence.api.chains import Chains
-from evidence.api.packets import Opened
+from evidence.api.packets import OpenPacket
 from evidence.api.project import CONTRACT, Project
 from evidence.api.proposals import Proposals
 from evidence.api.standards import SIGNERS, laxities, rewrites, unmeasured
 from evidence.api.store_contents import require_only_records
-from evidence.authority import ancestry, policy
-from evidence.authority.baselines import believed, require_follows
-from evidence.authority.ledger import Ledger
-from evidence.authority.policy import Signed
-from evidence.authority.signers import Signers
-from evidence.authority.store import Store, visible
+from evidence.history.baselines import believed, require_follows
+from evidence.history.ledger import Ledger
+from evidence.history.signers import Signers
+from evidence.history.store import Store, visible
 from evidence.model.codec import sha256
 from evidence.model.contract import DEFAULT_CONTRACT
 from evidence.model.errors import Refused
@@ -25,9 +23,11 @@ from evidence.model.ledger import Choice, Decision, Promotion
 from evidence.model.results import ReviewState
 from evidence.model.text import shown, some
 from evidence.packet.containers import Zip
-from evidence.packet.inventory import inventory_file
 from evidence.packet.reading import Packet
-from evidence.packet.snapshot import Snapshot
+from evidence.tree.inventory import inventory_file
+from evidence.tree.snapshot import Snapshot
+from evidence.trust import ancestry, policy
+from evidence.trust.policy import Signed
 
 _KEPT_OPEN = 16
 _REVIEW_IT = "Make a packet with `evidence try --base REV`, have it accepted, commit .evidence/."
@@ -38,7 +38,7 @@ class Gate:
         self._project, self._signers, self._base = project, signers, base
         self._store, self._contract = Store(project.store), project.contract()
         self._archived = functools.lru_cache(_KEPT_OPEN)(
-            lambda id: Opened.archived(id, project, signers)
+            lambda id: OpenPacket.archived(id, project, signers)
         )
         # Many packets can leave one tree, and these read the archive for each.
         self._holds_on = functools.cache(self._standing_holds)
@@ -56,11 +56,11 @@ class Gate:
         self._require_whole_ledger()
         self.ledger = Ledger(self._store, signers)
 
-    def accepted_packet(self, tree: Snapshot) -> Opened:
+    def accepted_packet(self, tree: Snapshot) -> OpenPacket:
         """An archived packet that leaves this tree and passes `require`: with no gap, if any."""
         archived, wanted = self._listings, inventory_file(tree.stored.inventory.digest)
         likely = [id for id, names in archived.items() if wanted in names]
-        with_gap: Opened | None = None
+        with_gap: OpenPacket | None = None
         refusals: list[Refused] = []
         nearest: tuple[int, str] | None = None
         for id in dict.fromkeys([*likely, *archived]):
@@ -88,7 +88,7 @@ class Gate:
         head = f"No archived packet leaves this tree. The nearest is {nearest[1][:12]}."
         raise _about(head, trees.mismatch(self._archived(nearest[1]).packet, tree))
 
-    def require(self, opened: Opened, tree: Snapshot | None) -> None:
+    def require(self, opened: OpenPacket, tree: Snapshot | None) -> None:
         # 1. The packet has its approvals, under the stricter of the two contracts' review rules.
         standing = opened.standing(self.ledger)
         policy.require_accepted(opened.case(self.ledger), standing)
@@ -132,7 +132,7 @@ class Gate:
                         head = f"The promotion {id[:12]} of `{suite}` doesn't hold."
                         raise _about(head, refusal) from None
 
-    def require_no_gap(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
+    def require_no_gap(self, opened: OpenPacket, tree: Snapshot) -> tuple[str, ...]:
         """Accepted diffs lead from the base to this tree.
 
         A packet from `run` passes without them unless the contract says otherwise. The files that
@@ -148,14 +148,14 @@ class Gate:
         lines = (f"not shown: {shown(path)}" for path in paths)
         return Refused("\n".join([head, *lines]), _REVIEW_IT.replace("REV", f"{self._base:.12}"))
 
-    def outside_diff(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
+    def outside_diff(self, opened: OpenPacket, tree: Snapshot) -> tuple[str, ...]:
         """Files with a change since the base that this packet's own diff doesn't show."""
         return self._chains(tree).outside_diff(opened.packet) if self._base else ()
 
-    def _needs_diff(self, opened: Opened) -> bool:
+    def _needs_diff(self, opened: OpenPacket) -> bool:
         return opened.packet.run.command == "try" or self._contract.rules.require_diff
 
-    def _gaps(self, opened: Opened, tree: Snapshot) -> tuple[str, ...]:
+    def _gaps(self, opened: OpenPacket, tree: Snapshot) -> tuple[str, ...]:
         return self._chains(tree).gaps(opened.packet) if self._base else ()
 
     def _with_diff_to(self, state: str) -> Iterator[Packet]:
@@ -173,7 +173,7 @@ class Gate:
     def _listings(self) -> dict[str, Collection[str]]:
         return {path.stem: _listing(path) for path in visible(self._store.archive, ".zip")}
 
-    def _counts(self, opened: Opened) -> bool:
+    def _counts(self, opened: OpenPacket) -> bool:
         """Whether a packet is accepted, strict enough, and leaves no tree that is held."""
         try:
             self.require(opened, None)
@@ -208,7 +208,7 @@ class Gate:
                 "Merge the base, or restore them from it: entries are never removed.",
             )
 
-    def _require_strict(self, opened: Opened) -> None:
+    def _require_strict(self, opened: OpenPacket) -> None:
         lax = list(laxities(opened.packet, self._contract.rules))
         if lax and not self._adopted(opened.packet.contract_data):
             raise Refused(

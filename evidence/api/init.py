@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from evidence.api.arguments import StrPath
-from evidence.api.project import CONTRACT, Project
+from evidence.api.project import CONTRACT, Project, StrPath
 from evidence.api.standards import SIGNERS
 from evidence.model.errors import InvalidInput
-from evidence.model.scaffolds import Initialized, Toolchain
-from evidence.packet.git import git_root
-from evidence.scaffold import examples, languages, origin, texts, workflow
+from evidence.model.results import Initialized, Toolchain
+from evidence.scaffold import languages, texts, workflow
+from evidence.scaffold import texts as examples
+from evidence.scaffold import workflow as origin
+from evidence.tree.git import git_root
 
 
 def init(

@@ -3,10 +3,8 @@ from pathlib import Path
 
 from attrs import evolve
 
-from evidence.api.arguments import StrPath, at_least
-from evidence.api.project import Project
+from evidence.api.project import Project, StrPath, at_least
 from evidence.kinds.commands import split_command
-from evidence.kinds.locate.intents import LIMIT, read_intents, unused
 from evidence.kinds.locate.ranking import Index
 from evidence.kinds.locate.selectors import (
     RETRIES,
@@ -15,11 +13,12 @@ from evidence.kinds.locate.selectors import (
     EndpointSelector,
     Selector,
 )
-from evidence.kinds.locate.suggest import LONGEST_REQUEST, suggest
+from evidence.kinds.locate.spec import LIMIT, read_intents, unused
+from evidence.kinds.locate.suggest import LONGEST_REQUEST, candidates, suggest
 from evidence.model.errors import InvalidInput
-from evidence.model.suggestions import Suggestion
+from evidence.model.suggestions import Candidate, Suggestion
 from evidence.model.text import SURROGATE
-from evidence.packet.listing import Exclusions, list_source
+from evidence.tree.listing import Exclusions, list_source
 
 
 def locate(
@@ -87,3 +86,11 @@ def index_of(root: StrPath | None, intents: StrPath | None) -> Index:
             problem = f"The intents at {intents} can't be read: {error.strerror}."
             raise InvalidInput(problem, "Check the path.") from None
     return Index(folder, list_source(folder, Exclusions.of(folder)), described)
+
+
+def score_candidates(
+    request: str, *, root: StrPath | None = None, intents: StrPath | None = None
+) -> tuple[Candidate, ...]:
+    """The ranked files, best first and ties by path. The first is the deterministic pick."""
+    check_request(request)
+    return candidates(index_of(root, intents).rank(request))

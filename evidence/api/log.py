@@ -3,18 +3,17 @@ from graphlib import TopologicalSorter
 
 import attrs
 
-from evidence.api.arguments import StrPath, alone, at_least, many
 from evidence.api.log_summary import Remembered, summarize
-from evidence.api.packets import Opened, decision_view
-from evidence.api.project import Project
-from evidence.authority import policy
-from evidence.authority.ahead import ahead
-from evidence.authority.ledger import Ledger
-from evidence.authority.signers import Signers
-from evidence.authority.store import Store
+from evidence.api.packets import OpenPacket, decision_view
+from evidence.api.project import Project, StrPath, alone, at_least, many
+from evidence.history.audit import prefetched
+from evidence.history.ledger import Ledger
+from evidence.history.signers import Signers
+from evidence.history.store import Store
 from evidence.model.codec import nearest
 from evidence.model.errors import InvalidInput, Refused
-from evidence.model.history import (
+from evidence.model.ledger import Choice, Decision, Promotion, Retirement
+from evidence.model.log import (
     History,
     LoggedDecision,
     LoggedPacket,
@@ -23,8 +22,8 @@ from evidence.model.history import (
     Unverified,
     Weight,
 )
-from evidence.model.ledger import Choice, Decision, Promotion, Retirement
 from evidence.model.text import shown
+from evidence.trust import policy
 
 _UNLISTED = "Its key is not listed for `evidence-review`."
 _RETIRED = "Its key is out of service, and no retirement follows this decision."
@@ -59,11 +58,11 @@ def log(
     failed: dict[str, Unverified] = {}
     known, truncated = set(here.suite_files()), False
 
-    def read(id: str) -> tuple[Opened, LoggedPacket]:
-        opened = Opened.archived(id, here, ledger.signers)
+    def read(id: str) -> tuple[OpenPacket, LoggedPacket]:
+        opened = OpenPacket.archived(id, here, ledger.signers)
         return opened, _packet(opened, ledger, order, wanted)
 
-    for id, result in ahead(read, ids):
+    for id, result in prefetched(read, ids):
         try:
             opened, packet = result.result()
         except (Refused, InvalidInput) as error:
@@ -112,7 +111,7 @@ def _order(history: policy.History) -> dict[str, int]:
 
 
 def _packet(
-    opened: Opened, ledger: Ledger, order: Mapping[str, int], suites: Collection[str]
+    opened: OpenPacket, ledger: Ledger, order: Mapping[str, int], suites: Collection[str]
 ) -> LoggedPacket:
     view = opened.view(ledger)
     decisions = sorted(_decisions(opened, ledger, order), key=lambda step: step.order)
@@ -148,7 +147,7 @@ def _packet(
 
 
 def _decisions(
-    opened: Opened, ledger: Ledger, order: Mapping[str, int]
+    opened: OpenPacket, ledger: Ledger, order: Mapping[str, int]
 ) -> Iterator[LoggedDecision]:
     case, stands = opened.case(ledger), {found.id for found in opened.standing(ledger).decisions}
     for found in ledger.about(opened.packet.id, Decision):

@@ -6,24 +6,24 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from evidence.authority import ancestry, policy
 from evidence.model.codec import Metric
-from evidence.model.history import (
+from evidence.model.findings import COMPARISON_RULES, Finding, Outcome
+from evidence.model.ledger import Choice, Promotion
+from evidence.model.log import (
     Drift,
     LoggedPacket,
     LoggedPromotion,
     MetricChange,
+    MetricTotal,
     Point,
     Recurrence,
     Summary,
     Tally,
-    Total,
     Trend,
 )
-from evidence.model.ledger import Choice, Promotion
-from evidence.model.outcomes import COMPARISON_RULES, Finding, Outcome
 from evidence.model.records import Observation, Record
 from evidence.model.results import ReviewState
+from evidence.trust import ancestry, policy
 
 Scenarios = Mapping[str, Observation]
 
@@ -153,7 +153,7 @@ def _point(promotion: LoggedPromotion, packet: str, scenarios: Scenarios) -> Poi
         scenarios=len(scenarios),
         outcomes=dict(Counter(observation.outcome.value for observation in scenarios.values())),
         metrics={
-            name: Total(
+            name: MetricTotal(
                 scenarios=len(found),
                 sum=math.fsum(found),
                 boolean=all(isinstance(value, bool) for value in found),

@@ -9,17 +9,11 @@ from pathlib import Path
 import attrs
 from attrs import frozen
 
-from evidence.api.arguments import StrPath
-from evidence.api.project import Project
-from evidence.authority import policy
-from evidence.authority.carried import count_carried
-from evidence.authority.defaults import reviewer_of
-from evidence.authority.keys import Key, Role
-from evidence.authority.ledger import Ledger
-from evidence.authority.policy import Case, Signed, Signer
-from evidence.authority.signatures import signer_of
-from evidence.authority.signers import Signers
-from evidence.authority.store import Store, visible
+from evidence.api.project import Project, StrPath
+from evidence.history.keys import Key, Role, signer_of
+from evidence.history.ledger import Ledger, count_carried, reviewer_of
+from evidence.history.signers import Signers
+from evidence.history.store import Store, visible
 from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Decision, Promotion
@@ -29,12 +23,14 @@ from evidence.model.run import Run
 from evidence.model.text import some
 from evidence.packet.layout import LATEST
 from evidence.packet.reading import Packet, peek_id, read_packet
+from evidence.trust import policy
+from evidence.trust.policy import PacketFacts, Signed, Signer
 
 _ID_PREFIX = re.compile("[0-9a-fA-F]{4,64}")
 
 
 @frozen
-class Opened:
+class OpenPacket:
     """A verified packet, in a project."""
 
     packet: Packet
@@ -46,7 +42,7 @@ class Opened:
     @classmethod
     def find(
         cls, packet: StrPath | None, project: Project, signers: StrPath | Signers | None = None
-    ) -> "Opened":
+    ) -> "OpenPacket":
         if isinstance(signers, Signers):
             allowed = signers
         else:
@@ -58,7 +54,7 @@ class Opened:
         return cls(found, allowed.identify(key, Role.RUN), allowed, project)
 
     @classmethod
-    def archived(cls, id: str, project: Project, signers: Signers | None = None) -> "Opened":
+    def archived(cls, id: str, project: Project, signers: Signers | None = None) -> "OpenPacket":
         """The packet that a ledger entry names."""
         path = Store(project.store).archive_file(id)
         if not path.is_file():
@@ -77,11 +73,11 @@ class Opened:
     def reviewer(self, key: StrPath | None) -> tuple[Key, Signer]:
         return reviewer_of(Ledger(self.store, self.signers, lazy=True), key)
 
-    def case(self, ledger: Ledger | None = None) -> Case:
+    def case(self, ledger: Ledger | None = None) -> PacketFacts:
         ledger = ledger or Ledger(self.store, self.signers, lazy=True)
         retired = ledger.retired
         seen = ledger.about(self.packet.id, Decision) if retired.since(self.runner) else []
-        case = Case(
+        case = PacketFacts(
             records=self.packet.records,
             runner=self.runner,
             rules=_rules(self.packet.contract, self.project),
@@ -117,7 +113,7 @@ class Opened:
 
 
 def open_packet(packet: StrPath | None, project: Project) -> tuple[Packet, PacketView]:
-    opened = Opened.find(packet, project)
+    opened = OpenPacket.find(packet, project)
     ledger = opened.ledger()
     count_carried(ledger, opened.packet)
     return opened.packet, opened.view(ledger)

@@ -5,20 +5,19 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from evidence.api.arguments import StrPath
-from evidence.api.packets import Opened
-from evidence.api.project import Project
-from evidence.api.spool import Spool
-from evidence.authority import policy
-from evidence.authority.ledger import Ledger
+from evidence.api.answers import Spool
+from evidence.api.packets import OpenPacket
+from evidence.api.project import Project, StrPath
+from evidence.history.ledger import Ledger
 from evidence.model.errors import InvalidInput
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.run import Run
-from evidence.packet.durable import replacing
+from evidence.packet.atomic import replacing
 from evidence.packet.layout import ENVELOPE, LATEST, RUN
-from evidence.report.html.cards import LOG_BYTES, Files
+from evidence.report.html.cards import LOG_BYTES, PageFiles
 from evidence.report.html.packet import Subject, render
+from evidence.trust import policy
 
 
 def _sensitive(path: str) -> bool:
@@ -49,14 +48,14 @@ class StoredPage:
         subject = Subject(
             run=run,
             records=records,
-            files=Files(self._kept.get, _sensitive),
+            files=PageFiles(self._kept.get, _sensitive),
             name=f"./{latest}" if latest.startswith("-") else latest,
             self_reviewed=not (project.store / "allowed_signers").exists(),
         )
         self._store("report.html", render(subject))
 
 
-def verified_page(opened: Opened, ledger: Ledger, view: PacketView) -> bytes:
+def verified_page(opened: OpenPacket, ledger: Ledger, view: PacketView) -> bytes:
     # A run has no use for the terminal's library, which is slow to import.
     from evidence.report.terminal import near
 
@@ -66,7 +65,9 @@ def verified_page(opened: Opened, ledger: Ledger, view: PacketView) -> bytes:
     subject = Subject(
         run=view.run,
         records=view.records,
-        files=Files(lambda name: packet.read(name) if name in packet.names else None, _sensitive),
+        files=PageFiles(
+            lambda name: packet.read(name) if name in packet.names else None, _sensitive
+        ),
         name=view.id[:12] if packet.path.parent in homes else near(packet.path),
         self_reviewed=view.self_reviewed,
         view=view,

@@ -9,19 +9,17 @@ from pathlib import Path
 
 from evidence.api import trees
 from evidence.api.base import Tracked, blobs, committed, edits_between, staged
-from evidence.model.chain import Blob, Edits, Link
-from evidence.model.changes import Changes, ancestors
+from evidence.model.changes import Blob, Changes, Edits, ancestors
 from evidence.model.codec import sha256
-from evidence.model.encoding import decode_name
 from evidence.model.errors import Refused
-from evidence.model.outcomes import Rule
+from evidence.model.findings import Rule
 from evidence.model.records import Record
-from evidence.model.text import shown
+from evidence.model.text import decode_name, shown
 from evidence.packet.change_consistency import flagged
-from evidence.packet.diff_content import SUBMODULE, DiffCheck
-from evidence.packet.diff_files import path_of, sections
-from evidence.packet.git import git_root, git_value, try_git
+from evidence.packet.diffs import SUBMODULE, DiffCheck, path_of, sections
 from evidence.packet.reading import Packet
+from evidence.tree.git import git_root, git_value, try_git
+from evidence.trust.chain import AcceptedChange
 
 
 class Proposals:
@@ -42,7 +40,7 @@ class Proposals:
                     "It was signed this way, so don't rely on it or on its runner. Run again.",
                 )
 
-    def links(self, packet: Packet) -> Iterator[Link]:
+    def links(self, packet: Packet) -> Iterator[AcceptedChange]:
         """A diff that was withheld, failed, is false or can't be checked shows nothing."""
         for record in _proposed(packet):
             edits, wrong, unchecked = self._check(packet, record)
@@ -59,7 +57,7 @@ class Proposals:
                 for path, edit in real.items()
                 if edits.get(path) == edit and not wrong and path not in unchecked
             }
-            yield Link(before, after, true, frozenset(real.keys() - true.keys()))
+            yield AcceptedChange(before, after, true, frozenset(real.keys() - true.keys()))
 
     def _check(self, packet: Packet, record: Record) -> tuple[Edits, set[str], set[str]]:
         name, key = f"{record.folder}/proposed.diff", (packet.id, record.name)

@@ -9,30 +9,33 @@ from attrs import evolve, field, frozen
 
 from evidence import __version__
 from evidence.api import answers
-from evidence.api.arguments import StrPath, at_least, one_of
-from evidence.api.kept_answers import KeptAnswers
+from evidence.api.answers import KeptAnswers
 from evidence.api.packets import view_of
 from evidence.api.pages import StoredPage
-from evidence.api.project import ContractFile, Project
-from evidence.authority.entries import now
-from evidence.authority.keys import Role, secret_paths, signing_key
-from evidence.authority.signers import Signers
+from evidence.api.project import ContractFile, Project, StrPath, at_least, one_of
+from evidence.history.entries import now
+from evidence.history.keys import Role, secret_paths, signing_key
+from evidence.history.signers import Signers
 from evidence.model.codec import dump
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
-from evidence.model.progress import Progress
 from evidence.model.records import Record
-from evidence.model.results import PacketView
+from evidence.model.results import PacketView, Progress
 from evidence.model.run import NO_AUTHORITY, Run, RunOptions, Source
-from evidence.model.verdicts import counters_of, results_digest, status_of
-from evidence.packet.listing import Exclusions
 from evidence.packet.writing import PacketWriter
 from evidence.report import junit, markdown
-from evidence.runner.execution import Execution, MeasureAll, locally
+from evidence.rules.verdicts import counters_of, results_digest, status_of
+from evidence.runner.execution import (
+    Execution,
+    MeasureAll,
+    describe_source,
+    general_limitations,
+    locally,
+)
 from evidence.runner.plan import SuitePlan
-from evidence.runner.summary import describe_source, general_limitations
-from evidence.workspace.lab import Lab
-from evidence.workspace.site import Site
+from evidence.tree.listing import Exclusions
+from evidence.workspace.context import RunContext
+from evidence.workspace.isolation import Isolator
 
 
 @frozen(kw_only=True)
@@ -63,23 +66,28 @@ class Recording:
         out_dir, isolation, started = self._out_dir(), self._isolation(), now()
         key = signing_key(Role.RUN, Path(self.key) if self.key else None)
         with (
-            self._lab(Site(isolation, self.project.root, secret_paths(key)), out_dir) as lab,
+            self._context(
+                Isolator(isolation, self.project.root, secret_paths(key)), out_dir
+            ) as context,
             PacketWriter(out_dir) as writer,
         ):
             kept = KeptAnswers(writer.add)
             page = StoredPage(kept.add)
             execution = Execution(
-                lab, page.add, lambda record: writer.put(record.file, dump(record)), self.progress
+                context,
+                page.add,
+                lambda record: writer.put(record.file, dump(record)),
+                self.progress,
             )
-            source = describe_source(lab, self.pr_number, self.base)
-            execution.store_inventory(lab.source(lab.project).snapshot.stored.inventory)
-            with self._measuring(lab, plans, execution.limitations) as measure_all:
+            source = describe_source(context, self.pr_number, self.base)
+            execution.store_inventory(context.source(context.project).snapshot.stored.inventory)
+            with self._measuring(context, plans, execution.limitations) as measure_all:
                 records = execution.run(plans, measure_all)
             for baseline in filter(None, (plan.baseline for plan in plans)):
                 execution.limitations += answers.keep_old_answers(
                     self.project, baseline, records, page.add
                 )
-            run = self._summary(lab, plans, records, source, started, execution.limitations)
+            run = self._summary(context, plans, records, source, started, execution.limitations)
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
             writer.add("report.md", markdown.render(run, records, kept.diffs(records)).encode())
@@ -106,28 +114,28 @@ class Recording:
         return demanded if self.isolation in (None, "auto") else self.isolation
 
     @contextlib.contextmanager
-    def _lab(self, site: Site, out_dir: Path) -> Iterator[Lab]:
+    def _context(self, isolator: Isolator, out_dir: Path) -> Iterator[RunContext]:
         root, path = self.project.root, self.contract.path
-        with contextlib.closing(site):
+        with contextlib.closing(isolator):
             rule_files = (root / path,) if path else ()
             exclusions = evolve(Exclusions.of(root, out_dir), files=self.not_source)
-            lab = Lab(root, self.contract.rules, rule_files, exclusions, site)
-            lab.options = self.options
-            with lab.cleanup:
-                yield lab
+            context = RunContext(root, self.contract.rules, rule_files, exclusions, isolator)
+            context.options = self.options
+            with context.cleanup:
+                yield context
 
     def _measuring(
-        self, lab: Lab, plans: Sequence[SuitePlan], limitations: list[str]
+        self, context: RunContext, plans: Sequence[SuitePlan], limitations: list[str]
     ) -> contextlib.AbstractContextManager[MeasureAll | None]:
         if self.cluster is None:
-            return locally(lab, self.jobs) if self.jobs > 1 else contextlib.nullcontext()
-        from evidence.runner.cluster import on_cluster
+            return locally(context, self.jobs) if self.jobs > 1 else contextlib.nullcontext()
+        from evidence.cluster import on_cluster
 
-        return on_cluster(self.cluster, lab, self.jobs, plans, limitations)
+        return on_cluster(self.cluster, context, self.jobs, plans, limitations)
 
     def _summary(
         self,
-        lab: Lab,
+        context: RunContext,
         plans: Sequence[SuitePlan],
         records: Sequence[Record],
         source: Source,
@@ -135,7 +143,7 @@ class Recording:
         limitations: Sequence[str],
     ) -> Run:
         suites = tuple(plan.summary for plan in plans)
-        general = general_limitations(lab.site, suites, compared=self.command == "run")
+        general = general_limitations(context.isolator, suites, compared=self.command == "run")
         return Run(
             evidence_version=__version__,
             command=self.command,
@@ -145,10 +153,10 @@ class Recording:
             results_digest=results_digest(records),
             source=source,
             contract=self.contract.path,
-            tools=tuple(lab.tools[path] for path in sorted(lab.tools)),
-            isolation="copy" if lab.site.mode == "copy" else "sandbox",
-            workspace=lab.site.mode,
-            isolation_reason=lab.site.reason,
+            tools=tuple(context.tools[path] for path in sorted(context.tools)),
+            isolation="copy" if context.isolator.mode == "copy" else "sandbox",
+            workspace=context.isolator.mode,
+            isolation_reason=context.isolator.reason,
             suites=suites,
             counters=counters_of(records),
             authority=NO_AUTHORITY,

@@ -2,9 +2,9 @@
 
 import os
 
-from evidence.api.arguments import StrPath
+from evidence.api.project import StrPath
+from evidence.kinds.replay.fixture import Replay
 from evidence.kinds.replay.reading import read, replay_bytes
-from evidence.kinds.replay.result import Replay
 from evidence.model.errors import Refused
 
 

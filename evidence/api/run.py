@@ -1,18 +1,22 @@
-"""`evidence run`: suites to a packet."""
+"""`evidence run` and `evidence pin`."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 
-from evidence.api.arguments import StrPath, at_least, many
-from evidence.api.project import Project
+from evidence.api.project import Project, StrPath, at_least, many
 from evidence.api.recording import Recording
-from evidence.authority.baselines import current_baselines
+from evidence.history.baselines import current_baselines
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
-from evidence.model.progress import Progress
-from evidence.model.results import PacketView
+from evidence.model.results import PacketView, PinUpdate, Progress
 from evidence.model.run import RunOptions
+from evidence.packet.atomic import replacing
+from evidence.runner.measuring import refreshed
 from evidence.runner.plan import choose_suites, plan_suite, require_room
 from evidence.runner.suites import Suite, load_suite
+from evidence.tree.listing import Exclusions
+from evidence.tree.snapshot import Snapshot
 
 
 def run(
@@ -76,3 +80,31 @@ def run(
         cluster=cluster,
         options=RunOptions(repeat=repeat, skip_setup=skip_setup),
     ).make(plans)
+
+
+def pin(
+    paths: Iterable[StrPath] = (), *, suites: Iterable[str] = (), project: StrPath | None = None
+) -> tuple[PinUpdate, ...]:
+    """Set every pin to what its input is now, and add pins for these paths."""
+    found = Project.find(project)
+    known, exclusions = found.suite_files(), Exclusions.of(found.root)
+    files = [known[name] for name in choose_suites(known, many(suites))]
+    if not files:
+        raise InvalidInput(f"There is no suite in {found.root}.", "Run this inside a project.")
+    added: dict[Path, list[str]] = {file: [] for file in files}
+    for path in (Path(path).resolve() for path in many(paths)):
+        owners = files if len(files) == 1 else [f for f in files if f.parent in path.parents]
+        if not owners:
+            raise InvalidInput(f"{path} is in no suite's folder.", "Name its suite with --suite.")
+        added[owners[0]].append(os.path.relpath(path, owners[0].parent))
+    for file in files:
+        load_suite(file, found.root)
+    results = {
+        file: refreshed(file, names, lambda folder: Snapshot(folder, exclusions))
+        for file, names in added.items()
+    }
+    for file, (data, updates) in results.items():
+        if updates:
+            with replacing(file.resolve()) as stream:
+                stream.write(data)
+    return tuple(update for _, updates in results.values() for update in updates)

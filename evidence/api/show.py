@@ -1,8 +1,15 @@
-from evidence.api.arguments import StrPath
-from evidence.api.packets import Opened
-from evidence.api.project import Project
-from evidence.authority.carried import count_carried
+"""`evidence show` and `evidence compare`."""
+
+from evidence.api.answers import text_of
+from evidence.api.packets import OpenPacket, open_packet
+from evidence.api.project import Project, StrPath
+from evidence.history.ledger import count_carried
+from evidence.model.answers import Answers
+from evidence.model.comparison import Comparison
+from evidence.model.records import Record
 from evidence.model.results import PacketView
+from evidence.packet.reading import Packet
+from evidence.rules.comparison import compare_runs
 
 
 def show(
@@ -12,7 +19,7 @@ def show(
 
     A packet that is not intact is refused.
     """
-    opened = Opened.find(packet, Project.find(project))
+    opened = OpenPacket.find(packet, Project.find(project))
     ledger = opened.ledger()
     count_carried(ledger, opened.packet)
     view = opened.view(ledger)
@@ -21,3 +28,24 @@ def show(
 
         pages.write(html, pages.verified_page(opened, ledger, view), opened.project)
     return view
+
+
+def compare(before: StrPath, after: StrPath, *, project: StrPath | None = None) -> Comparison:
+    """What changed from one packet to another. One that is not intact is refused."""
+    found = Project.find(project)
+    (old, old_view), (new, new_view) = open_packet(before, found), open_packet(after, found)
+
+    def diff(then: Record, now: Record) -> str | None:
+        return Answers(text_of(old, then.answer_file), text_of(new, now.answer_file)).diff()
+
+    return compare_runs(old_view, new_view, _deleted(old, new), diff)
+
+
+def _deleted(old: Packet, new: Packet) -> set[str]:
+    """Only the inventories tell a suite that was deleted from one that `--suite` left out."""
+    absent = {suite.name for suite in old.run.suites} - {suite.name for suite in new.run.suites}
+    if not absent:
+        return absent
+    then, now = (packet.inventory(packet.run.source.inventory).entries for packet in (old, new))
+    files = {name: f"scenarios/{name}/suite.toml" for name in absent}
+    return {name for name, file in files.items() if file in then and file not in now}

@@ -7,19 +7,17 @@ from pathlib import Path
 
 from attrs import evolve
 
-from evidence.api.arguments import StrPath, one_of
-from evidence.api.project import Project
-from evidence.authority.baselines import believed
-from evidence.authority.defaults import reviewer_of
-from evidence.authority.entries import now, sign_entry
-from evidence.authority.keys import PublicKey, Role, public_half, signing_key
-from evidence.authority.ledger import Ledger
-from evidence.authority.signers import Grant, Signers, ending, has_second_key, line_for
-from evidence.authority.store import Store
+from evidence.api.project import Project, StrPath, one_of
+from evidence.history.baselines import believed
+from evidence.history.entries import now, sign_entry
+from evidence.history.keys import PublicKey, Role, public_half, signing_key
+from evidence.history.ledger import Ledger, reviewer_of
+from evidence.history.signers import Grant, Signers, ending, has_second_key, line_for
+from evidence.history.store import Store
 from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Retirement
-from evidence.model.signers import SignerList, SignerView
+from evidence.model.results import SignerList, SignerView
 from evidence.model.text import counted, shown, storable
 
 _ROLES = {role.word: role for role in Role}

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from evidence.api.arguments import StrPath
-from evidence.api.project import ContractFile, Project
+from evidence.api.project import ContractFile, Project, StrPath
 from evidence.api.trees import after_states
-from evidence.authority.signers import Signers
+from evidence.history.signers import Signers
 from evidence.model.contract import Contract
 from evidence.model.text import some
 from evidence.packet.reading import Packet

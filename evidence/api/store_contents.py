@@ -9,14 +9,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evidence.api.base import Tracked, committed, staged
-from evidence.api.packets import Opened
-from evidence.authority.ledger import Ledger
+from evidence.api.packets import OpenPacket
+from evidence.history.ledger import Ledger
 from evidence.model.errors import Refused
 from evidence.model.ledger import Decision
 from evidence.model.text import shown
-from evidence.packet.git import git_root, git_value
-from evidence.packet.listing import Exclusions, list_source
-from evidence.packet.zipping import is_as_written
+from evidence.packet.writing import is_as_written
+from evidence.tree.git import git_root, git_value
+from evidence.tree.listing import Exclusions, list_source
 
 _FOREIGN = "not written by evidence"
 # The fixed parts of a zip: a file's two headers, and the record at the end.
@@ -24,7 +24,7 @@ _LOCAL_HEADER, _CENTRAL_HEADER, _END, _ZIP64_END = 30, 46, 22, 76
 
 
 def require_only_records(
-    ledger: Ledger, base: str | None, archived: Callable[[str], Opened]
+    ledger: Ledger, base: str | None, archived: Callable[[str], OpenPacket]
 ) -> None:
     """Each file is as the base has it, or is one that evidence writes and checks."""
     store = ledger.store.root

@@ -7,15 +7,14 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
 
-from evidence.api.arguments import StrPath, at_least, many
-from evidence.kinds.transcripts.judging import Thresholds, judge, rates, share
-from evidence.kinds.transcripts.scanning import Rules, scan_folder, warnings
-from evidence.kinds.transcripts.stored import as_lines, read_lines
+from evidence.api.project import StrPath, at_least, many
+from evidence.kinds.transcripts.rates import Thresholds, judge, rates, share
+from evidence.kinds.transcripts.scanning import Rules, as_lines, read_lines, scan_folder, warnings
 from evidence.model import transcripts as defaults
 from evidence.model.errors import CouldNotMeasure, InvalidInput
-from evidence.model.progress import Progress
-from evidence.model.transcripts import Scan, Verdict
-from evidence.packet.durable import replacing
+from evidence.model.results import Progress
+from evidence.model.transcripts import RateVerdict, Scan
+from evidence.packet.atomic import replacing
 
 _SEED = 42
 
@@ -71,7 +70,7 @@ class transcripts:
         max_rate: str | float | Fraction = defaults.MAX_RATE,
         min_drop: str | float | Fraction = defaults.MIN_DROP,
         min_transcripts: int = defaults.MIN_TRANSCRIPTS,
-    ) -> Verdict:
+    ) -> RateVerdict:
         """Judge a scan, or its file, against an earlier one or a rate. A FAIL raises nothing."""
         if (baseline is None) == (baseline_rate is None):
             raise InvalidInput("It needs --baseline or --baseline-rate.", "Give exactly one.")

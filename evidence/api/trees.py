@@ -10,15 +10,14 @@ from attrs import frozen
 from evidence.model.changes import ancestors
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput, Refused
-from evidence.model.outcomes import Outcome
+from evidence.model.findings import Outcome
 from evidence.model.text import counted, shown, some
-from evidence.packet.filters import LFS, pointed_at
-from evidence.packet.git import git_root, git_value
-from evidence.packet.inventory import DIRTY, Entry, Inventory
-from evidence.packet.listing import OUTPUT_MARK, Exclusions
 from evidence.packet.reading import Packet
-from evidence.packet.sighting import Sighting
-from evidence.packet.snapshot import Snapshot, describe, maybe_lstat
+from evidence.tree.filters import LFS, pointed_at
+from evidence.tree.git import git_root, git_value
+from evidence.tree.inventory import DIRTY, FileEntry, Inventory
+from evidence.tree.listing import OUTPUT_MARK, Exclusions
+from evidence.tree.snapshot import FolderScan, Snapshot, describe, maybe_lstat
 
 
 @frozen
@@ -65,7 +64,7 @@ def read_tree(tree: os.PathLike[str] | str, packet: Path | None = None) -> Snaps
     if packet and (ignore := packet.parent / ".gitignore").is_file():
         outputs = [packet.parent] if ignore.read_bytes().startswith(OUTPUT_MARK.encode()) else []
     inside = [output for output in outputs if folder in output.resolve().parents]
-    begun = tree if isinstance(tree, Sighting) else None
+    begun = tree if isinstance(tree, FolderScan) else None
     return Snapshot(folder, Exclusions.of(folder, *inside), begun=begun)
 
 
@@ -119,7 +118,7 @@ def _was_at_commit(packet: Packet, tree: Snapshot, path: str) -> bool:
     if not source.base and any(path in (write, *ancestors(write)) for write in wrote):
         return False
     then = git_value(tree.root, "rev-parse", "--verify", "-q", f"{source.commit}:./{path}")
-    return then is not None and tree.stored.forms[path].entry == Entry.of_submodule(then)
+    return then is not None and tree.stored.forms[path].entry == FileEntry.of_submodule(then)
 
 
 def _nearest(packet: Packet, tree: Snapshot) -> tuple[Mapping[str, str], AfterState] | None:
@@ -193,16 +192,16 @@ def _mend(packet: Packet, state: AfterState, tree: Snapshot, paths: Mapping[str,
     return "Undo these differences, or make a packet for the tree as it is."
 
 
-def _unlisted(root: Path, path: str) -> Entry | None:
+def _unlisted(root: Path, path: str) -> FileEntry | None:
     """A change may write a file that git ignores, which no listing then shows."""
     full = root / path
     if not full.is_relative_to(root) or Path(os.path.realpath(full.parent)) != full.parent:
         return None
     status = maybe_lstat(str(full))
-    return Entry.of(describe(str(full), status)) if status else None
+    return FileEntry.of(describe(str(full), status)) if status else None
 
 
-def _is_loose_patch(tree: Snapshot, path: str, patch: Mapping[str, Entry]) -> bool:
+def _is_loose_patch(tree: Snapshot, path: str, patch: Mapping[str, FileEntry]) -> bool:
     """The very file that was judged, still lying there. Once git tracks it, it counts."""
     judged = patch.get(os.path.basename(path))
     entry = tree.inventory.entries.get(path)

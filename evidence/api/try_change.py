@@ -5,29 +5,46 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 import attrs
 
-from evidence.api import patches
-from evidence.api.arguments import StrPath, many
-from evidence.api.project import Project
+from evidence.api.project import Project, StrPath, many
 from evidence.api.recording import Recording
 from evidence.api.standards import signers_at
-from evidence.kinds.change.patch_paths import placement
-from evidence.kinds.change.patch_text import BadPatch, parse
-from evidence.kinds.change.spec import ChangeKeys, Spec
+from evidence.kinds.change.patches import BadPatch, parse, placement
+from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
 from evidence.kinds.commands import expanded
 from evidence.kinds.protocol import Place
+from evidence.model import limits
 from evidence.model.codec import Table, structure
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
-from evidence.model.progress import Progress
-from evidence.model.results import PacketView
+from evidence.model.results import PacketView, Progress
 from evidence.model.run import SuiteRun
-from evidence.packet.git import git_root
 from evidence.runner.plan import SuitePlan
 from evidence.runner.suites import Scenario, Suite, definition_of
+from evidence.tree.git import git_root
+
+
+def read(name: str) -> bytes:
+    try:
+        with open(name, "rb") as stream:
+            limits.PATCH.check(os.fstat(stream.fileno()).st_size, f"The patch {name}")
+            return read_from(stream)
+    except OSError as error:
+        raise InvalidInput(
+            f"The patch {name} can't be read: {error.strerror}.", "Check the path."
+        ) from None
+
+
+def read_from(stream: BinaryIO) -> bytes:
+    data = bytearray()
+    while chunk := stream.read(1 << 20):
+        data += chunk
+        limits.PATCH.check(len(data), "The patch")
+    return bytes(data)
+
 
 NAME = "try"
 Command = str | Sequence[str]
@@ -80,7 +97,7 @@ def try_change(
     keys = _keys(written, found.root)
     commit = None if base is None else found.commit(base)
     applied = found.contract_at(commit) if commit and not contract else found.contract(contract)
-    spec = Spec(
+    spec = ChangeSpec(
         keys=keys,
         source=str(found.root),
         access=keys.access(Place(here, NAME, written)),
@@ -139,12 +156,12 @@ def _keys(written: Table, root: Path) -> ChangeKeys:
 
 
 @contextlib.contextmanager
-def _with_patch(spec: Spec, patch: StrPath | bytes | None) -> Iterator[Spec]:
+def _with_patch(spec: ChangeSpec, patch: StrPath | bytes | None) -> Iterator[ChangeSpec]:
     if patch is None:
         yield spec
         return
     name = "stdin" if isinstance(patch, bytes) else os.fspath(patch)
-    data = patch if isinstance(patch, bytes) else patches.read(name)
+    data = patch if isinstance(patch, bytes) else read(name)
     root = Path(spec.source)
     try:
         options = placement(parse(data), root, spec.cwd, top=git_root(root))
@@ -162,7 +179,7 @@ def _with_patch(spec: Spec, patch: StrPath | bytes | None) -> Iterator[Spec]:
         yield attrs.evolve(spec, keys=keys, patch=str(file), patch_options=options)
 
 
-def _plan(spec: Spec, written: Table) -> SuitePlan:
+def _plan(spec: ChangeSpec, written: Table) -> SuitePlan:
     scenario = Scenario(
         id=NAME,
         kind="change",
@@ -179,7 +196,7 @@ def _plan(spec: Spec, written: Table) -> SuitePlan:
     )
 
 
-def _limitations(spec: Spec) -> Iterator[str]:
+def _limitations(spec: ChangeSpec) -> Iterator[str]:
     root = Path(spec.source)
     if spec.base and (top := git_root(root)) and top != root:
         yield f"Only {root.relative_to(top)}/ was judged, not the rest of its repository."

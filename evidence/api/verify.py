@@ -2,15 +2,14 @@ from pathlib import Path
 from typing import Literal
 
 from evidence.api import trees
-from evidence.api.arguments import StrPath, one_of
 from evidence.api.gate import Gate
-from evidence.api.packets import Opened
-from evidence.api.project import Project, built_in
+from evidence.api.packets import OpenPacket
+from evidence.api.project import Project, StrPath, built_in, one_of
 from evidence.api.proposals import Proposals
 from evidence.api.standards import Governed, signers_at
-from evidence.authority.carried import count_carried
-from evidence.authority.keys import Role
-from evidence.authority.signers import Signers
+from evidence.history.keys import Role
+from evidence.history.ledger import count_carried
+from evidence.history.signers import Signers
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Verified
 
@@ -58,7 +57,7 @@ def verify(
         snapshot = trees.read_tree(tree)
         opened, ledger = gate.accepted_packet(snapshot), gate.ledger
     else:
-        opened = Opened.find(packet, found, allowed)
+        opened = OpenPacket.find(packet, found, allowed)
         ledger = gate.ledger if gate else opened.ledger()
         count_carried(ledger, opened.packet)
         # Where acceptance is required, the contract says whether an unlisted run can have it.

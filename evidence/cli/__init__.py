@@ -5,9 +5,8 @@ import gc
 import signal
 import sys
 
-from evidence.cli.encoding import restart_in_utf8
 from evidence.cli.output import print_version
-from evidence.cli.streams import guarded_streams
+from evidence.cli.streams import guarded_streams, restart_in_utf8
 
 
 def _interrupt(*_: object) -> None:
@@ -48,7 +47,7 @@ def _dispatch() -> None:
     gc.set_threshold(400_000)
     try:
         with _head_start(sys.argv[1:]) as begun:
-            from evidence.cli.commands import app
+            from evidence.cli.app import app
 
             app(prog_name="evidence", obj=begun)
     except KeyboardInterrupt:

@@ -1,10 +1,63 @@
-from typing import Annotated
+"""The commands `init`, `run` and `pin`, and how a run ends."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 import evidence
 from evidence.cli import options
-from evidence.cli.concluding import conclude
+from evidence.cli.output import print_json, print_packet, warn
+
+if TYPE_CHECKING:
+    from evidence.model.results import PacketView
+
+_CODES = {"passed": 0, "failed": 1, "error": 3}
+_SUMMARY_LIMIT = 1 << 20
+
+
+def finish_run(view: "PacketView", as_json: bool) -> NoReturn:
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _announce(view, as_json)
+    if as_json:
+        from evidence.report import documents
+
+        print_json(documents.packet(view))
+    else:
+        from evidence.api.answers import fresh_diffs
+
+        print_packet(view, fresh_diffs(view))
+    raise typer.Exit(_CODES[view.run.status])
+
+
+def _announce(view: "PacketView", as_json: bool) -> None:
+    from evidence.api.project import Project
+    from evidence.report import annotations
+    from evidence.report.screen import Screen
+
+    project = Project.find().root
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or project).resolve()
+    # The runner reads commands from both streams.
+    screen = Screen(stderr=as_json)
+    for command in annotations.commands(view.run, view.records, project, workspace):
+        screen.out(command)
+    if (file := os.environ.get("GITHUB_STEP_SUMMARY")) and (problem := _summarize(view, file)):
+        warn(f"no step summary was added: {problem}.")
+
+
+def _summarize(view: "PacketView", file: str) -> str | None:
+    """Returns what stood in the way, which must not change the run's exit code."""
+    try:
+        report = (view.packet / "report.md").read_bytes()
+        text = b"\n%s\nPacket `%s`\n" % (report, view.id.encode())
+        with open(file, "ab") as summary:
+            if os.path.getsize(file) + len(text) > _SUMMARY_LIMIT:
+                return "past 1 MiB, GitHub would drop all of this step's summary"
+            summary.write(text)
+    except OSError as error:
+        return f"{error.strerror}: {error.filename or file}"
+    return None
 
 
 def run(
@@ -70,4 +123,65 @@ def run(
             pr_number=pr_number,
             progress=progress,
         )
-    conclude(view, as_json)
+    finish_run(view, as_json)
+
+
+def pin(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH", help="Files or folders to add pins for."),
+    ] = None,
+    suites: options.Suites = None,
+    as_json: options.Json = False,
+) -> None:
+    """Set the suites' pinned digests to what is on disk.
+
+    \b
+    Examples:
+      evidence pin
+      evidence pin --suite formatter scenarios/formatter/oracle
+    """
+    updates = evidence.pin(paths or (), suites=suites or ())
+    from evidence.report import actions, documents
+    from evidence.report.screen import Screen
+
+    if as_json:
+        print_json(documents.pins(updates))
+    else:
+        actions.pins(Screen(), updates)
+
+
+def init(
+    example: Annotated[
+        bool, typer.Option("--example", help="Write the five shipped suites into this folder.")
+    ] = False,
+    github: Annotated[
+        bool, typer.Option("--github", help="Also write a GitHub Actions workflow.")
+    ] = False,
+    install_from: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="Where the workflow gets evidence. By default, where you did."
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a contract and a suite that fit this project.
+
+    Finds the sources, the test command and the formatter of a Python, Node, Go
+    or Rust project. Runs none of them, and never overwrites a file.
+
+    \b
+    Examples:
+      evidence init
+      evidence init --example
+      evidence init --github --install-from git+https://HOST/PATH@COMMIT
+    """
+    result = evidence.init(example=example, github=github, install_from=install_from)
+    if as_json:
+        print_json(result)
+    else:
+        from evidence.report.scaffolds import initialized
+        from evidence.report.screen import Screen
+
+        initialized(Screen(), result)

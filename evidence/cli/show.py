@@ -1,3 +1,5 @@
+"""The commands that read packets: `show`, `compare` and `log`."""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,7 +41,7 @@ def show(
       evidence show --html build/review.html
       evidence show 3f9c2a --json
     """
-    from evidence.api.arguments import alone
+    from evidence.api.project import alone
     from evidence.report import documents
 
     if html:
@@ -109,3 +111,80 @@ def _print_diff(name: str | None, scenario: str | None) -> None:
     else:
         print_bytes(data)
     diff.caveats(Screen(stderr=True), view)
+
+
+_CODES = {"no-regressions": 0, "regressed": 1, "not-comparable": 3}
+
+
+def compare(
+    before: Annotated[str, typer.Argument(metavar="BEFORE", help="A path or the start of an id.")],
+    after: Annotated[str, typer.Argument(metavar="AFTER", help="The packet to judge against it.")],
+    as_json: options.Json = False,
+) -> None:
+    """Check two packets, and compare them scenario by scenario.
+
+    Exits 1 on a regression, 3 if none was found but the packets aren't
+    comparable, and 0 otherwise.
+
+    \b
+    Examples:
+      evidence compare main.zip build/latest
+      evidence compare 3f9c2a 81d0be --json | jq .regressions
+    """
+    from evidence.report import comparison, documents
+    from evidence.report.screen import Screen
+
+    result = evidence.compare(before, after)
+    if as_json:
+        print_json(documents.comparison(result))
+    else:
+        comparison.render(Screen(), result)
+    raise typer.Exit(_CODES[result.verdict])
+
+
+def log(
+    suites: options.Suites = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="Only the newest N packets.")
+    ] = None,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Counts, recurring findings and drift. Advisory.")
+    ] = False,
+    as_json: options.Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print one row an event.")] = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a page that plots each suite across promotions."),
+    ] = None,
+) -> None:
+    """List reviewed packets, each from its run to its promotion.
+
+    Exits 1 if an archive or a ledger entry fails to verify, and names it.
+
+    \b
+    Examples:
+      evidence log --limit 5
+      evidence log --suite formatter --csv > history.csv
+      evidence log --summary
+      evidence log --html build/history.html
+    """
+    from evidence.api.project import alone
+    from evidence.report import history, history_csv
+    from evidence.report.screen import Screen
+
+    if as_csv:
+        alone("csv", json=as_json, summary=summary, html=html)
+    result = evidence.log(suites=suites or (), limit=limit, summary=summary, html=html)
+    if as_json:
+        print_json(result)
+    elif as_csv:
+        print_bytes(history_csv.render(result))
+    elif html and not summary:
+        Screen().whole(f"Wrote {html}")
+    elif result.summary:
+        history.summary(Screen(), result, result.summary)
+    else:
+        history.log(Screen(), result)
+    history.unverified(Screen(stderr=True), result)
+    if result.unverified:
+        raise typer.Exit(1)

@@ -5,11 +5,11 @@ import typer
 
 import evidence
 from evidence.cli import options
-from evidence.cli.encoding import typed
 from evidence.cli.output import print_json
+from evidence.cli.streams import typed
 
 if TYPE_CHECKING:
-    from evidence.model.signers import SignerList
+    from evidence.model.results import SignerList
 
 app = typer.Typer(rich_markup_mode=None)
 Role = Literal["run", "review"]

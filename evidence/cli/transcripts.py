@@ -70,7 +70,7 @@ def scan(
       evidence transcripts scan sessions/ --output post.jsonl --stats
       evidence transcripts scan sessions/ --days 0 --tool 'mcp__search__*'
     """
-    from evidence.kinds.transcripts.stored import as_lines
+    from evidence.kinds.transcripts.scanning import as_lines
     from evidence.model import transcripts as defaults
     from evidence.model.codec import converter
     from evidence.report import transcripts as report

@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 import evidence
 from evidence.cli import options
-from evidence.cli.concluding import conclude
+from evidence.cli.run import finish_run
 from evidence.model.errors import InvalidInput
 from evidence.model.text import some
 
@@ -94,7 +94,7 @@ def try_change(
       evidence try --scope 'src/**' --proof 'npm test' --base origin/main
       evidence try --scope '**/*.py' --proof pytest -- ruff format
     """
-    from evidence.api.patches import read_from
+    from evidence.api.try_change import read_from
     from evidence.report.screen import progress_bar
 
     given = read_from(sys.stdin.buffer) if patch == "-" else patch
@@ -119,7 +119,7 @@ def try_change(
             pr_number=pr_number,
             progress=progress,
         )
-    conclude(view, as_json)
+    finish_run(view, as_json)
 
 
 def _variable(setting: str) -> tuple[str, str]:

@@ -1,3 +1,5 @@
+"""The commands `verify`, `archive` and `audit`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -54,3 +56,67 @@ def verify(
         print_json(documents.verification(result))
     else:
         actions.verification(Screen(), result)
+
+
+def archive(
+    to: Annotated[Path, typer.Option(metavar="FILE.zip", help="The zip to write.")],
+    packet: options.Packet = None,
+    as_json: options.Json = False,
+) -> None:
+    """Zip a packet with its decisions, for an auditor.
+
+    The zip also holds the earlier ledger entries that order those decisions,
+    with their notes. A file that exists is never replaced.
+
+    \b
+    Examples:
+      evidence archive --to release.zip
+      evidence archive 3f9c2a --to release.zip
+    """
+    from evidence.report import audit
+    from evidence.report.screen import Screen
+
+    result = evidence.archive(packet, to=to)
+    if as_json:
+        print_json(result)
+    else:
+        audit.archived(Screen(), result)
+
+
+def audit(
+    path: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="DIR", help="A project, a copy of .evidence, or a zip from `archive`."
+        ),
+    ] = None,
+    signers: options.Signers = None,
+    expect_head: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIGEST", help="An earlier head, which must be there. Repeatable."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check the whole ledger, archive and baselines.
+
+    Replays every promotion, and names every file that is wrong. Changes
+    nothing. A deleted last entry shows only against --expect-head.
+
+    \b
+    Examples:
+      evidence audit
+      evidence audit copy-of-evidence/ --signers allowed_signers
+      evidence audit --expect-head "$(cat last-head)"
+    """
+    from evidence.report import audit
+    from evidence.report.screen import Screen, progress_bar
+
+    with progress_bar() as progress:
+        result = evidence.audit(
+            path, signers=signers, expect_heads=expect_head or (), progress=progress
+        )
+    if as_json:
+        print_json(result)
+    else:
+        audit.audited(Screen(), result)
+    raise typer.Exit(0 if result.passed else 1)

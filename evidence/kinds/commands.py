@@ -9,15 +9,15 @@ from typing import Any, NewType
 
 from attrs import field, frozen
 
-from evidence.kinds.protocol import Keys, Place, Stays
+from evidence.kinds.protocol import Keys, LocalOnly, Place
 from evidence.model.codec import converter
 from evidence.model.errors import InvalidInput
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
 from evidence.model.patterns import valid_patterns
+from evidence.model.results import KEY_VARIABLES
 from evidence.model.run import Tool
-from evidence.model.signers import KEY_VARIABLES
+from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
-from evidence.workspace.lab import Lab
 from evidence.workspace.visibility import never_shown
 
 Argv = NewType("Argv", tuple[str, ...])
@@ -89,21 +89,23 @@ class CommandKeys(Keys):
         return Access(env=self.env, pass_env=self.pass_env, network=self.network, read=read)
 
 
-def needed(access: Access, words: Iterable[str], inputs: Sequence[str], lab: Lab) -> list[str]:
+def needed(
+    access: Access, words: Iterable[str], inputs: Sequence[str], context: RunContext
+) -> list[str]:
     """The inputs of commands with these words, unless they are tied to this machine."""
     if access.pass_env:
-        raise Stays("the values of `pass_env` never travel")
+        raise LocalOnly("the values of `pass_env` never travel")
     if access.read:
-        raise Stays("`read` names files of this machine")
+        raise LocalOnly("`read` names files of this machine")
     said = " ".join((*words, *access.env.values(), ""))
     if re.search(r"(?<!\.)\.\./", said):
-        raise Stays("a command names a path with `../`")
-    for path in (str(lab.project), *inputs):
+        raise LocalOnly("a command names a path with `../`")
+    for path in (str(context.project), *inputs):
         if re.search(rf"(?<![\w.}}/-]){re.escape(path)}(?![\w.-])", said):
-            raise Stays("a command names the project or an input by its absolute path")
+            raise LocalOnly("a command names the project or an input by its absolute path")
         for name in re.findall(r"(?<![\w.-])([\w.-]+)/bin\b", said):
             if os.path.isfile(f"{path}/{name}/pyvenv.cfg"):
-                raise Stays(f"a command names {name}, and a virtual environment can't be moved")
+                raise LocalOnly(f"a command names {name}, and a virtual environment can't be moved")
     return list(inputs)
 
 

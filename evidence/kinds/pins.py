@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from evidence.model.outcomes import Finding, Rule
-from evidence.model.pins import COMMIT
-from evidence.packet.git import git, git_value
-from evidence.packet.hashing import hash_file
-from evidence.packet.snapshot import Snapshot
+from evidence.model.findings import Finding, Rule
+from evidence.model.results import COMMIT
+from evidence.tree.git import git, git_value
+from evidence.tree.hashing import hash_file
+from evidence.tree.snapshot import Snapshot
 
 
 def content_digest(path: Path, snapshot: Callable[[Path], Snapshot]) -> str | None:

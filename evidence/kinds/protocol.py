@@ -10,11 +10,11 @@ from attrs import field, frozen
 from evidence.model.codec import Metric, Table
 from evidence.model.details import Details
 from evidence.model.errors import InvalidInput
-from evidence.model.outcomes import Finding
+from evidence.model.findings import Finding
 from evidence.model.patterns import valid_patterns
-from evidence.model.records import Gate
-from evidence.packet.inventory import Inventory
-from evidence.workspace.lab import Lab
+from evidence.model.records import MetricGate
+from evidence.tree.inventory import Inventory
+from evidence.workspace.context import RunContext
 
 KeysT = TypeVar("KeysT", bound="Keys")
 SpecT = TypeVar("SpecT")
@@ -66,7 +66,7 @@ class Case(Generic[SpecT]):
 class Measurement:
     executed: bool = True
     metrics: dict[str, Metric] = field(factory=dict)
-    gates: dict[str, Gate] = field(factory=dict)
+    gates: dict[str, MetricGate] = field(factory=dict)
     findings: tuple[Finding, ...] = ()
     skip_reason: str | None = None
     writes: tuple[str, ...] = ()
@@ -87,14 +87,14 @@ class Fault(Enum):
 
     NOTHING = "control-clean"
     BREAK = "control-regression"
-    STRAY_WRITE = "control-out-of-scope"
+    OUT_OF_SCOPE_WRITE = "control-out-of-scope"
 
 
 class NothingToPlant(Exception):
     """This scenario can't carry the fault. The argument says why."""
 
 
-class Stays(Exception):
+class LocalOnly(Exception):
     """This scenario can't be measured on another machine. The argument says why."""
 
 
@@ -107,13 +107,15 @@ class Kind(Protocol[KeysT, SpecT]):
     def inputs(self, spec: SpecT) -> Sequence[str]:
         """The files and folders that measuring reads."""
 
-    def needs(self, spec: SpecT, lab: Lab) -> Sequence[str]:
-        """What another machine must be sent to measure it. Raises `Stays` if none can."""
+    def needs(self, spec: SpecT, context: RunContext) -> Sequence[str]:
+        """What another machine must be sent to measure it. Raises `LocalOnly` if none can."""
 
     def moved(self, spec: SpecT, mirror: str) -> SpecT:
         """The spec for a machine that has each path of this one below the folder `mirror`."""
 
-    def measure(self, spec: SpecT, lab: Lab) -> Measurement: ...
+    def measure(self, spec: SpecT, context: RunContext) -> Measurement: ...
 
-    def plant(self, fault: Fault, spec: SpecT, first: Measurement, lab: Lab) -> Measurement:
+    def plant(
+        self, fault: Fault, spec: SpecT, first: Measurement, context: RunContext
+    ) -> Measurement:
         """Measure again with a fault in the inputs or the raw answer, through the same code."""

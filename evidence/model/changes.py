@@ -1,19 +1,22 @@
 """Observed writes (`changes.json`) and the proof that they were undone (`rollback.json`)."""
 
 import base64
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal
 
 from attrs import frozen
 
 from evidence.model.codec import Table, converter
-from evidence.model.encoding import decode_name, encode_name
 from evidence.model.patterns import in_git_folder
-from evidence.model.text import storable
+from evidence.model.text import decode_name, encode_name, storable
 
 NodeType = Literal["file", "symlink", "directory", "fifo", "socket", "device", "submodule"]
 _MODES = {"symlink": "120000", "submodule": "160000"}
 _HOLDERS = (["directory"], ["submodule"], ["submodule", "submodule"])
+Blob = tuple[str, str | None]
+"""A file's mode in git, and its SHA-256."""
+Edits = Mapping[str, tuple[Blob | None, Blob | None]]
+"""By path, what a file was and what it became. None where there is no file."""
 
 
 @frozen

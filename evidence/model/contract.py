@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from evidence.model import limits
 from evidence.model.codec import parse_toml, structure
-from evidence.model.outcomes import Outcome
+from evidence.model.findings import Outcome
 from evidence.model.patterns import valid_patterns
 from evidence.model.records import CONTROLS, NAME
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 from attrs import frozen
 
-from evidence.model.outcomes import Finding
+from evidence.model.findings import Finding
 from evidence.model.suggestions import Confidence, SelectorStatus
-from evidence.model.transcripts import ScanCounts, Verdict
+from evidence.model.transcripts import RateVerdict, ScanCounts
 
 
 @frozen(kw_only=True)
@@ -80,7 +80,7 @@ class ReplayDetails(AnswerDetails):
 
 @frozen(kw_only=True)
 class TranscriptDetails(Details):
-    comparison: Verdict
+    comparison: RateVerdict
     scans: dict[str, ScanCounts]
     """For `post`, and for `baseline` if it is a folder."""
 

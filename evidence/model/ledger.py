@@ -16,7 +16,7 @@ class Choice(StrEnum):
 
 
 @frozen(kw_only=True)
-class Entry:
+class LedgerEntry:
     version: Literal[1] = 1
     parents: tuple[str, ...]
     """The ledger's heads when it was signed. These order the entries; times don't."""
@@ -27,7 +27,7 @@ class Entry:
 
 
 @frozen(kw_only=True)
-class Decision(Entry):
+class Decision(LedgerEntry):
     packet: str
     decision: Choice
     notes: str
@@ -54,7 +54,7 @@ class Move:
 
 
 @frozen(kw_only=True)
-class Promotion(Entry):
+class Promotion(LedgerEntry):
     packet: str
     baselines: dict[str, Move]
     approvals: tuple[str, ...]
@@ -75,7 +75,7 @@ class Promotion(Entry):
 
 
 @frozen(kw_only=True)
-class Retirement(Entry):
+class Retirement(LedgerEntry):
     """Of what a key signed, only the entries that this one descends from still count."""
 
     key: str

@@ -9,8 +9,8 @@ from cattrs.gen import make_dict_unstructure_fn
 
 from evidence.model.codec import Metric, Table, converter
 from evidence.model.details import DETAILS, AnswerDetails, CommandDetails, Details, Grade
+from evidence.model.findings import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
 from evidence.model.formats import FORMAT, Format
-from evidence.model.outcomes import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
 
 NOT_FOR_FIXTURE = "not for this fixture"
 NAME = re.compile(r"(?!\.)[A-Za-z0-9_.-]{1,128}")
@@ -25,7 +25,7 @@ CONTROLS = {
 
 
 @frozen
-class Gate:
+class MetricGate:
     """How a numeric metric is compared. One without a gate is only shown."""
 
     direction: Literal["higher", "lower"]
@@ -75,7 +75,7 @@ class Record:
     metrics: dict[str, Metric] = field(factory=dict)
     findings: tuple[Finding, ...] = ()
     skip_reason: str | None = None
-    gates: dict[str, Gate] = field(factory=dict)
+    gates: dict[str, MetricGate] = field(factory=dict)
     definition: dict[str, str] | None = None
     """A short digest of each key as written. None for a control, or a scenario that is gone."""
     inventories: dict[str, str] = field(factory=dict)

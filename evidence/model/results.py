@@ -1,5 +1,7 @@
 """What the commands return."""
 
+import re
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal
@@ -101,3 +103,123 @@ class Promoted:
     entry: str
     """The id of the promotion's ledger entry."""
     baselines: tuple[BaselineChange, ...]
+
+
+@frozen(kw_only=True)
+class Archived:
+    id: str
+    archive: Path
+    sha256: str
+    """Of the zip."""
+    decisions: int
+    """Those on this packet, superseded ones too."""
+    entries: int
+    """All ledger entries in the zip."""
+    heads: tuple[str, ...]
+
+
+@frozen(order=True)
+class Remark:
+    file: str
+    """From the audited store, such as `ledger/<id>.json`."""
+    message: str
+
+
+@frozen(kw_only=True)
+class Audited:
+    path: Path
+    passed: bool
+    signers_checked: bool
+    entries: int
+    packets: int
+    promotions: int
+    """Those that were replayed."""
+    baselines: int
+    heads: tuple[str, ...]
+    expected_heads: tuple[str, ...]
+    problems: tuple[Remark, ...]
+    notes: tuple[Remark, ...]
+    """Worth knowing, and no reason to fail."""
+
+
+KEY_VARIABLES = {"run": "EVIDENCE_RUN_KEY", "review": "EVIDENCE_REVIEW_KEY"}
+
+
+@frozen(kw_only=True)
+class SignerView:
+    """One line of `allowed_signers`."""
+
+    principals: tuple[str, ...]
+    roles: tuple[str, ...]
+    key: str
+    """Its fingerprint."""
+    key_type: str
+    state: Literal["active", "pending", "expired", "retired"]
+    """`expired`: its `valid-before` has passed, and the ledger holds no retirement."""
+    valid_after: str | None
+    valid_before: str | None
+    retirement: str | None
+    """The id of the ledger entry."""
+
+
+@frozen(kw_only=True)
+class SignerList:
+    file: Path | None
+    """None if there is no `allowed_signers`."""
+    signers: tuple[SignerView, ...]
+    changed: tuple[str, ...] = ()
+    """The fingerprints of the keys that were added or retired."""
+    notes: tuple[str, ...] = ()
+    """What follows from the change."""
+
+
+COMMIT = re.compile("[0-9a-f]{7,40}")
+_PIN = re.compile("|[0-9a-f]{7,40}|[0-9a-f]{64}")
+
+
+def check_pin_form(pin: str) -> None:
+    """An empty pin waits for `evidence pin`, and matches nothing."""
+    if not _PIN.fullmatch(pin.lower()):
+        raise ValueError(f"`{pin:.70}` is not a pin: a SHA-256, a git commit, or empty")
+
+
+@frozen(kw_only=True)
+class PinUpdate:
+    suite: str
+    path: str
+    old: str | None
+    new: str
+
+
+@frozen(kw_only=True)
+class Toolchain:
+    """How one language of a project is tested and formatted. Paths are from the project root."""
+
+    language: str
+    scope: tuple[str, ...]
+    """Patterns for its sources and tests."""
+    test: tuple[str, ...] | None
+    formatter: tuple[str, ...] | None = None
+    env: tuple[str, ...] = ()
+    """NAME=VALUE, for the commands."""
+    caches: tuple[str, ...] = ()
+    install: tuple[str, ...] = ()
+    """Shell lines that fetch its dependencies in a fresh clone."""
+    notes: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Initialized:
+    root: Path
+    found: tuple[Toolchain, ...]
+    written: tuple[str, ...]
+    kept: tuple[str, ...]
+    """Files that were there, and were left alone."""
+    todo: tuple[str, ...]
+    """What a person must still do."""
+    install_from: str | None
+    """Where a workflow that was written gets evidence, if that is known."""
+
+
+Progress = Callable[[int, int, str], None]
+"""Told how many steps are done, how many there will be, and what is running."""

@@ -1,7 +1,10 @@
-"""Other people's text, made safe to store and to show."""
+"""Other people's text and file names, made safe to store and to show in any locale."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+
+from evidence.model.errors import CouldNotMeasure
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,3 +39,26 @@ def counted(count: int, noun: str) -> str:
 def some(names: Sequence[str], limit: int = 5) -> str:
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def decode_name(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")
+
+
+def encode_name(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def require_utf8(names: Iterable[str]) -> None:
+    """Refuse file names or arguments that this Python would spell otherwise than a packet does.
+
+    The command always runs in UTF-8. A program that calls the API may not.
+    """
+    if (encoding := sys.getfilesystemencoding()) == "utf-8":
+        return
+    for name in names:
+        if not name.isascii():
+            raise CouldNotMeasure(
+                f"{name!a} is not ASCII, and this Python takes names to be {encoding}, not UTF-8.",
+                "Start Python with `-X utf8`, or in a UTF-8 locale.",
+            )

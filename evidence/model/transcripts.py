@@ -102,7 +102,7 @@ class Condition:
 
 
 @frozen(kw_only=True)
-class Verdict:
+class RateVerdict:
     verdict: Literal["PASS", "FAIL"]
     inconclusive: bool
     """It failed with too few transcripts to tell."""

@@ -12,20 +12,20 @@ from typing import Protocol, TypeVar
 
 from evidence.model.changes import Change, Changes, Rollback, written
 from evidence.model.details import ChangeDetails, Proof, ProofReport
-from evidence.model.outcomes import Outcome, Rule
+from evidence.model.findings import Outcome, Rule
 from evidence.model.patterns import in_git_folder
 from evidence.model.records import Record
 from evidence.model.text import some, storable
-from evidence.packet.diff_files import path_of, sections
-from evidence.packet.inventory import Entry, Inventory, inventory_file
+from evidence.packet.diffs import path_of, sections
+from evidence.tree.inventory import FileEntry, Inventory, inventory_file
 
 T = TypeVar("T")
 Rows = dict[bytes, bytes]
 _FEW = 64
-_ANY_ENTRY = Entry("file", False, 0, None)
+_ANY_ENTRY = FileEntry("file", False, 0, None)
 
 
-class Files(Protocol):
+class SignedFiles(Protocol):
     @property
     def digests(self) -> Mapping[str, str]: ...
 
@@ -44,7 +44,7 @@ def mismatch(what: str, stated: Iterable[str], derived: Iterable[str]) -> Iterat
 
 
 class ChangeChecks:
-    def __init__(self, files: Files, version: int) -> None:
+    def __init__(self, files: SignedFiles, version: int) -> None:
         self._files = files
         # Format 1 spelled file names in the encoding of the run's locale, and didn't record which.
         self._encodings = ["utf-8", *(["latin-1", locale.getencoding()] if version == 1 else [])]

@@ -6,24 +6,24 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
-from evidence.model.comparison import compare
 from evidence.model.contract import Contract
 from evidence.model.details import ChangeDetails
-from evidence.model.outcomes import COMPARISON_RULES, Outcome, Rule
+from evidence.model.findings import COMPARISON_RULES, Outcome, Rule
 from evidence.model.patterns import outside, valid_patterns
 from evidence.model.records import CONTROLS, NAME, Record
 from evidence.model.run import Run
 from evidence.model.text import some
-from evidence.model.verdicts import counters_of, results_digest, settle, status_of
-from evidence.packet.change_consistency import ChangeChecks, Files, flagged, mismatch
-from evidence.packet.inventory import inventory_file
+from evidence.packet.change_consistency import ChangeChecks, SignedFiles, flagged, mismatch
 from evidence.packet.layout import RUN
+from evidence.rules.baseline import compare
+from evidence.rules.verdicts import counters_of, results_digest, settle, status_of
+from evidence.tree.inventory import inventory_file
 
 _STORED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 
 def contradictions(
-    run: Run, contract: Contract, records: Mapping[str, Record], files: Files
+    run: Run, contract: Contract, records: Mapping[str, Record], files: SignedFiles
 ) -> Iterator[str]:
     """What doesn't add up, by the checks of the packet's own format. `records` are by file name."""
     for since, check in _CHECKS:
@@ -32,7 +32,7 @@ def contradictions(
 
 
 def _format_1(
-    run: Run, contract: Contract, records: Mapping[str, Record], files: Files
+    run: Run, contract: Contract, records: Mapping[str, Record], files: SignedFiles
 ) -> Iterator[str]:
     digests, changes = files.digests, ChangeChecks(files, run.version)
     compared = {suite.name for suite in run.suites if suite.baseline}

@@ -26,8 +26,8 @@ from evidence.packet.envelope import (
     signed_document,
     signed_json,
 )
-from evidence.packet.inventory import Inventory, inventory_file
 from evidence.packet.layout import CONTRACT, DECISION, ENVELOPE, RECORD, RUN
+from evidence.tree.inventory import Inventory, inventory_file
 
 T = TypeVar("T")
 _SIGNED_THIS_WAY = "Its signature holds, so it was signed this way. Don't rely on it; run again."

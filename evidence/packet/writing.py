@@ -2,23 +2,28 @@
 
 import contextlib
 import fcntl
+import hashlib
 import itertools
 import os
 import re
 import shutil
+import stat
 import time
-from collections.abc import Iterator
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
 from evidence.model.changes import ancestors
 from evidence.model.codec import sha256
-from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
 from evidence.packet import layout
-from evidence.packet.durable import flush, flush_all, partial_in, replacing, writing_to
+from evidence.packet.atomic import flush, flush_all, partial_in, replacing, writing_to
 from evidence.packet.envelope import Sign, Statement, seal
 from evidence.packet.layout import ENVELOPE, LATEST, PARTIAL
-from evidence.packet.listing import OUTPUT_MARK
+from evidence.packet.reading import Packet
+from evidence.tree.listing import OUTPUT_MARK
 
 _OURS = re.compile(rf"{LATEST}|{re.escape(PARTIAL)}\w+|packet-\d+T\d+Z-[0-9a-f-]+")
 _UNFINISHED = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{16}}")
@@ -165,3 +170,66 @@ def _hide_from_git(out_dir: Path) -> None:
         only_ours = all(_OURS.fullmatch(n) or n == ignore.name for n in os.listdir(out_dir))
         with replacing(ignore) as file:
             file.write((OUTPUT_MARK + ("*\n" if only_ours else _OUR_PATTERNS)).encode())
+
+
+_CHECKSUM = b"sha256:"
+_COMMENT_BYTES = len(_CHECKSUM) + 64
+
+
+def zip_packet(packet: Packet, to: Path, extra: Mapping[str, bytes] | None = None) -> None:
+    """Write the packet, and `extra` ledger entries, atomically. Equal input gives equal bytes."""
+    extra = extra or {}
+    if not all(map(layout.DECISION.fullmatch, extra)):
+        raise ValueError("only decisions/<digest>.json can go beside a packet")
+    if extra:
+        _require_room(packet, extra)
+    with replacing(to) as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.comment = bytes(_COMMENT_BYTES)
+            _add(archive, layout.ENVELOPE, packet.envelope.data)
+            for name in sorted(packet.names):
+                _add(archive, name, packet.read(name))
+            for name in sorted(extra):
+                _add(archive, name, extra[name])
+        file.flush()
+        file.seek(-_COMMENT_BYTES, os.SEEK_END)
+        file.write(_comments(Path(file.name))[0])
+
+
+def _require_room(packet: Packet, extra: Mapping[str, bytes]) -> None:
+    carried = list(map(len, extra.values()))
+    excess = layout.limit_passed([*packet.sizes(), *carried])
+    if excess or not layout.may_carry(carried):
+        raise Refused(
+            f"With its ledger entries, the zip would hold {excess or 'too many bytes of them'}, "
+            "which is past the limit.",
+            "Hand over a copy of .evidence/ instead: `evidence audit` checks that too.",
+        )
+
+
+def is_as_written(path: Path) -> bool:
+    """Whether a zip still has the bytes that `zip_packet` gave it.
+
+    Signatures cover the files, not the headers or the spare bits of a deflate stream, and
+    another zlib would compress differently. So the zip's comment is a checksum of all before it.
+    """
+    due, found = _comments(path)
+    return due == found
+
+
+def _comments(path: Path) -> tuple[bytes, bytes]:
+    """The comment that the zip should end with, and the bytes that it does end with."""
+    digest, left = hashlib.sha256(), path.stat().st_size - _COMMENT_BYTES
+    with path.open("rb") as file:
+        while left > 0 and (chunk := file.read(min(left, 1 << 20))):
+            digest.update(chunk)
+            left -= len(chunk)
+        return _CHECKSUM + digest.hexdigest().encode(), file.read()
+
+
+def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
+    entry = zipfile.ZipInfo(name)
+    entry.external_attr = (stat.S_IFREG | 0o644) << 16
+    # What shrinks too well is stored, or the reader would take the zip for a bomb.
+    too_well = len(data) > 4096 and len(data) > len(zlib.compress(data)) * layout.MAX_INFLATION
+    archive.writestr(entry, data, zipfile.ZIP_STORED if too_well else zipfile.ZIP_DEFLATED)

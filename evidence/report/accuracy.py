@@ -15,7 +15,7 @@ _MARKS: dict[Metric, str] = {True: "✓", False: "✗", None: "—"}
 
 
 @frozen
-class Total:
+class AccuracyTotal:
     right: int
     measured: int
     change: int | None
@@ -29,7 +29,7 @@ class Total:
 
 
 @frozen
-class Row:
+class AccuracyRow:
     record: Record
     values: dict[str, tuple[Metric, ...]]
     """By mode, in the order of `LOCATE_METRICS`."""
@@ -55,9 +55,9 @@ class Row:
 @frozen
 class Accuracy:
     suite: str
-    totals: dict[str, dict[str, Total]]
+    totals: dict[str, dict[str, AccuracyTotal]]
     """By mode, then by metric."""
-    rows: tuple[Row, ...]
+    rows: tuple[AccuracyRow, ...]
     unmeasured: int
     """Scenarios that an error or a stale input kept out of a total."""
 
@@ -67,7 +67,7 @@ class Accuracy:
             return ""
         return f"These totals lack results of {counted(self.unmeasured, 'scenario')}."
 
-    def telling(self) -> list[Row]:
+    def telling(self) -> list[AccuracyRow]:
         """For a view with too little room: what failed, then what moved, then the misses."""
         return sorted(
             self.rows,
@@ -90,7 +90,7 @@ def accuracies(records: Iterable[Record]) -> list[Accuracy]:
 
 def _accuracy(suite: str, records: Sequence[Record]) -> Accuracy:
     rows = tuple(
-        Row(r, _by_mode(r.metrics), _by_mode(r.baseline.metrics) if r.baseline else None)
+        AccuracyRow(r, _by_mode(r.metrics), _by_mode(r.baseline.metrics) if r.baseline else None)
         for r in records
     )
     totals = {
@@ -100,14 +100,14 @@ def _accuracy(suite: str, records: Sequence[Record]) -> Accuracy:
     return Accuracy(suite, totals, rows, sum(stopped))
 
 
-def _total(records: Sequence[Record], metric: str) -> Total:
+def _total(records: Sequence[Record], metric: str) -> AccuracyTotal:
     pairs = [
         (bool(now), record.baseline.metrics.get(metric) if record.baseline else None)
         for record in records
         if (now := record.metrics.get(metric)) is not None
     ]
     moves = [now - bool(then) for now, then in pairs if then is not None]
-    return Total(sum(now for now, _ in pairs), len(pairs), sum(moves) if moves else None)
+    return AccuracyTotal(sum(now for now, _ in pairs), len(pairs), sum(moves) if moves else None)
 
 
 def _by_mode(metrics: Mapping[str, Metric]) -> dict[str, tuple[Metric, ...]]:

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from evidence.model.pins import PinUpdate
-from evidence.model.results import Promoted, Reviewed, Verified
+from evidence.model.results import PinUpdate, Promoted, Reviewed, Verified
 from evidence.model.text import counted, some
 from evidence.report import advice, terminal
 from evidence.report.briefing import NO_BRANCH_DIFF

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from evidence.model.details import ChangeDetails
-from evidence.model.outcomes import COMPARISON_RULES, Rule
+from evidence.model.findings import COMPARISON_RULES, Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
-from evidence.packet.git import git_root
 from evidence.report import inert, wording
 from evidence.report.screen import Screen
 from evidence.report.terminal import near
+from evidence.tree.git import git_root
 
 
 def _naming(view: PacketView) -> list[str]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evidence.model.details import ChangeDetails
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
 from evidence.model.records import Record
 from evidence.model.run import Run
 from evidence.model.text import counted, shown, shown_lines
-from evidence.model.verdicts import measured_something
 from evidence.report import inert, wording
+from evidence.rules.verdicts import measured_something
 
 _MOST = 10
 """GitHub drops a step's further errors without a word."""

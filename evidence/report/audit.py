@@ -1,6 +1,6 @@
 """What `archive` and `audit` did, on a terminal."""
 
-from evidence.model.audits import Archived, Audited
+from evidence.model.results import Archived, Audited
 from evidence.model.text import counted
 from evidence.report.screen import STYLES, Screen
 from evidence.report.terminal import near

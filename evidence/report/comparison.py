@@ -2,7 +2,13 @@
 
 from collections.abc import Sequence
 
-from evidence.model.differences import SECTIONS, Comparison, Difference, Total, Verdict
+from evidence.model.comparison import (
+    SECTIONS,
+    ComparedTotal,
+    Comparison,
+    ComparisonVerdict,
+    Difference,
+)
 from evidence.model.text import counted, some
 from evidence.report import answers, terminal, wording
 from evidence.report.screen import Screen
@@ -25,7 +31,7 @@ def render(screen: Screen, result: Comparison) -> None:
     screen.fact("Verdict", *_verdict(result))
 
 
-def _totals(screen: Screen, totals: Sequence[Total]) -> None:
+def _totals(screen: Screen, totals: Sequence[ComparedTotal]) -> None:
     """Each check of a suite can be a metric, so only those that moved are shown."""
     metrics = [total for total in totals if total.group == "metric"]
     moved = [t for t in metrics if (t.before, t.before_of) != (t.after, t.after_of)]
@@ -38,7 +44,7 @@ def _totals(screen: Screen, totals: Sequence[Total]) -> None:
         screen.say(f"... and {rest}; --json has all.")
 
 
-def _row(total: Total) -> tuple[str, ...]:
+def _row(total: ComparedTotal) -> tuple[str, ...]:
     name = total.name if total.group == "metric" else f"{total.group} {total.name}"
     delta = f" ({total.after - total.before:+,})" if total.after != total.before else ""
     before, after = f"{total.before:,}/{total.before_of:,}", f"{total.after:,}/{total.after_of:,}"
@@ -63,9 +69,9 @@ def _section(screen: Screen, title: str, found: Sequence[Difference]) -> None:
 
 def _verdict(result: Comparison) -> tuple[str, str]:
     compared = f"{counted(result.compared, 'scenario')} compared"
-    if result.verdict is Verdict.REGRESSED:
+    if result.verdict is ComparisonVerdict.REGRESSED:
         worse = counted(len(result.regressions) + len(result.removed), "regression")
         return f"{worse}; {compared}", "bold red"
-    if result.verdict is Verdict.NOT_COMPARABLE:
+    if result.verdict is ComparisonVerdict.NOT_COMPARABLE:
         return f"not comparable, for the reasons above; {compared}", "yellow"
     return f"no regressions; {compared}", "green"

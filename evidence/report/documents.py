@@ -7,10 +7,9 @@ import attrs
 
 from evidence.model.answers import Answers
 from evidence.model.codec import Table, converter
-from evidence.model.differences import SECTIONS, Comparison
-from evidence.model.pins import PinUpdate
+from evidence.model.comparison import SECTIONS, Comparison
 from evidence.model.records import Record
-from evidence.model.results import PacketView, Promoted, Reviewed, Verified
+from evidence.model.results import PacketView, PinUpdate, Promoted, Reviewed, Verified
 from evidence.report.answers import rerun
 
 _plain = converter.unstructure

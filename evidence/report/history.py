@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from evidence.model.codec import Metric
-from evidence.model.history import (
+from evidence.model.log import (
     History,
     LoggedDecision,
     LoggedPacket,
     LoggedPromotion,
     LoggedRetirement,
+    MetricTotal,
     Recurrence,
     Summary,
     Tally,
-    Total,
     Trend,
 )
 from evidence.model.text import counted, some
@@ -190,7 +190,7 @@ def _metrics(trend: Trend) -> Iterator[tuple[str, ...]]:
         yield name, _total(then.get(name)), _total(now.get(name))
 
 
-def _total(total: Total | None) -> str:
+def _total(total: MetricTotal | None) -> str:
     if total is None:
         return "-"
     if total.boolean:

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 
-from evidence.model.history import History, LoggedDecision, LoggedPacket
+from evidence.model.log import History, LoggedDecision, LoggedPacket
 from evidence.model.text import shown
 from evidence.report import inert
 from evidence.report.history import Step, moves, newest_first, steps

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evidence.model.records import Record
 from evidence.model.run import Run
 from evidence.model.text import escape, shown_lines
-from evidence.model.verdicts import measured_something
 from evidence.report import wording
+from evidence.rules.verdicts import measured_something
 
 _TAGS = {"FAIL": "failure", "ERROR": "error", "known": "skipped", "skipped": "skipped"}
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -8,8 +8,8 @@ from evidence.model.details import LOCATE_METRICS, ChangeDetails
 from evidence.model.records import Record
 from evidence.model.run import Run
 from evidence.model.text import counted, shown
-from evidence.model.verdicts import measured_something
 from evidence.report import accuracy, trial, wording
+from evidence.rules.verdicts import measured_something
 
 T = TypeVar("T")
 _TOKEN = re.compile(r"`(?P<code>[^`]+)`(?P<after>[.,;:)]*)(?!\S)|\S+")
@@ -143,7 +143,7 @@ def _totals(benches: Sequence[accuracy.Accuracy]) -> str:
 
 
 def _marks(benches: Sequence[accuracy.Accuracy]) -> str:
-    def line(row: accuracy.Row) -> str:
+    def line(row: accuracy.AccuracyRow) -> str:
         marks = map(row.marks, accuracy.MODES)
         return _cells((code(row.record.name), *marks, row.pick and code(row.pick)))
 

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from evidence.model.scaffolds import Initialized
+from evidence.model.results import Initialized
 from evidence.model.text import counted, some
 from evidence.report.screen import Screen
 

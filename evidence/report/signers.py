@@ -1,6 +1,6 @@
 """The allowed signers, on a terminal."""
 
-from evidence.model.signers import SignerList
+from evidence.model.results import SignerList
 from evidence.report import wording
 from evidence.report.screen import Screen
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from evidence.model.answers import Answers
 from evidence.model.codec import converter
 from evidence.model.details import LocateDetails
-from evidence.model.outcomes import Rule
+from evidence.model.findings import Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.text import counted, some

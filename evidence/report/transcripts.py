@@ -1,7 +1,7 @@
 """A scan's totals and a comparison's verdict, for a terminal."""
 
 from evidence.model.text import counted
-from evidence.model.transcripts import Rate, Rates, Scan, Verdict
+from evidence.model.transcripts import Rate, Rates, RateVerdict, Scan
 from evidence.report.screen import Screen
 
 
@@ -21,7 +21,7 @@ def stats(screen: Screen, scan: Scan) -> None:
     _table(screen, {"rate": scan.rates})
 
 
-def verdict(screen: Screen, found: Verdict) -> None:
+def verdict(screen: Screen, found: RateVerdict) -> None:
     style = "green" if found.verdict == "PASS" else "bold red"
     screen.say(found.verdict + " (inconclusive: too few transcripts)" * found.inconclusive, style)
     for condition in found.conditions:

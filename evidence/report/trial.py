@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from evidence.model.details import ChangeDetails
-from evidence.model.outcomes import Outcome, Rule
+from evidence.model.findings import Outcome, Rule
 from evidence.model.patterns import outside
 from evidence.model.records import Record
 from evidence.model.run import Run

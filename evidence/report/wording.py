@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evidence.model.comparison import LATENCY
 from evidence.model.details import CommandDetails
-from evidence.model.outcomes import Finding, Outcome
+from evidence.model.findings import Finding, Outcome
 from evidence.model.records import Record
 from evidence.model.run import Run, SuiteRun, Tool
 from evidence.model.text import counted, some
-from evidence.model.verdicts import measured_something
+from evidence.rules.baseline import LATENCY
+from evidence.rules.verdicts import measured_something
 
 if TYPE_CHECKING:
-    from evidence.model.history import LoggedPacket
+    from evidence.model.log import LoggedPacket
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"

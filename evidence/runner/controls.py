@@ -8,25 +8,25 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
-from evidence.model.comparison import compare
-from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
+from evidence.model.findings import Finding, Outcome, Rule, outcome_of
 from evidence.model.records import CONTROLS, Record
-from evidence.packet.snapshot import Snapshot
+from evidence.rules.baseline import compare
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.suites import Suite
-from evidence.workspace.lab import Lab
+from evidence.tree.snapshot import Snapshot
+from evidence.workspace.context import RunContext
 
 _SAMPLE = 1 << 20
 
 
 def run_control(
-    name: str, suite: Suite, clean: Sequence[Measured], lab: Lab
+    name: str, suite: Suite, clean: Sequence[Measured], context: RunContext
 ) -> tuple[Record, Measurement]:
     """Plant in the first clean scenario that can carry the fault."""
     why = "no scenario measured clean"
     for first in sorted(clean, key=lambda measured: not measured.measurement.writes):
         try:
-            planted = _plant(name, first, lab)
+            planted = _plant(name, first, context)
         except NothingToPlant as nothing:
             why = str(nothing)
             continue
@@ -58,16 +58,16 @@ def run_control(
     return skipped, Measurement(limitations=(f"{skipped.name} was skipped: {why}.",))
 
 
-def _plant(name: str, first: Measured, lab: Lab) -> Measured:
+def _plant(name: str, first: Measured, context: RunContext) -> Measured:
     scenario, kind = first.scenario, kind_named(first.scenario.kind)
     if name == "control-stale-hash":
-        folder, pins = _spoiled_pin(kind.inputs(scenario.spec), lab)
+        folder, pins = _spoiled_pin(kind.inputs(scenario.spec), context)
         scenario = attrs.evolve(scenario, folder=folder, pins=pins)
-        return measure(scenario, lab, lambda: Measurement(metrics=first.measurement.metrics))
+        return measure(scenario, context, lambda: Measurement(metrics=first.measurement.metrics))
     fault = Fault(name)
     if fault is Fault.BREAK and first.worker and scenario.kind == "change":
         # The canary runs the proofs here. If they fail here anyway, any break would seem noticed.
-        worker, first = first.worker, measure(scenario, lab)
+        worker, first = first.worker, measure(scenario, context)
         if findings := first.measurement.findings:
             message = (
                 f"{scenario.id} is clean on {worker}, but {outcome_of(findings, False)} on the "
@@ -75,28 +75,30 @@ def _plant(name: str, first: Measured, lab: Lab) -> Measured:
             )
             found = Measurement(findings=(Finding(Rule.CRASH, message),))
             return attrs.evolve(first, measurement=found)
-    return measure(scenario, lab, lambda: kind.plant(fault, scenario.spec, first.measurement, lab))
+    return measure(
+        scenario, context, lambda: kind.plant(fault, scenario.spec, first.measurement, context)
+    )
 
 
-def _spoiled_pin(inputs: Sequence[str], lab: Lab) -> tuple[Path, dict[str, str]]:
+def _spoiled_pin(inputs: Sequence[str], context: RunContext) -> tuple[Path, dict[str, str]]:
     """Pin a scratch copy of one input file, then change a byte of it."""
-    original = next((file for path in inputs for file in _files(Path(path), lab)), None)
+    original = next((file for path in inputs for file in _files(Path(path), context)), None)
     if original is None:
         raise NothingToPlant("the scenario has no input file")
-    folder = Path(tempfile.mkdtemp(dir=lab.site.folder))
+    folder = Path(tempfile.mkdtemp(dir=context.isolator.folder))
     copy = folder / "input" / "copy"
     copy.parent.mkdir()
     with original.open("rb") as stream:
         data = stream.read(_SAMPLE)
     copy.write_bytes(data)
-    pin = Snapshot(copy.parent, lab.exclusions).inventory.digest
+    pin = Snapshot(copy.parent, context.exclusions).inventory.digest
     copy.write_bytes(bytes([data[0] ^ 1]) + data[1:])
     return folder, {"input": pin}
 
 
-def _files(path: Path, lab: Lab) -> list[Path]:
+def _files(path: Path, context: RunContext) -> list[Path]:
     if path.is_file():
         return [path] if path.stat().st_size else []
-    entries = lab.source(path).snapshot.inventory.entries
+    entries = context.source(path).snapshot.inventory.entries
     names = (name for name, entry in entries.items() if entry.type == "file" and entry.size)
     return [path / first] if (first := min(names, default=None)) else []

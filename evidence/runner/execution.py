@@ -1,6 +1,7 @@
 """Plans in, records out."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,19 +10,21 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Measurement
-from evidence.model.comparison import compare
-from evidence.model.encoding import require_utf8
-from evidence.model.outcomes import Finding, Outcome, Rule, outcome_of
-from evidence.model.progress import Progress
+from evidence.model.findings import Finding, Outcome, Rule, outcome_of
 from evidence.model.records import CONTROLS, Record
-from evidence.model.text import some
-from evidence.model.verdicts import settle
-from evidence.packet.inventory import Inventory, inventory_file
+from evidence.model.results import Progress
+from evidence.model.run import Source, SuiteRun
+from evidence.model.text import require_utf8, some
+from evidence.rules.baseline import compare
+from evidence.rules.verdicts import settle
 from evidence.runner.controls import run_control
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.plan import SuitePlan, under_contract
 from evidence.runner.suites import Scenario
-from evidence.workspace.lab import Lab
+from evidence.tree.git import git_root, git_value
+from evidence.tree.inventory import Inventory, inventory_file
+from evidence.workspace.context import RunContext
+from evidence.workspace.isolation import Isolator
 
 MeasureAll = Callable[[Sequence[Scenario]], Iterable[Measured]]
 
@@ -29,15 +32,15 @@ _KEPT_FOR_CONTROLS = 50
 
 
 @contextlib.contextmanager
-def locally(lab: Lab, jobs: int) -> Iterator[MeasureAll]:
+def locally(context: RunContext, jobs: int) -> Iterator[MeasureAll]:
     if jobs == 1:
-        yield lambda scenarios: (measure(scenario, lab) for scenario in scenarios)
+        yield lambda scenarios: (measure(scenario, context) for scenario in scenarios)
         return
     pool = ThreadPoolExecutor(jobs)
     try:
-        yield lambda scenarios: pool.map(lambda scenario: measure(scenario, lab), scenarios)
+        yield lambda scenarios: pool.map(lambda scenario: measure(scenario, context), scenarios)
     except BaseException:
-        lab.site.cancelled.set()
+        context.isolator.cancelled.set()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
@@ -46,19 +49,19 @@ def locally(lab: Lab, jobs: int) -> Iterator[MeasureAll]:
 class Execution:
     def __init__(
         self,
-        lab: Lab,
+        context: RunContext,
         store: Callable[[str, bytes], None],
         keep: Callable[[Record], None],
         progress: Progress | None,
     ) -> None:
         """`keep` is given each record in order, and again if it is amended at the end."""
         self.limitations: list[str] = []
-        self._lab, self._store, self._keep = lab, store, keep
+        self._context, self._store, self._keep = context, store, keep
         self._progress = progress or (lambda *_: None)
         self._records: list[tuple[Record, Sequence[str]]] = []
         self._stored: set[str] = set()
         self._total = 0
-        lab.say = self._starting
+        context.say = self._starting
 
     def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll | None) -> tuple[Record, ...]:
         """Without `measure_all`, scenarios are measured here, one after another."""
@@ -83,7 +86,7 @@ class Execution:
         results = iter(
             measure_all(plan.selected)
             if measure_all
-            else (measure(scenario, self._lab) for scenario in plan.selected)
+            else (measure(scenario, self._context) for scenario in plan.selected)
         )
         for scenario in plan.selected:
             self._starting(f"{suite.name}/{scenario.id}")
@@ -92,7 +95,7 @@ class Execution:
             self._add(record, Measurement(), ())
         for name in CONTROLS if plan.selected else ():
             self._starting(f"{suite.name}/{name}")
-            self._add(*run_control(name, suite, clean, self._lab), ())
+            self._add(*run_control(name, suite, clean, self._context), ())
 
     def _take(self, plan: SuitePlan, clean: list[Measured], measured: Measured) -> None:
         scenario, found = measured.scenario, measured.measurement
@@ -122,9 +125,9 @@ class Execution:
             self._store(f"{record.folder}/{name}", data)
 
     def _with_source_checked(self) -> Iterator[Record]:
-        changed = {root: snapshot.changed() for root, snapshot in self._lab.snapshots.items()}
+        changed = {root: snapshot.changed() for root, snapshot in self._context.snapshots.items()}
         changed = {root: paths for root, paths in changed.items() if paths}
-        if paths := changed.get(self._lab.project):
+        if paths := changed.get(self._context.project):
             self.limitations.append(f"The project was edited during the run: {some(paths)}.")
         for record, inputs in self._records:
             findings = [
@@ -138,3 +141,49 @@ class Execution:
                 yield amended
             else:
                 yield record
+
+
+_STATUS = ("status", "--porcelain", "--", ".", ":!.evidence")
+
+
+def describe_source(context: RunContext, pr_number: int | None, base: str | None) -> Source:
+    root = context.project
+    url = commit = dirty = None
+    with ThreadPoolExecutor(1) as pool:
+        # On a large tree this takes a while, as does reading it.
+        asked = git_root(root) and pool.submit(git_value, root, *_STATUS)
+        inventory = context.source(root).snapshot.stored.inventory.digest
+    if asked:
+        url = git_value(root, "config", "--get", "remote.origin.url")
+        commit = git_value(root, "rev-parse", "--verify", "HEAD")
+        dirty = None if (status := asked.result()) is None else bool(status)
+    return Source(
+        # A CI checkout's address often holds its token.
+        repository=url and re.sub(r"(?<=://)[^/]*@", "", url),
+        commit=commit,
+        pr_number=pr_number,
+        dirty=dirty,
+        inventory=inventory,
+        base=base,
+    )
+
+
+def general_limitations(
+    isolator: Isolator, suites: Sequence[SuiteRun], compared: bool
+) -> Iterator[str]:
+    if isolator.mode == "copy":
+        yield (
+            "Commands ran in a copy, which is no sandbox: they could read and write whatever the "
+            "user can, signing keys included, and reach the network."
+        )
+    else:
+        yield (
+            "The sandbox shares the machine's kernel. Files and Unix sockets outside /run, /tmp "
+            "and the home folder stayed readable and reachable."
+        )
+    if compared and (new := [suite.name for suite in suites if suite.baseline is None]):
+        yield f"There is no baseline for {some(new)}, so no earlier result was compared."
+    for suite in suites:
+        if suite.partial:
+            yield f"The run does not cover {suite.name} whole: {suite.partial}."
+    yield "Files that git ignores, such as installed dependencies, are in no inventory."

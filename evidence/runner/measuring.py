@@ -1,19 +1,99 @@
 """One scenario to one record. Controls take the same road."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import attrs
 from attrs import frozen
 
 from evidence.kinds import kind_named
+from evidence.kinds.commands import expanded
+from evidence.kinds.pins import check_pin, content_digest, head_of
 from evidence.kinds.protocol import Measurement
-from evidence.model.errors import CouldNotMeasure, SourceChanged
-from evidence.model.outcomes import Finding, Outcome, Rule, failed_check, outcome_of
+from evidence.model.codec import decode
+from evidence.model.errors import CouldNotMeasure, InvalidInput, SourceChanged
+from evidence.model.findings import Finding, Outcome, Rule, failed_check, outcome_of
+from evidence.model.patterns import matcher, outside
 from evidence.model.records import Record
-from evidence.runner import pins, scope
+from evidence.model.results import COMMIT, PinUpdate
 from evidence.runner.suites import Scenario
-from evidence.workspace.lab import Lab
+from evidence.tree.snapshot import Snapshot
+from evidence.workspace.context import RunContext
+
+
+def check_scope(scope: tuple[str, ...], writes: Iterable[str]) -> tuple[Finding, ...]:
+    return tuple(
+        Finding(Rule.OUT_OF_SCOPE_WRITE, "written outside the scope", path)
+        for path in outside(scope, writes)
+    )
+
+
+def scope_hints(scope: tuple[str, ...], paths: Sequence[str]) -> Iterator[str]:
+    """For each pattern that matches none of these paths, what was probably meant."""
+    for pattern in scope:
+        if any(map(matcher((pattern,)), paths)):
+            continue
+        bare = pattern.removeprefix("./")
+        guesses = (f"{bare}/**", f"**/{bare}", f"**/{bare}/**")
+        meant = next((guess for guess in guesses if any(map(matcher((guess,)), paths))), None)
+        mend = f": did you mean `{meant}`?" if meant else "."
+        yield f"The scope `{pattern}` matches no file. Patterns start at the project root{mend}"
+
+
+def check_pins(scenario: Scenario, context: RunContext) -> tuple[Finding, ...]:
+    def check(name: str, pin: str) -> list[Finding]:
+        path = scenario.folder / name
+        return context.once(
+            ("pin", name, path, pin),
+            lambda: check_pin(name, path, pin, lambda folder: context.source(folder).snapshot),
+        )
+
+    return tuple(finding for pin in scenario.pins.items() for finding in check(*pin))
+
+
+def refreshed(
+    file: Path, add: Collection[str], snapshot: Callable[[Path], Snapshot]
+) -> tuple[bytes, list[PinUpdate]]:
+    """The suite file with its pins as they are now, and its comments and layout as they were."""
+    import tomlkit
+
+    document = tomlkit.parse(decode(file.read_bytes(), str(file)))
+    new = [name for name in add if name not in document.get("pins", ())]
+    for name in new:
+        document.setdefault("pins", tomlkit.table())[name] = ""
+    updates = []
+    for table, key, name, path in _pins(document, file.parent):
+        old = str(table[key])
+        if not check_pin(name, path, old, snapshot):
+            continue
+        if path.resolve() in (file, *file.parents):
+            raise InvalidInput(
+                f"{file} can't pin `{name}`, which holds the pin itself.",
+                "Pin the files and folders beside it.",
+            )
+        pin = head_of(path) if COMMIT.fullmatch(old.lower()) else content_digest(path, snapshot)
+        if pin is None:
+            raise InvalidInput(
+                f"{file} pins `{name}`, which is missing.", "Restore it, or unpin it."
+            )
+        if left := check_pin(name, path, pin, snapshot):
+            raise InvalidInput(f"`{name}` {left[0].message}", "Commit or discard them first.")
+        table[key] = pin
+        updates.append(PinUpdate(suite=file.parent.name, path=name, old=old or None, new=pin))
+    return tomlkit.dumps(document).encode(), updates
+
+
+def _pins(document: Any, folder: Path) -> Iterator[tuple[Any, str, str, Path]]:
+    """Each pin's table and key, and the input that it is for."""
+    for holder in (document, *document.get("scenario", ())):
+        for name in list(holder.get("pins", ())):
+            yield holder["pins"], name, name, folder / name
+        for fixture in holder.get("fixture", ()):
+            if "pin" in fixture:
+                name = str(fixture["path"])
+                yield fixture, "pin", name, folder / expanded(name)
 
 
 @frozen
@@ -50,20 +130,22 @@ class Measured:
         )
 
 
-def measure(scenario: Scenario, lab: Lab, how: Callable[[], Measurement] | None = None) -> Measured:
+def measure(
+    scenario: Scenario, context: RunContext, how: Callable[[], Measurement] | None = None
+) -> Measured:
     started = time.monotonic()
     try:
-        if stale := pins.check_pins(scenario, lab):
+        if stale := check_pins(scenario, context):
             found = Measurement(executed=False, findings=stale)
         else:
-            found = how() if how else kind_named(scenario.kind).measure(scenario.spec, lab)
+            found = how() if how else kind_named(scenario.kind).measure(scenario.spec, context)
     except (CouldNotMeasure, OSError) as error:
         rule = Rule.SOURCE_CHANGED if isinstance(error, SourceChanged) else Rule.CRASH
         found = Measurement(findings=(Finding(rule, str(error).replace("\n", " ")),))
     duration = round((time.monotonic() - started) * 1000)
     if scenario.is_proposal and how is None:
         found = _as_proposal(scenario, found)
-    if strays := scope.check_scope(scenario.scope, found.writes):
+    if strays := check_scope(scenario.scope, found.writes):
         found = attrs.evolve(found, findings=(*found.findings, *strays))
     return Measured(scenario, found, duration)
 
@@ -75,5 +157,5 @@ def _as_proposal(scenario: Scenario, found: Measurement) -> Measurement:
     findings = found.findings
     if before.digest == after.digest:
         findings += (failed_check("change", "no file changed, so there is nothing to accept"),)
-    hints = scope.hints(scenario.scope, [*found.writes, *before.entries])
+    hints = scope_hints(scenario.scope, [*found.writes, *before.entries])
     return attrs.evolve(found, findings=findings, notes=(*hints, *found.notes))

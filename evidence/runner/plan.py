@@ -10,7 +10,7 @@ from evidence.model import limits
 from evidence.model.codec import nearest
 from evidence.model.contract import Contract
 from evidence.model.errors import InvalidInput
-from evidence.model.outcomes import Finding, Outcome, Rule
+from evidence.model.findings import Finding, Outcome, Rule
 from evidence.model.records import Baseline, Record
 from evidence.model.run import SuiteRun
 from evidence.runner.suites import Scenario, Suite

@@ -2,7 +2,7 @@
 
 import re
 
-from evidence.model.scaffolds import Toolchain
+from evidence.model.results import Toolchain
 from evidence.scaffold.survey import Survey, tops
 
 MANIFESTS = ("go.mod", "go.work")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from evidence.model.scaffolds import Toolchain
+from evidence.model.results import Toolchain
 from evidence.scaffold import go, node, python, rust
 from evidence.scaffold.survey import Survey
 

@@ -2,7 +2,7 @@
 
 import re
 
-from evidence.model.scaffolds import Toolchain
+from evidence.model.results import Toolchain
 from evidence.scaffold.survey import ASIDES, TEST_FOLDERS, Survey, table, tops
 
 MANIFESTS = ("package.json",)

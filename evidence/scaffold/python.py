@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 
-from evidence.model.scaffolds import Toolchain
+from evidence.model.results import Toolchain
 from evidence.scaffold.survey import ASIDES, TEST_FOLDERS, Survey, table, tops
 from evidence.workspace.environment import inherited
 

@@ -2,7 +2,7 @@
 
 import shutil
 
-from evidence.model.scaffolds import Toolchain
+from evidence.model.results import Toolchain
 from evidence.scaffold.survey import Survey, tops
 
 MANIFESTS = ("Cargo.toml",)

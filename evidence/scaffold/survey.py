@@ -6,7 +6,7 @@ from pathlib import Path
 from evidence.model.codec import Table, parse_json, parse_toml
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import literal
-from evidence.packet.listing import Exclusions, list_source
+from evidence.tree.listing import Exclusions, list_source
 
 _INSTALLED = {"node_modules", "site-packages", "vendor", "third_party"}
 _PRODUCTS = {"build", "dist", "target", "coverage", "scenarios"}

@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import tomlkit
 
-from evidence.model.scaffolds import Toolchain
+from evidence.model.results import Toolchain
+from evidence.tree.listing import CACHE_FOLDERS
 
 NO_TEST = ("your-test-command",)
 """Stands in for one that wasn't found. No run passes with it."""
@@ -89,3 +91,18 @@ def proof_options(found: Iterable[Toolchain]) -> list[tuple[str, str]]:
         options.append(("--proof", shlex.join(toolchain.test or NO_TEST)))
         options += [("--env", variable) for variable in toolchain.env]
     return options
+
+
+_HERE = Path(__file__).parent
+
+
+def files() -> dict[str, bytes]:
+    """A wheel has them under `shipped`. An editable install reads the repository's own."""
+    home = _HERE / "shipped" if (_HERE / "shipped").is_dir() else _HERE.parent.parent
+    paths = [home / "contracts/default.toml", *sorted(home.glob("scenarios/*/**/*"))]
+    return {
+        str(path.relative_to(home)): path.read_bytes()
+        for path in paths
+        # pip compiles the fixtures as it installs them.
+        if path.is_file() and CACHE_FOLDERS.isdisjoint(path.relative_to(home).parts)
+    }

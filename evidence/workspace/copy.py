@@ -6,19 +6,26 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from evidence.packet.hashing import Sight, look, stamp
-from evidence.packet.shares import shared
-from evidence.packet.snapshot import maybe_lstat
-from evidence.workspace.copying import copy_files
-from evidence.workspace.layer import Layer, Touched, allowed, delete, is_folder, listing
-from evidence.workspace.source import Source
-from evidence.workspace.stamps import await_tick
+from evidence.tree.hashing import FileStatus, scan_paths, stamp
+from evidence.tree.parallel import in_parallel
+from evidence.tree.snapshot import maybe_lstat
+from evidence.workspace.copy_worker import copy_files
+from evidence.workspace.layer import (
+    Layer,
+    SourceFolder,
+    Touched,
+    allowed,
+    await_tick,
+    delete,
+    is_folder,
+    listing,
+)
 
 _OBJECTS = ".git/objects"
 
 
 class CopyLayer(Layer):
-    def __init__(self, source: Source, folder: str, seen_at: str) -> None:
+    def __init__(self, source: SourceFolder, folder: str, seen_at: str) -> None:
         super().__init__(source, folder)
         self._seen_at = seen_at
         self._stamps: dict[str, int] = {}
@@ -71,15 +78,19 @@ class CopyLayer(Layer):
             with allowed(os.path.dirname(full), 0o700):
                 os.mkdir(full)
 
-    def _look(self, paths: list[str], *, hashing: bool) -> Iterator[tuple[str, Sight | None]]:
-        return zip(paths, shared(look, paths, self.folder, hashing, files=len(paths)), strict=True)
+    def _look(self, paths: list[str], *, hashing: bool) -> Iterator[tuple[str, FileStatus | None]]:
+        return zip(
+            paths,
+            in_parallel(scan_paths, paths, self.folder, hashing, files=len(paths)),
+            strict=True,
+        )
 
     def _copy(self) -> None:
         files: list[tuple[str, list[str]]] = []
         modes: dict[str, int] = {}
         self._copy_all_but_files("", files, modes)
         paths = [folder + name for folder, names in files for name in names]
-        shared(copy_files, files, self.source.root, self.folder, files=len(paths))
+        in_parallel(copy_files, files, self.source.root, self.folder, files=len(paths))
         self._stamps = {path: seen[0] for path, seen in self._look(paths, hashing=False) if seen}
         # Last, and deepest first, because a folder's mode may forbid filling it.
         for path, mode in modes.items():
@@ -122,7 +133,7 @@ def moved(path: str, old: str, new: str) -> str:
     return new + path[len(old) :] if f"{path}/".startswith(f"{old}/") else path
 
 
-def python_path(source: Source, copy: str, given: str) -> str:
+def python_path(source: SourceFolder, copy: str, given: str) -> str:
     """An editable install would import the original tree, and pass a broken change."""
     paths = [moved(path, source.root, copy) for path in given.split(os.pathsep) if path]
     files = source.snapshot.inventory.entries

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from evidence.model.changes import Change, Node, ancestors
 from evidence.model.errors import CouldNotMeasure
-from evidence.packet.git import git_value
-from evidence.packet.inventory import DIRTY
-from evidence.workspace.disposable import Workspace
+from evidence.tree.git import git_value
+from evidence.tree.inventory import DIRTY
 from evidence.workspace.environment import Access
 from evidence.workspace.layer import delete
 from evidence.workspace.process import Finished
 from evidence.workspace.tree import Tree
+from evidence.workspace.workspace import Workspace
 
 _CONFIG = """[core]
 filemode = true

@@ -6,11 +6,10 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from evidence.packet.hashing import hash_file, stamp
-from evidence.packet.snapshot import maybe_lstat
+from evidence.tree.hashing import hash_file, stamp
+from evidence.tree.snapshot import maybe_lstat
 from evidence.workspace.copy import moved
-from evidence.workspace.layer import delete, is_folder, listing
-from evidence.workspace.stamps import await_tick, clock
+from evidence.workspace.layer import await_tick, clock, delete, is_folder, listing
 
 
 class Home:

@@ -5,15 +5,22 @@ import stat
 import sys
 
 from evidence.model.changes import ancestors
-from evidence.packet.snapshot import maybe_lstat
-from evidence.workspace.layer import Layer, Touched, allowed, delete, is_folder, listing
-from evidence.workspace.source import Source
+from evidence.tree.snapshot import maybe_lstat
+from evidence.workspace.layer import (
+    Layer,
+    SourceFolder,
+    Touched,
+    allowed,
+    delete,
+    is_folder,
+    listing,
+)
 
 _OPAQUE = "user.overlay.opaque"
 
 
 class OverlayLayer(Layer):
-    def __init__(self, source: Source, folder: str) -> None:
+    def __init__(self, source: SourceFolder, folder: str) -> None:
         super().__init__(source, folder)
         os.mkdir(folder)
         for path in source.omitted:

@@ -1,6 +1,7 @@
 """Running a process to its end, and leaving nothing of it behind."""
 
 import contextlib
+import functools
 import os
 import re
 import select
@@ -9,17 +10,102 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from attrs import field, frozen
 
-from evidence.model.encoding import require_utf8
-from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.interrupts import uninterrupted
+from evidence.model.findings import Finding, Rule
+from evidence.model.text import require_utf8
 from evidence.workspace.output import OUTPUT_LIMIT, Capture, Output, Secrets
-from evidence.workspace.strays import MARK, bystanders, kill, stop_strays
+
+MARK = "EVIDENCE_WORKSPACE"
+"""A variable that descendants inherit, by which they are found after leaving their group."""
+
+
+def kill(target: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.kill(target, signal.SIGKILL)
+
+
+def bystanders() -> frozenset[str]:
+    """The processes that were there up to a second ago."""
+    return _first_seen_in(int(time.monotonic()))
+
+
+def stop_orphans(ancestor: int, mark: str, earlier: frozenset[str]) -> None:
+    """End the new processes that carry a workspace's mark or work in its folder."""
+    if _is_newest(ancestor):
+        return
+    patience = time.monotonic() + 5
+    while (strays := list(_strays(mark, earlier))) and time.monotonic() < patience:
+        for stray in strays:
+            kill(stray)
+        time.sleep(0.002)
+
+
+@functools.lru_cache(maxsize=1)
+def _first_seen_in(second: int) -> frozenset[str]:
+    return _processes()
+
+
+def _processes() -> frozenset[str]:
+    return frozenset(os.listdir("/proc") if os.path.isdir("/proc/self") else ())
+
+
+def _is_newest(pid: int) -> bool:
+    """Whether no process was made after this one."""
+    try:
+        return os.pread(_load_average(), 256, 0).endswith(b" %d\n" % pid)
+    except OSError:
+        return False
+
+
+@functools.cache
+def _load_average() -> int:
+    return os.open("/proc/loadavg", os.O_RDONLY)
+
+
+def _strays(mark: str, earlier: frozenset[str]) -> Iterator[int]:
+    variable = os.fsencode(f"{MARK}={mark}\0")
+    for pid in _processes() - earlier:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
+            inside = f"{os.readlink(f'/proc/{pid}/cwd')}/".startswith(f"{mark}/")
+            if inside or variable in environment.read():
+                yield int(pid)
+
+
+if TYPE_CHECKING:
+    from signal import getsignal
+    from signal import signal as set_handler
+else:
+    # The public wrappers raise and catch an error on each call, and every command makes eighteen.
+    from _signal import getsignal
+    from _signal import signal as set_handler
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A signal that arrives in this block takes effect at its end."""
+    # Python runs handlers in the main thread only. A signal mask would pass to child processes.
+    stops = _STOPS if threading.current_thread() is threading.main_thread() else ()
+    arrived: list[int] = []
+    handlers = {
+        stop: set_handler(stop, lambda number, _: arrived.append(number))
+        for stop in stops
+        if callable(getsignal(stop))
+    }
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            set_handler(stop, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])
+
 
 _TICK = 0.05
 _SIGNALS = {number.value: number.name for number in signal.Signals}
@@ -197,7 +283,7 @@ class _Child:
         else:
             kill(-self._process.pid)
             self._process.wait()
-            stop_strays(self._process.pid, self._launch.env[MARK], self._earlier)
+            stop_orphans(self._process.pid, self._launch.env[MARK], self._earlier)
 
     def close(self) -> None:
         for pipe in filter(None, (self._process.stdout, self._process.stderr)):

@@ -11,8 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from evidence.workspace.interrupts import uninterrupted
-from evidence.workspace.process import Launch, stop_sandbox
+from evidence.workspace.process import Launch, stop_sandbox, uninterrupted
 
 _PATIENCE = 10
 _KILLED = 128 + signal.SIGKILL

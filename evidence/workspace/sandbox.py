@@ -7,10 +7,9 @@ from pathlib import Path
 
 import attrs
 
-from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.interrupts import uninterrupted
+from evidence.model.findings import Finding, Rule
 from evidence.workspace.overlay import make_opaque
-from evidence.workspace.process import Finished, Launch
+from evidence.workspace.process import Finished, Launch, uninterrupted
 from evidence.workspace.resident import Resident, warden_command
 from evidence.workspace.visibility import Visibility
 

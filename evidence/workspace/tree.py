@@ -1,6 +1,7 @@
 """A disposable tree: what differs from its checkpoint, and the way back to any earlier state."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable
@@ -8,14 +9,17 @@ from pathlib import Path
 
 import attrs
 
-from evidence.model.changes import Change, Node, ancestors
+from evidence.model.changes import Change, Node, ancestors, written
 from evidence.model.codec import sha256
 from evidence.model.errors import SourceChanged
-from evidence.packet.hashing import stamp
-from evidence.packet.snapshot import describe
+from evidence.model.patterns import matcher
+from evidence.tree.git import git, git_value, try_git
+from evidence.tree.hashing import stamp
+from evidence.tree.inventory import Inventory
+from evidence.tree.listing import CACHE_FOLDERS
+from evidence.tree.snapshot import describe
 from evidence.workspace.copy import moved
-from evidence.workspace.layer import Layer, allowed
-from evidence.workspace.stamps import clock
+from evidence.workspace.layer import Layer, allowed, clock
 
 
 class Tree:
@@ -146,3 +150,95 @@ class Tree:
 
 def _is_folder(node: Node | None) -> bool:
     return node is not None and node.type == "directory"
+
+
+_FOLDERS = (
+    *CACHE_FOLDERS,
+    "node_modules/.cache",
+    "node_modules/.vite",
+    "node_modules/.vite-temp",
+    ".git/objects",
+    ".git/logs",
+)
+_OF_GIT = "index index.lock ORIG_HEAD FETCH_HEAD AUTO_MERGE COMMIT_EDITMSG sharedindex.*"
+_FILES = (
+    *(f".git/{name}" for name in _OF_GIT.split()),
+    ".coverage",
+    ".eslintcache",
+    ".stylelintcache",
+    "*.tsbuildinfo",
+    ".DS_Store",
+)
+# At any depth, with all below them. As globs, these took longer to compile than a control to run.
+_NAMES = "|".join(re.escape(name).replace(r"\*", "[^/]*") for name in _FOLDERS + _FILES)
+_WELL_KNOWN = re.compile(f"/(?:{_NAMES})/")
+
+
+def without_caches(
+    changes: tuple[Change, ...], source: Inventory, more: tuple[str, ...] = ()
+) -> tuple[Change, ...]:
+    """A file of the source is never a cache, whatever its name."""
+    named = matcher(more)
+
+    def is_cache(path: str) -> bool:
+        return bool(_WELL_KNOWN.search(f"/{path}/")) or any(map(named, (path, *ancestors(path))))
+
+    real = {path for path in written(changes) if path in source.entries or not is_cache(path)}
+    return _only(changes, real)
+
+
+def without_leftovers(
+    changes: tuple[Change, ...], tree: Tree, more: tuple[str, ...] = ()
+) -> tuple[Change, ...]:
+    """A working tree's changes, less cache files, such as `.coverage`, that git doesn't track."""
+    named = matcher(more)
+    leftovers = {
+        path
+        for path in written(changes)
+        if path not in tree.inventory.entries
+        and (
+            _WELL_KNOWN.search(f"/{os.path.basename(path)}/")
+            or any(map(named, (path, *ancestors(path))))
+        )
+    }
+    if not leftovers:
+        return changes
+    root = tree.source.snapshot.root
+    tracked = git(root, "ls-files", "-z", "--recurse-submodules")
+    # A file that was only taken out of the index is still in the commit.
+    tracked += git(root, "ls-tree", "-r", "-z", "--name-only", "HEAD")
+    leftovers -= set(os.fsdecode(tracked).split("\0"))
+    return _only(changes, set(written(changes)) - leftovers)
+
+
+def _only(changes: tuple[Change, ...], paths: set[str]) -> tuple[Change, ...]:
+    kept = paths | {folder for path in paths for folder in ancestors(path)}
+    return tuple(change for change in changes if change.path in kept)
+
+
+_SHA256_CONFIG = b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+
+
+def detach_repository(tree: Tree) -> tuple[str, ...]:
+    """Give a linked worktree a repository of its own. Returns the folders that it borrows."""
+    link, root = tree.before(".git"), Path(tree.source.root)
+    if link is None or link.type == "directory":
+        return ()
+    paths = git_value(root, "rev-parse", "--absolute-git-dir", "--git-path", "objects")
+    if paths is None:
+        return ()
+    folder, objects = (root / line for line in paths.split("\n"))
+    head = git_value(root, "rev-parse", "--verify", "HEAD") or "ref: refs/heads/main"
+    files = {
+        "HEAD": f"{head}\n".encode(),
+        "packed-refs": try_git(root, "show-ref").stdout,
+        "refs/.keep": b"",
+        "objects/info/alternates": os.fsencode(objects) + b"\n",
+        **{path.name: path.read_bytes() for path in folder.glob("*index*") if path.is_file()},
+    }
+    if git_value(root, "rev-parse", "--show-object-format") == "sha256":
+        files["config"] = _SHA256_CONFIG
+    changes = [Change(f".git/{name}", None, tree.remember(data)) for name, data in files.items()]
+    tree.reset([Change(".git", link, Node("directory", 0o755)), *changes])
+    tree.checkpoint()
+    return (str(objects),)

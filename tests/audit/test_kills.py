@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import evidence
-from evidence.authority import signatures
+from evidence.history import keys
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 EFFECTS = ("open", "os.", "subprocess.", "fcntl.", "shutil.", "tempfile.")
@@ -68,7 +68,7 @@ def killed(site, action, times, folders):
 @pytest.fixture(autouse=True)
 def each_signature_checked_once(monkeypatch):
     """Most of the time would go to ssh-keygen checking the same bytes again."""
-    real, answers = signatures.openssh, {}
+    real, answers = keys.openssh, {}
 
     def remembering(*words, stdin):
         asked = (*words[:-1], Path(words[-1]).read_bytes(), stdin)
@@ -76,7 +76,7 @@ def each_signature_checked_once(monkeypatch):
             answers[asked] = real(*words, stdin=stdin)
         return answers[asked]
 
-    monkeypatch.setattr(signatures, "openssh", remembering)
+    monkeypatch.setattr(keys, "openssh", remembering)
 
 
 @pytest.fixture(autouse=True)

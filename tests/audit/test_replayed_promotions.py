@@ -7,12 +7,12 @@ import attrs
 import pytest
 
 import evidence
-from evidence.authority.baselines import baseline_of
-from evidence.authority.entries import file_name, sign_entry
-from evidence.authority.keys import Role, signing_key
-from evidence.authority.ledger import Ledger
-from evidence.authority.signers import Signers
-from evidence.authority.store import Store
+from evidence.history.baselines import baseline_of
+from evidence.history.entries import file_name, sign_entry
+from evidence.history.keys import Role, signing_key
+from evidence.history.ledger import Ledger
+from evidence.history.signers import Signers
+from evidence.history.store import Store
 from evidence.model.codec import dump, sha256
 from evidence.model.ledger import Move
 
@@ -85,7 +85,7 @@ def test_a_field_added_to_baselines_keeps_old_promotions_valid(site, monkeypatch
         table["scenarios"]["edit"]["new"] = None
         return dump(table | {"new": []})
 
-    monkeypatch.setattr("evidence.authority.baselines.baseline_of", later_release)
+    monkeypatch.setattr("evidence.history.baselines.baseline_of", later_release)
     assert site.problems() == {}
 
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 import pytest
 
 import evidence
-from evidence.packet.zipping import is_as_written
+from evidence.packet.writing import is_as_written
 
 
 def stored(site, folder="*"):

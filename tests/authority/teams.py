@@ -3,13 +3,12 @@
 import functools
 import subprocess
 
-from evidence.authority.baselines import baseline_of, current_baselines
-from evidence.authority.entries import file_name, sign_entry
-from evidence.authority.keys import Role, signing_key
-from evidence.authority.ledger import Ledger
-from evidence.authority.signatures import signer_of
-from evidence.authority.signers import Signers
-from evidence.authority.store import Store
+from evidence.history.baselines import baseline_of, current_baselines
+from evidence.history.entries import file_name, sign_entry
+from evidence.history.keys import Role, signer_of, signing_key
+from evidence.history.ledger import Ledger
+from evidence.history.signers import Signers
+from evidence.history.store import Store
 from evidence.model.codec import sha256
 from evidence.model.contract import ReviewRules
 from evidence.model.ledger import Choice, Decision, Move, Promotion, Retirement

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from evidence.authority.baselines import current_baselines
+from evidence.history.baselines import current_baselines
 from evidence.model.errors import CouldNotMeasure, Refused
 
 FORK = multiprocessing.get_context("fork")

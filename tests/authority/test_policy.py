@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evidence.authority import policy
-from evidence.authority.policy import Case, Signed, Signer
 from evidence.model.contract import ReviewRules
+from evidence.model.findings import Finding, Outcome, Rule
 from evidence.model.ledger import Choice, Decision
-from evidence.model.outcomes import Finding, Outcome, Rule
 from evidence.model.records import Record
-from evidence.model.verdicts import settle
+from evidence.rules.verdicts import settle
+from evidence.trust import policy
+from evidence.trust.policy import PacketFacts, Signed, Signer
 
 RUNNER = Signer("run key", frozenset({"ci"}), listed=True)
 REVIEWER = Signer("review key", frozenset({"reviewer"}), listed=True)
@@ -23,7 +23,9 @@ def record(id="a", *rules, expected=Outcome.CLEAN, **keys):
 
 
 def case(*records, runner=RUNNER, **rules):
-    return Case(records=records, runner=runner, rules=ReviewRules(**rules), signers_checked=True)
+    return PacketFacts(
+        records=records, runner=runner, rules=ReviewRules(**rules), signers_checked=True
+    )
 
 
 def decision(id, signer=REVIEWER, choice="accept", parents=(), waived=()):

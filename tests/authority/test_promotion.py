@@ -4,7 +4,7 @@ import shutil
 import pytest
 from support import one, verdict
 
-from evidence.authority.baselines import current_baselines
+from evidence.history.baselines import current_baselines
 from evidence.model.errors import InvalidInput
 
 

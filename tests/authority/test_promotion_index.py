@@ -7,10 +7,10 @@ from attrs import evolve
 from reviewing import Reviewing
 
 import evidence
-from evidence.authority.baselines import current_baselines
-from evidence.authority.entries import Entries, file_name, sign_entry
-from evidence.authority.keys import Role, signing_key
-from evidence.authority.store import Store
+from evidence.history.baselines import current_baselines
+from evidence.history.entries import Entries, file_name, sign_entry
+from evidence.history.keys import Role, signing_key
+from evidence.history.store import Store
 from evidence.model.errors import Refused
 
 

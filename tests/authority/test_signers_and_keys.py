@@ -8,8 +8,8 @@ from support import REPOSITORY, one, sh
 from teams import make_key, public
 
 import evidence
-from evidence.authority.keys import Role, key_folder, signing_key
-from evidence.authority.signers import Signers, ending
+from evidence.history.keys import Role, key_folder, signing_key
+from evidence.history.signers import Signers, ending
 from evidence.model.errors import InvalidInput
 
 

@@ -6,7 +6,7 @@ from reviewing import Reviewing
 from teams import baseline_packet, force_decision, force_promotion, force_retirement, make_key
 
 import evidence
-from evidence.authority.entries import body_of
+from evidence.history.entries import body_of
 from evidence.packet.envelope import Envelope
 
 

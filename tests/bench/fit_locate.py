@@ -9,9 +9,14 @@ from attrs import evolve, frozen
 
 from evidence.api.locate import index_of
 from evidence.kinds.locate.ranking import Index
-from evidence.kinds.locate.ranking.features import match
+from evidence.kinds.locate.ranking.features import (
+    FITTED,
+    SET_FOR_ANCHORS,
+    SET_FOR_FILES,
+    Weights,
+    match,
+)
 from evidence.kinds.locate.ranking.query import parse_request
-from evidence.kinds.locate.ranking.weights import FITTED, SET_FOR_ANCHORS, SET_FOR_FILES, Weights
 
 try:
     import numpy as np

@@ -12,15 +12,15 @@ from attrs import evolve
 from timing import EVIDENCE
 
 import evidence
-from evidence.authority.baselines import baseline_of
-from evidence.authority.entries import Entries, file_name, sign_entry
-from evidence.authority.keys import Role, signing_key
-from evidence.authority.store import Store
+from evidence.history.baselines import baseline_of
+from evidence.history.entries import Entries, file_name, sign_entry
+from evidence.history.keys import Role, signing_key
+from evidence.history.store import Store
 from evidence.model.codec import dump, sha256
 from evidence.model.ledger import Move
 from evidence.packet.envelope import Statement, seal
 from evidence.packet.reading import read_packet
-from evidence.packet.zipping import zip_packet
+from evidence.packet.writing import zip_packet
 
 
 def histories(folder, sizes, promote_every):

@@ -6,7 +6,7 @@ import pytest
 
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.guards import Guards, RulePaths
-from evidence.kinds.change.spec import ChangeKeys, Spec
+from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
 from evidence.kinds.change.testfiles import TestFiles
 from evidence.workspace.environment import Access
 
@@ -44,7 +44,7 @@ def judged(tmp_path):
             after = TREE[path].replace(*after)
         proofs = (tuple(shlex.split(proof)),)
         keys = ChangeKeys(id="s", source=".", scope=("**",), full_proof=proofs)
-        spec = Spec(keys=keys, source=str(tmp_path), access=Access())
+        spec = ChangeSpec(keys=keys, source=str(tmp_path), access=Access())
         guards = Guards(spec, RulePaths(tmp_path, spec.source, ()), files, files.get)
         edit = Edit(path, files.get(path), None if after is None else after.encode(), link)
         return {finding.rule for finding in guards.inspect([edit])}

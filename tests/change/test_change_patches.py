@@ -3,7 +3,7 @@
 import pytest
 from support import one, verdict
 
-from evidence.kinds.change.patch_text import BadPatch, parse
+from evidence.kinds.change.patches import BadPatch, parse
 
 HUNK = "@@ -1,2 +1,2 @@\n one\n-two\n+2\n"
 PLAIN = f"--- a/src/a.txt\n+++ b/src/a.txt\n{HUNK}"

@@ -9,7 +9,7 @@ import sys
 import pytest
 from support import artifact, one, paths, python, sh, tree, verdict
 
-from evidence.packet.inventory import Inventory, inventory_file
+from evidence.tree.inventory import Inventory, inventory_file
 
 
 def inventory(view, digest):

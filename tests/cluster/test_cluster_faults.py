@@ -20,8 +20,8 @@ from clusters import (
 )
 from support import REPOSITORY, one, sh, verdict
 
+from evidence.cluster import dispatch
 from evidence.model.errors import CouldNotMeasure, InvalidInput
-from evidence.runner.cluster import dispatch
 
 OLDER = "import evidence\nevidence.__version__ = '0.0.1'\n"
 ABSENT = "import sys\nsys.modules['evidence'] = None\n"

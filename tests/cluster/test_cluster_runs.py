@@ -10,7 +10,7 @@ from clusters import can_hide, cluster_in, ended, project_for, running, until
 from support import one, sh, verdict
 
 import evidence
-from evidence.runner.cluster import connection, parcels
+from evidence.cluster import connection, transfer
 
 needs_bwrap = pytest.mark.skipif(not can_hide(), reason="needs bubblewrap")
 
@@ -29,13 +29,13 @@ def project(cluster):
 @pytest.fixture
 def sent(monkeypatch):
     """The task and the arguments of every call to a worker."""
-    calls, call = [], connection.Line.call
+    calls, call = [], connection.WorkerConnection.call
 
     def noting(line, task, *args, **options):
         calls.append((line, task.__name__, args))
         return call(line, task, *args, **options)
 
-    monkeypatch.setattr(connection.Line, "call", noting)
+    monkeypatch.setattr(connection.WorkerConnection, "call", noting)
     return calls
 
 
@@ -131,8 +131,8 @@ def test_a_spoiled_input_is_an_error(cluster, project, monkeypatch, name, how):
     questions(project, {"quiet": "true"}, {"a.txt": "a\n", "ignored": "i\n"})
     project.write({".gitignore": "ignored\n"})
     project.commit()
-    pieces, spoiled = parcels._pieces, {"flipped": [(0, b"x\n")], "dropped": []}[how]
-    monkeypatch.setattr(parcels, "_pieces", lambda p: spoiled if p.endswith(name) else pieces(p))
+    pieces, spoiled = transfer._pieces, {"flipped": [(0, b"x\n")], "dropped": []}[how]
+    monkeypatch.setattr(transfer, "_pieces", lambda p: spoiled if p.endswith(name) else pieces(p))
     view = project.run(cluster=cluster.address)
     found = one(view, "f.quiet")
     assert (view.run.status, verdict(found), found.executed) == ("error", ("error", "crash"), False)

@@ -3,11 +3,11 @@
 import pytest
 
 from evidence.model.answers import Answers
-from evidence.model.comparison import compare
 from evidence.model.details import CommandDetails, Grade
-from evidence.model.outcomes import Outcome
+from evidence.model.findings import Outcome
 from evidence.model.records import Record
-from evidence.model.verdicts import results_digest, settle
+from evidence.rules.baseline import compare
+from evidence.rules.verdicts import results_digest, settle
 
 
 def record(grade="PASS", **details):

@@ -8,7 +8,7 @@ import typer
 from manual import PAGES, SHELLS, blocks, commands, pipeline, tokens
 from support import REPOSITORY
 
-from evidence.cli.commands import app
+from evidence.cli.app import app
 
 ROOT = typer.main.get_command(app)
 OTHER_TOOLS_OPTIONS = {"--maxfail=0", "--local-directory", "--name", "--nthreads"}

@@ -1,7 +1,7 @@
 import pytest
 
 from evidence.kinds.change.edits import inline_weakenings, weakenings
-from evidence.model.outcomes import Rule
+from evidence.model.findings import Rule
 
 FILES = {
     "py": """import os, pytest

@@ -13,12 +13,11 @@ from support import one, verdict
 from typer.testing import CliRunner
 
 import evidence
-from evidence.authority.keys import Role
-from evidence.authority.signatures import signer_of
-from evidence.cli.commands import app
+from evidence.cli.app import app
+from evidence.history.keys import Role, signer_of
 from evidence.model.formats import FORMAT
-from evidence.packet.inventory import Inventory
 from evidence.packet.reading import read_packet
+from evidence.tree.inventory import Inventory
 
 STORED = Path(__file__).with_name("v1_history")
 HEAD = (STORED / "head").read_text().strip()

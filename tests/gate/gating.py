@@ -7,7 +7,7 @@ import pytest
 from support import Project, sh
 
 import evidence
-from evidence.authority.keys import Role, signing_key
+from evidence.history.keys import Role, signing_key
 from evidence.model.codec import sha256
 from evidence.packet.envelope import Envelope, seal
 

@@ -7,8 +7,8 @@ from gating import Repository
 import evidence
 from evidence.api.packets import open_packet
 from evidence.api.project import Project
-from evidence.authority.store import Store
-from evidence.packet.zipping import zip_packet
+from evidence.history.store import Store
+from evidence.packet.writing import zip_packet
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from gating import CONTRACT, STRICT, Repository
 from support import sh
 
 import evidence
-from evidence.authority.store import Store
+from evidence.history.store import Store
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from gating import CONTRACT, STRICT, Repository
 from support import sh
 
 import evidence
-from evidence.authority.entries import sign_entry
-from evidence.authority.keys import Role, signing_key
-from evidence.authority.ledger import Ledger
-from evidence.authority.signers import Signers
-from evidence.authority.store import Store
+from evidence.history.entries import sign_entry
+from evidence.history.keys import Role, signing_key
+from evidence.history.ledger import Ledger
+from evidence.history.signers import Signers
+from evidence.history.store import Store
 
 SIGNERS = ".evidence/allowed_signers"
 TWO = f"{STRICT}[review]\napprovals = 2\n"

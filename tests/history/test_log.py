@@ -12,13 +12,13 @@ import pytest
 from support import Project, sh
 
 import evidence
-from evidence.authority.entries import now, sign_entry
-from evidence.authority.keys import Role, signing_key
-from evidence.authority.ledger import Ledger
-from evidence.authority.signers import Signers
-from evidence.authority.store import Store
-from evidence.model.history import MetricChange
+from evidence.history.entries import now, sign_entry
+from evidence.history.keys import Role, signing_key
+from evidence.history.ledger import Ledger
+from evidence.history.signers import Signers
+from evidence.history.store import Store
 from evidence.model.ledger import Retirement
+from evidence.model.log import MetricChange
 from evidence.report import history_csv
 
 EDIT = sh("echo x > src/a.txt")

@@ -10,7 +10,7 @@ import yaml
 from support import Project
 
 import evidence
-from evidence.scaffold import origin
+from evidence.scaffold import workflow as origin
 from evidence.scaffold.workflow import PATH
 
 URL = "git+https://example.invalid/evidence@" + "a" * 40

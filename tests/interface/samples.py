@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from evidence.model.outcomes import Outcome
+from evidence.model.findings import Outcome
 from evidence.model.records import Record
 from evidence.model.results import PacketView, ReviewState, Trust
 from evidence.model.run import NO_AUTHORITY, Run, Source, SuiteRun
-from evidence.model.verdicts import counters_of, results_digest, settle, status_of
+from evidence.rules.verdicts import counters_of, results_digest, settle, status_of
 
 
 def a_record(id, *findings, suite="demo", expected=Outcome.CLEAN, **keys):

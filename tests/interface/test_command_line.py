@@ -13,8 +13,8 @@ from support import python
 from typer.testing import CliRunner
 
 import evidence
-from evidence.cli.commands import app
-from evidence.model.outcomes import Finding, Rule
+from evidence.cli.app import app
+from evidence.model.findings import Finding, Rule
 
 COMMANDS = list(typer.main.get_command(app).commands)
 EVIDENCE = [sys.executable, "-m", "evidence"]

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from junitparser import Error, Failure, JUnitXml, Skipped
 from samples import a_record, a_view
 
-from evidence.model.outcomes import Finding, Outcome, Rule, failed_check
+from evidence.model.findings import Finding, Outcome, Rule, failed_check
 from evidence.model.records import NOT_FOR_FIXTURE, Observation
 from evidence.report.junit import render
 

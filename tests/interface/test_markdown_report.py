@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from samples import a_record, a_view
 
 from evidence.model.details import LocateDetails, Pick
-from evidence.model.outcomes import Finding, Outcome, Rule
+from evidence.model.findings import Finding, Outcome, Rule
 from evidence.model.records import NOT_FOR_FIXTURE
 from evidence.model.run import Tool
 from evidence.model.text import shown

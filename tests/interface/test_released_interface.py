@@ -18,7 +18,7 @@ from support import REPOSITORY, writes
 from typer.testing import CliRunner
 
 import evidence
-from evidence.cli.commands import app
+from evidence.cli.app import app
 
 RELEASED = Path(__file__).with_name("released.txt")
 API_PAGE = (REPOSITORY / "docs/api.md").read_text()

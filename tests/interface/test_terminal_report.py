@@ -6,7 +6,7 @@ from samples import a_record, a_view
 
 from evidence.cli.output import print_packet
 from evidence.model.errors import InvalidInput
-from evidence.model.outcomes import Finding, Outcome, Rule, failed_check
+from evidence.model.findings import Finding, Outcome, Rule, failed_check
 from evidence.model.records import Observation
 from evidence.model.results import ReviewState
 from evidence.report import terminal

@@ -6,12 +6,12 @@ import pytest
 from capping import MIB
 from support import REPOSITORY, record
 
-from evidence.api.spool import Spool
-from evidence.kinds.change.steps import CHANGE_LIMIT
+from evidence.api.answers import Spool
+from evidence.kinds.change.measure import CHANGE_LIMIT
 from evidence.model import limits
 from evidence.model.errors import InvalidInput
 from evidence.packet import layout
-from evidence.runner.cases import read_cases
+from evidence.runner.suites import read_cases
 from evidence.workspace import output
 
 SUITE = "scenarios/s/suite.toml"

@@ -17,11 +17,11 @@ from support import python, sh
 from evidence.kinds.command.mcp import call_tool
 from evidence.model.contract import Contract
 from evidence.model.errors import CouldNotMeasure
-from evidence.packet.listing import Exclusions
+from evidence.tree.listing import Exclusions
 from evidence.workspace import process
+from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
-from evidence.workspace.lab import Lab
-from evidence.workspace.site import Site
+from evidence.workspace.isolation import Isolator
 
 SERVER = [sys.executable, "server.py"]
 
@@ -34,13 +34,15 @@ def shelf(project):
 
         def enter(isolation="copy"):
             root = project.root
-            site = stack.enter_context(contextlib.closing(Site(isolation, root)))
-            lab = Lab(root, Contract(version=1), (), Exclusions.of(root, root / "build"), site)
-            workspace = stack.enter_context(lab.workspace(root))
+            site = stack.enter_context(contextlib.closing(Isolator(isolation, root)))
+            context = RunContext(
+                root, Contract(version=1), (), Exclusions.of(root, root / "build"), site
+            )
+            workspace = stack.enter_context(context.workspace(root))
 
             def call(tool, server=SERVER, timeout=60, access=None, **args):
                 access = access or Access()
-                return call_tool(lab, workspace, server, access, tool, args, timeout=timeout)
+                return call_tool(context, workspace, server, access, tool, args, timeout=timeout)
 
             call.workspace = workspace
             return call

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from typer.testing import CliRunner
 
-from evidence.cli.commands import app
+from evidence.cli.app import app
 
 
 def step(project, *args, env=None, code=0):

@@ -15,7 +15,7 @@ from runner_log import step
 from support import REPOSITORY
 from typer.testing import CliRunner
 
-from evidence.cli.commands import app
+from evidence.cli.app import app
 from evidence.cli.output import complain
 from evidence.report.screen import Screen
 

@@ -3,7 +3,7 @@
 import pytest
 from packet_parts import keygen, write
 
-from evidence.authority.keys import Role, signing_key
+from evidence.history.keys import Role, signing_key
 
 
 @pytest.fixture(scope="session")

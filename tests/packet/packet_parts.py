@@ -5,24 +5,23 @@ import subprocess
 
 import pytest
 
-from evidence.authority.keys import Role
-from evidence.authority.signatures import signer_of
+from evidence.history.keys import Role, signer_of
 from evidence.model.changes import Change, Changes, Node, Rollback
 from evidence.model.codec import dump, sha256
 from evidence.model.contract import DEFAULT_CONTRACT
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import Refused
-from evidence.model.outcomes import Outcome
+from evidence.model.findings import Outcome
 from evidence.model.records import CONTROLS, Record
 from evidence.model.run import NO_AUTHORITY, Run, Source, SuiteRun
-from evidence.model.verdicts import counters_of, results_digest, settle, status_of
 from evidence.packet.envelope import Statement, seal
-from evidence.packet.inventory import Entry, Inventory, inventory_file
 from evidence.packet.layout import PACKET_TYPE, PREDICATE
 from evidence.packet.reading import read_packet
 from evidence.packet.writing import PacketWriter
+from evidence.rules.verdicts import counters_of, results_digest, settle, status_of
+from evidence.tree.inventory import FileEntry, Inventory, inventory_file
 
-TREE = Inventory({"a.py": Entry("file", False, 1, sha256(b"a"))})
+TREE = Inventory({"a.py": FileEntry("file", False, 1, sha256(b"a"))})
 EDIT = Change("a.py", *(Node("file", 0o644, 1, sha256(data)) for data in (b"a", b"b")))
 AFTER = TREE.changed_by([EDIT])
 RECORD = "suites/web/scenario-one.json"

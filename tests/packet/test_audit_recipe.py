@@ -6,7 +6,7 @@ import pytest
 from packet_parts import DIFF, keygen, parts, write
 from support import REPOSITORY
 
-from evidence.authority.keys import Role, signing_key
+from evidence.history.keys import Role, signing_key
 from evidence.packet.reading import peek_id
 
 TOOLS = {name: shutil.which(name) for name in ("sh", "find", "jq", "sha256sum", "ssh-keygen")}

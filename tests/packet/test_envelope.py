@@ -6,11 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packet_parts import statement
 
-from evidence.authority.keys import Role
-from evidence.authority.signatures import signer_of
+from evidence.history.keys import Role, signer_of
 from evidence.model.errors import Refused
-from evidence.packet.envelope import Envelope, pae, seal
-from evidence.packet.sshsig import armor
+from evidence.packet.envelope import Envelope, armor, pae, seal
 
 
 @pytest.fixture(scope="module")

@@ -13,21 +13,20 @@ import pytest
 
 from evidence.api.ahead import being_read
 from evidence.model.errors import CouldNotMeasure
-from evidence.packet import hashing, shares
-from evidence.packet.listing import Exclusions
-from evidence.packet.snapshot import Snapshot
+from evidence.tree import hashing, parallel
+from evidence.tree.listing import Exclusions
+from evidence.tree.snapshot import Snapshot
 from evidence.workspace.copy import CopyLayer
-from evidence.workspace.copying import copy_files
-from evidence.workspace.layer import delete
-from evidence.workspace.source import Source
+from evidence.workspace.copy_worker import copy_files
+from evidence.workspace.layer import SourceFolder, delete
 
 SIZES = (0, 1, 4096, hashing.LARGE - 1, hashing.LARGE, 2 * hashing.LARGE + 1)
 
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    monkeypatch.setattr(shares, "FILES_PER_PROCESS", 2)
-    monkeypatch.setattr(shares, "CORES", 3)
+    monkeypatch.setattr(parallel, "FILES_PER_PROCESS", 2)
+    monkeypatch.setattr(parallel, "CORES", 3)
     chance, root = random.Random(0), tmp_path.resolve() / "tree"
     for number, size in enumerate(SIZES * 2):
         path = root / f"é {number % 3}" / f"line\n{number}"
@@ -122,7 +121,7 @@ def test_an_unreadable_file_is_named(root, name):
 def test_a_copy_has_the_same_bytes_modes_and_times_in_files_of_its_own(root, tmp_path, started):
     (root / "é 0/line\n0").chmod(0o475)
     (root / "é 1").chmod(0o550)
-    source, copy = Source(Snapshot(root, Exclusions())), tmp_path / "copy"
+    source, copy = SourceFolder(Snapshot(root, Exclusions())), tmp_path / "copy"
     layer = CopyLayer(source, str(copy), str(copy))
     assert {process.returncode for process in started} == {0}
     assert layer.touched(thorough=True) == {}

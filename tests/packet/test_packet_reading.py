@@ -20,8 +20,8 @@ from evidence.model.errors import InvalidInput, Refused
 from evidence.model.records import CONTROLS
 from evidence.model.run import Authority
 from evidence.packet import layout
-from evidence.packet.inventory import inventory_file
 from evidence.packet.reading import peek_id, read_packet
+from evidence.tree.inventory import inventory_file
 
 
 def test_a_packet_reads_back(folder):

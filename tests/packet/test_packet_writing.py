@@ -11,8 +11,8 @@ from packet_parts import parts, read, refusal, write
 
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.packet import layout, writing
-from evidence.packet.listing import OUTPUT_MARK
 from evidence.packet.writing import PacketWriter
+from evidence.tree.listing import OUTPUT_MARK
 
 
 def test_latest_follows_the_newest_packet(folder, key):
@@ -55,7 +55,7 @@ def test_an_interrupt_leaves_things_as_they_were(folder):
 
 def test_what_a_killed_run_leaves_is_no_packet(folder, key):
     program = (
-        "import os, pathlib, sys, packet_parts, evidence.authority.keys as keys\n"
+        "import os, pathlib, sys, packet_parts, evidence.history.keys as keys\n"
         "key = keys.signing_key(keys.Role.RUN, sys.argv[2])\n"
         "pathlib.Path.rename = lambda *_: os.kill(os.getpid(), 9)\n"
         "packet_parts.write(pathlib.Path(sys.argv[1]), key)"

@@ -9,7 +9,7 @@ from packet_parts import DIFF, parts, read, refusal, write
 
 from evidence.model.errors import Refused
 from evidence.packet.reading import peek_id, read_packet
-from evidence.packet.zipping import zip_packet
+from evidence.packet.writing import zip_packet
 
 DECISIONS = {f"decisions/{'a' * 64}.json": b"not checked here"}
 

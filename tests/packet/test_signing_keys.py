@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from packet_parts import keygen, statement
 
-from evidence.authority import keys
-from evidence.authority.keys import PublicKey, Role, key_folder, secret_paths, signing_key
-from evidence.authority.signatures import signer_of
+from evidence.history import keys
+from evidence.history.keys import PublicKey, Role, key_folder, secret_paths, signer_of, signing_key
 from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
 from evidence.packet.envelope import Envelope, seal
 

@@ -8,7 +8,7 @@ from replaying import cohort, finding, fixture, put, replayed
 from support import REPOSITORY, python, tree
 from typer.testing import CliRunner
 
-from evidence.cli.commands import app
+from evidence.cli.app import app
 
 OUTSIDE = REPOSITORY.parent / "shared/data/replay"
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from replaying import CHOICES, cohort, decision, finding, fixture, prior, put, replayed, thread
 
-from evidence.kinds.replay.fixture import Decision, Fixture, ReviewFinding
+from evidence.kinds.replay.fixture import Fixture, RecordedDecision, ReviewFinding
 from evidence.kinds.replay.matcher import StaleDecision, match
 from evidence.model.codec import structure
 
@@ -17,7 +17,7 @@ def test_every_graph_of_four_findings():
     ]
     findings = structure(written, tuple[ReviewFinding, ...], "findings")
     options = [
-        [None, *(Decision(**decision(left, right, choice)) for choice in CHOICES)]
+        [None, *(RecordedDecision(**decision(left, right, choice)) for choice in CHOICES)]
         for left, right in itertools.combinations(written, 2)
     ]
     statuses, contradictory, partitions = Counter(), 0, set()

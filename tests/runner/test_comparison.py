@@ -6,10 +6,10 @@ import shutil
 import pytest
 from support import one, sh, verdict
 
-from evidence.model.comparison import compare
-from evidence.model.outcomes import Outcome
-from evidence.model.records import Gate, Observation, Record
-from evidence.model.verdicts import settle
+from evidence.model.findings import Outcome
+from evidence.model.records import MetricGate, Observation, Record
+from evidence.rules.baseline import compare
+from evidence.rules.verdicts import settle
 
 
 def suite(project, *ids, **keys):
@@ -106,13 +106,13 @@ def test_a_mended_check_is_an_improvement_and_breaking_it_again_is_worse(project
         (None, True, None, "same"),
         (None, None, False, "same"),
         (None, 1, 0, "same"),
-        (Gate("higher"), 5, 4, "worse"),
-        (Gate("higher"), 5, 6, "better"),
-        (Gate("higher", 1), 5, 4, "same"),
-        (Gate("higher", 0.1), 0.8, 0.7, "same"),
-        (Gate("lower", 1), 5, 7, "worse"),
-        (Gate("lower", 1), 5, 3, "better"),
-        (Gate("lower"), None, 3, "same"),
+        (MetricGate("higher"), 5, 4, "worse"),
+        (MetricGate("higher"), 5, 6, "better"),
+        (MetricGate("higher", 1), 5, 4, "same"),
+        (MetricGate("higher", 0.1), 0.8, 0.7, "same"),
+        (MetricGate("lower", 1), 5, 7, "worse"),
+        (MetricGate("lower", 1), 5, 3, "better"),
+        (MetricGate("lower"), None, 3, "same"),
     ],
 )
 def test_a_metric_is_worse_only_past_its_gate(gate, before, after, expected):

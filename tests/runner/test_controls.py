@@ -4,7 +4,7 @@ import attrs
 import pytest
 from support import one, python, sh, tree
 
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
 from evidence.model.records import CONTROLS
 
 
@@ -32,8 +32,8 @@ def test_all_four_are_met_and_leave_no_trace(project, fixture, isolation):
 @pytest.mark.parametrize(
     ("check", "disabled", "control"),
     [
-        ("scope.check_scope", lambda *_, **__: (), "control-out-of-scope"),
-        ("pins.check_pins", lambda *_, **__: (), "control-stale-hash"),
+        ("measuring.check_scope", lambda *_, **__: (), "control-out-of-scope"),
+        ("measuring.check_pins", lambda *_, **__: (), "control-stale-hash"),
         ("controls.compare", lambda record, _: record, "control-regression"),
     ],
     ids=["scope", "pins", "comparison"],

@@ -8,8 +8,13 @@ import pytest
 from support import python, sh
 
 from evidence import CouldNotMeasure, InvalidInput
-from evidence.kinds.locate.question import Offer, Question
-from evidence.kinds.locate.selectors import CommandSelector, EndpointSelector, SelectorFailed
+from evidence.kinds.locate.selectors import (
+    CommandSelector,
+    EndpointSelector,
+    Offer,
+    Question,
+    SelectorFailed,
+)
 
 QUESTION = Question("잠금 해제", (Offer("a.py", "a.py::lock"), Offer("b.py")))
 KEY = "synthetic-key-0123456789"

@@ -8,12 +8,12 @@ from trying import FILES, attempt
 
 from evidence.model.changes import Change, Node
 from evidence.packet import change_consistency
-from evidence.packet.hashing import stamp
-from evidence.packet.inventory import Entry, Inventory
-from evidence.packet.listing import Exclusions
-from evidence.packet.snapshot import Snapshot
+from evidence.tree.hashing import stamp
+from evidence.tree.inventory import FileEntry, Inventory
+from evidence.tree.listing import Exclusions
+from evidence.tree.snapshot import Snapshot
 from evidence.workspace import copy
-from evidence.workspace.source import Source
+from evidence.workspace.layer import SourceFolder
 
 
 def test_verify_judges_the_tree_that_was_parsed_not_the_one_guessed(project, tmp_path):
@@ -38,7 +38,9 @@ def test_one_copy_serves_the_change_and_its_controls(project, monkeypatch):
 def test_a_thorough_look_finds_bytes_that_changed_under_the_same_status(project, tmp_path):
     project.write(FILES)
     folder = tmp_path / "layer"
-    layer = copy.CopyLayer(Source(Snapshot(project.root, Exclusions())), str(folder), str(folder))
+    layer = copy.CopyLayer(
+        SourceFolder(Snapshot(project.root, Exclusions())), str(folder), str(folder)
+    )
     (folder / "notes.txt").write_text("m\n")
     layer._stamps["notes.txt"] = stamp(os.lstat(folder / "notes.txt"))
     assert layer.touched(thorough=False) == {}
@@ -48,7 +50,7 @@ def test_a_thorough_look_finds_bytes_that_changed_under_the_same_status(project,
 @pytest.mark.parametrize("also", [None, "a", "b.c", "bxc", "b.cd", "z"])
 def test_no_row_that_differs_is_left_out_of_a_comparison(also):
     old, new = Node("file", 0o644, 1, "0" * 64), Node("file", 0o644, 1, "1" * 64)
-    before = Inventory(dict.fromkeys(["a", "b.c", "bxc", "b.cd"], Entry.of(old)))
+    before = Inventory(dict.fromkeys(["a", "b.c", "bxc", "b.cd"], FileEntry.of(old)))
     after = before.changed_by(Change(path, old, new) for path in {"b.c", also or "b.c"})
     states = [before.data, after.data]
     was, now = change_consistency._rows_that_matter(states, [Change("b.c", old, new)])

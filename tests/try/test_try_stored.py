@@ -12,8 +12,8 @@ from trying import FILES, attempt
 
 import evidence
 from evidence.api import trees
-from evidence.packet import snapshot
 from evidence.packet.reading import read_packet
+from evidence.tree import snapshot
 
 LOCAL = ("-c", "protocol.file.allow=always")
 SECRET, NEWER = "TOKEN=plain-one\n", "TOKEN=plain-two\n"

@@ -12,7 +12,7 @@ from support import sh, tree
 from watching import running, until
 
 from evidence.packet.writing import PacketWriter
-from evidence.workspace.interrupts import uninterrupted
+from evidence.workspace.process import uninterrupted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="processes are found in /proc")
 

@@ -1,6 +1,7 @@
 """The `change` kind: a formatter, a codemod or a patch, judged in a disposable workspace."""
 
-from evidence.kinds.change import controls, spec, steps
+from evidence.kinds.change import controls, spec
+from evidence.kinds.change import measure as steps
 from evidence.kinds.protocol import Kind
 
 
@@ -14,4 +15,4 @@ class _Change:
     plant = staticmethod(controls.plant)
 
 
-KIND: Kind[spec.ChangeKeys, spec.Spec] = _Change()
+KIND: Kind[spec.ChangeKeys, spec.ChangeSpec] = _Change()

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import attrs
 
-from evidence.kinds.change.patch_paths import placement
-from evidence.kinds.change.patch_text import BadPatch, Patch, damage, parse
-from evidence.kinds.change.spec import Spec
-from evidence.model.outcomes import Finding, Rule
+from evidence.kinds.change.patches import BadPatch, Patch, damage, parse, placement
+from evidence.kinds.change.spec import ChangeSpec
+from evidence.model.findings import Finding, Rule
 from evidence.workspace.diffs import apply_patch
-from evidence.workspace.disposable import Workspace
 from evidence.workspace.process import Finished
+from evidence.workspace.workspace import Workspace
 
 _UNCHECKED = (
     "The patch adds lines with no context, so only its line numbers placed them: "
@@ -20,7 +19,7 @@ _UNCHECKED = (
 )
 
 
-def run_command(spec: Spec, workspace: Workspace) -> Finished:
+def run_command(spec: ChangeSpec, workspace: Workspace) -> Finished:
     assert spec.keys.command
     done = workspace.run(spec.keys.command, spec.access, timeout=spec.keys.timeout, cwd=spec.cwd)
     if done.error or done.exit_code == spec.keys.expect_exit:
@@ -30,7 +29,7 @@ def run_command(spec: Spec, workspace: Workspace) -> Finished:
     return attrs.evolve(done, error=Finding(Rule.CRASH, message))
 
 
-def run_patch(spec: Spec, workspace: Workspace, data: bytes) -> tuple[Finished, list[str]]:
+def run_patch(spec: ChangeSpec, workspace: Workspace, data: bytes) -> tuple[Finished, list[str]]:
     """Apply all of a patch, or fail with `patch-failed`. Also returns the limitations."""
     try:
         patch = parse(data)

@@ -1,17 +1,62 @@
-"""What a scenario states about its change: the claims, `no_op` and the oracle."""
+"""What a scenario states about its change, checked before and after the candidate runs."""
 
 import os
 from collections.abc import Iterator, Sequence
 
-from evidence.kinds.change.admission import claimed
 from evidence.kinds.change.edit import Edit
-from evidence.kinds.change.spec import Spec
+from evidence.kinds.change.guards import Guards
+from evidence.kinds.change.spec import ChangeSpec
+from evidence.kinds.commands import check_version
 from evidence.model.changes import Change, written
-from evidence.model.outcomes import Finding, Rule, failed_check
-from evidence.packet.inventory import Inventory
+from evidence.model.findings import Finding, Rule, failed_check
+from evidence.model.patterns import matcher, outside
+from evidence.model.text import some
+from evidence.tree.inventory import Inventory
+from evidence.workspace.context import RunContext
+from evidence.workspace.workspace import Workspace, missing_tool
 
 
-def check_writes(spec: Spec, writes: Sequence[str]) -> Iterator[Finding]:
+def check_tools(spec: ChangeSpec, workspace: Workspace, context: RunContext) -> Iterator[Finding]:
+    command, wanted = spec.keys.command, spec.keys.tool_version
+    if command:
+        tool = context.tool(workspace, command[0], spec.access, cwd=spec.cwd, ask=bool(wanted))
+        if tool is None:
+            yield missing_tool(command[0])
+        else:
+            yield from check_version(tool, wanted)
+    for name in dict.fromkeys(proof[0] for proofs in spec.proofs.values() for proof in proofs):
+        if context.tool(workspace, name, spec.access, cwd=spec.cwd) is None:
+            yield missing_tool(name)
+
+
+def claimed(spec: ChangeSpec) -> tuple[str, ...] | None:
+    claims = spec.keys.claims
+    return None if claims is None else tuple(sorted({os.path.normpath(path) for path in claims}))
+
+
+def check_claims(spec: ChangeSpec, guards: Guards) -> Iterator[Finding]:
+    claims = claimed(spec) or ()
+    if not spec.keys.scope:
+        yield failed_check("scope", "the scope is empty, so no change could be admitted")
+    for path in outside(spec.keys.scope, claims):
+        yield Finding(Rule.OUT_OF_SCOPE_CLAIM, "claimed, but outside the scope", path)
+    for path in claims:
+        if finding := guards.by_name(path):
+            yield finding
+
+
+def check_owner(spec: ChangeSpec, source: Inventory) -> Iterator[Finding]:
+    owner = spec.keys.owner
+    if owner is None:
+        return
+    in_scope = filter(matcher(spec.keys.scope), source.entries)
+    owners = sorted(path for path in in_scope if f"/{path}".endswith(f"/{owner}"))
+    if len(owners) != 1:
+        found = f"{len(owners)} files in scope: {some(owners)}" if owners else "no file in scope"
+        yield Finding(Rule.AMBIGUOUS_OWNER, f"the owner `{owner}` names {found}")
+
+
+def check_writes(spec: ChangeSpec, writes: Sequence[str]) -> Iterator[Finding]:
     claims = claimed(spec)
     if claims is not None:
         for path in sorted(set(writes) - set(claims)):
@@ -24,7 +69,7 @@ def check_writes(spec: Spec, writes: Sequence[str]) -> Iterator[Finding]:
 
 
 def check_oracle(
-    spec: Spec, oracle: Inventory, after: Inventory, writes: Sequence[str]
+    spec: ChangeSpec, oracle: Inventory, after: Inventory, writes: Sequence[str]
 ) -> Iterator[Finding]:
     """The oracle holds every file that must change, and may hold some that needn't."""
     for path in sorted({*oracle.entries, *writes}):
@@ -37,7 +82,7 @@ def check_oracle(
             yield failed_check(f"oracle:{path}", "differs from the oracle", path)
 
 
-def leaks(spec: Spec, edits: Sequence[Edit], source: Inventory) -> Iterator[Finding]:
+def leaks(spec: ChangeSpec, edits: Sequence[Edit], source: Inventory) -> Iterator[Finding]:
     """What the diff must not publish. What the source already holds is no secret."""
     secrets = spec.access.secrets
     for edit in edits:
@@ -50,7 +95,7 @@ def leaks(spec: Spec, edits: Sequence[Edit], source: Inventory) -> Iterator[Find
             yield Finding(Rule.PROTECTED_PATH, message, edit.path)
 
 
-def leaking_names(spec: Spec, changes: Sequence[Change]) -> Iterator[Finding]:
+def leaking_names(spec: ChangeSpec, changes: Sequence[Change]) -> Iterator[Finding]:
     """Passed values in new names and link targets, which every list of the change would publish."""
     secrets = spec.access.secrets
     for change in changes:

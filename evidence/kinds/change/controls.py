@@ -1,24 +1,70 @@
 """Faults planted in a change. Its diff stands in for the candidate; only the canary runs proofs."""
 
+import os
+import re
 import shlex
 
 from evidence.kinds.change import proofs
-from evidence.kinds.change.canary import broken
-from evidence.kinds.change.judging import judge
-from evidence.kinds.change.spec import Spec, Stage
-from evidence.kinds.change.steps import Trial, trial
+from evidence.kinds.change.measure import Trial, trial
+from evidence.kinds.change.results import judge
+from evidence.kinds.change.spec import ChangeSpec, Stage
+from evidence.kinds.controls import plant_out_of_scope_write
 from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
-from evidence.kinds.stray import stray_write
 from evidence.model.changes import Change, Changes
 from evidence.model.codec import load
 from evidence.model.details import Proof, ProofReport
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
+from evidence.model.patterns import matcher
 from evidence.model.text import some
+from evidence.workspace.context import RunContext
 from evidence.workspace.diffs import follow_diff
-from evidence.workspace.lab import Lab
+
+_PYTHON = b'raise RuntimeError("canary")\n'
+_SCRIPT = b'\nthrow new Error("canary");\n'
+_UNPARSABLE = b"\n) ] } canary \" ' ( [ {\n"
+_RAISES = {
+    ".py": _PYTHON,
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), _SCRIPT),
+    ".rb": b'raise "canary"\n',
+    ".sh": b"#!/bin/sh\nexit 97\n",
+}
+_COMPILED = {".go", ".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".java", ".kt", ".cs", ".swift"}
+_DATA = {".pyi", ".json", ".toml", ".yaml", ".yml", ".css", ".xml"}
+
+# The compiler erases imports of a TypeScript file that declares only types.
+_RUNS = re.compile(
+    rb"(?m)^(?!(?:export\s+)?(?:type|interface|declare)\b|import\s+(?!['\"])|export\s*\{\s*\})[\w@(]"
+)
+
+# Breaking these would stop a test runner whether or not a test reaches the code.
+_never_imported = matcher(
+    (
+        "**/setup.py",
+        "**/conftest.py",
+        "**/noxfile.py",
+        "{doc,docs}/**",
+        "**/*.d.ts",
+        "**/*.config.*",
+    )
+)
 
 
-def plant(fault: Fault, spec: Spec, first: Measurement, lab: Lab) -> Measurement:
+def broken(path: str, data: bytes, *, for_tests: bool) -> bytes | None:
+    """A file that raises on import, or one that doesn't parse. None if it is no source file."""
+    suffix = os.path.splitext(path)[1]
+    if not for_tests:
+        return data + _UNPARSABLE if suffix in {*_RAISES, *_COMPILED, *_DATA} else None
+    if _never_imported(path) or (suffix in (".ts", ".mts", ".cts") and not _RUNS.search(data)):
+        return None
+    if _RAISES.get(suffix) is _SCRIPT:
+        # The exports stay, so that a type check before the tests has nothing to notice.
+        return data + _SCRIPT
+    if suffix == ".go":
+        return data + b'\nfunc init() { panic("canary") }\n'
+    return data + _UNPARSABLE if suffix in _COMPILED else _RAISES.get(suffix)
+
+
+def plant(fault: Fault, spec: ChangeSpec, first: Measurement, context: RunContext) -> Measurement:
     reports: dict[Stage, ProofReport] = {
         stage: load(first.files[f"{stage}-proof.json"], ProofReport, stage)
         for stage, commands in spec.proofs.items()
@@ -26,9 +72,11 @@ def plant(fault: Fault, spec: Spec, first: Measurement, lab: Lab) -> Measurement
     }
     if fault is Fault.BREAK and not reports:
         raise NothingToPlant("there is no proof that could notice a break")
-    with trial(spec, lab) as steps:
-        if fault is Fault.STRAY_WRITE:
-            return stray_write(steps.workspace, spec.keys.scope, first, spec.keys.caches)
+    with trial(spec, context) as steps:
+        if fault is Fault.OUT_OF_SCOPE_WRITE:
+            return plant_out_of_scope_write(
+                steps.workspace, spec.keys.scope, first, spec.keys.caches
+            )
         _replay(steps, first)
         if fault is not Fault.BREAK:
             steps.judge_writes()

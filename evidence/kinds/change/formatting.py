@@ -6,13 +6,13 @@ from attrs import frozen
 
 from evidence.kinds.change.candidate import run_command
 from evidence.kinds.change.edit import Edit
-from evidence.kinds.change.spec import Spec
+from evidence.kinds.change.spec import ChangeSpec
 from evidence.model.changes import Change, written
-from evidence.model.outcomes import Finding, Rule, failed_check
+from evidence.model.findings import Finding, Rule, failed_check
 from evidence.model.text import some
 from evidence.syntax.equality import Unparsable, first_difference
-from evidence.workspace.caches import without_caches
-from evidence.workspace.disposable import Workspace
+from evidence.workspace.tree import without_caches
+from evidence.workspace.workspace import Workspace
 
 
 @frozen
@@ -56,7 +56,7 @@ class SecondPass:
     log: bytes
 
 
-def second_pass(spec: Spec, workspace: Workspace, first: Sequence[Change]) -> SecondPass:
+def second_pass(spec: ChangeSpec, workspace: Workspace, first: Sequence[Change]) -> SecondPass:
     """The tree is as the first pass left it, and is so again afterwards."""
     tree = workspace.tree
     # A cache would let the formatter skip the files that it has just written.

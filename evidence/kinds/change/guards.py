@@ -10,10 +10,10 @@ from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.edits import inline_weakenings, weakenings
 from evidence.kinds.change.invoked import Invoked, Reader
 from evidence.kinds.change.shadowing import Shadows, installed_in, loaded_unasked
-from evidence.kinds.change.spec import Spec
+from evidence.kinds.change.spec import ChangeSpec
 from evidence.kinds.change.tampering import tampering
 from evidence.kinds.change.testfiles import TestFiles
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
 from evidence.model.patterns import matcher, outside
 
 _RULES = ("contracts/*.toml", "scenarios/*/suite.toml", ".evidence", ".evidence/**")
@@ -53,7 +53,9 @@ class RulePaths:
 class Guards:
     """`files` and `read` give the tree as it was before the change."""
 
-    def __init__(self, spec: Spec, rules: RulePaths, files: Collection[str], read: Reader) -> None:
+    def __init__(
+        self, spec: ChangeSpec, rules: RulePaths, files: Collection[str], read: Reader
+    ) -> None:
         self._scope, self._is_rule, self._read = spec.keys.scope, rules, read
         self.is_test = TestFiles(files, read)
         invoked = Invoked(read, spec.cwd).add_all(c for cs in spec.proofs.values() for c in cs)

@@ -1,20 +1,21 @@
 """Running the proofs on one state of the tree."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from attrs import define, field
 
-from evidence.kinds.change import junit
-from evidence.kinds.change.counts import passes_stated
+from evidence.kinds.change import reports
+from evidence.kinds.change import reports as junit
 from evidence.kinds.change.edit import edits_of
 from evidence.kinds.change.guards import Guards
-from evidence.kinds.change.judging import judge
-from evidence.kinds.change.spec import Spec, Stage
+from evidence.kinds.change.reports import passes_stated
+from evidence.kinds.change.results import judge
+from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.model.changes import Change, ancestors
 from evidence.model.details import Proof, ProofReport, ProofRun
-from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.disposable import Workspace
+from evidence.model.findings import Finding, Rule
 from evidence.workspace.layer import delete
+from evidence.workspace.workspace import Workspace
 
 Slot = tuple[Stage, int]
 """A proof's stage, and its position there."""
@@ -30,7 +31,7 @@ class Round:
 
 
 def run_round(
-    spec: Spec,
+    spec: ChangeSpec,
     workspace: Workspace,
     label: str,
     state: Sequence[Change] = (),
@@ -63,7 +64,9 @@ def run_round(
     return result
 
 
-def _run(spec: Spec, workspace: Workspace, argv: Sequence[str], log: str) -> tuple[ProofRun, bytes]:
+def _run(
+    spec: ChangeSpec, workspace: Workspace, argv: Sequence[str], log: str
+) -> tuple[ProofRun, bytes]:
     report = workspace.shared / "junit.xml"
     delete(str(report))
     command = junit.with_report(argv, report)
@@ -83,7 +86,7 @@ def _run(spec: Spec, workspace: Workspace, argv: Sequence[str], log: str) -> tup
 
 
 def prove(
-    spec: Spec, workspace: Workspace, guards: Guards, changes: Sequence[Change], before: Round
+    spec: ChangeSpec, workspace: Workspace, guards: Guards, changes: Sequence[Change], before: Round
 ) -> tuple[dict[Stage, ProofReport], dict[str, bytes]]:
     """Run the proofs on the changed tree, and with the original tests. Returns the logs too."""
     after, original = run_round(spec, workspace, "after", changes), Round()
@@ -139,3 +142,26 @@ def findings_of(report: ProofReport) -> list[Finding]:
         for path in report.inputs_changed
     )
     return [*(finding for proof in report.proofs for finding in judge(proof)), *wrote]
+
+
+def of_proofs(spec: ChangeSpec, proofs: Sequence[Proof], *, changed: bool) -> Iterator[str]:
+    if not any(spec.proofs.values()):
+        yield "A change was judged with no proof: nothing shows that the code still works."
+        return
+    runs = [run for proof in proofs for run in (proof.before, proof.after)]
+    if all(run.tests is None for run in runs):
+        if any(run.passes for run in runs):
+            yield "No proof of a change reported per-test results: only totals were compared."
+        else:
+            yield (
+                "No proof of a change reported per-test results, so a vanished test would not show."
+            )
+    if any(
+        p.after.exit_code and p.after.tests and not reports.is_pytest(p.command) for p in proofs
+    ):
+        yield (
+            "A proof failed before and after a change. If it stops at its first failure, or runs "
+            "other checks beside its tests, a new failure could hide behind the old one."
+        )
+    if changed:
+        yield "Proofs that pass show only what they check, not that a change is right or complete."

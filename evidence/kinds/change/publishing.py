@@ -8,12 +8,12 @@ import attrs
 
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.model.changes import Change, Node, ancestors
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
 from evidence.model.patterns import in_git_folder
 from evidence.model.text import some
-from evidence.packet.filters import ATTRIBUTES, LFS
-from evidence.packet.inventory import DIRTY, Entry, Inventory
-from evidence.packet.stored import Form, recorded
+from evidence.tree.filters import ATTRIBUTES, LFS
+from evidence.tree.inventory import DIRTY, FileEntry, Inventory
+from evidence.tree.stored import Form, recorded
 from evidence.workspace.tree import Tree
 
 
@@ -130,11 +130,11 @@ class Published:
             if name and not old and change.before and change.before.type == "file":
                 # It had no filter until now, so git stores it as it was.
                 read = functools.partial(self._tree.content, path, change.before)
-                self._start[path] = Form(Entry.of(change.before), read, name, not rewound)
+                self._start[path] = Form(FileEntry.of(change.before), read, name, not rewound)
 
     def _clean(self, path: str, name: str, node: Node) -> Form:
         read = functools.partial(self._tree.content, path, node)
-        return self._stored.clean(path, name, Entry.of(node), read)
+        return self._stored.clean(path, name, FileEntry.of(node), read)
 
     def _mark_submodules(self) -> None:
         """A write inside a submodule is in none of its commits."""

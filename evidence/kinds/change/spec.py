@@ -10,8 +10,8 @@ from evidence.kinds.commands import Argv, CommandKeys, needed
 from evidence.kinds.protocol import Case, Place
 from evidence.model import limits
 from evidence.model.patterns import valid_patterns
+from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
-from evidence.workspace.lab import Lab
 
 Stage = Literal["focused", "full"]
 
@@ -33,7 +33,7 @@ class ChangeKeys(CommandKeys):
 
 
 @frozen(kw_only=True)
-class Spec:
+class ChangeSpec:
     keys: ChangeKeys
     source: str
     access: Access
@@ -57,7 +57,7 @@ class Spec:
         return {"focused": self.keys.focused_proof, "full": self.keys.full_proof}
 
 
-def load(keys: ChangeKeys, place: Place) -> list[Case[Spec]]:
+def load(keys: ChangeKeys, place: Place) -> list[Case[ChangeSpec]]:
     if (keys.command is None) == (keys.patch is None):
         raise place.invalid("it needs one candidate.", "Give either `command` or `patch`.")
     if keys.tool_version and not keys.command:
@@ -68,7 +68,7 @@ def load(keys: ChangeKeys, place: Place) -> list[Case[Spec]]:
                 f"`{proof[0]}` is given as a proof of its own.",
                 'Proofs are a list of commands: [["pytest", "-q"]] or ["pytest -q"].',
             )
-    spec = Spec(
+    spec = ChangeSpec(
         keys=keys,
         source=place.path("source", keys.source, folder=True),
         access=keys.access(place),
@@ -80,16 +80,16 @@ def load(keys: ChangeKeys, place: Place) -> list[Case[Spec]]:
     return [Case(keys.id, spec, place.written)]
 
 
-def inputs(spec: Spec) -> list[str]:
+def inputs(spec: ChangeSpec) -> list[str]:
     return [path for path in (spec.source, spec.patch, spec.oracle) if path]
 
 
-def needs(spec: Spec, lab: Lab) -> list[str]:
+def needs(spec: ChangeSpec, context: RunContext) -> list[str]:
     commands = (spec.keys.command or (), *spec.keys.focused_proof, *spec.keys.full_proof)
-    return needed(spec.access, (word for argv in commands for word in argv), inputs(spec), lab)
+    return needed(spec.access, (word for argv in commands for word in argv), inputs(spec), context)
 
 
-def moved(spec: Spec, mirror: str) -> Spec:
+def moved(spec: ChangeSpec, mirror: str) -> ChangeSpec:
     return evolve(
         spec,
         source=mirror + spec.source,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.testfiles import SCRIPTS
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
 from evidence.model.patterns import matcher
 
 Sign = tuple[str, int]

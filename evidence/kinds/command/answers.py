@@ -8,11 +8,10 @@ from typing import Any
 
 from attrs import frozen
 
-from evidence.kinds.command.keys import QuestionKeys
-from evidence.kinds.command.queries import NoValue, Query, search
+from evidence.kinds.command.spec import NoValue, Query, QuestionKeys, search
 from evidence.model.codec import encode, parse_json
 from evidence.model.errors import InvalidInput
-from evidence.model.outcomes import Finding
+from evidence.model.findings import Finding
 
 _NOT_JSON = object()
 _JSON_START = re.compile(r'\s*[\[{"\dtfn-]')

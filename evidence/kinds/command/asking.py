@@ -1,24 +1,155 @@
 """Putting one question to the tool, as a command or over MCP."""
 
-from collections.abc import Sequence
+import functools
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
+
+import attrs
 
 from evidence.kinds.command.answers import Raw
-from evidence.kinds.command.places import Places
-from evidence.kinds.command.spec import Spec
-from evidence.kinds.command.symptoms import breakdown, refusal
-from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.disposable import Workspace
-from evidence.workspace.lab import Lab
+from evidence.kinds.command.spec import CommandSpec, QuestionKeys
+from evidence.kinds.commands import Argv
+from evidence.model.findings import Finding, Rule
+from evidence.workspace.context import RunContext
+from evidence.workspace.environment import Access
 from evidence.workspace.output import ANSWER_LIMIT, LOG_LIMIT
+from evidence.workspace.workspace import Workspace
+
+_TAIL = 16_000
+# These runtimes end an uncaught error with an ordinary exit code, which a scenario may expect.
+_CRASH = re.compile(
+    r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+[\w.<>]+(?::|$)"
+    # The tracebacks in a report of `unittest` are not its own.
+    r"(?![\s\S]*^Ran \d+ tests? in )"
+    r"|^ *\+ Exception Group Traceback \(most recent call last\):"
+    r"|^╭─+ Traceback \(most recent call last\)"
+    r"|^  File \".*\", line \d+\n(?:[ \t].*\n)*(?:Syntax|Indentation|Tab)Error: .*\Z"
+    r"|^thread '.*panicked at "
+    r"|^goroutine \d+ .*\[running\]:"
+    r"|^Exception in thread \"main\""
+    r"|^Node\.js v[\d.]+\Z",
+    re.MULTILINE,
+)
+_NO_SCRIPT = re.compile(r"\A\S*python[\d.]*: (?:No module named|can't open file) ")
+_UNKNOWN = re.compile(
+    r"\b(?:unknown|unrecogni[sz]ed|invalid|illegal|no such) "
+    r"(?:sub-?command|command|option|flag|shorthand flag|switch|choice)\b"
+    r"|\b(?:unknown|unrecogni[sz]ed|unexpected) arguments?\b"
+    r"|\bis not a \S+ command\b|\bflag provided but not defined\b",
+    re.IGNORECASE,
+)
 
 
-def ask(spec: Spec, workspace: Workspace, places: Places, lab: Lab) -> Raw:
+def breakdown(name: str, code: int, expected: int | None, log: str) -> Finding | None:
+    """Why this exit is no answer at all, if it isn't."""
+    if code == 0:
+        return None
+    tail = log[-_TAIL:].strip()
+    said = tail.rpartition("\n")[2][:300]
+    if _CRASH.search(tail):
+        return Finding(Rule.CRASH, f"`{name}` crashed: {said}")
+    if (code in (126, 127) and code != expected) or _NO_SCRIPT.match(tail):
+        return Finding(Rule.MISSING_TOOL, f"`{name}` can't start what it needs: {said or code}")
+    return None
+
+
+def refusal(keys: QuestionKeys, words: Sequence[str], said: str) -> str | None:
+    """The line in which a tool calls one of the question's own words unknown."""
+    asked = {word.partition("=")[0].lstrip("-") for word in words} - {""}
+    for line in said[-_TAIL:].splitlines():
+        if any(re.search(pattern, line) for pattern in keys.pending_regex):
+            return line.strip()[:200]
+        if found := _UNKNOWN.search(line):
+            # Not the program's name before it, nor the choices or hints after it.
+            rest = re.split(r"\(choose from|\. |; |\bfor\b", line[found.end() :])[0]
+            named = line[: found.start()].split()[-1:] if "is not a" in found[0] else rest.split()
+            if asked & {word.partition("=")[0].strip("'\"`‘’:,.").lstrip("-") for word in named}:  # noqa: RUF001
+                return line.strip()[:200]
+    return None
+
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+
+
+class Places:
+    def __init__(
+        self,
+        spec: CommandSpec,
+        workspace: Workspace,
+        context: RunContext,
+        values: Mapping[str, Any] = {},
+    ) -> None:
+        self._folders = {
+            "fixture": workspace.root,
+            "home": f"{workspace.shared}/home",
+            "tmp": f"{workspace.shared}/tmp",
+            "suite": spec.suite,
+            "project": str(context.project),
+        }
+        self._values: dict[str, Any] = dict(self._folders)
+        # An earlier answer's paths were hidden, and may be another workspace's.
+        self._values |= {name: self.fill(value) for name, value in values.items()}
+        self._spec = spec
+
+    def argv(self, words: Argv) -> Argv:
+        return Argv(tuple(map(self._fill_text, words)))
+
+    def fill(self, value: Any) -> Any:
+        """In a tool's arguments, a placeholder that stands alone keeps its value's type."""
+        if isinstance(value, dict):
+            return {key: self.fill(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self.fill(inner) for inner in value]
+        if not isinstance(value, str):
+            return value
+        alone = _PLACEHOLDER.fullmatch(value)
+        return self._values.get(alone[1], value) if alone else self._fill_text(value)
+
+    @property
+    def access(self) -> Access:
+        """A sandbox shows the folders that the scenario names."""
+        keys, access = self._spec.keys, self._spec.access
+        said = repr((keys.command or keys.mcp, keys.setup, keys.args, keys.env))
+        named = [self._folders[name] for name in ("suite", "project") if f"{{{name}}}" in said]
+        if not named and not access.env:
+            return access
+        env = {name: self._fill_text(value) for name, value in access.env.items()}
+        return attrs.evolve(access, env=env, read=(*access.read, *named))
+
+    def hide(self, text: str) -> str:
+        pattern, names = _spellings(tuple(self._folders.items()))
+        return pattern.sub(lambda match: names[match[0]], text)
+
+    def _fill_text(self, text: str) -> str:
+        def value(match: re.Match[str]) -> str:
+            found = self._values.get(match[1], match[0])
+            return found if isinstance(found, str) else json.dumps(found, ensure_ascii=False)
+
+        return _PLACEHOLDER.sub(value, text)
+
+
+@functools.lru_cache(maxsize=64)
+def _spellings(folders: tuple[tuple[str, str], ...]) -> tuple[re.Pattern[str], dict[str, str]]:
+    names: dict[str, str] = {}
+    for name, path in folders:
+        escaped = json.dumps(path)[1:-1]
+        url = quote(path, errors="surrogateescape")
+        for spelling in (path, escaped, escaped.replace("/", r"\/"), url):
+            names.setdefault(spelling, f"{{{name}}}")
+    longest_first = sorted(names, key=len, reverse=True)
+    return re.compile(rf"(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])"), names
+
+
+def ask(spec: CommandSpec, workspace: Workspace, places: Places, context: RunContext) -> Raw:
     if spec.keys.command:
         return _run(spec, workspace, places)
-    return _call(spec, workspace, places, lab)
+    return _call(spec, workspace, places, context)
 
 
-def _run(spec: Spec, workspace: Workspace, places: Places) -> Raw:
+def _run(spec: CommandSpec, workspace: Workspace, places: Places) -> Raw:
     keys, argv = spec.keys, places.argv(spec.argv)
     done = workspace.run(argv, places.access, timeout=keys.timeout, limit=ANSWER_LIMIT, stay=True)
     error = done.error or (None if done.stdout.whole else _too_large())
@@ -37,13 +168,15 @@ def _run(spec: Spec, workspace: Workspace, places: Places) -> Raw:
     )
 
 
-def _call(spec: Spec, workspace: Workspace, places: Places, lab: Lab) -> Raw:
+def _call(spec: CommandSpec, workspace: Workspace, places: Places, context: RunContext) -> Raw:
     from evidence.kinds.command.mcp import call_tool
 
     keys, server = spec.keys, places.argv(spec.argv)
     assert keys.tool is not None
     args = places.fill(keys.args)
-    reply = call_tool(lab, workspace, server, places.access, keys.tool, args, timeout=keys.timeout)
+    reply = call_tool(
+        context, workspace, server, places.access, keys.tool, args, timeout=keys.timeout
+    )
     error = reply.error or (None if reply.whole else _too_large())
     text, unknown = _text(_ends(reply.answer) if error else reply.answer, places), None
     if reply.unknown_tool and keys.pending and not error:
@@ -65,7 +198,7 @@ def _call(spec: Spec, workspace: Workspace, places: Places, lab: Lab) -> Raw:
     )
 
 
-def _pending(spec: Spec, words: Sequence[str], said: str) -> str | None:
+def _pending(spec: CommandSpec, words: Sequence[str], said: str) -> str | None:
     line = refusal(spec.keys, words, said) if spec.keys.pending else None
     return line and f"pending ({spec.keys.pending}): {line}"
 

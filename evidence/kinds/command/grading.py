@@ -1,26 +1,128 @@
 """A raw answer to a measurement. No I/O: the controls come this way too."""
 
+import functools
+import json
+import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import attrs
+from attrs import frozen
 
 from evidence.kinds.command.answers import Answer, Raw, preview
-from evidence.kinds.command.checks import Check, evaluate, number
-from evidence.kinds.command.spec import Spec
+from evidence.kinds.command.spec import CommandSpec, NoValue, Query, QuestionKeys
 from evidence.kinds.protocol import Measurement
 from evidence.model.codec import Metric, encode, sha256
 from evidence.model.details import CommandDetails, Grade
-from evidence.model.outcomes import Rule, failed_check
-from evidence.model.records import Gate
+from evidence.model.findings import Rule, failed_check
+from evidence.model.records import MetricGate
+
+_LISTS = ("results", "nodes", "edges", "rows", "items", "paths", "callees", "callers", "matches")
+
+
+@frozen
+class Check:
+    name: str
+    """The same in every run: it names the finding and the metric."""
+    problem: str | None
+    stated: bool = True
+    """One that only goes without saying can't lift a grade from FAIL to PARTIAL."""
+
+
+def evaluate(keys: QuestionKeys, raw: Raw, answer: Answer) -> Iterator[Check]:
+    wanted = keys.expect_exit or 0
+    said = raw.log.strip().rpartition("\n")[2][:200]
+    problem = f"exited with {raw.exit_code}, not {wanted}" + (f": {said}" if said else "")
+    yield Check("exit", None if raw.exit_code == wanted else problem, keys.expect_exit is not None)
+    if keys.format == "json-lines":
+        yield Check("format", None if answer.is_json else "a line is not JSON", stated=False)
+    for text in keys.expect_contains:
+        found = any(text in reading for reading in answer.readings())
+        yield Check(f"contains:{text}", None if found else f"the answer lacks `{text}`")
+    for pattern in keys.expect_regex:
+        found = any(re.search(pattern, reading, re.MULTILINE) for reading in answer.readings())
+        yield Check(f"regex:{pattern}", None if found else f"nothing matches `{pattern}`")
+    for path in keys.expect_file:
+        yield Check(f"file:{path}", None if path in raw.files else f"there is no file `{path}`")
+    for query, value in keys.expect_json.items():
+        yield _asked(f"json:{query}", functools.partial(_differs, answer, query, value))
+    if keys.expect_min_results is not None:
+        yield _asked("min_results", lambda: _too_few(keys, answer))
+    if keys.expect_non_empty:
+        yield _asked("non_empty", lambda: "the answer is empty" if _empty(keys, answer) else None)
+
+
+def number(name: str, query: Query, answer: Answer) -> tuple[float | None, Check]:
+    try:
+        value = answer.search(query)
+        if not (type(value) is int or (type(value) is float and math.isfinite(value))):
+            raise NoValue(f"`{query}` is {_shown(value)}, not a number")
+    except NoValue as why:
+        return None, Check(f"metric:{name}", f"no `{name}`: {why}", stated=False)
+    return value, Check(f"metric:{name}", None, stated=False)
+
+
+def _asked(name: str, problem: Callable[[], str | None]) -> Check:
+    try:
+        return Check(name, problem())
+    except NoValue as why:
+        return Check(name, str(why))
+
+
+def _differs(answer: Answer, query: Query, wanted: Any) -> str | None:
+    found = answer.search(query)
+    return None if _same(found, wanted) else f"`{query}` is {_shown(found)}, not {_shown(wanted)}"
+
+
+def _same(one: Any, other: Any) -> bool:
+    """As JSON values: Python takes true for 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
+
+
+def _too_few(keys: QuestionKeys, answer: Answer) -> str | None:
+    lists = _result_lists(keys, answer)
+    if not lists:
+        raise NoValue("the answer has no list of results: name it with `results`")
+    count, least = len(lists[0]), keys.expect_min_results or 0
+    return None if count >= least else f"results: {count}, fewer than {least}"
+
+
+def _empty(keys: QuestionKeys, answer: Answer) -> bool:
+    if not answer.is_json and not keys.results:
+        return not answer.text.strip()
+    if lists := _result_lists(keys, answer):
+        return not any(lists)
+    return answer.document in (None, "", {})
+
+
+def _result_lists(keys: QuestionKeys, answer: Answer) -> list[list[Any]]:
+    found = answer.search(keys.results or Query("@"))
+    if isinstance(found, list):
+        return [found]
+    if keys.results:
+        raise NoValue(f"`{keys.results}` is {_shown(found)}, not a list")
+    values = [found[key] for key in _LISTS if key in found] if isinstance(found, dict) else []
+    # Go, for one, writes an empty list as null.
+    return [value for value in values if isinstance(value, list)] or [[]] * values.count(None)
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= 120 else text[:119] + "…"
+
 
 _WORST_FIRST = (Grade.ERROR, Grade.FAIL, Grade.PARTIAL, Grade.NA, Grade.PASS)
 _CONTENT = re.compile(rb"[^\s\[\]{},]")
 
 
-def grade(spec: Spec, raw: Raw) -> Measurement:
+def grade(spec: CommandSpec, raw: Raw) -> Measurement:
     files = {"stderr.log": encode(raw.log)} if raw.log else {}
     ran = raw.latency_ms is not None
     if raw.error:
@@ -46,7 +148,7 @@ def grade(spec: Spec, raw: Raw) -> Measurement:
     details = _details(spec, mark, raw)
     return Measurement(
         metrics={check.name: not check.problem for check in checks} | numbers,
-        gates={name: Gate(m.direction, m.tolerance) for name, m in keys.metrics.items()},
+        gates={name: MetricGate(m.direction, m.tolerance) for name, m in keys.metrics.items()},
         findings=findings,
         files=files | {name: data},
         notes=() if findings else tuple(_caveats(spec, checks, raw.text, data)),
@@ -55,7 +157,7 @@ def grade(spec: Spec, raw: Raw) -> Measurement:
     )
 
 
-def _caveats(spec: Spec, checks: Sequence[Check], text: str, stored: bytes) -> Iterator[str]:
+def _caveats(spec: CommandSpec, checks: Sequence[Check], text: str, stored: bytes) -> Iterator[str]:
     """Why a PASS may say less than it seems to."""
     if spec.keys.pending:
         yield "It is marked `pending`, but the tool answers it."
@@ -65,11 +167,11 @@ def _caveats(spec: Spec, checks: Sequence[Check], text: str, stored: bytes) -> I
         yield "The masks leave nothing of the answer, so its hash can't show a change."
 
 
-def not_applicable(spec: Spec, why: str) -> Measurement:
+def not_applicable(spec: CommandSpec, why: str) -> Measurement:
     return Measurement(executed=False, skip_reason=why, details=_details(spec, Grade.NA, Raw()))
 
 
-def of_repeats(spec: Spec, runs: Sequence[Measurement]) -> Measurement:
+def of_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measurement:
     """The worst run stands for all. A check whose result varies is neither better nor worse."""
     if len(runs) == 1:
         return runs[0]
@@ -136,7 +238,7 @@ def _of(run: Measurement) -> CommandDetails:
     return run.details
 
 
-def _details(spec: Spec, mark: Grade, raw: Raw) -> CommandDetails:
+def _details(spec: CommandSpec, mark: Grade, raw: Raw) -> CommandDetails:
     return CommandDetails(
         grade=mark,
         latency_ms=raw.latency_ms,

@@ -12,12 +12,12 @@ from attrs import frozen
 
 from evidence.kinds.commands import Argv
 from evidence.model.errors import CouldNotMeasure
-from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.disposable import Workspace
+from evidence.model.findings import Finding, Rule
+from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
-from evidence.workspace.lab import Lab
 from evidence.workspace.output import Secrets
 from evidence.workspace.process import Dialogue, Finished
+from evidence.workspace.workspace import Workspace
 
 
 @frozen(kw_only=True)
@@ -46,7 +46,7 @@ def require_sdk() -> None:
 
 
 def call_tool(
-    lab: Lab,
+    context: RunContext,
     workspace: Workspace,
     server: Argv,
     access: Access,
@@ -56,7 +56,7 @@ def call_tool(
     timeout: float,
 ) -> Reply:
     """Start the server, make the call and end the server, all within `timeout`."""
-    lab.once("mcp", require_sdk)
+    context.once("mcp", require_sdk)
     from evidence.kinds.command.mcp_client import converse
 
     (stdin, requests), (responses, stdout) = os.pipe(), os.pipe()

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from evidence.kinds.command.places import Places
-from evidence.kinds.command.spec import Spec
+from evidence.kinds.command.asking import Places
+from evidence.kinds.command.spec import CommandSpec
 from evidence.model.changes import Change, written
-from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.caches import without_caches
-from evidence.workspace.disposable import Workspace
-from evidence.workspace.lab import Lab
+from evidence.model.findings import Finding, Rule
+from evidence.workspace.context import RunContext
+from evidence.workspace.tree import without_caches
+from evidence.workspace.workspace import Workspace
 
 
 @frozen(kw_only=True)
@@ -25,34 +25,34 @@ class Setup:
 
 
 @contextlib.contextmanager
-def prepared(spec: Spec, lab: Lab) -> Iterator[tuple[Workspace, Setup]]:
-    folder = spec.folder or lab.once("empty fixture", lambda: _empty_folder(lab))
-    if spec.keys.setup is None or lab.options.skip_setup:
-        with lab.workspace(folder, prepared_as="command") as workspace:
+def prepared(spec: CommandSpec, context: RunContext) -> Iterator[tuple[Workspace, Setup]]:
+    folder = spec.folder or context.once("empty fixture", lambda: _empty_folder(context))
+    if spec.keys.setup is None or context.options.skip_setup:
+        with context.workspace(folder, prepared_as="command") as workspace:
             yield workspace, Setup()
         return
     key = ("setup", folder, spec.suite, spec.keys.setup, repr(spec.access), spec.keys.caches)
 
     def first() -> Setup:
-        with lab.workspace(folder, lambda fresh: _run(spec, fresh, lab), key) as workspace:
+        with context.workspace(folder, lambda fresh: _run(spec, fresh, context), key) as workspace:
             return _setup_of(workspace)
 
     def again(fresh: Workspace) -> Setup:
         if setup.error or (setup.origin and fresh.adopt(setup.origin, setup.changes)):
             return setup
-        return _run(spec, fresh, lab)
+        return _run(spec, fresh, context)
 
-    setup = lab.once(key, first)
-    with lab.workspace(folder, again, key) as workspace:
+    setup = context.once(key, first)
+    with context.workspace(folder, again, key) as workspace:
         yield workspace, _setup_of(workspace)
 
 
-def _run(spec: Spec, workspace: Workspace, lab: Lab) -> Setup:
-    keys, places, tree = spec.keys, Places(spec, workspace, lab), workspace.tree
+def _run(spec: CommandSpec, workspace: Workspace, context: RunContext) -> Setup:
+    keys, places, tree = spec.keys, Places(spec, workspace, context), workspace.tree
     assert keys.setup
-    lab.say(f"setting up {spec.fixture.id}" if spec.fixture else "setting up")
+    context.say(f"setting up {spec.fixture.id}" if spec.fixture else "setting up")
     argv, access = places.argv(keys.setup), places.access
-    lab.tool(workspace, argv[0], access)
+    context.tool(workspace, argv[0], access)
     done = workspace.run(argv, access, timeout=keys.setup_timeout)
     error = done.error
     if error is None and done.exit_code != 0:
@@ -72,7 +72,7 @@ def _setup_of(workspace: Workspace) -> Setup:
     return workspace.prepared
 
 
-def _empty_folder(lab: Lab) -> str:
-    folder = f"{lab.site.folder}/empty"
+def _empty_folder(context: RunContext) -> str:
+    folder = f"{context.isolator.folder}/empty"
     os.mkdir(folder)
     return folder

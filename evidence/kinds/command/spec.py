@@ -1,16 +1,180 @@
-"""A `command` scenario as it is measured: one question, on one fixture."""
+"""A `command` scenario as it is written, and as it is measured."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterable
+from typing import Any, Literal, NewType
 
+import jmespath
 from attrs import field, frozen
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
 
-from evidence.kinds.command.keys import FixtureKeys, QuestionKeys
-from evidence.kinds.commands import Argv, located
+from evidence.kinds.commands import Argv, CommandKeys, located, positive
 from evidence.kinds.protocol import Case, Place
-from evidence.model.codec import Table, nearest, structure
+from evidence.model.codec import Table, converter, nearest, structure
+from evidence.model.records import NAME
+from evidence.model.results import check_pin_form
 from evidence.workspace.environment import Access
+
+Query = NewType("Query", str)
+
+
+def _query(text: Any, _: Any) -> Query:
+    if not isinstance(text, str):
+        raise ValueError(f"must be a JMESPath expression, not {text!r:.60}")
+    try:
+        nodes: list[Any] = [jmespath.compile(text).parsed]
+    except (JMESPathError, RecursionError) as error:
+        why = str(error).partition("\n")[0].rstrip(":")
+        raise ValueError(f"holds `{text:.80}`, which is not JMESPath: {why}") from None
+    # The library looks for a function only when an answer reaches it.
+    for node in nodes:
+        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+            raise ValueError(f"calls `{node['value']}`, which JMESPath doesn't have")
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+    return Query(text)
+
+
+converter.register_structure_hook(Query, _query)
+
+
+class NoValue(Exception):
+    """The query can't be asked of this answer. The argument says why."""
+
+
+def search(query: Query, document: Any) -> Any:
+    try:
+        return jmespath.search(query, document)
+    except (JMESPathError, TypeError, ValueError, OverflowError) as error:
+        raise NoValue(f"`{query}` can't be evaluated: {error!s:.200}") from None
+
+
+Texts = NewType("Texts", tuple[str, ...])
+Regexes = NewType("Regexes", tuple[str, ...])
+Pending = NewType("Pending", str)
+"""Why it is pending. Empty if it is not."""
+
+PLACES = ("fixture", "suite", "project", "home", "tmp")
+"""The placeholders that stand for folders."""
+_CHECK_NAMES = ("exit", "non_empty", "min_results", "format")
+
+
+def _texts(value: Any, _: Any = None) -> tuple[str, ...]:
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"must be text or a list of texts, not {value!r:.60}")
+    if "" in texts:
+        raise ValueError("can't hold an empty text, which is found in everything")
+    return tuple(texts)
+
+
+def _regexes(value: Any, _: Any) -> tuple[str, ...]:
+    for pattern in _texts(value):
+        try:
+            re.compile(pattern, re.MULTILINE)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"holds `{pattern:.80}`, not a regular expression: {error}") from None
+    return _texts(value)
+
+
+def _pending(value: Any, _: Any) -> str:
+    if not isinstance(value, bool | str):
+        raise ValueError(f"must be true, false or a reason, not {value!r:.60}")
+    return "not merged yet" if value is True else value or ""
+
+
+converter.register_structure_hook(Texts, _texts)
+converter.register_structure_hook(Regexes, _regexes)
+converter.register_structure_hook(Pending, _pending)
+
+
+def _not_negative(_: Any, attribute: Any, value: float | None) -> None:
+    if value is not None and value < 0:
+        raise ValueError(f"`{attribute.name}` can't be negative")
+
+
+def _json_only(_: Any, attribute: Any, table: Table) -> None:
+    if not table:
+        return
+    try:
+        json.dumps(table, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"`{attribute.name}` must hold what JSON can: {error}") from None
+
+
+def _inside(_: Any, attribute: Any, paths: Texts) -> None:
+    for path in paths:
+        if {"", ".", ".."} & set(path.split("/")):
+            raise ValueError(f"`{attribute.name}` takes paths like `out/a.json`, not `{path}`")
+
+
+def _names_but(*reserved: str) -> Any:
+    def check(_: Any, attribute: Any, table: Table) -> None:
+        for name in table:
+            if name in reserved:
+                raise ValueError(f"`{attribute.name}` can't hold `{name}`: that name is reserved")
+            if not NAME.fullmatch(name):
+                raise ValueError(f"`{name}` in `{attribute.name}`: use letters, digits, `_-.`")
+
+    return check
+
+
+@frozen(kw_only=True)
+class FixtureKeys:
+    id: str
+    path: str
+    pin: str | None = field(default=None)
+
+    @pin.validator
+    def _well_formed(self, _: Any, pin: str | None) -> None:
+        check_pin_form(pin or "")
+
+
+@frozen(kw_only=True)
+class MetricKeys:
+    path: Query
+    direction: Literal["higher", "lower"]
+    tolerance: float = field(default=0, validator=_not_negative)
+
+
+@frozen(kw_only=True)
+class UseKeys:
+    scenario: str
+    path: Query
+
+
+@frozen(kw_only=True)
+class QuestionKeys(CommandKeys):
+    fixture: tuple[FixtureKeys, ...] = ()
+    fixtures: tuple[str, ...] | None = None
+    override: dict[str, dict[str, Any]] = field(factory=dict)
+    setup: Argv | None = None
+    setup_timeout: float = field(default=600, validator=positive)
+    command: Argv | None = None
+    mcp: Argv | None = None
+    tool: str | None = None
+    args: dict[str, Any] = field(factory=dict, validator=_json_only)
+    use: dict[str, UseKeys] = field(factory=dict, validator=_names_but(*PLACES))
+    pending: Pending = Pending("")
+    pending_regex: Regexes = Regexes(())
+    expect_exit: int | None = None
+    expect_contains: Texts = Texts(())
+    expect_regex: Regexes = Regexes(())
+    expect_file: Texts = field(default=Texts(()), validator=_inside)
+    expect_json: dict[Query, Any] = field(factory=dict, validator=_json_only)
+    expect_min_results: int | None = field(default=None, validator=_not_negative)
+    expect_non_empty: bool = False
+    format: Literal["lines", "json-lines"] | None = None
+    results: Query | None = None
+    metrics: dict[str, MetricKeys] = field(factory=dict, validator=_names_but(*_CHECK_NAMES))
+    mask: Texts = Texts(())
+    mask_regex: Regexes = Regexes(())
+    exact: bool = False
+    built_from: Texts = Texts(())
+    tool_version: str | None = None
+
 
 _OVERRIDABLE = (
     "command", "tool", "args", "use", "setup", "setup_timeout", "timeout", "env", "pending",
@@ -23,7 +187,7 @@ _NOT_DEFINING = ("fixture", "fixtures", "override", "built_from", "read")
 
 
 @frozen(kw_only=True)
-class Spec:
+class CommandSpec:
     id: str
     keys: QuestionKeys
     suite: str
@@ -33,7 +197,7 @@ class Spec:
     folder: str | None = None
     """Where the fixture is."""
     applies: bool = True
-    earlier: dict[str, "Spec"] = field(factory=dict)
+    earlier: dict[str, "CommandSpec"] = field(factory=dict)
     """For each name in `use`, the question whose answer holds the value."""
     built_from: tuple[str, ...] = ()
 
@@ -51,7 +215,7 @@ class Spec:
         return f"{self.keys.tool} {json.dumps(self.keys.args, ensure_ascii=False)}"
 
 
-def load(keys: QuestionKeys, place: Place) -> list[Case[Spec]]:
+def load(keys: QuestionKeys, place: Place) -> list[Case[CommandSpec]]:
     known = [fixture.id for fixture in keys.fixture]
     if len({name.lower() for name in known}) < len(known):
         raise place.invalid("two fixtures have one id.", "Make them unique, ignoring case.")
@@ -61,18 +225,18 @@ def load(keys: QuestionKeys, place: Place) -> list[Case[Spec]]:
     return [_case(keys, place, fixture) for fixture in keys.fixture or [None]]
 
 
-def inputs(spec: Spec) -> list[str]:
+def inputs(spec: CommandSpec) -> list[str]:
     return [spec.folder or f"{spec.suite}/suite.toml"]
 
 
-def _case(keys: QuestionKeys, place: Place, fixture: FixtureKeys | None) -> Case[Spec]:
+def _case(keys: QuestionKeys, place: Place, fixture: FixtureKeys | None) -> Case[CommandSpec]:
     written, prefix = place.written, f"{fixture.id}." if fixture else ""
     if fixture and fixture.id in keys.override:
         written = _overridden(place, keys.override[fixture.id])
         keys = structure(written, QuestionKeys, f"{place.where}, on `{fixture.id}`")
     applies = not fixture or keys.fixtures is None or fixture.id in keys.fixtures
     _check_question(keys, place, applies)
-    spec = Spec(
+    spec = CommandSpec(
         id=prefix + keys.id,
         keys=keys,
         suite=_suite_folder(place),
@@ -91,7 +255,7 @@ def _case(keys: QuestionKeys, place: Place, fixture: FixtureKeys | None) -> Case
 
 def _suite_folder(place: Place) -> str:
     first = next(iter(place.earlier.values()), None)
-    return first.suite if isinstance(first, Spec) else str(place.folder.resolve())
+    return first.suite if isinstance(first, CommandSpec) else str(place.folder.resolve())
 
 
 def _overridden(place: Place, override: Table) -> Table:
@@ -132,11 +296,11 @@ def _source(name: str, place: Place) -> str:
     return str(path.resolve())
 
 
-def _earlier(keys: QuestionKeys, place: Place, prefix: str) -> dict[str, Spec]:
+def _earlier(keys: QuestionKeys, place: Place, prefix: str) -> dict[str, CommandSpec]:
     earlier = {}
     for name, use in keys.use.items():
         spec = place.earlier.get(prefix + use.scenario)
-        if not isinstance(spec, Spec):
+        if not isinstance(spec, CommandSpec):
             raise place.invalid(
                 f"`use.{name}` names `{use.scenario}`, which is no earlier scenario.",
                 "Give the id of one that stands above it.",

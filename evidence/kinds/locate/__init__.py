@@ -5,6 +5,6 @@ def __getattr__(name: str) -> object:
     # `evidence locate` needs none of the bench.
     if name != "KIND":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from evidence.kinds.locate.bench import KIND
+    from evidence.kinds.locate.measure import KIND
 
     return KIND

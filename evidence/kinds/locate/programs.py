@@ -5,21 +5,97 @@ import json
 import re
 from collections.abc import Sequence
 
-from attrs import evolve
+from attrs import evolve, frozen
 
-from evidence.kinds.locate.grading import read_pick
 from evidence.kinds.locate.selectors import ANSWER_LIMIT, breakdown, put
-from evidence.kinds.locate.spec import Spec
+from evidence.kinds.locate.spec import LocateSpec, plain
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import written
+from evidence.model.codec import Metric, parse_json
+from evidence.model.details import LOCATE_METRICS, LocateDetails, Pick, SelectorAnswer
 from evidence.model.errors import InvalidInput
-from evidence.model.outcomes import Finding, Rule
-from evidence.workspace.caches import without_caches
+from evidence.model.findings import Finding, Rule
+from evidence.workspace.context import RunContext
 from evidence.workspace.copy import moved
-from evidence.workspace.disposable import Workspace
 from evidence.workspace.environment import Access
-from evidence.workspace.lab import Lab
 from evidence.workspace.process import Finished
+from evidence.workspace.tree import without_caches
+from evidence.workspace.workspace import Workspace
+
+_TOP = 3
+
+
+@frozen(kw_only=True)
+class Picks:
+    """Each mode's JSON as it was printed. None where that mode gave no answer."""
+
+    det: bytes | None = None
+    ai: bytes | None = None
+    selector: SelectorAnswer | None = None
+
+
+def grade(spec: LocateSpec, answers: Picks) -> Measurement:
+    findings, picks = [], dict[str, Pick]()
+    for mode, data in (("det", answers.det), ("ai", answers.ai)):
+        try:
+            if data is not None:
+                picks[mode] = read_pick(data)
+        except InvalidInput as error:
+            findings.append(Finding(Rule.CRASH, f"{mode}: {error.problem}"))
+    det, ai = picks.get("det"), picks.get("ai")
+    return Measurement(
+        metrics=_metrics(spec, "det", det, det) | _metrics(spec, "ai", ai, det),
+        findings=tuple(findings),
+        notes=tuple(
+            f"{mode} picked {pick.file}, which is forbidden"
+            for mode, pick in picks.items()
+            if pick.file in spec.forbidden
+        ),
+        details=LocateDetails(
+            request=spec.keys.request,
+            correct_files=spec.correct,
+            correct_anchor=spec.keys.correct_anchor,
+            forbidden_files=spec.forbidden,
+            det=det,
+            ai=ai,
+            selector=answers.selector,
+        ),
+        raw=answers,
+    )
+
+
+def _metrics(spec: LocateSpec, mode: str, pick: Pick | None, det: Pick | None) -> dict[str, Metric]:
+    values: tuple[Metric, ...] = (None,) * len(LOCATE_METRICS)
+    if pick and det:
+        wanted = spec.keys.correct_anchor
+        files_ok = pick.file in spec.correct and pick.file not in spec.forbidden
+        anchor_ok = None if wanted is None else files_ok and pick.anchor == wanted
+        recalled = any(path in spec.correct for path in det.top)
+        values = files_ok, anchor_ok, recalled, files_ok and anchor_ok is not False
+    return {f"{mode}.{name}": value for name, value in zip(LOCATE_METRICS, values, strict=True)}
+
+
+def read_pick(data: bytes) -> Pick:
+    """Other keys are left alone. One that is needed and absent must not pass for a miss."""
+    document = parse_json(data.removeprefix(b"\xef\xbb\xbf"), "the suggester's output")
+    if not isinstance(document, dict) or "target_file" not in document:
+        raise InvalidInput("the suggester's output is not an object with `target_file`")
+    for key in ("target_file", "target_anchor"):
+        if not isinstance(document.get(key), str | None):
+            raise InvalidInput(f"the suggester's `{key}` is neither text nor null")
+    listed = document.get("candidates")
+    if not isinstance(listed, list) or not all(
+        isinstance(one, dict) and isinstance(one.get("path"), str) for one in listed
+    ):
+        raise InvalidInput("the suggester's `candidates` is not a list of objects with a `path`")
+    file, confidence = document["target_file"], document.get("confidence")
+    return Pick(
+        file=plain(file) if file else None,
+        anchor=document.get("target_anchor"),
+        confidence=confidence if confidence in ("high", "medium", "low") else None,
+        top=tuple(dict.fromkeys(plain(one["path"]) for one in listed))[:_TOP],
+    )
+
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(request|source|intents|suite|project)\}")
 
@@ -27,8 +103,8 @@ _PLACEHOLDER = re.compile(r"(?<!\$)\{(request|source|intents|suite|project)\}")
 class Programs:
     """Runs one scenario's programs, and keeps what they did besides answering."""
 
-    def __init__(self, spec: Spec, lab: Lab) -> None:
-        self._spec, self._lab = spec, lab
+    def __init__(self, spec: LocateSpec, context: RunContext) -> None:
+        self._spec, self._context = spec, context
         self._findings: list[Finding] = []
         self._writes: set[str] = set()
         self._files: dict[str, bytes] = {}
@@ -65,9 +141,9 @@ class Programs:
         self, name: str, words: Sequence[str], timeout: float, question: bytes | None = None
     ) -> tuple[Finished, str]:
         spec = self._spec
-        with self._lab.workspace(spec.source) as workspace:
+        with self._context.workspace(spec.source) as workspace:
             argv, access = self._filled(words, workspace)
-            self._lab.tool(workspace, moved(argv[0], workspace.root, "."), access)
+            self._context.tool(workspace, moved(argv[0], workspace.root, "."), access)
             workspace.reset_home()
             if question is None:
                 done = workspace.run(argv, access, timeout=timeout, limit=ANSWER_LIMIT)
@@ -89,7 +165,7 @@ class Programs:
         outside = {
             "intents": spec.intents_file or "",
             "suite": spec.suite,
-            "project": str(self._lab.project),
+            "project": str(self._context.project),
         }
         values = outside | {"request": spec.keys.request, "source": workspace.root}
 

@@ -7,20 +7,70 @@ import re
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
 import jmespath
 from attrs import evolve, frozen
 
-from evidence.kinds.locate.question import Question
+from evidence.model.codec import converter, decode, digest_of, dump, encode, load
 from evidence.model.errors import CouldNotMeasure, InvalidInput
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
+from evidence.model.limits import Size
+from evidence.model.text import storable
 from evidence.workspace.output import Output, Secrets
-from evidence.workspace.process import Dialogue, Finished, Launch, execute
-from evidence.workspace.strays import MARK
+from evidence.workspace.process import MARK, Dialogue, Finished, Launch, execute
+
+_WRAPPING = re.compile(r"\A\s*<think>.*?</think>|^```\w*\s*$", re.DOTALL | re.MULTILINE)
+
+
+@frozen
+class Offer:
+    path: str
+    symbol: str | None = None
+    intent: str | None = None
+
+
+@frozen
+class Question:
+    """It holds no score, no source text and no path of this machine."""
+
+    request: str
+    candidates: tuple[Offer, ...]
+
+    @property
+    def prompt(self) -> str:
+        lines = ["Which one file should be edited to make this change?", ""]
+        lines += [f"Change: {self.request}", "", "Files:"]
+        for offer in self.candidates:
+            function = offer.symbol and offer.symbol.removeprefix(offer.path).removeprefix("::")
+            notes = ": ".join(" ".join(note.split()) for note in (function, offer.intent) if note)
+            lines.append(f"- {offer.path}" + (f" ({notes})" if notes else ""))
+        lines += ["", "Answer with the path of one of these files, and nothing else."]
+        return storable("\n".join(lines))
+
+    @property
+    def digest(self) -> str:
+        return digest_of({"version": 1, "prompt": self.prompt})
+
+    def to_bytes(self) -> bytes:
+        asked = {"prompt": self.prompt, "digest": self.digest}
+        return dump({"version": 1, **converter.unstructure(self), **asked})
+
+
+def named_file(answer: str) -> str:
+    """The path in an answer; empty if there is none. Prose isn't searched: it may say "not X"."""
+    text = _WRAPPING.sub("", answer).strip()
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = text.removeprefix("- ").strip("`'")
+    if isinstance(value, dict):
+        value = value.get("target_file")
+    return value.removeprefix("./") if isinstance(value, str) else ""
+
 
 if TYPE_CHECKING:
     import openai
@@ -236,3 +286,41 @@ def _content(body: bytes) -> str:
     if not isinstance(message, dict) or not isinstance(message.get("content"), str | None):
         raise SelectorFailed("its reply is not a chat completion")
     return message.get("content") or ""
+
+
+FILE = "selector.jsonl"
+"""In a scenario's folder of a packet. A recording is these files, joined."""
+LIMIT = 64 << 20
+
+
+@frozen(kw_only=True)
+class Recorded:
+    version: Literal[1] = 1
+    scenario: str
+    question: str
+    model: str
+    answer: str
+
+    def to_bytes(self) -> bytes:
+        return encode(json.dumps(converter.unstructure(self), ensure_ascii=False) + "\n")
+
+
+def read_recording(data: bytes, where: str) -> Mapping[str, Recorded]:
+    """By scenario. Its last line counts, so that fresh answers can be appended."""
+    Size(LIMIT, "Record it afresh.").check(len(data), where)
+    lines = enumerate(decode(data, where).encode().splitlines(), 1)
+    entries = (load(line, Recorded, f"{where}, line {n}") for n, line in lines if line.strip())
+    return {entry.scenario: entry for entry in entries}
+
+
+def why_stale(entry: Recorded | None, question: str, model: str | None) -> str | None:
+    if entry is None:
+        return f"the recording has no answer for this scenario (question {question[:12]})"
+    if entry.question != question:
+        return (
+            f"the selector's question is now {question[:12]}, and {entry.question[:12]} was "
+            "recorded: the request, the candidates or their intents changed"
+        )
+    if model not in (None, entry.model):
+        return f"the recorded answer is from {entry.model}, and `selector_model` is {model}"
+    return None

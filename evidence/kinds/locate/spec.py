@@ -2,22 +2,47 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 from unicodedata import normalize
 
 from attrs import evolve, field, frozen
 
 from evidence.kinds.commands import Argv, CommandKeys, located, needed, no_signing_key, positive
-from evidence.kinds.locate import intents, recording
-from evidence.kinds.locate.recording import Recorded
-from evidence.kinds.locate.selectors import RETRIES, TIMEOUT, EndpointSelector
+from evidence.kinds.locate import selectors
+from evidence.kinds.locate.selectors import RETRIES, TIMEOUT, EndpointSelector, Recorded
 from evidence.kinds.locate.suggest import LONGEST_REQUEST
-from evidence.kinds.protocol import Case, Place, Stays
+from evidence.kinds.protocol import Case, LocalOnly, Place
+from evidence.model.codec import decode, parse_json
 from evidence.model.errors import InvalidInput
-from evidence.model.text import SURROGATE
+from evidence.model.limits import Size
+from evidence.model.text import SURROGATE, counted, some
+from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
-from evidence.workspace.lab import Lab
+
+LIMIT = 16 << 20
+_SHAPE = 'Write it as {"ANCHOR_NAME": {"intent": "what that code does"}}.'
+
+
+def read_intents(data: bytes, where: str) -> dict[str, str]:
+    """Each anchor's intent. Keys beside `intent` are left to the tool that wrote them."""
+    Size(LIMIT, "Describe fewer anchors.").check(len(data), where)
+    table = parse_json(decode(data, where).encode(), where)
+    if not isinstance(table, dict):
+        raise InvalidInput(f"{where} is not a JSON object.", _SHAPE)
+    for name, entry in table.items():
+        if not isinstance(entry, dict) or not isinstance(entry.get("intent"), str):
+            raise InvalidInput(f"{where}: `{name:.80}` has no `intent` text.", _SHAPE)
+    return {name: normalize("NFC", entry["intent"]) for name, entry in table.items()}
+
+
+def unused(intents: Iterable[str], anchors: Iterable[str]) -> tuple[str, ...]:
+    """A warning if some intents describe nothing: their functions may have been renamed."""
+    names = sorted(set(intents).difference(anchors))
+    if not names:
+        return ()
+    return (f"No anchor has the name of {counted(len(names), 'intent')}: {some(names)}.",)
+
 
 T = TypeVar("T")
 
@@ -54,7 +79,7 @@ class LocateKeys(CommandKeys):
 
 
 @frozen(kw_only=True)
-class Spec:
+class LocateSpec:
     keys: LocateKeys
     suite: str
     source: str
@@ -73,7 +98,7 @@ def plain(path: str) -> str:
     return normalize("NFC", posixpath.normpath(path))
 
 
-def load(keys: LocateKeys, place: Place) -> Sequence[Case[Spec]]:
+def load(keys: LocateKeys, place: Place) -> Sequence[Case[LocateSpec]]:
     _check_question(keys, place)
     _check_modes(keys, place)
     source = located(place.folder, keys.source, f"{place.where}: `source`")
@@ -84,8 +109,8 @@ def load(keys: LocateKeys, place: Place) -> Sequence[Case[Spec]]:
     recorded = None if keys.recording is None else place.path("recording", keys.recording)
     # Scenarios nearly always share these files, which are then read once.
     above = next(iter(place.earlier.values()), None)
-    first = above if isinstance(above, Spec) else None
-    spec = Spec(
+    first = above if isinstance(above, LocateSpec) else None
+    spec = LocateSpec(
         keys=keys,
         suite=str(place.folder.resolve()),
         source=str(source.resolve()),
@@ -94,11 +119,11 @@ def load(keys: LocateKeys, place: Place) -> Sequence[Case[Spec]]:
         intents_file=described,
         intents=first.intents
         if first and first.intents_file == described
-        else _read(described, intents.LIMIT, intents.read_intents),
+        else _read(described, LIMIT, read_intents),
         recording_file=recorded,
         recording=first.recording
         if first and first.recording_file == recorded
-        else _read(recorded, recording.LIMIT, recording.read_recording),
+        else _read(recorded, selectors.LIMIT, selectors.read_recording),
         endpoint=_endpoint(keys, place),
         access=keys.access(place),
     )
@@ -106,21 +131,21 @@ def load(keys: LocateKeys, place: Place) -> Sequence[Case[Spec]]:
     return [Case(keys.id, spec, written)]
 
 
-def inputs(spec: Spec) -> Sequence[str]:
+def inputs(spec: LocateSpec) -> Sequence[str]:
     return [path for path in (spec.source, spec.intents_file, spec.recording_file) if path]
 
 
-def needs(spec: Spec, lab: Lab) -> Sequence[str]:
+def needs(spec: LocateSpec, context: RunContext) -> Sequence[str]:
     if spec.endpoint:
-        raise Stays("`selector_url` and its key are this machine's")
+        raise LocalOnly("`selector_url` and its key are this machine's")
     keys = spec.keys
     said = " ".join((*keys.words, *keys.env.values()))
-    folders = {"{suite}": spec.suite, "{project}": str(lab.project)}
+    folders = {"{suite}": spec.suite, "{project}": str(context.project)}
     named = [folder for name, folder in folders.items() if name in said]
-    return needed(spec.access, keys.words, [*inputs(spec), *named], lab)
+    return needed(spec.access, keys.words, [*inputs(spec), *named], context)
 
 
-def moved(spec: Spec, mirror: str) -> Spec:
+def moved(spec: LocateSpec, mirror: str) -> LocateSpec:
     return evolve(
         spec,
         suite=mirror + spec.suite,

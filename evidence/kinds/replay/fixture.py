@@ -1,9 +1,11 @@
-"""A fixture's records, and the rules that each must meet by itself. Fields are in hash order."""
+"""A fixture's records, the rules that each must meet, and the result of replaying them."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import Any, Literal
 
+import attrs
 from attrs import Attribute, field, frozen
 
 Task = Literal["cohort", "prior_threads"]
@@ -40,7 +42,7 @@ _path, _body = _text(4096), _text(16_384)
 
 
 @frozen(kw_only=True)
-class Anchor:
+class CodeAnchor:
     kind: Literal["file", "line"]
     side: Literal["LEFT", "RIGHT"] | None = None
     line: int | None = None
@@ -60,7 +62,7 @@ class ReviewFinding:
     finding_id: str = field(validator=_id)
     severity: Severity
     file_path: str = field(validator=_path)
-    anchor: Anchor
+    anchor: CodeAnchor
     body: str = field(validator=_body)
     anchoring: Anchoring | None = None
 
@@ -70,7 +72,7 @@ class ReviewFinding:
 
 
 @frozen(kw_only=True)
-class Thread:
+class ReviewThread:
     thread_id: str = field(validator=_id)
     eligible: bool
     file_path: str = field(validator=_path)
@@ -82,7 +84,7 @@ class Thread:
 
 
 @frozen(kw_only=True)
-class Decision:
+class RecordedDecision:
     left_id: str = field(validator=_id)
     right_id: str = field(validator=_id)
     choice: Choice
@@ -94,8 +96,8 @@ class Fixture:
     schema_version: Literal[1]
     task: Task
     findings: tuple[ReviewFinding, ...]
-    threads: tuple[Thread, ...]
-    decisions: tuple[Decision, ...]
+    threads: tuple[ReviewThread, ...]
+    decisions: tuple[RecordedDecision, ...]
 
     def __attrs_post_init__(self) -> None:
         if self.task == "cohort" and self.threads:
@@ -104,3 +106,75 @@ class Fixture:
         for name in ids:
             if ids.count(name) > 1:
                 raise ValueError(f"the id `{name}` is used twice")
+
+
+Status = Literal["complete", "unresolved", "error"]
+
+
+@frozen
+class Pair:
+    left_id: str
+    right_id: str
+    input_sha256: str
+    choice: Choice | Literal["missing"]
+
+
+@frozen
+class Group:
+    representative_id: str
+    member_ids: tuple[str, ...]
+
+
+@frozen
+class Association:
+    finding_id: str
+    thread_id: str
+
+
+@frozen
+class Issue:
+    code: str
+    """`missing`, `abstain`, `error` or `contradiction`."""
+    left_id: str
+    right_id: str
+
+
+@frozen
+class Merge:
+    kept: str
+    dropped: tuple[str, ...]
+    reason: str = "Recorded identity match"
+
+
+@frozen(kw_only=True)
+class Replay:
+    schema_version: Literal[1] = 1
+    task: Task
+    status: Status
+    findings: tuple[ReviewFinding, ...]
+    threads: tuple[ReviewThread, ...]
+    pairs: tuple[Pair, ...]
+    groups: tuple[Group, ...]
+    associations: tuple[Association, ...]
+    issues: tuple[Issue, ...]
+    rollup_dedupe_log: tuple[Merge, ...]
+    rollup_ordered_findings: tuple[str, ...]
+
+    def to_bytes(self) -> bytes:
+        """The line that `evidence replay` prints."""
+        return compact(self) + b"\n"
+
+    @property
+    def failure(self) -> str | None:
+        """Why the status is `error`, if it is."""
+        errors = [pair for pair in self.pairs if pair.choice == "error"]
+        if not errors:
+            return None
+        more = f", and {len(errors) - 1:,} more" if errors[1:] else ""
+        return f"a decision is `error`: `{errors[0].left_id}` and `{errors[0].right_id}`{more}"
+
+
+def compact(record: Any) -> bytes:
+    plain = attrs.asdict(record, filter=lambda _, value: value is not None)
+    text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("\u2028", r"\u2028").replace("\u2029", r"\u2029").encode()

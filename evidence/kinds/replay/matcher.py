@@ -5,8 +5,18 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from evidence.kinds.replay.fixture import Decision, Fixture, Severity
-from evidence.kinds.replay.result import Association, Group, Issue, Merge, Pair, Replay, compact
+from evidence.kinds.replay.fixture import (
+    Association,
+    Fixture,
+    Group,
+    Issue,
+    Merge,
+    Pair,
+    RecordedDecision,
+    Replay,
+    Severity,
+    compact,
+)
 from evidence.model.errors import InvalidInput
 
 _Ids = tuple[str, str]
@@ -66,7 +76,7 @@ def _hashes(fixture: Fixture) -> dict[_Ids, str]:
 
 def _decided(fixture: Fixture, where: str) -> tuple[Pair, ...]:
     hashes = _hashes(fixture)
-    decided: dict[_Ids, Decision] = {}
+    decided: dict[_Ids, RecordedDecision] = {}
     for index, decision in enumerate(fixture.decisions):
         ids = decision.left_id, decision.right_id
         if ids not in hashes and fixture.task == "cohort":
@@ -92,11 +102,11 @@ def _decided(fixture: Fixture, where: str) -> tuple[Pair, ...]:
     )
 
 
-def _named(decision: Decision) -> str:
+def _named(decision: RecordedDecision) -> str:
     return f"`{decision.left_id}` and `{decision.right_id}`"
 
 
-def _no_pair(fixture: Fixture, decision: Decision) -> str:
+def _no_pair(fixture: Fixture, decision: RecordedDecision) -> str:
     left, right = decision.left_id, decision.right_id
     threads = {thread.id for thread in fixture.threads}
     known = threads | {finding.id for finding in fixture.findings}

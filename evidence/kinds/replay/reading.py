@@ -6,9 +6,8 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from evidence.kinds.replay.fixture import Fixture
+from evidence.kinds.replay.fixture import Fixture, Replay
 from evidence.kinds.replay.matcher import match
-from evidence.kinds.replay.result import Replay
 from evidence.model.codec import parse_json, structure
 from evidence.model.errors import InvalidInput
 from evidence.model.limits import Size

@@ -1,7 +1,8 @@
 """The `transcripts` kind: how often agents search by hand before they use the tool under study."""
 
 from evidence.kinds.protocol import Kind
-from evidence.kinds.transcripts import spec, steps
+from evidence.kinds.transcripts import measure as spec
+from evidence.kinds.transcripts import measure as steps
 
 _Keys = spec.TranscriptKeys
 
@@ -16,4 +17,4 @@ class _Transcripts:
     plant = staticmethod(steps.plant)
 
 
-KIND: Kind[_Keys, spec.Spec] = _Transcripts()
+KIND: Kind[_Keys, spec.TranscriptSpec] = _Transcripts()

@@ -1,16 +1,22 @@
 """One file's lines to a tally for each agent in it. No line is kept."""
 
+import codecs
 import fnmatch
 import functools
+import hashlib
 import json
+import os
 import re
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from attrs import frozen
+
 from evidence.model.codec import Table
+from evidence.model.transcripts import LINE_LIMIT
 
 _KEY = struct.Struct("q")
 _USAGE = struct.Struct("4q")
@@ -60,7 +66,7 @@ class _Seen:
         return old
 
 
-class Thread:
+class AgentTally:
     """The tally of one agent."""
 
     def __init__(self, tools: Tools, *, subagent: bool) -> None:
@@ -137,9 +143,9 @@ def agent_of(entry: Table) -> str | None:
     return str(entry.get("agentId")) if entry.get("isSidechain") is True else None
 
 
-def tally(lines: Iterable[bytes], tools: Tools) -> tuple[list[Thread], int]:
+def tally(lines: Iterable[bytes], tools: Tools) -> tuple[list[AgentTally], int]:
     """The agents in order of appearance, and how many lines were not objects."""
-    threads: dict[str | None, Thread] = {}
+    threads: dict[str | None, AgentTally] = {}
     bad = 0
     for line in lines:
         if (entry := parse(line)) is None:
@@ -147,7 +153,7 @@ def tally(lines: Iterable[bytes], tools: Tools) -> tuple[list[Thread], int]:
             continue
         agent = agent_of(entry)
         if (thread := threads.get(agent)) is None:
-            thread = threads[agent] = Thread(tools, subagent=agent is not None)
+            thread = threads[agent] = AgentTally(tools, subagent=agent is not None)
         if type(stamp := entry.get("timestamp")) is str:
             thread.at(stamp)
         if (kind := entry.get("type")) == "assistant" or kind is None:
@@ -161,7 +167,7 @@ def tally(lines: Iterable[bytes], tools: Tools) -> tuple[list[Thread], int]:
     return [thread for thread in threads.values() if thread.end or thread.counts], bad
 
 
-def _message(thread: Thread, message: Table) -> None:
+def _message(thread: AgentTally, message: Table) -> None:
     if type(usage := message.get("usage")) is dict:
         thread.used(message.get("id"), usage)
     if type(content := message.get("content")) is list:
@@ -170,7 +176,7 @@ def _message(thread: Thread, message: Table) -> None:
                 thread.call(block.get("name"), block.get("id"))
 
 
-def _payload(thread: Thread, kind: Any, payload: Table) -> None:
+def _payload(thread: AgentTally, kind: Any, payload: Table) -> None:
     if kind == "response_item":
         thread.call(_called(payload), payload.get("call_id") or payload.get("id"))
     elif kind == "session_meta" and type(source := payload.get("source")) is dict:
@@ -192,3 +198,64 @@ def _called(payload: Table) -> object:
     if is_mcp and type(name) is str and not name.startswith("mcp__"):
         return f"{str(server).removesuffix('__')}__{name}"
     return name
+
+
+_BUFFER = 1 << 18
+_TELL_EVERY = 4 << 20
+
+
+@frozen(order=True)
+class TranscriptFile:
+    path: str
+    size: int
+    """What a live session appends after the listing is not read."""
+
+
+def find(folder: str, counts: Counter[str]) -> list[TranscriptFile]:
+    files, folders = [], [folder]
+    while folders:
+        try:
+            entries = list(os.scandir(folders.pop()))
+        except OSError:
+            counts["unreadable"] += 1
+            continue
+        for entry in entries:
+            is_named = entry.name.lower().endswith(".jsonl")
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif is_named and entry.is_file(follow_symlinks=False):
+                    files.append(TranscriptFile(entry.path, entry.stat().st_size))
+                elif is_named or entry.is_dir():
+                    counts["not_followed"] += 1
+            except OSError:
+                counts["unreadable"] += 1
+    return sorted(files)
+
+
+class Stream:
+    def __init__(self, file: TranscriptFile, tell: Callable[[int], None]) -> None:
+        self.digest = hashlib.sha256()
+        self.long_lines = 0
+        self._file, self._tell = file, tell
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = left = told = self._file.size
+        skipping = False
+        with open(self._file.path, "rb", _BUFFER, opener=_plain) as stream:
+            while line := stream.readline(left if left <= LINE_LIMIT else LINE_LIMIT + 1):
+                self.digest.update(line)
+                is_first, length = left == size, len(line)
+                left -= length
+                if skipping or length > LINE_LIMIT:
+                    self.long_lines += not skipping
+                    skipping = not line.endswith(b"\n")
+                else:
+                    yield line.removeprefix(codecs.BOM_UTF8) if is_first else line
+                if told - left > _TELL_EVERY:
+                    told = left
+                    self._tell(size - left)
+
+
+def _plain(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -1,16 +1,28 @@
 """Files to the transcripts that qualify. Every one left out is counted, with the reason."""
 
+import json
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
+from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import evolve, field, fields_dict, frozen, validators
 
-from evidence.kinds.transcripts.files import File, Stream, find
-from evidence.kinds.transcripts.reading import Thread, Tools, tally
-from evidence.model.progress import Progress
+from evidence.kinds.transcripts.reading import (
+    AgentTally,
+    Stream,
+    Tools,
+    TranscriptFile,
+    find,
+    tally,
+)
+from evidence.model.codec import converter, decode, encode, parse_json, structure
+from evidence.model.errors import InvalidInput
+from evidence.model.limits import Size
+from evidence.model.results import Progress
 from evidence.model.text import counted, some
 from evidence.model.transcripts import LINE_LIMIT, ScanCounts, Tokens, Transcript
 
@@ -33,7 +45,7 @@ class Rules:
 class Found:
     counts: ScanCounts
     records: tuple[Transcript, ...]
-    files: tuple[File, ...]
+    files: tuple[TranscriptFile, ...]
     """The file of each record."""
     until: datetime | None
     """What the window counted back from."""
@@ -46,7 +58,7 @@ class Found:
 @frozen
 class _Candidate:
     record: Transcript
-    file: File
+    file: TranscriptFile
     first_use_id: str | None
 
 
@@ -59,7 +71,7 @@ def scan_folder(
 
 
 def scan_files(
-    files: Sequence[File],
+    files: Sequence[TranscriptFile],
     rules: Rules,
     until: datetime | None,
     progress: Progress | None = None,
@@ -87,7 +99,11 @@ def scan_files(
 
 
 def _read(
-    files: Sequence[File], rules: Rules, counts: Counter[str], progress: Progress, edit: Edit
+    files: Sequence[TranscriptFile],
+    rules: Rules,
+    counts: Counter[str],
+    progress: Progress,
+    edit: Edit,
 ) -> Iterator[tuple[datetime | None, _Candidate | str]]:
     """Each transcript's end, with its record or the reason that it has none."""
     tools, done, total = Tools(rules.tools, rules.before), 0, sum(file.size for file in files)
@@ -116,7 +132,7 @@ def _read(
         tell(0)
 
 
-def _record(thread: Thread, first_use: int, digest: str, number: int) -> Transcript:
+def _record(thread: AgentTally, first_use: int, digest: str, number: int) -> Transcript:
     return Transcript(
         sha256=digest,
         thread=number,
@@ -205,3 +221,58 @@ def blind_spots(found: Found, rules: Rules) -> tuple[str, ...]:
             f"{counted(shelled, 'transcript')}. A shell counts only if `before` names it.",
         )
     return ()
+
+
+_MEND = "Give a file written by `evidence transcripts scan DIR --output FILE`."
+_LINE = Size(LINE_LIMIT, _MEND)
+
+
+@frozen(kw_only=True)
+class ScanLine:
+    """What a comparison reads. It needs only two keys, so another scanner's output will do."""
+
+    version: Literal[1] = 1
+    tool_call_count: int = field(validator=validators.ge(0))
+    pre_graph_grep: bool
+    sha256: str | None = None
+    thread: int = 0
+    copy: int = 0
+
+
+def as_lines(records: Iterable[Transcript]) -> Iterator[bytes]:
+    for record in records:
+        yield encode(json.dumps(converter.unstructure(record), ensure_ascii=False) + "\n")
+
+
+def read_lines(file: Path, name: str) -> list[ScanLine]:
+    try:
+        with file.open("rb") as stream:
+            lines = enumerate(iter(lambda: stream.readline(LINE_LIMIT + 1), b""), 1)
+            found = [_line(data, f"{name}, line {number}") for number, data in lines]
+    except OSError as error:
+        raise InvalidInput(f"{name} can't be read: {error.strerror}.", _MEND) from None
+    first: dict[tuple[str, int, int], int] = {}
+    for number, line in enumerate(found, 1):
+        if line and line.sha256:
+            earlier = first.setdefault((line.sha256, line.thread, line.copy), number)
+            if earlier != number:
+                raise InvalidInput(
+                    f"{name}, line {number} is the transcript of line {earlier} again.",
+                    "Scans that overlap can't be joined. Scan once, with more --days.",
+                )
+    return [line for line in found if line]
+
+
+def _line(data: bytes, where: str) -> ScanLine | None:
+    _LINE.check(len(data), where)
+    if not (text := decode(data, where).strip()):
+        return None
+    try:
+        table = parse_json(text.encode(), where)
+        if not isinstance(table, dict):
+            raise InvalidInput(f"{where} is not a JSON object.")
+        return structure(
+            {key: table[key] for key in fields_dict(ScanLine) if key in table}, ScanLine, where
+        )
+    except InvalidInput as error:
+        raise InvalidInput(error.problem, _MEND) from None

@@ -18,7 +18,7 @@ from evidence.model.details import (
     ReplayDetails,
     TranscriptDetails,
 )
-from evidence.model.outcomes import Finding
+from evidence.model.findings import Finding
 from evidence.model.records import Record
 from evidence.model.text import counted, some
 from evidence.model.transcripts import Rate
@@ -32,7 +32,7 @@ _EXCERPT_LINES = 40
 
 
 @frozen
-class Files:
+class PageFiles:
     """A packet's files, which need not be sealed yet."""
 
     read: Callable[[str], bytes | None]
@@ -84,7 +84,7 @@ class Card:
     excerpts: list[Excerpt]
 
 
-def card(record: Record, anchor: str, files: Files, room: Room) -> Card:
+def card(record: Record, anchor: str, files: PageFiles, room: Room) -> Card:
     diff, details = None, record.details
     if isinstance(details, ChangeDetails) and details.diff:
         data = files.read(f"{record.folder}/proposed.diff") or b""
@@ -186,7 +186,7 @@ def _rates(record: Record) -> list[tuple[str, list[Rate]]]:
     return [(name, [r.all, r.short, r.medium, r.long]) for name, r in sides if r]
 
 
-def _proofs(record: Record, files: Files) -> Iterator[tuple[str, Proof]]:
+def _proofs(record: Record, files: PageFiles) -> Iterator[tuple[str, Proof]]:
     for stage in ("focused", "full"):
         name = f"{record.folder}/{stage}-proof.json"
         if data := files.read(name):
@@ -225,7 +225,7 @@ def _answers(record: Record, answers: Answers) -> Iterator[Excerpt]:
             yield Excerpt(title, start, name if start != text else "")
 
 
-def _logs(record: Record, proofs: list[Proof], files: Files) -> Iterator[Excerpt]:
+def _logs(record: Record, proofs: list[Proof], files: PageFiles) -> Iterator[Excerpt]:
     """The end of each, which is where a tool gives the cause."""
     if record.passed:
         return

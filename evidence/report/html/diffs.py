@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from attrs import define, frozen
 from markupsafe import Markup
 
-from evidence.model.encoding import decode_name
-from evidence.model.outcomes import Finding
-from evidence.packet.diff_files import path_of, sections
+from evidence.model.findings import Finding
+from evidence.model.text import decode_name
+from evidence.packet.diffs import path_of, sections
 from evidence.report.html import highlight
 from evidence.report.html.text import HIDDEN
 
@@ -63,7 +63,7 @@ class Row:
 
 
 @frozen(kw_only=True)
-class File:
+class FileRows:
     path: str
     anchor: str
     facts: tuple[str, ...]
@@ -78,7 +78,7 @@ class File:
 
 @frozen(kw_only=True)
 class Diff:
-    files: tuple[File, ...]
+    files: tuple[FileRows, ...]
     total: int
     added: int
     removed: int
@@ -139,10 +139,10 @@ def of_answers(diff: str, room: Room) -> tuple[Row, ...]:
     return tuple(_rows(diff.removeprefix("--- old\n+++ new\n"), None, (), "", room))
 
 
-def _file(part: _Section, anchor: str, few: bool, place: int, room: Room) -> File:
+def _file(part: _Section, anchor: str, few: bool, place: int, room: Room) -> FileRows:
     alerts = ["hidden characters"] * part.hiding + ["test or configuration"] * part.sensitive
     language = highlight.language_of(part.path)
-    return File(
+    return FileRows(
         path=part.path,
         anchor=anchor,
         facts=tuple(_facts(part.head)),

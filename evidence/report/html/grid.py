@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from evidence.model.comparison import answer_changed
 from evidence.model.details import ChangeDetails, CommandDetails, LocateDetails
 from evidence.model.records import Record
 from evidence.model.run import Run, SuiteRun
 from evidence.model.text import counted
 from evidence.report import wording
 from evidence.report.html.cards import value
+from evidence.rules.baseline import answer_changed
 
 _RESULTS = ("ERROR", "FAIL", "known", "skipped", "ok")
 
 
 @frozen
-class Line:
+class GridRow:
     """A scenario in the grid."""
 
     name: str
@@ -30,13 +30,13 @@ class Line:
 
 
 @frozen
-class Tally:
+class SuiteBar:
     suite: SuiteRun
     parts: list[tuple[str, int, float, float]]
     """Each result and its count, with its start and width in a bar of 100."""
 
 
-def line(record: Record, compared: bool, link: str) -> Line:
+def line(record: Record, compared: bool, link: str) -> GridRow:
     result = wording.result(record)
     outcome = str(record.outcome)
     if record.expected != "clean":
@@ -44,7 +44,9 @@ def line(record: Record, compared: bool, link: str) -> Line:
     baseline = _against_baseline(record) if compared else "—"
     note = wording.in_brief(record) if result != "ok" else ""
     text = wording.clipped(note or _measured(record), 160)
-    return Line(record.name, result, outcome, baseline, baseline not in ("same", "—"), text, link)
+    return GridRow(
+        record.name, result, outcome, baseline, baseline not in ("same", "—"), text, link
+    )
 
 
 def _against_baseline(record: Record) -> str:
@@ -82,7 +84,7 @@ def _measured(record: Record) -> str:
     return record.notes[0] if record.notes else ""
 
 
-def tallies(run: Run, scenarios: Sequence[Record]) -> Iterator[Tally]:
+def tallies(run: Run, scenarios: Sequence[Record]) -> Iterator[SuiteBar]:
     counts = Counter((record.suite, wording.result(record)) for record in scenarios)
     for suite in run.suites:
         found = {word: counts[suite.name, word] for word in _RESULTS if counts[suite.name, word]}
@@ -93,4 +95,4 @@ def tallies(run: Run, scenarios: Sequence[Record]) -> Iterator[Tally]:
             (word, count, round(sum(shares[:n]), 1), shares[n])
             for n, (word, count) in enumerate(found.items())
         ]
-        yield Tally(suite, parts)
+        yield SuiteBar(suite, parts)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from evidence.model.history import History, Point, Summary, Total, Trend
+from evidence.model.log import History, MetricTotal, Point, Summary, Trend
 from evidence.report import history as words
 from evidence.report.html import pages
 
@@ -58,7 +58,8 @@ def render(history: History, summary: Summary) -> bytes:
 def _chart(trend: Trend) -> Chart:
     points = trend.points[-POINTS:]
     clean = [
-        Total(scenarios=p.scenarios, sum=p.outcomes.get("clean", 0), boolean=True) for p in points
+        MetricTotal(scenarios=p.scenarios, sum=p.outcomes.get("clean", 0), boolean=True)
+        for p in points
     ]
     metrics = sorted(_metrics(points), key=lambda pair: (not pair[1].moved, -pair[0]))
     plots = [_plot("Clean scenarios", clean, points), *(plot for _, plot in metrics)]
@@ -72,7 +73,7 @@ def _metrics(points: Sequence[Point]) -> Iterator[tuple[int, Plot]]:
         yield max(total.scenarios for total in totals if total), _plot(name, totals, points)
 
 
-def _plot(title: str, totals: Sequence[Total | None], points: Sequence[Point]) -> Plot:
+def _plot(title: str, totals: Sequence[MetricTotal | None], points: Sequence[Point]) -> Plot:
     """A count of true values, or a mean. The axis always holds zero."""
     known = {n: total for n, total in enumerate(totals) if total and total.scenarios}
     values = {n: t.sum if t.boolean else t.sum / t.scenarios for n, t in known.items()}

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 import attrs
 from attrs import frozen
 
-from evidence.model.comparison import has_new_answer
 from evidence.model.patterns import outside
 from evidence.model.records import CONTROLS, Record
 from evidence.model.results import PacketView, ReviewState, Trust
 from evidence.model.run import Run, Status
 from evidence.model.text import counted, some
-from evidence.model.verdicts import measured_something
 from evidence.report import accuracy, trial, wording
 from evidence.report.html import grid, pages
-from evidence.report.html.cards import Card, Files, card
+from evidence.report.html.cards import Card, PageFiles, card
 from evidence.report.html.diffs import Diff, Room
+from evidence.rules.baseline import has_new_answer
+from evidence.rules.verdicts import measured_something
 
 ROWS = 5_000
 CARDS = 60
@@ -28,7 +28,7 @@ _NEEDS = 3
 class Subject:
     run: Run
     records: Sequence[Record]
-    files: Files
+    files: PageFiles
     name: str
     """What a command calls the packet."""
     self_reviewed: bool

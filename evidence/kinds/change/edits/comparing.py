@@ -22,7 +22,7 @@ _CATCHING = ("Try", "TryStar", "try_statement")
 
 
 @frozen
-class Place:
+class Position:
     owner: str = ""
     function: Shape | None = None
     """The old function that this is inside. None directly in a file, class or `describe`."""
@@ -40,12 +40,12 @@ class Place:
 
 
 @frozen
-class Comparison:
-    file: effects.File
+class StatementComparison:
+    file: effects.TestModule
     old: Shape
     tables: set[int]
 
-    def block(self, old: Shape, new: Shape, place: Place) -> Iterator[Remark]:
+    def block(self, old: Shape, new: Shape, place: Position) -> Iterator[Remark]:
         olds, news = statements(old), statements(new)
         partner = _pairs(olds, news)
         line = new.line
@@ -73,7 +73,7 @@ class Comparison:
             elif place.function and read.words(statement) & here.later:
                 aliases |= _aliases(statement)
 
-    def _is_spare(self, statement: Shape, place: Place) -> bool:
+    def _is_spare(self, statement: Shape, place: Position) -> bool:
         """A helper that nothing used, or a print, may go."""
         name = read.defined(statement)
         if not name:
@@ -85,7 +85,7 @@ class Comparison:
             and "fixture" not in read.members(statement)
         )
 
-    def _gone(self, statement: Shape, new: Shape, line: int, place: Place) -> Remark:
+    def _gone(self, statement: Shape, new: Shape, line: int, place: Position) -> Remark:
         moved = next((part for part in new.walk() if part == statement), None)
         if moved:
             return place.say(
@@ -95,7 +95,7 @@ class Comparison:
             line, f"{_called(statement)} was removed (it was at line {statement.line})"
         )
 
-    def _added(self, statement: Shape, old: Shape, place: Place) -> str:
+    def _added(self, statement: Shape, old: Shape, place: Position) -> str:
         if is_main_guard(statement):
             return ""
         if not place.function:
@@ -114,7 +114,7 @@ class Comparison:
             statement, set(place.later), variables, self.file
         ) or effects.on_the_process(statement, self.file, loading=False)
 
-    def _statement(self, old: Shape, new: Shape, place: Place) -> Iterator[Remark]:
+    def _statement(self, old: Shape, new: Shape, place: Position) -> Iterator[Remark]:
         if (is_main_guard(old) and not read.asserts(old)) or _plans_more(old, new):
             return
         inner = self._enter(old, place)
@@ -148,20 +148,20 @@ class Comparison:
             what = f"is now marked `{max(marks, key=len)}`" if marks else "was altered"
             yield place.say(altered[0].line, f"{_called(old)} {what}")
 
-    def _enter(self, old: Shape, place: Place) -> Place:
+    def _enter(self, old: Shape, place: Position) -> Position:
         name = read.defined(old) or read.title(old)
         inner = read.unwrapped(old)
         if name and read.is_group(old):
-            return Place(name, in_class=inner.kind in ("ClassDef", "class_definition"))
+            return Position(name, in_class=inner.kind in ("ClassDef", "class_definition"))
         if name and read.is_test(old):
-            return Place(name, inner)
+            return Position(name, inner)
         if name or (
             not place.function
             and not any(map(read.title, old.walk()))
             and any(p.kind in read.FUNCTIONS for p in old.walk())
         ):
             # Whatever a helper or a hook leaves behind, some test may check.
-            return Place(name or place.owner, inner, later=frozenset(read.paths(self.old)))
+            return Position(name or place.owner, inner, later=frozenset(read.paths(self.old)))
         header = old.kids[0] if old.kind in ("With", "AsyncWith") else old.child("with_clause")
         expects = read.is_assertion(inner) or (header is not None and read.asserts(header))
         return evolve(

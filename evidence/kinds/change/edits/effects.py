@@ -47,7 +47,7 @@ _GLOBALS |= {"JSON", "Date", "String", "Number", "Promise", "expect", "__builtin
 
 
 @frozen
-class File:
+class TestModule:
     """What is known of the changed file as a whole."""
 
     language: str
@@ -88,7 +88,7 @@ def is_hook(shape: Shape) -> bool:
     return bool(_HOOK.fullmatch(name)) or "autouse" in read.words(*decorators)
 
 
-def on_the_process(shape: Shape, file: File, loading: bool = True) -> str:
+def on_the_process(shape: Shape, file: TestModule, loading: bool = True) -> str:
     """What new code, even in a new file, does to every test that runs in the same process."""
     everything = list(shape.walk())
     if read.defined(shape) == "TestMain" and file.language == "go":
@@ -114,7 +114,7 @@ def on_the_process(shape: Shape, file: File, loading: bool = True) -> str:
     return ""
 
 
-def _at_import(shape: Shape, file: File) -> list[Shape]:
+def _at_import(shape: Shape, file: TestModule) -> list[Shape]:
     parts = list(shape.walk(lambda part: part.kind not in FUNCTIONS and not _is_leaf_test(part)))
     seen: set[Shape] = set()
     for part in parts:
@@ -135,13 +135,13 @@ def _is_leaf_test(shape: Shape) -> bool:
     return bool(read.title(shape)) and not read.is_group(shape)
 
 
-def _patch(parts: list[Shape], file: File) -> str:
+def _patch(parts: list[Shape], file: TestModule) -> str:
     return (
         file.calls(parts, _PATCH) or file.calls(parts, _LEAVE) or "".join(_foreign(parts, file)[:1])
     )
 
 
-def _foreign(parts: list[Shape], file: File) -> list[str]:
+def _foreign(parts: list[Shape], file: TestModule) -> list[str]:
     """Assignments into something that the file imported."""
     found = [target for part in parts for target in read.targets(part)]
     found = [t for t in found if not (t.kids and _is_result(t))]
@@ -169,7 +169,7 @@ def _go_global(function: Shape) -> str:
     return min(names[False] - names[True] - {"_"}, default="")
 
 
-def beside_tests(shape: Shape, old: Shape, file: File, in_class: bool) -> str:
+def beside_tests(shape: Shape, old: Shape, file: TestModule, in_class: bool) -> str:
     """A statement added to a file, class or `describe` block that held `old`."""
     used = read.free(old) | {name for kid in old.kids for name in read.bound(kid)}
     if in_class:
@@ -219,7 +219,7 @@ def _body(shape: Shape) -> Iterable[Shape]:
     )
 
 
-def inside_function(shape: Shape, later: set[str], variables: set[str], file: File) -> str:
+def inside_function(shape: Shape, later: set[str], variables: set[str], file: TestModule) -> str:
     """A statement added to a function. `later` has the names that are read after it."""
     parts = list(read.running(shape))
     if name := file.calls(file.reached(p for p in parts if not read.title(shape)), _SKIP):

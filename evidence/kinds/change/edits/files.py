@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from evidence.kinds.change.edits import effects
 from evidence.kinds.change.edits import reading as read
 from evidence.kinds.change.edits.comparing import (
-    Comparison,
-    Place,
+    Position,
     Remark,
+    StatementComparison,
     is_main_guard,
     statements,
 )
 from evidence.kinds.change.edits.imports import bindings
 from evidence.kinds.change.edits.rows import tables
-from evidence.model.outcomes import Finding, Rule
+from evidence.model.findings import Finding, Rule
 from evidence.syntax import python
 from evidence.syntax.equality import Unparsable, first_difference, tree_shape
 from evidence.syntax.grammars import language_of
@@ -71,7 +71,7 @@ def compare(language: str, old: Shape, new: Shape) -> Iterator[Remark]:
         for k in new.kids
         if read.unwrapped(k).kind in read.FUNCTIONS
     }
-    file = effects.File(language, {b.name: b.origin for b in bindings(new)}, functions)
+    file = effects.TestModule(language, {b.name: b.origin for b in bindings(new)}, functions)
     if language == "go":
         had = {name for kid in old.kids for name in read.bound(kid)}
         for kid in (kid for kid in new.kids if kid.kind != "method_declaration"):
@@ -80,11 +80,11 @@ def compare(language: str, old: Shape, new: Shape) -> Iterator[Remark]:
     if old.kids:
         yield from _imports(language, old, new)
     if statements(old):
-        yield from Comparison(file, old, tables(old)).block(old, new, Place())
+        yield from StatementComparison(file, old, tables(old)).block(old, new, Position())
         return
     for statement in statements(new):
         if not is_main_guard(statement) and (why := effects.on_the_process(statement, file)):
-            yield Place().say(statement.line, why)
+            yield Position().say(statement.line, why)
 
 
 def _imports(language: str, old: Shape, new: Shape) -> Iterator[Remark]:

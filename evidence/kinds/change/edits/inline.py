@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from evidence.kinds.change.edits import reading as read
 from evidence.kinds.change.edits.comparing import Remark
 from evidence.kinds.change.edits.files import compare, findings, shapes
-from evidence.model.outcomes import Finding
+from evidence.model.findings import Finding
 from evidence.syntax import python
 from evidence.syntax.grammars import language_of
 from evidence.syntax.shapes import Shape, Unparsable

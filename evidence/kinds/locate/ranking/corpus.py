@@ -1,19 +1,156 @@
 """The source, indexed from several points of view."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
+from math import log
 from pathlib import PurePosixPath
 from unicodedata import normalize
 
 from attrs import frozen
 
-from evidence.kinds.locate.ranking.anchors import Anchor, outline
-from evidence.kinds.locate.ranking.bm25 import Field
+from evidence.kinds.locate.ranking.query import Vocabulary, squashed, words
 from evidence.kinds.locate.ranking.sources import is_aside
-from evidence.kinds.locate.ranking.words import Vocabulary, squashed, words
+from evidence.syntax.functions import Definition, definitions
 from evidence.syntax.grammars import language_of
+
+Scores = dict[int, float]
+"""By document number. One that is missing scores 0."""
+_SHORT = 16
+
+
+def rarity(holders: int, documents: int) -> float:
+    return log(1 + (documents - holders + 0.5) / (holders + 0.5))
+
+
+class Field:
+    """Documents are numbered in the order given. `k` and `b` are BM25's k1 and b."""
+
+    def __init__(self, documents: Iterable[list[str]], k: float = 1.2, b: float = 0.75) -> None:
+        postings: dict[str, dict[int, int]] = defaultdict(dict)
+        self.lengths: list[int] = []
+        for number, terms in enumerate(documents):
+            self.lengths.append(len(terms))
+            # Most documents are names, for which a Counter costs more than it saves.
+            if len(terms) < _SHORT:
+                for term in terms:
+                    postings[term][number] = terms.count(term)
+            else:
+                for term, count in Counter(terms).items():
+                    postings[term][number] = count
+        self._postings = postings
+        filled = sum(map(bool, self.lengths))
+        mean = sum(self.lengths) / filled if filled else 1
+        self._damping = [k * (1 - b + b * length / mean) for length in self.lengths]
+
+    def counts(self, term: str) -> Mapping[int, int]:
+        return self._postings.get(term, {})
+
+    def strengths(self, term: str) -> Scores:
+        """From 0 to 1, before the term's rarity is counted."""
+        return {n: count / (count + self._damping[n]) for n, count in self.counts(term).items()}
+
+    def scores(self, query: Mapping[str, float]) -> Scores:
+        found: Scores = defaultdict(float)
+        for term, weight in query.items():
+            worth = weight * rarity(len(self.counts(term)), len(self.lengths))
+            for number, strength in self.strengths(term).items():
+                found[number] += worth * strength
+        return found
+
+
+_MARK = re.compile(rb"===[ \t]*ANCHOR:[ \t]*(\S{1,200})_(START|END)[ \t]*===")
+
+
+@frozen
+class Anchor:
+    name: str
+    path: str
+    names: tuple[str, ...]
+    """The function's owners and name. Empty for a file, or a comment pair with no one function."""
+    line: int
+    text: str
+    """A function's text is without the functions inside it; a file's is what they all leave."""
+    marked: bool = False
+
+    @property
+    def symbol(self) -> str | None:
+        return f"{self.path}::{'.'.join(self.names)}" if self.names else None
+
+
+@frozen
+class Outline:
+    anchors: tuple[Anchor, ...]
+    """First the file as a whole."""
+    types: tuple[str, ...]
+
+
+def outline(path: str, text: str) -> Outline:
+    data = text.encode()
+    found = definitions(path, data)
+    breaks = [match.start() for match in re.finditer(b"\n", data)]
+    stem = _upper(PurePosixPath(path).stem)
+    spans = [one for one in found if one.kind != "type"]
+    rest, *own = _divide(data, spans)
+    functions = [one for one in spans if one.kind == "function"]
+    anchors = [Anchor(stem, path, (), 1, rest)]
+    for one, body in zip(spans, own, strict=True):
+        if one.kind == "function":
+            name, line = f"{stem}_{_upper(one.names[-1])}", bisect_left(breaks, one.named_at) + 1
+            anchors.append(Anchor(name, path, one.names, line, body))
+    for name, start, end in _pairs(data):
+        if name != stem:
+            names, line = _function_of(functions, start, end), bisect_left(breaks, start) + 1
+            anchors.append(Anchor(name, path, names, line, _text(data[start:end]), marked=True))
+    return Outline(tuple(anchors), tuple(one.names[-1] for one in found if one.kind == "type"))
+
+
+def _function_of(functions: list[Definition], start: int, end: int) -> tuple[str, ...]:
+    """The one function that a comment pair wraps, or else the innermost that it lies in."""
+    inside = [one for one in functions if start < one.named_at < end]
+    if inside and inside[-1].named_at < inside[0].end:
+        return inside[0].names
+    around = [one for one in functions if one.named_at < start < one.end]
+    return around[-1].names if around else ()
+
+
+def _upper(name: str) -> str:
+    return re.sub(r"\W", "_", normalize("NFC", name)).upper()
+
+
+def _divide(data: bytes, spans: list[Definition]) -> list[str]:
+    """The text outside every span, then each span's own."""
+    pieces: list[list[bytes]] = [[] for _ in range(len(spans) + 1)]
+    around, at = [(0, len(data))], 0
+    for number, span in enumerate(spans, 1):
+        while len(around) > 1 and around[-1][1] <= span.start:
+            owner, end = around.pop()
+            pieces[owner].append(data[at:end])
+            at = end
+        pieces[around[-1][0]].append(data[at : span.start])
+        around.append((number, span.end))
+        at = span.start
+    for owner, end in reversed(around):
+        pieces[owner].append(data[at:end])
+        at = end
+    return [_text(b"\n".join(own)) for own in pieces]
+
+
+def _text(data: bytes) -> str:
+    return _MARK.sub(b"", data).decode(errors="replace")
+
+
+def _pairs(data: bytes) -> Iterator[tuple[str, int, int]]:
+    opened: dict[bytes, int] = {}
+    for mark in _MARK.finditer(data):
+        if mark[2] == b"START":
+            opened[mark[1]] = mark.end()
+        elif mark[1] in opened:
+            yield mark[1].decode(), opened.pop(mark[1]), mark.start()
+
 
 _PYTHON_PROSE = re.compile(r'("""(?s:.*?)"""|# .*)')
 _OTHER_PROSE = re.compile(r"(/(?<!\S/)(?:/.*|\*(?s:.*?)(?:\*/|\Z)))")

@@ -8,10 +8,17 @@ from types import MappingProxyType
 from attrs import frozen
 
 from evidence.kinds.locate.ranking.corpus import Corpus
-from evidence.kinds.locate.ranking.features import Features, Matches, match
+from evidence.kinds.locate.ranking.features import (
+    FITTED,
+    SET_FOR_ANCHORS,
+    SET_FOR_FILES,
+    Features,
+    Matches,
+    Weights,
+    match,
+)
 from evidence.kinds.locate.ranking.query import Query, parse_request
 from evidence.kinds.locate.ranking.sources import read_sources
-from evidence.kinds.locate.ranking.weights import FITTED, SET_FOR_ANCHORS, SET_FOR_FILES, Weights
 from evidence.model.suggestions import Confidence
 from evidence.model.text import some
 

@@ -1,1 +1,0 @@
-"""Signing, and the decisions that signatures stand for."""

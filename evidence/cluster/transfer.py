@@ -1,0 +1,317 @@
+"""Sending inputs to a worker, which checks each file against its digest before use."""
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from attrs import field, frozen
+
+from evidence.kinds import kind_named
+from evidence.kinds.protocol import LocalOnly
+from evidence.model.changes import Node, ancestors
+from evidence.model.contract import Contract
+from evidence.model.errors import CouldNotMeasure
+from evidence.model.patterns import in_git_folder
+from evidence.runner.measuring import check_pins
+from evidence.runner.suites import Scenario
+from evidence.tree.git import try_git
+from evidence.tree.hashing import hash_file
+from evidence.tree.listing import CACHE_FOLDERS, Exclusions, list_without_git
+from evidence.tree.snapshot import Snapshot, describe
+from evidence.workspace.context import RunContext
+from evidence.workspace.isolation import Isolator
+from evidence.workspace.layer import SourceFolder
+
+Piece = tuple[str, int, bytes]
+"""A file's digest, an offset, and bytes from there."""
+
+_LOAD = 4 << 20
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----")
+_GIT_CONFIG = re.compile(r"(?:^|/)\.git/(?:modules/.+/)?config(?:\.worktree)?$")
+_GIT_PRIVATE = re.compile(r"(?:^|/)\.git/(?:modules/.+/)?(?:hooks|logs|worktrees|FETCH_HEAD)$")
+_GIT_SETTINGS = (
+    r"^(extensions\..*|core\.(repositoryformatversion|filemode|bare|autocrlf|eol|symlinks))$"
+)
+
+
+@frozen
+class ManifestEntry:
+    path: str
+    node: Node
+    mtime_ns: int
+    listed: bool = False
+    """Whether it is in the inventory."""
+
+
+@frozen
+class Manifest:
+    """A file, or a folder with all that a workspace would show of it."""
+
+    root: str
+    items: list[ManifestEntry]
+    inventory: str | None = None
+    """A folder's digest."""
+    git_root: Path | None = None
+    ignored: frozenset[str] = frozenset()
+    """The topmost paths in it that git ignores, as the packet names them."""
+
+
+@frozen
+class Packer:
+    _context: RunContext
+    _keys: tuple[Path, ...]
+    _parcels: dict[str, Manifest | LocalOnly] = field(factory=dict, init=False)
+    _origins: dict[str, str] = field(factory=dict, init=False)
+
+    def parcels(self, scenario: Scenario) -> list[Manifest]:
+        """Raises `LocalOnly` unless a worker can measure it."""
+        try:
+            if check_pins(scenario, self._context):
+                raise LocalOnly("a pin does not hold")
+            needs = kind_named(scenario.kind).needs(scenario.spec, self._context)
+            return [self._parcel(path) for path in dict.fromkeys(needs)]
+        except (CouldNotMeasure, OSError):
+            raise LocalOnly("an input can't be read") from None
+
+    def suite_files(self) -> list[Manifest]:
+        """Which paths are protected depends on the suites that there are."""
+        return [self._parcel(file) for file in self._suite_files()]
+
+    def loads(self, digests: Iterable[str]) -> Iterator[list[Piece]]:
+        """These files, a few MiB at a time. One that can't be read is missed on arrival."""
+        load: list[Piece] = []
+        size = 0
+        for digest in digests:
+            for offset, data in _pieces(self._origins[digest]):
+                load.append((digest, offset, data))
+                size += len(data) + 100
+                if size >= _LOAD:
+                    yield load
+                    load, size = [], 0
+        if load:
+            yield load
+
+    def _suite_files(self) -> list[str]:
+        files = self._context.project.glob("scenarios/*/suite.toml")
+        return [str(file) for file in files if file.is_file()]
+
+    def _parcel(self, root: str) -> Manifest:
+        if root not in self._parcels:
+            try:
+                self._parcels[root] = self._pack(root)
+            except LocalOnly as why:
+                self._parcels[root] = why
+        if isinstance(parcel := self._parcels[root], LocalOnly):
+            raise LocalOnly(*parcel.args)
+        return parcel
+
+    def _pack(self, root: str) -> Manifest:
+        if self._is_key(root) or self._is_key(os.path.realpath(root)):
+            raise LocalOnly("an input holds a key")
+        if not os.path.isdir(root):
+            return Manifest(root, [self._item(root, os.path.realpath(root))])
+        source = self._context.source(root)
+        items = [self._item(root, root), *self._below(source)]
+        if source.snapshot.stored.forms or source.snapshot.stored.filtering:
+            raise LocalOnly("an input has a submodule, a git filter or a sparse checkout")
+        # Those are sent first, as plain files, and would stand where the link belongs.
+        links = [item.path for item in items if item.node.target]
+        if any(_within(file, links) for file in self._suite_files()):
+            raise LocalOnly("an input holds a link to a suite")
+        digest = source.snapshot.inventory.digest
+        ignored = (
+            name.removeprefix(f"{self._context.project}/") for name in _ignored(items, source)
+        )
+        return Manifest(root, items, digest, self._context.git_root(Path(root)), frozenset(ignored))
+
+    def _below(self, source: SourceFolder) -> Iterator[ManifestEntry]:
+        entries, folders = source.snapshot.inventory.entries, [""]
+        for folder in folders:
+            for path in source.children(folder):
+                full = f"{source.root}/{path}"
+                if path in entries or path in source.folders:
+                    if self._is_key(full):
+                        raise LocalOnly("an input holds a key")
+                    item: ManifestEntry | None = self._item(
+                        full, full, source.node(path), path in entries
+                    )
+                else:
+                    item = None if path in source.omitted else self._unlisted(full)
+                if item:
+                    _check_portable(item, source.root)
+                    folders += [path] * (item.node.type == "directory")
+                    yield item
+
+    def _unlisted(self, path: str) -> ManifestEntry | None:
+        """What git ignores is in a workspace too, and a proof may need it."""
+        unwanted = os.path.basename(path) in CACHE_FOLDERS or _GIT_PRIVATE.search(path)
+        if unwanted or self._is_key(path) or os.path.isfile(f"{path}/pyvenv.cfg"):
+            return None
+        try:
+            mode = os.lstat(path).st_mode
+            if stat.S_ISDIR(mode) and not os.access(path, os.R_OK | os.X_OK):
+                return None
+            if stat.S_ISREG(mode):
+                if _GIT_CONFIG.search(path):
+                    return self._item(path, self._without_credentials(path))
+                with open(path, "rb") as file:
+                    if _PRIVATE_KEY.match(file.read(64)):
+                        return None
+            item = self._item(path, path)
+        except (PermissionError, FileNotFoundError):
+            return None
+        return None if item.node.type in ("socket", "device") else item
+
+    def _without_credentials(self, config: str) -> str:
+        """A CI checkout keeps its token there."""
+        copy = self._context.isolator.folder / f"git-config-{len(self._origins)}"
+        said = try_git(copy.parent, "config", "-f", config, "--get-regexp", _GIT_SETTINGS).stdout
+        copy.write_bytes(re.sub(rb"(?m)^(\w+)\.(\w+) ?(.*)$", rb"[\1]\n\t\2 = \3", said))
+        return str(copy)
+
+    def _item(
+        self, path: str, origin: str, node: Node | None = None, listed: bool = False
+    ) -> ManifestEntry:
+        status = os.lstat(origin)
+        node = node or describe(origin, status)
+        if node.type == "file" and node.sha256:
+            self._origins.setdefault(node.sha256, origin)
+        return ManifestEntry(path, node, status.st_mtime_ns, listed)
+
+    def _is_key(self, path: str) -> bool:
+        return _within(path, (*self._context.isolator.secrets, *self._keys))
+
+
+def _ignored(items: Iterable[ManifestEntry], source: SourceFolder) -> Iterator[str]:
+    unlisted = [item.path for item in items if item.node.type == "file" and not item.listed]
+    names = [path[len(source.root) + 1 :] for path in unlisted]
+    for name in source.snapshot.exclusions.keep(Path(source.root), names, tracked=True):
+        if not in_git_folder(name):
+            above = (f"{folder}/" for folder in ancestors(name) if folder not in source.folders)
+            yield f"{source.root}/{min(above, key=len, default=name)}"
+
+
+def _check_portable(item: ManifestEntry, root: str) -> None:
+    name, target = item.path[len(root) + 1 :], item.node.target
+    if item.node.type in ("socket", "device"):
+        raise LocalOnly(f"{name} is a {item.node.type}")
+    if (name == ".git" and item.node.type != "directory") or name == ".git/objects/info/alternates":
+        raise LocalOnly("an input's git repository lies elsewhere")
+    if target and os.path.exists(item.path):
+        inside = _within(os.path.realpath(item.path), [root])
+        if os.path.isabs(target) or not inside:
+            raise LocalOnly(f"the link {name} is absolute, or leaves its input")
+
+
+def _within(path: str, folders: Collection[str | Path]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def _pieces(path: str) -> Iterator[tuple[int, bytes]]:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            yield 0, file.read(_LOAD)
+            while data := file.read(_LOAD):
+                yield file.tell() - len(data), data
+    except OSError:
+        return
+
+
+class Mirror(RunContext):
+    """A context that has each of the coordinator's paths below one folder, `top`."""
+
+    def __init__(
+        self, project: Path, contract: Contract, rule_files: Iterable[Path], isolator: Isolator
+    ) -> None:
+        self.top = f"{isolator.folder}/mirror"
+        rules = tuple(map(self._moved, rule_files))
+        super().__init__(self._moved(project), contract, rules, Exclusions(), isolator)
+        self.project.mkdir(parents=True)
+        self._inbox = isolator.folder / "inbox"
+        self._inbox.mkdir()
+        self._held: dict[str, str] = {}
+        self._sources: dict[Path, SourceFolder] = {}
+        self._git_roots: dict[Path, Path | None] = {}
+
+    def source(self, folder: str | Path) -> SourceFolder:
+        return self._sources.get(Path(folder)) or super().source(folder)
+
+    def git_root(self, folder: Path) -> Path | None:
+        return self._git_roots[folder]
+
+    def receive(self, pieces: Iterable[Piece]) -> None:
+        for digest, offset, data in pieces:
+            with open(self._inbox / digest, "ab" if offset else "wb") as file:
+                file.write(data)
+
+    def unpack(self, parcel: Manifest) -> None:
+        root = self._moved(parcel.root)
+        root.parent.mkdir(parents=True, exist_ok=True)
+        for item in parcel.items:
+            self._place(item, self.top + item.path)
+        for item in reversed(parcel.items):
+            if item.node.type == "directory":
+                os.chmod(self.top + item.path, item.node.mode)
+        for item in parcel.items:
+            # Taking the inventory hashes the others.
+            if item.node.type == "file" and not item.listed:
+                _check(item.path, item.node.sha256, hash_file(self.top + item.path))
+        if parcel.inventory:
+            self._take_inventory(parcel, root)
+
+    def _place(self, item: ManifestEntry, path: str) -> None:
+        node = item.node
+        # Inputs may lie inside each other.
+        if os.path.lexists(path):
+            return
+        if node.type == "directory":
+            os.mkdir(path)
+        elif node.target is not None:
+            os.symlink(node.target, path)
+        elif node.sha256 is None:
+            os.mkfifo(path, node.mode)
+        else:
+            if node.sha256 in self._held:
+                shutil.copyfile(self._held[node.sha256], path)
+            else:
+                with contextlib.suppress(FileNotFoundError):
+                    os.rename(self._inbox / node.sha256, path)
+                    self._held[node.sha256] = path
+            if not os.path.exists(path):
+                _check(item.path, node.sha256, None)
+            os.chmod(path, node.mode)
+            os.utime(path, ns=(item.mtime_ns, item.mtime_ns))
+
+    def _take_inventory(self, parcel: Manifest, root: Path) -> None:
+        start = len(parcel.root) + 1
+        sent = {item.path[start:] for item in parcel.items}
+        listed = {item.path[start:]: item for item in parcel.items if item.listed}
+
+        # What git ignores was settled at the coordinator, which has the whole repository.
+        def listing(folder: Path, exclusions: Exclusions) -> list[str]:
+            return [*listed, *(p for p in list_without_git(folder, exclusions) if p not in sent)]
+
+        snapshot = Snapshot(root, self.exclusions, listing)
+        for name, item in listed.items():
+            entry = snapshot.inventory.entries.get(name)
+            _check(item.path, item.node.sha256, entry.sha256 if entry else None)
+        _check(parcel.root, parcel.inventory, snapshot.inventory.digest)
+        self.snapshots[root] = snapshot
+        self._sources[root] = SourceFolder(snapshot, mirrored=True)
+        self._git_roots[root] = parcel.git_root and self._moved(parcel.git_root)
+
+    def _moved(self, path: str | Path) -> Path:
+        return Path(f"{self.top}{path}")
+
+
+def _check(path: str, wanted: str | None, found: str | None) -> None:
+    if found != wanted:
+        came = f"arrived as {found[:12]}" if found else "did not arrive"
+        raise CouldNotMeasure(
+            f"{path} has the digest {wanted!s:.12}, and {came}.",
+            "It changed during the run, or on its way.",
+        )

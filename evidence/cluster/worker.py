@@ -1,0 +1,224 @@
+"""What runs on a worker: the tasks, and the bench that they share for one run."""
+
+import contextlib
+import io
+import pickle
+import posixpath
+import threading
+import time
+import uuid
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, frozen
+from distributed import get_worker
+
+from evidence.cluster.transfer import Mirror
+from evidence.kinds import kind_named
+from evidence.kinds.protocol import Fault, NothingToPlant
+from evidence.model.contract import Contract, Isolation
+from evidence.model.errors import CouldNotMeasure
+from evidence.model.findings import Finding, Outcome, Rule
+from evidence.model.run import RunOptions, Tool
+from evidence.runner.measuring import Measured, measure
+from evidence.runner.suites import Scenario
+from evidence.tree.inventory import Inventory
+from evidence.workspace.context import RunContext
+from evidence.workspace.isolation import Isolator, Mode
+
+WHY = "a worker's proofs did not notice a break planted in the changed files"
+
+
+class CanaryCheck:
+    """Plants the canary in clean changes: once for a suite and the folders written, if noticed."""
+
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._noticed: set[Hashable] = set()
+
+    def remains(self, measured: Measured) -> bool:
+        scenario, first, context = measured.scenario, measured.measurement, self._context
+        if scenario.kind != "change" or first.findings or not first.writes:
+            return False
+        place = scenario.folder, frozenset(map(posixpath.dirname, first.writes))
+        if place in self._noticed:
+            return False
+        plant = kind_named(scenario.kind).plant
+        try:
+            canary = measure(
+                scenario, context, lambda: plant(Fault.BREAK, scenario.spec, first, context)
+            )
+        except NothingToPlant:
+            return False
+        rules = {finding.rule for finding in canary.measurement.findings}
+        if any(rule is Rule.PROOF_BLIND or rule.outcome is Outcome.ERROR for rule in rules):
+            return True
+        self._noticed.add(place)
+        return False
+
+
+BATCH_SECONDS = 1.0
+"""A batch that takes longer hands back the scenarios that it has not started."""
+
+
+class Gone(Exception):
+    """The bench is closed, or belonged to an earlier process at this address."""
+
+
+@frozen(kw_only=True)
+class Setting:
+    """All that a worker is told of the run."""
+
+    project: Path
+    contract: Contract
+    rule_files: tuple[Path, ...]
+    options: RunOptions
+    isolation: Isolation
+    hidden: tuple[Path, ...]
+    """Where the coordinator's keys are. A worker on the same machine hides them from commands."""
+
+
+@frozen(kw_only=True)
+class Report:
+    """How things stand on a worker, and what it has just measured."""
+
+    token: str
+    name: str
+    mode: Mode
+    reason: str
+    tools: tuple[Tool, ...]
+    measured: Sequence[Measured | None] = ()
+    """None for a scenario that the coordinator must measure itself."""
+
+
+class _Bench:
+    def __init__(self, setting: Setting, host: Any) -> None:
+        self.token, self.name = uuid.uuid4().hex, str(host.name)
+        hidden = (*setting.hidden, *tls_keys(host.security))
+        # Dask clears what a killed worker left in this folder.
+        isolator = Isolator(setting.isolation, setting.project, hidden, host.local_directory)
+        self.context = Mirror(setting.project, setting.contract, setting.rule_files, isolator)
+        self.context.options = setting.options
+        self.doubt = CanaryCheck(self.context)
+        self.users: set[int] = set()
+
+    def report(self, measured: Sequence[Measured | None] = ()) -> bytes:
+        context = self.context
+        tools = (
+            evolve(t, path=t.path.removeprefix(context.top)) for t in context.tools.copy().values()
+        )
+        report = Report(
+            token=self.token,
+            name=self.name,
+            mode=context.isolator.mode,
+            reason=context.isolator.reason,
+            tools=tuple(tools),
+            measured=measured,
+        )
+        # The coordinator has the inventory of each input.
+        known = {id(s.inventory): str(root) for root, s in context.snapshots.copy().items()}
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, value: object) -> str | None:
+                root = known.get(id(value)) if isinstance(value, Inventory) else None
+                return root and root.removeprefix(context.top)
+
+        Pickler(stream := io.BytesIO()).dump(report)
+        return stream.getvalue()
+
+    def close_after(self, host: Any, key: str) -> None:
+        """The cluster forgets a client's tasks when it leaves, even if it was killed."""
+        while key in host.state.tasks and host.status.name in ("running", "paused"):
+            time.sleep(0.1)
+        del _BENCHES[self.token]
+        self.context.isolator.cancelled.set()
+        while self.users:
+            time.sleep(0.02)
+        with contextlib.closing(self.context.isolator):
+            self.context.cleanup.close()
+
+
+_BENCHES: dict[str, _Bench] = {}
+
+
+def tls_keys(security: Any) -> tuple[Path, ...]:
+    """The files that dask is told hold private keys. A certificate's may, if there is no other."""
+    names = (
+        getattr(security, f"tls_{role}_key") or getattr(security, f"tls_{role}_cert")
+        for role in ("client", "scheduler", "worker")
+    )
+    files = (name for name in names if name and isinstance(name, str) and "\n" not in name)
+    return tuple(Path(name).resolve() for name in files)
+
+
+def open_bench(sent: bytes) -> bytes:
+    host: Any = get_worker()
+    [setting] = pickle.loads(sent)
+    bench = _Bench(setting, host)
+    _BENCHES[bench.token] = bench
+    threading.Thread(target=bench.close_after, args=(host, host.get_current_task())).start()
+    return bench.report()
+
+
+def receive(sent: bytes) -> bytes:
+    """Takes pieces of files, then the parcels that they complete. Returns each parcel's fault."""
+    token, pieces, parcels = pickle.loads(sent)
+    faults = {}
+    with _using(token) as bench:
+        bench.context.receive(pieces)
+        for parcel in parcels:
+            try:
+                bench.context.unpack(parcel)
+            except (CouldNotMeasure, OSError) as error:
+                faults[parcel.root] = str(error).replace("\n", " ")
+    return pickle.dumps(faults)
+
+
+def measure_batch(sent: bytes) -> bytes:
+    token, scenarios = pickle.loads(sent)
+    with _using(token) as bench:
+        context, deadline, done = bench.context, time.monotonic() + BATCH_SECONDS, list[Measured]()
+        doubted = []
+        for scenario in scenarios:
+            done.append(measure(_moved(scenario, context.top), context))
+            doubted.append(bench.doubt.remains(done[-1]))
+            if time.monotonic() > deadline:
+                break
+        checked = zip(_with_source_checked(done, context), doubted, strict=True)
+        return bench.report([None if doubt else measured for measured, doubt in checked])
+
+
+def _moved(scenario: Scenario, top: str) -> Scenario:
+    """The coordinator has checked its pins."""
+    return evolve(scenario, spec=kind_named(scenario.kind).moved(scenario.spec, top), pins={})
+
+
+def _with_source_checked(done: Sequence[Measured], context: Mirror) -> Iterator[Measured]:
+    """Outside a sandbox, a command can write to the mirror that the next one starts from."""
+    changed: dict[Path, list[str]] = {}
+    for measured in done:
+        scenario, found = measured.scenario, measured.measurement
+        for root in map(Path, kind_named(scenario.kind).inputs(scenario.spec)):
+            if root in context.snapshots and root not in changed:
+                changed[root] = context.snapshots[root].changed()
+            for path in changed.get(root, ())[:20]:
+                finding = Finding(Rule.SOURCE_CHANGED, "the worker's copy of it changed", path)
+                found = evolve(found, findings=(*found.findings, finding))
+        yield evolve(measured, scenario=evolve(scenario, spec=None), measurement=found)
+
+
+@contextlib.contextmanager
+def _using(token: str) -> Iterator[_Bench]:
+    if (bench := _BENCHES.get(token)) is None:
+        raise Gone
+    bench.users.add(threading.get_ident())
+    try:
+        if bench.context.isolator.cancelled.is_set():
+            raise Gone
+        yield bench
+    except KeyboardInterrupt:
+        # That is how a cancelled command ends. Dask would take it for the worker's own Ctrl-C.
+        raise Gone from None
+    finally:
+        bench.users.discard(threading.get_ident())

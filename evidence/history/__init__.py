@@ -1,0 +1,1 @@
+"""What `.evidence/` holds on disk: signers, the ledger, baselines and the archive."""

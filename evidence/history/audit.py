@@ -1,0 +1,228 @@
+"""Checking a whole store, or one exported zip. Nothing is written, and no problem stops it."""
+
+import contextlib
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from evidence.history.audit_ledger import PromotionAudit, Remarks, Trail, read_entry
+from evidence.history.entries import file_name, require_ledger_length
+from evidence.history.keys import PublicKey, Role, signer_of
+from evidence.history.signers import Signers
+from evidence.history.store import Store, links_in, unlinked
+from evidence.model import limits
+from evidence.model.codec import sha256
+from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
+from evidence.model.ledger import Decision, LedgerEntry
+from evidence.model.results import Audited, Progress
+from evidence.packet.containers import require_zip_size
+from evidence.packet.layout import PARTIAL
+from evidence.packet.reading import Packet, read_packet
+from evidence.packet.writing import is_as_written
+from evidence.trust.policy import Signed, Signer
+
+T = TypeVar("T")
+R = TypeVar("R")
+# Each may hold a packet's records in memory.
+_MOST = 4
+
+
+def prefetched(check: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
+    """Each item in order, with its result or its error."""
+    width = min(_MOST, (os.cpu_count() or 1) + 1)
+    waiting: deque[tuple[T, Future[R]]] = deque()
+    with ThreadPoolExecutor(width) as pool:
+        for item in items:
+            waiting.append((item, pool.submit(check, item)))
+            if len(waiting) > width:
+                yield waiting.popleft()
+        while waiting:
+            yield waiting.popleft()
+
+
+_FOLDERS = ("ledger", "archive", "baselines")
+_KNOWN = {*_FOLDERS, "allowed_signers", ".gitattributes", "pending", "build"}
+_LEFT = "An interrupted command left it. The next review or promotion settles it."
+
+
+class Audit(Remarks):
+    def __init__(self, path: Path, signers: Signers, expected: Sequence[str]) -> None:
+        super().__init__()
+        self._path, self._signers, self._expected = path, signers, tuple(expected)
+        self._packets = 0
+
+    def of_store(self, progress: Progress | None) -> Audited:
+        store, links = Store(self._path), links_in(self._path)
+        for link in links:
+            self.problem(self._name(link), "It is a symbolic link, which is never followed.")
+        if self._path in links:
+            return self._result(Trail({}, self._signers), 0, 0)
+        entries, archives = unlinked(store.ledger), unlinked(store.archive)
+        require_ledger_length(len(entries))
+
+        def watched(
+            read: Callable[[Path], T], paths: list[Path], done: int
+        ) -> Iterator[tuple[Path, Future[T]]]:
+            for count, (path, result) in enumerate(prefetched(read, paths), done):
+                if progress:
+                    progress(count, len(entries) + len(archives), self._name(path))
+                yield path, result
+
+        # 1. Every entry is signed, rightly named, and has its parents.
+        found: dict[str, Signed[LedgerEntry]] = {}
+        for path, entry in watched(self._entry, entries, 0):
+            with self._checking(self._name(path)):
+                found[self._name(path)] = entry.result()
+        trail = Trail(found, self._signers)
+        trail.check(self, (path.name for path in entries), self._expected, "ledger/*-{}*.json")
+        if not entries:
+            self.problem("ledger", "There is no ledger entry, so nothing was reviewed here.")
+        # 2. Every archive verifies, and its packet justifies each promotion of it.
+        replay = PromotionAudit(trail, self)
+        for path, read in watched(self._archived, archives, len(entries)):
+            with self._checking(self._name(path)):
+                self._archive(path, *read.result(), trail, replay)
+        for packet in replay.about.keys() - {p.stem for p in archives if p.suffix == ".zip"}:
+            named = trail.files[replay.about[packet][0]]
+            self.problem(f"archive/{packet}.zip", f"It is missing: {named} names that packet.")
+        # 3. The baselines are those last promoted.
+        baselines = self._baselines(store, replay)
+        if entries and not links:
+            self._leftovers()
+        if unlinked(store.ledger) != entries:
+            raise CouldNotMeasure("The ledger changed during the audit.", "Audit it again.")
+        return self._result(trail, replay.replayed, baselines)
+
+    def of_zip(self) -> Audited:
+        file, found = self._path.name, {}
+        carried: dict[str, bytes] = {}
+        with self._checking(file):
+            packet, key = self._packet(self._path, file)
+            runner = self._runner(key, file)
+            carried = packet.decisions
+            for name, data in carried.items():
+                with self._checking(name):
+                    entry = read_entry(data, self._signers)
+                    if entry.id != Path(name).stem:
+                        raise Refused("It is not the entry that its name is the digest of.")
+                    found[name] = entry
+            bodies = (entry.body for entry in found.values())
+            if not any(isinstance(b, Decision) and b.packet == packet.id for b in bodies):
+                self.problem(file, "It holds no decision on its packet.")
+            if not (packet.contract.review.unlisted_runs or runner.retired):
+                self._signers.require(runner, Role.RUN, "The packet's key")
+        trail = Trail(found, self._signers)
+        trail.check(self, carried, self._expected, "decisions/{}.json")
+        return self._result(trail, 0, 0)
+
+    @contextlib.contextmanager
+    def _checking(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except (Refused, InvalidInput) as error:
+            self.problem(file, error.problem)
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._path).as_posix()
+
+    def _entry(self, path: Path) -> Signed[LedgerEntry]:
+        if not path.is_file():
+            raise Refused("It is not a ledger entry.")
+        entry = read_entry(limits.ENTRY.read(path, "It"), self._signers)
+        if path.name != (due := file_name(entry.id, entry.body)):
+            raise Refused(f"It is a renamed copy of {due}.")
+        return entry
+
+    def _packet(self, path: Path, file: str) -> tuple[Packet, PublicKey]:
+        # Hashing comes after the size's check, so that a huge file is refused at once.
+        require_zip_size(path)
+        if not is_as_written(path):
+            self.problem(file, "It doesn't match its checksum: it was changed, or packed again.")
+        return read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
+
+    def _runner(self, key: PublicKey, file: str) -> Signer:
+        self._packets += 1
+        runner = self._signers.identify(key, Role.RUN)
+        if self._signers.checked and not runner.granted:
+            self.note(file, f"Its run key, {runner.key}, is not listed for `{Role.RUN}`.")
+        return runner
+
+    def _archived(self, path: Path) -> tuple[Packet, PublicKey]:
+        if path.suffix != ".zip" or not path.is_file():
+            raise Refused("It is not an archived packet.")
+        return self._packet(path, self._name(path))
+
+    def _archive(
+        self, path: Path, packet: Packet, key: PublicKey, trail: Trail, replay: PromotionAudit
+    ) -> None:
+        file = self._name(path)
+        runner = self._runner(key, file)
+        if packet.id != path.stem:
+            raise Refused(f"It holds another packet, {packet.id}.")
+        for name in packet.decisions:
+            if Path(name).stem not in trail.entries:
+                self.problem(file, f"It holds {name}, which the ledger does not.")
+        if packet.id not in replay.about:
+            self.note(file, "No decision names it: a review was interrupted, or one was deleted.")
+        replay.check(packet, runner)
+
+    def _baselines(self, store: Store, replay: PromotionAudit) -> int:
+        paths, regular = unlinked(store.baselines), []
+        for path in paths:
+            with self._checking(self._name(path)):
+                if path.suffix != ".json" or not path.is_file():
+                    raise Refused("It is not a baseline.")
+                limits.BASELINE.check(path.stat().st_size, "It")
+                regular.append(path)
+        files = store.read_baselines() if regular == paths else _contents(regular)
+        reported = {path.stem for path in set(paths).difference(regular) if path.suffix == ".json"}
+        for suite in (files.keys() | replay.tips.keys()) - reported:
+            file, tips = f"baselines/{suite}.json", replay.tips.get(suite, frozenset())
+            digest = sha256(files[suite]) if suite in files else None
+            if digest in replay.digests(suite, tips):
+                if len(tips) > 1:
+                    self.note(file, "It has forked. This is one side's; a promotion ends the fork.")
+            elif len(tips) > 1:
+                self.problem(file, "It has forked, and is no side's baseline. Restore one of them.")
+            elif digest is None:
+                self.problem(file, "It is missing: a promotion signed one.")
+            elif replay.digests(suite, tips) == {None}:
+                self.problem(file, "No promotion in force names it.")
+            else:
+                self.problem(file, "It was edited or replaced since its latest valid promotion.")
+        return len(files)
+
+    def _leftovers(self) -> None:
+        root = self._path
+        hidden = [path for folder in _FOLDERS for path in (root / folder).glob(".*")]
+        for path in (*hidden, *(root / name for name in set(os.listdir(root)) - _KNOWN)):
+            left = path.name.startswith(PARTIAL)
+            self.note(self._name(path), _LEFT if left else "It is no part of the record.")
+        staged = [path for path in root.glob("pending/**/*") if not path.is_dir()]
+        for path in staged or root.glob("pending"):
+            self.note(self._name(path), _LEFT)
+        for path in root.glob("build/*"):
+            if path.name not in ("latest", ".gitignore"):
+                self.note(self._name(path), "A run's output: only its archived copy is audited.")
+
+    def _result(self, trail: Trail, promotions: int, baselines: int) -> Audited:
+        return Audited(
+            path=self._path,
+            passed=not self.problems,
+            signers_checked=self._signers.checked,
+            entries=len(trail.entries),
+            packets=self._packets,
+            promotions=promotions,
+            baselines=baselines,
+            heads=trail.heads,
+            expected_heads=self._expected,
+            problems=tuple(sorted(self.problems)),
+            notes=tuple(sorted(self.notes)),
+        )
+
+
+def _contents(paths: list[Path]) -> dict[str, bytes]:
+    return {path.stem: path.read_bytes() for path in paths}

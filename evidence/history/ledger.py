@@ -1,0 +1,206 @@
+"""The ledger: one signed file an entry, each naming its parents by digest."""
+
+import os
+from collections import defaultdict
+from collections.abc import Container
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from evidence.history.entries import Entries, author, body_of, require_ledger_length
+from evidence.history.keys import Key, PublicKey, Role, agent_key, public_half, signing_key
+from evidence.history.signers import Signers
+from evidence.history.store import Store
+from evidence.model.errors import InvalidInput, Refused
+from evidence.model.ledger import Decision, LedgerEntry, Promotion, Retirement
+from evidence.model.text import shown
+from evidence.packet.envelope import Envelope
+from evidence.packet.reading import Packet
+from evidence.tree.git import git_value
+from evidence.trust import ancestry, policy
+from evidence.trust.policy import Signed, Signer
+from evidence.trust.retirement import Retired, retired_by
+
+E = TypeVar("E", Decision, Promotion)
+
+
+class Ledger:
+    """Every entry is read and held to its name: at once, or with `lazy` when it is needed.
+
+    A signature is checked once it is relied on.
+    """
+
+    def __init__(self, store: Store, signers: Signers, *, lazy: bool = False) -> None:
+        self.store = store
+        self.signers = signers
+        self.history = Entries(store)
+        self._signers: dict[str, Signer] = {}
+        self._by_packet: dict[type[LedgerEntry], dict[str, list[str]]] = {}
+        if not lazy:
+            self.history.open_all()
+
+    @cached_property
+    def retired(self) -> Retired:
+        entries = self.history.of_kind(Retirement) if self.signers.checked else []
+        found = (
+            Signed(entry, body, self._signer(entry))
+            for entry in entries
+            if isinstance(body := self.history[entry], Retirement)
+        )
+        return retired_by(found, self.history)
+
+    def signed(self, entry: str) -> Signed[LedgerEntry]:
+        """An entry with its signature checked. Its signer is `listed` only if it counts."""
+        return Signed(entry, self.history[entry], self.retired.at(self._signer(entry), entry))
+
+    def identify(self, key: PublicKey, role: Role) -> Signer:
+        """Whoever is about to sign."""
+        return self.retired.at(self.signers.identify(key, role), None)
+
+    def about(self, packet: str, kind: type[E]) -> list[Signed[E]]:
+        if kind not in self._by_packet:
+            index = defaultdict(list)
+            for entry in self.history.of_kind(kind):
+                if isinstance(body := self.history[entry], kind):
+                    index[body.packet].append(entry)
+            self._by_packet[kind] = index
+        return [
+            Signed(entry, body, self.signed(entry).signer)
+            for entry in self._by_packet[kind].get(packet, ())
+            if isinstance(body := self.history[entry], kind)
+        ]
+
+    def flaw(self, promotion: str) -> str | None:
+        """Why a promotion moves no baseline. None if it is valid."""
+        found = self.signed(promotion)
+        assert isinstance(found.body, Promotion)
+        if not self.signers.checked:
+            return None
+        cited = [self.signed(entry) for entry in found.body.approvals if entry in self.history]
+        return policy.flaw(found.body, found.signer, cited)
+
+    def promoted_suites(self) -> set[str]:
+        return set(self._claims)
+
+    def promotions(self, suite: str) -> dict[str, Promotion]:
+        """All that claim to move a suite's baseline, with no signature checked."""
+        return self._claims.get(suite, {})
+
+    def latest_claims(self) -> dict[str, tuple[str, ...]]:
+        """What a new promotion records as `earlier`."""
+        return {
+            suite: tuple(ancestry.latest(self.history.links, claims))
+            for suite, claims in sorted(self._claims.items())
+        }
+
+    def latest_promotions(
+        self, suite: str, among: Container[str] | None = None
+    ) -> list[Signed[Promotion]]:
+        """Of those that are valid. More than one is a fork."""
+        left = {
+            entry: body
+            for entry, body in self.promotions(suite).items()
+            if among is None or entry in among
+            if self.signers.knows(body.signer)
+        }
+        while True:
+            tips = ancestry.latest(self.history.links, left)
+            if not (void := [tip for tip in tips if self.flaw(tip)]):
+                return [Signed(tip, left[tip], self.signed(tip).signer) for tip in tips]
+            for tip in void:
+                del left[tip]
+
+    def heads(self) -> tuple[str, ...]:
+        heads = ancestry.latest(self.history, self.history)
+        # A new entry fixes its parents for good, so none of them may be a forgery.
+        for head in heads:
+            self._signer(head)
+        return tuple(heads)
+
+    def include(self, envelope: Envelope) -> None:
+        """Count an entry from elsewhere, without storing it."""
+        if envelope.id not in self.history:
+            self._admit(envelope)
+
+    def add(self, envelope: Envelope) -> None:
+        """Record a new entry, inside `Store.writing`."""
+        require_ledger_length(len(self.history) + 1)
+        name = self._admit(envelope)
+        self.signers.require(self.signed(envelope.id).signer, Role.REVIEW, "The review key")
+        self.store.put(self.store.ledger / name, envelope.data)
+
+    def _admit(self, envelope: Envelope) -> str:
+        for derived in ("retired", "_claims"):
+            self.__dict__.pop(derived, None)
+        self._by_packet.clear()
+        return self.history.admit(envelope)
+
+    @cached_property
+    def _claims(self) -> dict[str, dict[str, Promotion]]:
+        found: dict[str, dict[str, Promotion]] = {}
+        for entry in self.history.of_kind(Promotion):
+            if isinstance(body := self.history[entry], Promotion):
+                for suite in body.baselines:
+                    found.setdefault(suite, {})[entry] = body
+        return found
+
+    def _signer(self, entry: str) -> Signer:
+        if entry not in self._signers:
+            key = author(self.history.envelope(entry), self.history[entry])
+            self._signers[entry] = self.signers.identify(key, Role.REVIEW)
+        return self._signers[entry]
+
+
+_MEND = "Get an intact copy, made with `evidence archive`."
+
+
+def count_carried(ledger: Ledger, packet: Packet) -> None:
+    """Check them, and let them count beside the ledger's own. Such a ledger is only for reading."""
+    envelopes = [
+        Envelope.parse(data, f"{name} in {packet.path}") for name, data in packet.decisions.items()
+    ]
+    held = {envelope.id for envelope in envelopes}
+    for name, envelope in zip(packet.decisions, envelopes, strict=True):
+        if name != f"decisions/{envelope.id}.json":
+            raise Refused(f"{envelope.where} is not the entry that its name says.", _MEND)
+        body = body_of(envelope)
+        author(envelope, body, _MEND)
+        for parent in body.parents:
+            if parent not in held and parent not in ledger.history:
+                gap = f"missing: decisions/{shown(parent)}.json"
+                raise Refused(f"{envelope.where} follows an entry that is not there.\n{gap}", _MEND)
+    for envelope in envelopes:
+        ledger.include(envelope)
+
+
+def reviewer_of(ledger: Ledger, key: str | os.PathLike[str] | None) -> tuple[Key, Signer]:
+    """`key`, else the environment's, else git's where it is listed, else the user's own.
+
+    One that would not count is refused.
+    """
+    if key is None and not Role.REVIEW.from_environment and ledger.signers.checked:
+        signing = _from_git(ledger) or signing_key(Role.REVIEW)
+    else:
+        signing = signing_key(Role.REVIEW, None if key is None else Path(key))
+    reviewer = ledger.identify(signing.public, Role.REVIEW)
+    ledger.signers.require(reviewer, Role.REVIEW, "The review key")
+    return signing, reviewer
+
+
+def _from_git(ledger: Ledger) -> Key | None:
+    root = ledger.store.root.parent
+    if not root.is_dir() or git_value(root, "config", "gpg.format") != "ssh":
+        return None
+    setting = git_value(root, "config", "user.signingkey") or ""
+    literal = setting.startswith(("key::", "ssh-"))
+    top = git_value(root, "rev-parse", "--show-toplevel") or root
+    path = Path(top, os.path.expanduser(setting))
+    try:
+        public = PublicKey.parse(setting.removeprefix("key::")) if literal else public_half(path)
+    except (ValueError, OSError, InvalidInput):
+        return None
+    if not ledger.identify(public, Role.REVIEW).listed:
+        return None
+    if literal:
+        return agent_key(Role.REVIEW, public, "git's user.signingkey")
+    return signing_key(Role.REVIEW, path)

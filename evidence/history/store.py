@@ -1,0 +1,244 @@
+"""Writing to `.evidence/`, so that a crash at any point leaves it wholly old or wholly new.
+
+A promotion changes several files, so adding its ledger entry is the one step that counts. Its
+baselines wait in `pending/<entry>/` beforehand, and from that step until they are moved they stand
+for those in `baselines/`.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+from evidence.model import limits
+from evidence.model.codec import sha256
+from evidence.model.errors import InvalidInput, Refused
+from evidence.model.text import shown
+from evidence.packet.atomic import flush, replacing, writing_to
+from evidence.packet.layout import LATEST, PARTIAL
+from evidence.packet.reading import Packet
+from evidence.packet.writing import zip_packet
+
+_RECORD = ("ledger", "archive", "baselines", "pending")
+
+
+def links_in(store: Path) -> list[Path]:
+    """The links that a command could meet in a store, or the store itself if it is one."""
+    if store.is_symlink():
+        return [store]
+    found = []
+    for entry in _entries(store):
+        if entry.is_symlink():
+            found.append(Path(entry))
+        elif entry.name in _RECORD:
+            found += _below(Path(entry))
+        else:
+            # An output folder. Links inside a packet are refused by whatever reads the packet.
+            links = (Path(inner) for inner in _entries(Path(entry)) if inner.is_symlink())
+            found += (link for link in links if not _names_latest_packet(link))
+    return sorted(found)
+
+
+def require_no_links(store: Path) -> None:
+    if links := links_in(store):
+        raise link_refused(str(links[0]))
+
+
+def link_refused(where: str) -> Refused:
+    return Refused(
+        f"{shown(where)} is a symbolic link, and no link in .evidence/ is followed.",
+        "Remove the link. If you trust what it points to, put a copy of that in its place.",
+    )
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _below(folder: Path) -> Iterator[Path]:
+    folders = [folder]
+    while folders:
+        for entry in _entries(folders.pop()):
+            if entry.is_symlink():
+                yield Path(entry)
+            elif entry.is_dir():
+                folders.append(Path(entry))
+
+
+def _names_latest_packet(link: Path) -> bool:
+    """A run's own `latest`, which holds only the name of a folder beside it."""
+    if link.name != LATEST and not link.name.startswith(PARTIAL):
+        return False
+    try:
+        target = os.readlink(link)
+    except FileNotFoundError:
+        return True  # A run has just renamed it.
+    return "/" not in target and not target.startswith(".")
+
+
+_ATTRIBUTES = b"* -text\n"
+
+
+@frozen
+class Store:
+    root: Path
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / "ledger"
+
+    @property
+    def baselines(self) -> Path:
+        return self.root / "baselines"
+
+    @property
+    def archive(self) -> Path:
+        return self.root / "archive"
+
+    @property
+    def _pending(self) -> Path:
+        return self.root / "pending"
+
+    @property
+    def signers(self) -> Path:
+        return self.root / "allowed_signers"
+
+    def entry_file(self, entry: str) -> Path:
+        """An entry's file. If the ledger has none, a path where there is nothing."""
+        named = re.compile(rf"\w+-{re.escape(entry)}[-.]")
+        names = filter(named.match, visible_names(self.ledger))
+        return self.ledger / next(names, f"{entry}.json")
+
+    def baseline_file(self, suite: str) -> Path:
+        return self.baselines / f"{suite}.json"
+
+    def archive_file(self, packet: str) -> Path:
+        return self.archive / f"{packet}.zip"
+
+    def read_baselines(self) -> dict[str, bytes]:
+        """The bytes of each suite's baseline, which nothing has vouched for yet."""
+        found = {path.stem: _baseline(path) for path in unlinked(self.baselines, ".json")}
+        for path in self._waiting():
+            if data := _baseline(path):
+                found[path.stem] = data
+            else:
+                found.pop(path.stem, None)
+        return found
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for other writers. The lock dies with its process."""
+        import filelock
+        import platformdirs
+
+        folder = platformdirs.user_data_path("evidence") / "locks"
+        with writing_to(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / sha256(os.fsencode(self.root.resolve()))):
+            yield
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock, and finish or discard what an interrupted writer left."""
+        with self.locked():
+            require_no_links(self.root)
+            self._settle()
+            try:
+                yield
+            finally:
+                self._settle()
+
+    def prepare(self, folder: Path) -> None:
+        """Make a folder of the store, and before it the file that keeps git from rewriting it."""
+        attributes = self.root / ".gitattributes"
+        with writing_to(self.root):
+            self.root.mkdir(exist_ok=True)
+            if not attributes.exists():
+                with replacing(attributes) as file:
+                    file.write(_ATTRIBUTES)
+            if not folder.exists():
+                folder.mkdir(parents=True)
+                flush(folder.parent)
+                flush(self.root)
+
+    def put(self, target: Path, data: bytes) -> None:
+        self.prepare(target.parent)
+        with replacing(target) as file:
+            file.write(data)
+
+    def keep(self, packet: Packet) -> None:
+        self.prepare(self.archive)
+        zip_packet(packet, self.archive_file(packet.id))
+
+    def stage(self, entry: str, baselines: Mapping[str, bytes | None]) -> None:
+        """Ready the baselines that adding `entry` will set. None retires one."""
+        for suite, data in baselines.items():
+            self.put(self._pending / entry / f"{suite}.json", data or b"")
+
+    def _waiting(self) -> list[Path]:
+        staged = [path for folder in unlinked(self._pending) for path in unlinked(folder, ".json")]
+        if self.ledger.is_symlink():
+            return []
+        return [path for path in staged if self.entry_file(path.parent.name).exists()]
+
+    def _settle(self) -> None:
+        for path in self._waiting():
+            self.prepare(self.baselines)
+            if path.stat().st_size:
+                path.replace(self.baseline_file(path.stem))
+            else:
+                self.baseline_file(path.stem).unlink(missing_ok=True)
+            flush(self.baselines)
+        if self._pending.exists():
+            shutil.rmtree(self._pending)
+        for folder in (self.root, self.ledger, self.baselines, self.archive):
+            for partial in folder.glob(f"{PARTIAL}*"):
+                partial.unlink()
+
+
+def _baseline(path: Path) -> bytes:
+    return limits.BASELINE.read(path, str(path))
+
+
+def visible_names(folder: Path) -> list[str]:
+    """A folder's files, less the hidden ones that file managers and editors leave."""
+    return sorted(name for name in os.listdir(folder) if name[0] != ".") if folder.is_dir() else []
+
+
+def visible(folder: Path, suffix: str = "") -> list[Path]:
+    return [folder / name for name in visible_names(folder) if name.endswith(suffix)]
+
+
+def unlinked(folder: Path, suffix: str = "") -> list[Path]:
+    """As `visible`, without links. An audit reports those, and goes on."""
+    paths = [] if folder.is_symlink() else visible(folder, suffix)
+    return [path for path in paths if not path.is_symlink()]
+
+
+def in_any_case(root: Path, pattern: str) -> Iterator[Path]:
+    """What a glob matches in upper or lower case, spelled as it is on disk."""
+    return root.glob("".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in pattern))
+
+
+def require_spelling(root: Path, pattern: str) -> None:
+    """Refuse a path that matches only if case is ignored. A `*` stands for one whole name."""
+    for path in sorted(in_any_case(root, pattern)):
+        found = path.relative_to(root)
+        names = zip(found.parts, pattern.split("/"), strict=True)
+        right = "/".join(name if wanted == "*" else wanted for name, wanted in names)
+        if found.as_posix() != right:
+            raise misspelled(found.as_posix(), right)
+
+
+def misspelled(found: str, right: str) -> InvalidInput:
+    return InvalidInput(
+        f"{shown(found)} would be ignored: its name differs in case from {shown(right)}.",
+        "Rename it (in git, with `git mv`), or remove it.",
+    )

@@ -1,0 +1,119 @@
+"""A workspace taken back to a commit, so that the working tree can be judged as a change to it."""
+
+import functools
+import os
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+from evidence.model.changes import Change, Node, ancestors
+from evidence.model.codec import sha256
+from evidence.model.errors import CouldNotMeasure
+from evidence.model.patterns import matcher
+from evidence.tree.filters import ATTRIBUTES, pointed_at
+from evidence.tree.git import git, git_value
+from evidence.tree.stored import GITLINK, Blob, Form, contents
+from evidence.workspace.tree import Tree
+from evidence.workspace.workspace import Workspace
+
+# Test runners load these by name, so hiding one from git doesn't keep it out of the change.
+_LOADED = ("conftest.py", "sitecustomize.py", "usercustomize.py", "pytest.ini", ".pytest.ini")
+_installed = matcher(("**/{site-packages,node_modules,build,dist,.*}/*/**", "**/site-packages/*"))
+
+
+def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
+    """Make the commit the workspace's checkpoint. Returns the way to the working tree."""
+    tree, snapshot = workspace.tree, workspace.source.snapshot
+    now = {*snapshot.inventory.entries, *_hidden(snapshot.root, workspace.source.folders)}
+    converted = functools.cache(lambda: _converted(snapshot.root))
+    then: dict[str, Node | None] = dict.fromkeys(now)
+    stored, rows = snapshot.stored, dict(_rows(snapshot.root, base, ""))
+    rows = {p: rows[p] for p in snapshot.exclusions.keep(snapshot.root, list(rows), tracked=True)}
+    blobs = {path: row for path, row in rows.items() if row.mode != GITLINK}
+    forms = {path: Form.of_submodule(rows[path].name) for path in rows.keys() - blobs.keys()}
+    attributes = {path: row for path, row in blobs.items() if path.endswith(ATTRIBUTES)}
+    filters = stored.filters(blobs, dict(contents(attributes)))
+    for path, data in contents(blobs):
+        blob = blobs[path]
+        name = None if blob.mode == "120000" else filters.get(path)
+        if name or path in stored.absent:
+            forms[path] = blob.form(data, name)
+        if name and path not in stored.absent:
+            then[path] = _through_filter(tree, path, name, blob, data)
+        elif path not in stored.absent:
+            then[path] = _as_committed(tree, path, blob.mode, data, converted)
+    workspace.source.forms_at[base] = forms
+    kept = {up for path, node in then.items() if node for up in ancestors(path)}
+    for folder in sorted(workspace.source.folders - kept - {""}, reverse=True):
+        children = set(workspace.source.children(folder)) - workspace.source.omitted
+        if all(child in then and not then[child] for child in children):
+            then.setdefault(folder, None)
+    wanted = [Change(path, tree.before(path), node) for path, node in then.items()]
+    tree.reset(change for change in wanted if change.before != change.after)
+    forward = {change.path: change.reversed() for change in tree.observe()}
+    tree.checkpoint()
+    tree.inventory = snapshot.inventory.changed_by(wanted)
+    # What git no longer lists is deleted in every other clone, though it may still be here.
+    for path, node in then.items():
+        if node and path not in now and not workspace.source.is_folder(path):
+            forward[path] = Change(path, node, None)
+    return tuple(forward.values())
+
+
+def _hidden(root: Path, folders: Collection[str]) -> list[str]:
+    names = [f":(glob)**/{name}" for name in _LOADED]
+    found = git(root, "ls-files", "-z", "-o", "-i", "--exclude-standard", "--", *names)
+    paths = (path for path in os.fsdecode(found).split("\0")[:-1] if not path.endswith("/"))
+    return [path for path in paths if os.path.dirname(path) in folders or not _installed(path)]
+
+
+def _converted(root: Path) -> set[str]:
+    """The files that git keeps with LF, and has here with CRLF."""
+    everywhere = git_value(root, "config", "core.autocrlf") not in (None, "false")
+    rows = os.fsdecode(git(root, "ls-files", "--eol", "-z", "--recurse-submodules")).split("\0")
+    paths = set()
+    for about, _, path in (row.partition("\t") for row in rows):
+        if about.split()[:2] == ["i/lf", "w/crlf"] and "attr/-text" not in about:
+            paths.update([path] if everywhere or "attr/text" in about else [])
+    return paths
+
+
+def _as_committed(
+    tree: Tree, path: str, mode: str, data: bytes, converted: Callable[[], set[str]]
+) -> Node:
+    """As a checkout would write it."""
+    if mode == "120000":
+        return Node("symlink", 0o777, len(data), sha256(data), os.fsdecode(data))
+    here, executable = tree.before(path), mode == "100755"
+    usual = 0o755 if executable else 0o644
+    if here is None or here.type != "file":
+        return tree.remember(data, usual)
+    permissions = here.mode if here.executable == executable else usual
+    if here.sha256 != sha256(data) and b"\r" not in data and path in converted():
+        data = data.replace(b"\n", b"\r\n")
+    if here.sha256 == sha256(data):
+        return Node("file", permissions, here.size, here.sha256)
+    return tree.remember(data, permissions)
+
+
+def _through_filter(tree: Tree, path: str, name: str, blob: Blob, data: bytes) -> Node:
+    """The working form of a blob that is under a filter."""
+    stored, here = tree.source.snapshot.stored, tree.before(path)
+    form = stored.forms.get(path)
+    untouched = form and form.entry.sha256 == sha256(data)
+    if here and here.type == "file" and (untouched or here.sha256 == pointed_at(data)):
+        executable = blob.mode == "100755"
+        mode = here.mode if here.executable == executable else 0o755 if executable else 0o644
+        return Node("file", mode, here.size, here.sha256)
+    return _as_committed(tree, path, blob.mode, stored.smudge(path, name, blob, data), set)
+
+
+def _rows(root: Path, commit: str, prefix: str) -> Iterator[tuple[str, Blob]]:
+    """Each file and submodule of a commit, and those of the submodules that are checked out."""
+    for row in os.fsdecode(git(root, "ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
+        about, _, path = row.partition("\t")
+        mode, _, name = about.split()
+        yield prefix + path, Blob(root, mode, name)
+        if mode == GITLINK and os.path.lexists(root / path / ".git"):
+            if git_value(root / path, "cat-file", "-t", name) is None:
+                raise CouldNotMeasure(f"The submodule {path} lacks commit {name}.", "Fetch it.")
+            yield from _rows(root / path, name, f"{prefix}{path}/")

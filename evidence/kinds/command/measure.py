@@ -1,0 +1,212 @@
+"""Measuring one question: set up, ask, observe the writes, roll back, grade."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs import evolve, frozen
+
+from evidence.kinds.command.answers import Answer, Raw
+from evidence.kinds.command.asking import Places, ask
+from evidence.kinds.command.grading import grade, not_applicable, of_repeats
+from evidence.kinds.command.setup import prepared
+from evidence.kinds.command.spec import CommandSpec, NoValue
+from evidence.kinds.commands import check_version, needed
+from evidence.kinds.controls import plant_out_of_scope_write
+from evidence.kinds.pins import check_pin
+from evidence.kinds.protocol import Fault, LocalOnly, Measurement
+from evidence.model.changes import written
+from evidence.model.codec import encode
+from evidence.model.findings import Finding, Rule, failed_check
+from evidence.model.patterns import outside
+from evidence.model.records import NOT_FOR_FIXTURE
+from evidence.model.run import Tool
+from evidence.tree.snapshot import maybe_lstat
+from evidence.workspace.context import RunContext
+from evidence.workspace.copy import moved
+from evidence.workspace.tree import without_caches
+from evidence.workspace.workspace import Workspace
+
+
+@frozen
+class _Attempt:
+    raw: Raw
+    tool: Tool | None = None
+    writes: tuple[str, ...] = ()
+    unrestored: tuple[str, ...] | None = None
+    """None if nothing ran."""
+    setup_log: str = ""
+
+
+def measure(spec: CommandSpec, context: RunContext) -> Measurement:
+    if not spec.applies:
+        return not_applicable(spec, NOT_FOR_FIXTURE)
+    attempts = [_attempt(spec, context) for _ in range(context.options.repeat)]
+    tool, setup_log = attempts[0].tool, attempts[0].setup_log
+    stale = (*drift(spec, context), *_version(spec, attempts[0]))
+    warnings = _outdated(tool, spec, context) if tool and spec.built_from else ()
+    inventory = context.source(spec.folder).snapshot.inventory if spec.folder else None
+    found = of_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
+    unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
+    left = (Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in unrestored)
+    return attrs.evolve(
+        found,
+        findings=(*stale, *found.findings, *left),
+        writes=tuple(sorted({path for attempt in attempts for path in attempt.writes})),
+        rollback_verified=None if attempts[0].unrestored is None else not unrestored,
+        inventories={} if inventory is None else {"fixture": inventory},
+        files=found.files | ({"setup.log": encode(setup_log)} if setup_log else {}),
+        limitations=warnings,
+    )
+
+
+def _attempt(spec: CommandSpec, context: RunContext) -> _Attempt:
+    values = _values(spec, context)
+    if isinstance(values, Raw):
+        return _Attempt(values)
+    keys = spec.keys
+    with prepared(spec, context) as (workspace, setup):
+        # An index can be thousands of files: each record repeats only those that it must judge.
+        strays = tuple(outside(keys.scope, setup.writes)) if setup.writes else ()
+        if setup.error:
+            return _Attempt(Raw(error=setup.error), writes=strays, setup_log=setup.log)
+        places, tree = Places(spec, workspace, context, values), workspace.tree
+        tool = _tool(spec, workspace, places, context)
+        workspace.reset_home()
+        raw = ask(spec, workspace, places, context)
+        changes = tree.observe()
+        if keys.expect_file:
+            now = {change.path: change.after for change in changes}
+            nodes = {path: now.get(path, tree.before(path)) for path in keys.expect_file}
+            there = (path for path, node in nodes.items() if node and node.type == "file")
+            raw = attrs.evolve(raw, files=frozenset(there))
+        writes = written(without_caches(changes, tree.inventory, keys.caches)) if changes else ()
+        unrestored = tuple(change.path for change in workspace.restore(changes))
+        return _Attempt(raw, tool, (*strays, *writes), unrestored)
+
+
+def _values(spec: CommandSpec, context: RunContext) -> dict[str, Any] | Raw:
+    """What `use` takes from earlier answers, or why the question can't be asked."""
+    values = {}
+    for name, earlier in spec.earlier.items():
+        raw, path = _earlier_answer(earlier, context), spec.keys.use[name].path
+        needs = f"`{name}` comes from {earlier.id}"
+        if raw.error:
+            return Raw(error=Finding(raw.error.rule, f"{needs}: {raw.error.message}"))
+        if raw.unknown:
+            return Raw(unknown=f"{needs}, which is {raw.unknown}")
+        try:
+            values[name] = Answer(raw.text, earlier.keys).search(path)
+            if values[name] is None:
+                raise NoValue(f"its answer has nothing at `{path}`")
+        except NoValue as why:
+            return Raw(unasked=failed_check(f"use:{name}", f"not asked: {needs}, but {why}"))
+    return values
+
+
+def _earlier_answer(spec: CommandSpec, context: RunContext) -> Raw:
+    """Asked afresh, so neither the selection of scenarios nor their order matters."""
+    return context.once(("answer", spec.suite, spec.id), lambda: _attempt(spec, context).raw)
+
+
+def _tool(
+    spec: CommandSpec, workspace: Workspace, places: Places, context: RunContext
+) -> Tool | None:
+    name, pinned = places.argv(spec.argv)[0], bool(spec.keys.tool_version)
+    name = moved(name, workspace.root, ".")
+    return context.once(
+        ("asked tool", name, workspace.source.root, spec.access.env.get("PATH"), pinned),
+        lambda: context.tool(workspace, name, places.access, ask=pinned),
+    )
+
+
+def _version(spec: CommandSpec, attempt: _Attempt) -> list[Finding]:
+    wanted = spec.keys.tool_version
+    if attempt.tool:
+        return check_version(attempt.tool, wanted)
+    if wanted and attempt.raw.exit_code is not None:
+        message = f"`{spec.argv[0]}` is pinned to {wanted}, but exists only after `setup`"
+        return [Finding(Rule.PIN_MISMATCH, message)]
+    return []
+
+
+def drift(spec: CommandSpec, context: RunContext) -> list[Finding]:
+    fixture, folder = spec.fixture, spec.folder
+    if fixture is None or folder is None or (pin := fixture.pin) is None:
+        return []
+    return context.once(
+        ("fixture pin", fixture.id, folder, pin),
+        lambda: check_pin(
+            fixture.id, Path(folder), pin, lambda root: context.source(root).snapshot
+        ),
+    )
+
+
+def _outdated(tool: Tool, spec: CommandSpec, context: RunContext) -> tuple[str, ...]:
+    def check() -> tuple[str, ...]:
+        built = os.stat(tool.path).st_mtime_ns
+        for path in _files(spec.built_from, context):
+            if (status := maybe_lstat(path)) and status.st_mtime_ns > built:
+                source = os.path.relpath(path, context.project)
+                return (f"`{tool.name}` is older than its source {source}: build it again.",)
+        return ()
+
+    return context.once(("built from", tool.path, spec.built_from), check)
+
+
+def _files(paths: tuple[str, ...], context: RunContext) -> Iterator[str]:
+    for path in paths:
+        if os.path.isdir(path):
+            yield from (
+                f"{path}/{name}" for name in context.source(path).snapshot.inventory.entries
+            )
+        else:
+            yield path
+
+
+def plant(fault: Fault, spec: CommandSpec, first: Measurement, context: RunContext) -> Measurement:
+    if fault is Fault.OUT_OF_SCOPE_WRITE:
+        with prepared(spec, context) as (workspace, _):
+            return plant_out_of_scope_write(workspace, spec.keys.scope, first, spec.keys.caches)
+    raw = first.raw
+    assert isinstance(raw, Raw)
+    if fault is Fault.NOTHING:
+        return grade(spec, raw)
+    spoiled = attrs.evolve(raw, text="" if raw.text else "spoiled\n", files=frozenset())
+    found = grade(spec, spoiled)
+    stored = {Answer(text, spec.keys).stored()[1] for text in (raw.text, spoiled.text)}
+    if found.findings or (spec.keys.exact and len(stored) > 1):
+        return attrs.evolve(found, notes=("Planted: a spoiled answer",))
+    found = grade(spec, attrs.evolve(spoiled, exit_code=int(not raw.exit_code)))
+    blind = f"No check of {spec.id} notices a spoiled answer: only its exit code gates."
+    return attrs.evolve(found, notes=("Planted: another exit code",), limitations=(blind,))
+
+
+def needs(spec: CommandSpec, context: RunContext) -> list[str]:
+    if not spec.applies:
+        return []
+    if spec.built_from:
+        raise LocalOnly("`built_from` compares times on this machine")
+    if drift(spec, context):
+        raise LocalOnly("a pin does not hold")
+    keys = spec.keys
+    words = (*spec.argv, *(keys.setup or ()), json.dumps(keys.args, ensure_ascii=False))
+    said = " ".join((*words, *keys.env.values()))
+    folders = {"{suite}": spec.suite, "{project}": str(context.project)}
+    inputs = [spec.folder, *(folder for name, folder in folders.items() if name in said)]
+    earlier = [path for other in spec.earlier.values() for path in needs(other, context)]
+    return [*needed(spec.access, words, list(filter(None, inputs)), context), *earlier]
+
+
+def relocated(spec: CommandSpec, mirror: str) -> CommandSpec:
+    return evolve(
+        spec,
+        suite=mirror + spec.suite,
+        folder=spec.folder and mirror + spec.folder,
+        # `needs` checked the pin, where the history is.
+        fixture=spec.fixture and evolve(spec.fixture, pin=None),
+        earlier={name: relocated(other, mirror) for name, other in spec.earlier.items()},
+    )

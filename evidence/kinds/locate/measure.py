@@ -1,0 +1,210 @@
+"""Measuring a suggester on one request, and planting the controls."""
+
+import json
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+from attrs import evolve
+
+from evidence.kinds.controls import plant_out_of_scope_write
+from evidence.kinds.locate import selectors
+from evidence.kinds.locate.programs import Picks, Programs, grade
+from evidence.kinds.locate.ranking import Index
+from evidence.kinds.locate.selectors import Question, Recorded, SelectorFailed, why_stale
+from evidence.kinds.locate.spec import (
+    LocateKeys,
+    LocateSpec,
+    inputs,
+    load,
+    moved,
+    needs,
+    plain,
+    unused,
+)
+from evidence.kinds.locate.suggest import suggest
+from evidence.kinds.protocol import Fault, Kind, Measurement, NothingToPlant
+from evidence.model.codec import dump
+from evidence.model.details import SelectorAnswer
+from evidence.model.errors import CouldNotMeasure, InvalidInput
+from evidence.model.findings import Finding, Rule
+from evidence.workspace.context import RunContext
+
+
+class BenchSelector:
+    """Unlike in `evidence locate`, a failure here is a finding: falling back would hide it."""
+
+    def __init__(self, spec: LocateSpec, programs: Programs) -> None:
+        self._spec, self._programs = spec, programs
+        self.findings: list[Finding] = []
+        self.notes: list[str] = []
+        self.answer: Recorded | None = None
+        self.replayed = False
+
+    def __call__(self, question: Question) -> str:
+        spec, keys = self._spec, self._spec.keys
+        entry, stale = spec.recording.get(keys.id), None
+        if spec.recording_file:
+            stale = why_stale(entry, question.digest, keys.selector_model)
+        if entry and not stale:
+            self.answer, self.replayed = entry, True
+            return entry.answer
+        if stale:
+            self.findings.append(Finding(Rule.STALE_DECISION, stale, keys.recording))
+        # A stale recording stays stale. The model is asked so that the packet holds its mend.
+        said = self._ask(question)
+        if isinstance(said, str):
+            model = keys.selector_model or ""
+            self.answer = Recorded(
+                scenario=keys.id, question=question.digest, model=model, answer=said
+            )
+            return said
+        if said and stale:
+            self.notes.append(f"no fresh answer was recorded: {said.message}")
+        elif said:
+            self.findings.append(Finding(said.rule, f"ai: the selector failed: {said.message}"))
+        raise SelectorFailed(stale or "it gave no answer")
+
+    def _ask(self, question: Question) -> str | Finding | None:
+        if command := self._spec.keys.selector_command:
+            return self._programs.selection(command, question.to_bytes())
+        if self._spec.endpoint is None:
+            return None
+        try:
+            return self._spec.endpoint(question)
+        except SelectorFailed as failure:
+            return Finding(Rule.CRASH, failure.why)
+        except CouldNotMeasure as error:
+            return Finding(Rule.MISSING_TOOL, str(error).replace("\n", " "))
+        except InvalidInput:
+            return Finding(Rule.CRASH, "the variable that `selector_key_env` names holds no key")
+
+
+_NOWHERE = "/evidence-control/nowhere"
+"""No scenario can name it: it is outside every source."""
+_REPLAYED = "Selector answers were replayed from a recording: what the model says today may differ."
+
+
+class _Tree:
+    """A source as it was indexed, and what a scenario's answer can name in it."""
+
+    def __init__(self, spec: LocateSpec, context: RunContext) -> None:
+        self.inventory = context.source(spec.source).snapshot.inventory
+        context.say(f"indexing {spec.keys.source}")
+        self.index = Index(Path(spec.source), list(self.inventory.entries), spec.intents)
+        self.paths = set(map(plain, self.inventory.entries))
+        self.candidates = set(map(plain, self.index.files))
+        self.anchors: dict[str, set[str]] = {}
+        for anchor in self.index.anchors:
+            self.anchors.setdefault(plain(anchor.path), set()).add(anchor.name)
+        self.warnings = unused(spec.intents, (anchor.name for anchor in self.index.anchors))
+
+
+def measure(spec: LocateSpec, context: RunContext) -> Measurement:
+    tree = context.once(("locate", spec.source, spec.intents_file), lambda: _Tree(spec, context))
+    keys, programs = spec.keys, Programs(spec, context)
+    if keys.suggester:
+        det = programs.suggestion("det", keys.suggester)
+        ai = programs.suggestion("ai", keys.ai_suggester) if keys.ai_suggester else None
+        found = grade(spec, Picks(det=det, ai=ai))
+    else:
+        found = _built_in(spec, tree, programs)
+    assert isinstance(found.raw, Picks)
+    printed = {"det.json": found.raw.det, "ai.json": found.raw.ai}
+    found, gaps = programs.added_to(found), tuple(_out_of_reach(spec, tree, found))
+    unfair = (
+        f"Some scenarios of {Path(spec.suite).name} name a file or an anchor that is missing or "
+        "can't be picked, so a miss may be no fault of the suggester. Their notes say which."
+    )
+    return evolve(
+        found,
+        files=found.files | {name: data for name, data in printed.items() if data is not None},
+        notes=(*gaps, *found.notes),
+        limitations=(*found.limitations, *[unfair] * bool(gaps)),
+        inventories={"source": tree.inventory},
+    )
+
+
+def _built_in(spec: LocateSpec, tree: _Tree, programs: Programs) -> Measurement:
+    keys = spec.keys
+    answers = Picks(det=dump(suggest(tree.index, keys.request)))
+    if not (spec.recording_file or spec.endpoint or keys.selector_command):
+        return evolve(grade(spec, answers), limitations=tree.warnings)
+    selector = BenchSelector(spec, programs)
+    chosen = suggest(tree.index, keys.request, selector=selector, ai=True)
+    selection, kept = chosen.selector, selector.answer
+    if not selector.findings:
+        told = SelectorAnswer(
+            status=selection.status,
+            message=selection.message,
+            question=selection.question,
+            model=kept.model if kept else None,
+            replayed=selector.replayed,
+        )
+        answers = evolve(answers, ai=dump(chosen), selector=told)
+    found = grade(spec, answers)
+    useless = [f"the selector: {selection.message}"] if kept and selection.fell_back else []
+    return evolve(
+        found,
+        findings=(*found.findings, *selector.findings),
+        files={selectors.FILE: kept.to_bytes()} if kept else {},
+        notes=(*found.notes, *selector.notes, *useless),
+        limitations=(*tree.warnings, *[_REPLAYED] * selector.replayed),
+    )
+
+
+def _out_of_reach(spec: LocateSpec, tree: _Tree, found: Measurement) -> Iterator[str]:
+    """Only notes: cases mined from history may name what a later commit made."""
+    for key, paths in (("correct", spec.correct), ("forbidden", spec.forbidden)):
+        for path in paths:
+            if path not in tree.paths:
+                yield f"the {key} file {path} is not in `source`.{_meant(path, tree)}"
+    for path in spec.correct:
+        if path in spec.forbidden:
+            yield f"{path} is both correct and forbidden, so picking it is a miss"
+        elif path in tree.paths and path not in tree.candidates and not spec.keys.suggester:
+            yield f"the correct file {path} is no candidate, so it can't be picked"
+    names = {name for path in spec.correct for name in tree.anchors.get(path, ())}
+    anchor = spec.keys.correct_anchor
+    # Another suggester may have names of its own.
+    if anchor and anchor not in names and not found.metrics["det.anchor_ok"]:
+        mend = "".join(f" Did you mean `{n}`?" for n in get_close_matches(anchor.upper(), names, 1))
+        yield f"no correct file has the anchor `{anchor}`.{mend}"
+
+
+def _meant(path: str, tree: _Tree) -> str:
+    name = path.replace("\\", "/").rpartition("/")[2].lower()
+    alike = [other for other in tree.paths if other.rpartition("/")[2].lower() == name]
+    return "".join(f" Did you mean `{other}`?" for other in get_close_matches(path, alike, 1, 0))
+
+
+def plant(fault: Fault, spec: LocateSpec, first: Measurement, context: RunContext) -> Measurement:
+    if fault is Fault.OUT_OF_SCOPE_WRITE:
+        with context.workspace(spec.source) as workspace:
+            return plant_out_of_scope_write(workspace, spec.keys.scope, first, spec.keys.caches)
+    answers = first.raw
+    assert isinstance(answers, Picks)
+    if fault is Fault.NOTHING:
+        return grade(spec, answers)
+    if not any(first.metrics.values()):
+        raise NothingToPlant("the suggester has no right answer to spoil")
+    spoiled = evolve(answers, det=_spoiled(answers.det), ai=_spoiled(answers.ai))
+    return evolve(grade(spec, spoiled), notes=("Planted: an answer that names a wrong file",))
+
+
+def _spoiled(answer: bytes | None) -> bytes | None:
+    wrong = {"target_file": _NOWHERE, "candidates": [{"path": _NOWHERE}]}
+    return answer and json.dumps(json.loads(answer) | wrong).encode()
+
+
+class _Locate:
+    keys = LocateKeys
+    load = staticmethod(load)
+    inputs = staticmethod(inputs)
+    needs = staticmethod(needs)
+    moved = staticmethod(moved)
+    measure = staticmethod(measure)
+    plant = staticmethod(plant)
+
+
+KIND: Kind[LocateKeys, LocateSpec] = _Locate()

@@ -1,0 +1,215 @@
+"""A scenario's two scans and its verdict, and the faults planted in them."""
+
+import json
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any, NoReturn
+
+from attrs import evolve, frozen
+
+from evidence.kinds.commands import located
+from evidence.kinds.controls import plant_out_of_scope_write
+from evidence.kinds.protocol import Case, Fault, Keys, LocalOnly, Measurement, NothingToPlant, Place
+from evidence.kinds.transcripts.rates import Thresholds, judge, rates, share
+from evidence.kinds.transcripts.reading import Tools, agent_of, find, parse
+from evidence.kinds.transcripts.scanning import (
+    Found,
+    Rules,
+    as_lines,
+    blind_spots,
+    scan_files,
+    scan_folder,
+    warnings,
+)
+from evidence.model import transcripts as defaults
+from evidence.model.details import TranscriptDetails
+from evidence.model.findings import failed_check
+from evidence.model.records import MetricGate
+from evidence.model.text import counted
+from evidence.workspace.context import RunContext
+
+
+@frozen(kw_only=True)
+class TranscriptKeys(Keys):
+    """A rate is a number or text, and is checked when the scenario is loaded."""
+
+    post: str
+    baseline: str | None = None
+    baseline_rate: Any = None
+    days: int = defaults.DAYS
+    min_calls: int = defaults.MIN_CALLS
+    tools: tuple[str, ...] = defaults.TOOLS
+    before: tuple[str, ...] = defaults.BEFORE
+    max_rate: Any = defaults.MAX_RATE
+    min_drop: Any = defaults.MIN_DROP
+    min_transcripts: int = defaults.MIN_TRANSCRIPTS
+    tolerance: Any = "5%"
+
+
+@frozen(kw_only=True)
+class TranscriptSpec:
+    post: str
+    baseline: str | Fraction
+    rules: Rules
+    limits: Thresholds
+    tolerance: Fraction
+    scope: tuple[str, ...]
+
+
+def load(keys: TranscriptKeys, place: Place) -> Sequence[Case[TranscriptSpec]]:
+    def rate(key: str) -> Fraction:
+        return share(getattr(keys, key), f"{place.where}: `{key}`")
+
+    def folder(key: str, name: str) -> str:
+        path = located(place.folder, name, f"{place.where}: `{key}`")
+        if not os.path.isdir(path):
+            mend = "Give a path from the suite file; `~` and `$VAR` expand."
+            raise place.invalid(f"`{key}` does not name a folder.", mend)
+        return str(path.resolve())
+
+    if (keys.baseline is None) == (keys.baseline_rate is None):
+        raise place.invalid("it needs `baseline` or `baseline_rate`.", "Give exactly one.")
+    for key, least in (("days", 0), ("min_calls", 1), ("min_transcripts", 1)):
+        if getattr(keys, key) < least:
+            raise place.invalid(f"`{key}` is {getattr(keys, key)}.", f"Give at least {least}.")
+    for key in ("tools", "before"):
+        if not getattr(keys, key) or not all(getattr(keys, key)):
+            raise place.invalid(f"`{key}` is empty, or has an empty name.", "List names or globs.")
+        if any("," in name for name in getattr(keys, key)):
+            raise place.invalid(f"`{key}` has a name with a comma.", "Quote each name by itself.")
+    spec = TranscriptSpec(
+        post=folder("post", keys.post),
+        baseline=rate("baseline_rate")
+        if keys.baseline is None
+        else folder("baseline", keys.baseline),
+        rules=Rules(days=keys.days, min_calls=keys.min_calls, tools=keys.tools, before=keys.before),
+        limits=Thresholds(rate("max_rate"), rate("min_drop"), keys.min_transcripts),
+        tolerance=rate("tolerance"),
+        scope=keys.scope,
+    )
+    return [Case(keys.id, spec, place.written)]
+
+
+def inputs(spec: TranscriptSpec) -> Sequence[str]:
+    """Files: the runner would inventory a folder, and name what changed in it."""
+    folders = (side for side in (spec.post, spec.baseline) if isinstance(side, str))
+    files = (file.path for folder in folders for file in find(folder, Counter()))
+    return [path for path in files if os.access(path, os.R_OK)]
+
+
+def needs(*_: object) -> NoReturn:
+    raise LocalOnly("transcripts are private")
+
+
+moved = needs
+
+
+_NO_CAUSE = (
+    "A change in the rate of searching by hand does not show its cause: "
+    "tasks, models and prompts may differ between the transcripts."
+)
+_UNREAD = "Some transcripts could not be read, and the rates leave them out."
+_UNSEEN = "Some agents may have searched by hand with a tool that `before` does not name."
+
+
+@frozen
+class _Scans:
+    post: Found
+    baseline: Found | Fraction
+
+
+def measure(spec: TranscriptSpec, context: RunContext) -> Measurement:
+    def tell(done: int, total: int, unit: str) -> None:
+        context.say(f"{done:,} of {total:,} {unit}")
+
+    def scan(folder: str) -> Found:
+        key = ("transcripts", folder, spec.rules)
+        return context.once(key, lambda: scan_folder(folder, spec.rules, None, tell))
+
+    baseline = scan(spec.baseline) if isinstance(spec.baseline, str) else spec.baseline
+    return _judged(spec, _Scans(scan(spec.post), baseline))
+
+
+def _judged(spec: TranscriptSpec, scans: _Scans) -> Measurement:
+    post, baseline = scans.post, scans.baseline
+    sides = {"post": post} | ({"baseline": baseline} if isinstance(baseline, Found) else {})
+    then = rates(baseline.records) if isinstance(baseline, Found) else baseline
+    verdict = judge(rates(post.records), then, spec.limits)
+    rate = verdict.post.all.rate
+    return Measurement(
+        metrics={
+            # Unrounded, 10/60 to 13/60 is a hair over a tolerance of 5%.
+            "rate": None if rate is None else round(rate, 12),
+            "baseline_rate": verdict.baseline_rate,
+            "drop": verdict.drop,
+            "transcripts": verdict.post.all.transcripts,
+        },
+        gates={"rate": MetricGate("lower", float(spec.tolerance))},
+        findings=tuple(failed_check(c.name, c.message) for c in verdict.conditions if not c.met),
+        files={f"{side}.jsonl": b"".join(as_lines(one.records)) for side, one in sides.items()},
+        notes=tuple(f"{side}: {line}" for side, one in sides.items() for line in _notes(one, spec)),
+        limitations=(
+            _NO_CAUSE,
+            *[_UNREAD] * any(one.counts.unreadable for one in sides.values()),
+            *[_UNSEEN] * bool(blind_spots(post, spec.rules)),
+        ),
+        details=TranscriptDetails(
+            comparison=verdict, scans={side: one.counts for side, one in sides.items()}
+        ),
+        raw=scans,
+    )
+
+
+def _notes(found: Found, spec: TranscriptSpec) -> Iterator[str]:
+    rate = rates(found.records).all
+    if rate.rate is not None:
+        yield (
+            f"{rate.searched_first:,} of {rate.transcripts:,} searched by hand first: "
+            f"{rate.rate:.1%}, with a 95% interval of {rate.low:.1%} to {rate.high:.1%}."
+        )
+    if found.until and found.counts.outside_window:
+        # One wrong clock moves the window, and the date shows it.
+        yield (
+            f"Left out {counted(found.counts.outside_window, 'transcript')} from over "
+            f"{counted(spec.rules.days, 'day')} before the newest, of {found.until.date()}."
+        )
+    yield from warnings(found, spec.rules)
+
+
+def plant(
+    fault: Fault, spec: TranscriptSpec, first: Measurement, context: RunContext
+) -> Measurement:
+    if fault is Fault.OUT_OF_SCOPE_WRITE:
+        # Measuring needs no workspace, so an empty one will do, however large the transcripts.
+        with context.workspace(tempfile.mkdtemp(dir=context.isolator.folder)) as workspace:
+            return plant_out_of_scope_write(workspace, spec.scope, first)
+    scans = first.raw
+    assert isinstance(scans, _Scans)
+    files, until = sorted(set(scans.post.files)), scans.post.until
+    if fault is Fault.NOTHING:
+        post = scan_files(files, spec.rules, until)
+        return evolve(_judged(spec, evolve(scans, post=post)), files={})
+    tools = Tools(spec.rules.tools, spec.rules.before)
+    names = (name for name in spec.rules.before if tools.is_search(name))
+    if (name := next((name for name in names if not tools.is_studied(name)), None)) is None:
+        raise NothingToPlant("`before` names no tool plainly")
+    records = scans.post.records
+    if sum(not record.pre_graph_grep for record in records) <= spec.tolerance * len(records):
+        raise NothingToPlant("the rate is already within `tolerance` of 100%")
+    post = scan_files(files, spec.rules, until, edit=lambda lines: _searching_first(lines, name))
+    note = f"Planted: every agent begins with a call of {name}"
+    return evolve(_judged(spec, evolve(scans, post=post)), files={}, notes=(note,))
+
+
+def _searching_first(lines: Iterable[bytes], tool: str) -> Iterator[bytes]:
+    begun: set[str | None] = set()
+    call = {"type": "assistant", "message": {"content": [{"type": "tool_use", "name": tool}]}}
+    for line in lines:
+        if (entry := parse(line)) is not None and agent_of(entry) not in begun:
+            begun.add(agent_of(entry))
+            agent = {key: entry.get(key) for key in ("isSidechain", "agentId")}
+            yield json.dumps(call | agent).encode()
+        yield line

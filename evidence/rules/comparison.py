@@ -1,0 +1,203 @@
+"""One run against another, by the rules of a baseline. No I/O."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import attrs
+
+from evidence.model.comparison import SECTIONS, ComparedTotal, Comparison, Difference
+from evidence.model.details import Grade
+from evidence.model.findings import Outcome, Rule
+from evidence.model.records import Record
+from evidence.model.results import PacketView
+from evidence.model.text import some
+from evidence.rules.baseline import ANSWER_CHANGED, answer_changed, compare, latency_move
+from evidence.rules.verdicts import measured_something, settle
+
+_GRAVEST_FIRST = list(Outcome)
+_NOT_AS_PINNED = (Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE)
+
+
+def compare_runs(
+    before: PacketView,
+    after: PacketView,
+    deleted: Collection[str],
+    diff: Callable[[Record, Record], str | None],
+) -> Comparison:
+    """`deleted` are the suites that `after` lacks because its project had them no more."""
+    suites = _shared(before, after)
+    listed: dict[str, list[Difference]] = {section: [] for section in SECTIONS}
+    doubts: defaultdict[str, list[str]] = defaultdict(list)
+    olds = {record.name: record for record in before.records}
+    news = {record.name: record for record in after.records}
+    compared = 0
+    for new in after.records if suites else ():
+        old = olds.get(new.name)
+        if new.is_control and old and old.passed and not new.passed:
+            reason = f"the control came out {new.outcome}, not {new.expected}"
+            listed["regressions"].append(Difference(new.suite, new.id, (reason,)))
+        elif new.is_scenario and old and old.is_scenario and new.suite in suites:
+            compared += old.applies or new.applies
+            found = _differences(old, new)
+            text = diff(old, new) if answer_changed(old.observation(), new.observation()) else None
+            for section, reasons in found.items():
+                shown = None if section in ("latency", "redefined") else text
+                listed[section].append(Difference(new.suite, new.id, tuple(reasons), shown))
+            for doubt in _doubts(old, new, found):
+                doubts[doubt].append(new.name)
+        elif new.is_scenario and not (old and old.is_scenario) and not _left_out(before, new):
+            outcome = new.observation().outcome
+            section = "regressions" if outcome is Outcome.ERROR else "new"
+            listed[section].append(Difference(new.suite, new.id, (f"new, and {outcome}",)))
+    for old in before.records if suites else ():
+        if old.is_scenario and _is_gone(old, news.get(old.name), after, suites, deleted):
+            reason = f"it was {old.observation().outcome}"
+            listed["removed"].append(Difference(old.suite, old.id, (reason,)))
+    obstacles = [
+        *_obstacles(before, after, deleted),
+        *(f"{doubt}: {some(names)}." for doubt, names in doubts.items()),
+    ]
+    if not compared:
+        obstacles.append(f"The packets have no {'scenario' if suites else 'suite'} in common.")
+    return Comparison(
+        before=before,
+        after=after,
+        compared=compared,
+        not_comparable=tuple(obstacles),
+        totals=tuple(
+            total for suite in suites for total in _totals(suite, before.records, after.records)
+        ),
+        **{section: tuple(found) for section, found in listed.items()},
+    )
+
+
+def _shared(before: PacketView, after: PacketView) -> list[str]:
+    if "try" in (before.run.command, after.run.command):
+        return []
+    kinds = {suite.name: suite.kind for suite in before.run.suites}
+    return [suite.name for suite in after.run.suites if kinds.get(suite.name) == suite.kind]
+
+
+def _left_out(view: PacketView, record: Record) -> bool:
+    return any(suite.name == record.suite and suite.partial for suite in view.run.suites)
+
+
+def _is_gone(
+    old: Record, new: Record | None, after: PacketView, suites: list[str], deleted: Collection[str]
+) -> bool:
+    if new is not None:
+        return not new.is_scenario
+    return old.suite in deleted or (old.suite in suites and not _left_out(after, old))
+
+
+def _obstacles(before: PacketView, after: PacketView, deleted: Collection[str]) -> Iterator[str]:
+    for side, view in (("BEFORE", before), ("AFTER", after)):
+        if view.run.command == "try":
+            yield f"{side} is from `evidence try`, which judges one change and no suite."
+            return
+        for suite in view.run.suites:
+            if suite.partial:
+                yield f"{side} does not cover {suite.name} whole: {suite.partial}."
+    kinds = {suite.name: suite.kind for suite in after.run.suites}
+    for suite in before.run.suites:
+        if suite.name not in kinds and suite.name not in deleted and suite.files:
+            yield f"AFTER did not run {suite.name}."
+        elif kinds.get(suite.name, suite.kind) != suite.kind:
+            yield f"{suite.name} was of kind {suite.kind}, and is of kind {kinds[suite.name]}."
+    if not measured_something(after.records):
+        yield "AFTER measured no scenario."
+
+
+def _passes(record: Record, earlier: Record) -> bool:
+    """Whatever baseline its run had. A check that failed in `earlier` is known."""
+    return settle(attrs.evolve(record.as_measured(), baseline=earlier.observation())).passed
+
+
+def _differences(old: Record, new: Record) -> dict[str, list[str]]:
+    then, now = old.observation(), new.observation()
+    judged = compare(new.as_measured(), then)
+    worse = [found.message for found in judged.findings if found.rule is Rule.WORSE]
+    better = list(judged.improvements)
+    passed, passes = _passes(old, old), _passes(new, old)
+    moved = [f"outcome: {then.outcome} → {now.outcome}"] * (then.outcome is not now.outcome)
+    graver = _GRAVEST_FIRST.index(now.outcome) < _GRAVEST_FIRST.index(then.outcome)
+    fresh = set(now.failing) - set(then.failing)
+    if not passes and (passed or graver or (fresh and then.outcome is now.outcome)):
+        causes = settle(judged).findings
+        worse += moved or [f"outcome: {now.outcome}, expected {new.expected}"]
+        worse += [
+            f"{found.rule}: {found.message}"
+            for found in causes
+            if not found.known and found.rule not in (Rule.WORSE, Rule.REDEFINED)
+        ]
+    elif now.outcome is Outcome.SKIPPED and new.expected is not Outcome.SKIPPED:
+        worse += moved if then.outcome is not Outcome.ERROR else []
+    elif now.outcome is new.expected and then.outcome is not old.expected:
+        better += moved
+    found = {
+        "redefined": [f.message for f in judged.findings if f.rule is Rule.REDEFINED],
+        "latency": list(latency_move(then, now)),
+    }
+    sides = (("BEFORE", old), ("AFTER", new))
+    varied = [f"flaky {record.flaky} in {side}" for side, record in sides if record.flaky]
+    if varied and worse and not new.flaky and not old.as_measured().findings:
+        # Every repeat passed before, and none does as well now.
+        found |= {"flaky": varied, "regressions": worse}
+    elif varied and now.outcome is not Outcome.ERROR:
+        found["flaky"] = [*varied, *worse, *better]
+    else:
+        found |= {"regressions": worse, "improvements": better}
+        found["changed"] = [ANSWER_CHANGED] * (answer_changed(then, now) and not worse + better)
+    found["redefined"] = [text.replace(" since the baseline", "") for text in found["redefined"]]
+    return {section: reasons for section, reasons in found.items() if reasons}
+
+
+def _doubts(old: Record, new: Record, found: Collection[str]) -> Iterator[str]:
+    if "redefined" in found:
+        yield "The definition changed"
+    if "flaky" in found:
+        yield "The result varied between repeats"
+    inputs = old.inventories.keys() & new.inventories.keys() - {"after"}
+    if any(old.inventories[role] != new.inventories[role] for role in inputs):
+        yield "The fixture changed"
+    for side, record in (("BEFORE", old), ("AFTER", new)):
+        outcome = record.observation().outcome
+        if outcome is Outcome.ERROR and not _passes(new, old):
+            yield f"{side} could not measure"
+        elif outcome is not record.expected and any(
+            finding.rule in _NOT_AS_PINNED for finding in record.findings
+        ):
+            yield f"An input of {side} was not the one pinned"
+
+
+def _totals(
+    suite: str, before: Sequence[Record], after: Sequence[Record]
+) -> Iterator[ComparedTotal]:
+    (old, old_of), (new, new_of) = _count(suite, before), _count(suite, after)
+    for key in old_of | new_of:
+        if key[0] == "metric" or old[key] or new[key]:
+            yield ComparedTotal(
+                suite=suite,
+                group=key[0],
+                name=key[1],
+                before=old[key],
+                before_of=old_of[key],
+                after=new[key],
+                after_of=new_of[key],
+            )
+
+
+def _count(
+    suite: str, records: Sequence[Record]
+) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
+    """How often each thing holds, and how often it could have."""
+    held, possible = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    asked = (r for r in records if r.is_scenario and r.applies and r.suite == suite)
+    for seen in map(Record.observation, asked):
+        facts = {("outcome", one.value): one is seen.outcome for one in reversed(Outcome)}
+        if seen.grade:
+            facts |= {("grade", one.value): one is seen.grade for one in Grade}
+        facts |= {("metric", name): v for name, v in seen.metrics.items() if isinstance(v, bool)}
+        possible.update(facts.keys())
+        held.update(key for key, holds in facts.items() if holds)
+    return held, possible

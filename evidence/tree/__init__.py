@@ -1,0 +1,1 @@
+"""A folder's files as git lists and stores them, hashed into an inventory."""
