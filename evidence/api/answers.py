@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from attrs import field, frozen
 
-from evidence.api.packets import OpenPacket
-from evidence.api.project import Project
+from evidence.history.packets import OpenPacket
+from evidence.history.project import Project
 from evidence.model.answers import Answers, as_text
 from evidence.model.codec import sha256
 from evidence.model.errors import EvidenceError

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from evidence.api.packets import OpenPacket
-from evidence.api.project import STORE, Project, StrPath, many
+from evidence.api.arguments import many
 from evidence.history.audit import Audit
+from evidence.history.packets import OpenPacket
+from evidence.history.project import STORE, Project, StrPath
 from evidence.history.signers import Signers
 from evidence.history.store import Store
 from evidence.model.errors import InvalidInput

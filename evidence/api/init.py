@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from evidence.api.project import CONTRACT, Project, StrPath
-from evidence.api.standards import SIGNERS
+from evidence.gate.standards import SIGNERS
+from evidence.history.project import CONTRACT, Project, StrPath
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Initialized, Toolchain
 from evidence.scaffold import languages, texts, workflow

@@ -3,7 +3,8 @@ from pathlib import Path
 
 from attrs import evolve
 
-from evidence.api.project import Project, StrPath, at_least
+from evidence.api.arguments import at_least
+from evidence.history.project import Project, StrPath
 from evidence.kinds.commands import split_command
 from evidence.kinds.locate.ranking import Index
 from evidence.kinds.locate.selectors import (

@@ -3,11 +3,12 @@ from graphlib import TopologicalSorter
 
 import attrs
 
-from evidence.api.log_summary import Remembered, summarize
-from evidence.api.packets import OpenPacket, decision_view
-from evidence.api.project import Project, StrPath, alone, at_least, many
+from evidence.api.arguments import alone, at_least, many
 from evidence.history.audit import prefetched
 from evidence.history.ledger import Ledger
+from evidence.history.log_summary import Remembered, summarize
+from evidence.history.packets import OpenPacket, decision_view
+from evidence.history.project import Project, StrPath
 from evidence.history.signers import Signers
 from evidence.history.store import Store
 from evidence.model.codec import nearest

@@ -6,9 +6,9 @@ from pathlib import Path
 from attrs import field, frozen
 
 from evidence.api.answers import Spool
-from evidence.api.packets import OpenPacket
-from evidence.api.project import Project, StrPath
 from evidence.history.ledger import Ledger
+from evidence.history.packets import OpenPacket
+from evidence.history.project import Project, StrPath
 from evidence.model.errors import InvalidInput
 from evidence.model.records import Record
 from evidence.model.results import PacketView

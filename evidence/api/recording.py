@@ -10,11 +10,12 @@ from attrs import evolve, field, frozen
 from evidence import __version__
 from evidence.api import answers
 from evidence.api.answers import KeptAnswers
-from evidence.api.packets import view_of
+from evidence.api.arguments import at_least, one_of
 from evidence.api.pages import StoredPage
-from evidence.api.project import ContractFile, Project, StrPath, at_least, one_of
 from evidence.history.entries import now
 from evidence.history.keys import Role, secret_paths, signing_key
+from evidence.history.packets import view_of
+from evidence.history.project import ContractFile, Project, StrPath
 from evidence.history.signers import Signers
 from evidence.model.codec import dump
 from evidence.model.contract import Isolation

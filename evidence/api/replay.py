@@ -2,7 +2,7 @@
 
 import os
 
-from evidence.api.project import StrPath
+from evidence.history.project import StrPath
 from evidence.kinds.replay.fixture import Replay
 from evidence.kinds.replay.reading import read, replay_bytes
 from evidence.model.errors import Refused

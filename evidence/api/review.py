@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from evidence.api.packets import OpenPacket, decision_view
-from evidence.api.project import CONTRACT, Project, StrPath, many, one_of
-from evidence.api.proposals import Proposals
-from evidence.api.standards import laxities
+from evidence.api.arguments import many, one_of
+from evidence.gate.proposals import Proposals
+from evidence.gate.standards import laxities
 from evidence.history.baselines import baseline_of, believed, restore
 from evidence.history.entries import now, sign_entry
 from evidence.history.ledger import Ledger
+from evidence.history.packets import OpenPacket, decision_view
+from evidence.history.project import CONTRACT, Project, StrPath
 from evidence.model import limits
 from evidence.model.codec import nearest, sha256
 from evidence.model.errors import InvalidInput, Refused

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from evidence.api.project import Project, StrPath, at_least, many
+from evidence.api.arguments import at_least, many
 from evidence.api.recording import Recording
 from evidence.history.baselines import current_baselines
+from evidence.history.project import Project, StrPath
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
 from evidence.model.results import PacketView, PinUpdate, Progress

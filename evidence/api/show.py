@@ -1,9 +1,9 @@
 """`evidence show` and `evidence compare`."""
 
 from evidence.api.answers import text_of
-from evidence.api.packets import OpenPacket, open_packet
-from evidence.api.project import Project, StrPath
 from evidence.history.ledger import count_carried
+from evidence.history.packets import OpenPacket, open_packet
+from evidence.history.project import Project, StrPath
 from evidence.model.answers import Answers
 from evidence.model.comparison import Comparison
 from evidence.model.records import Record

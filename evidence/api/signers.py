@@ -7,11 +7,12 @@ from pathlib import Path
 
 from attrs import evolve
 
-from evidence.api.project import Project, StrPath, one_of
+from evidence.api.arguments import one_of
 from evidence.history.baselines import believed
 from evidence.history.entries import now, sign_entry
 from evidence.history.keys import PublicKey, Role, public_half, signing_key
 from evidence.history.ledger import Ledger, reviewer_of
+from evidence.history.project import Project, StrPath
 from evidence.history.signers import Grant, Signers, ending, has_second_key, line_for
 from evidence.history.store import Store
 from evidence.model.codec import decode

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
 
-from evidence.api.project import StrPath, at_least, many
+from evidence.api.arguments import at_least, many
+from evidence.history.project import StrPath
 from evidence.kinds.transcripts.rates import Thresholds, judge, rates, share
 from evidence.kinds.transcripts.scanning import Rules, as_lines, read_lines, scan_folder, warnings
 from evidence.model import transcripts as defaults

@@ -9,9 +9,10 @@ from typing import BinaryIO, Literal
 
 import attrs
 
-from evidence.api.project import Project, StrPath, many
+from evidence.api.arguments import many
 from evidence.api.recording import Recording
-from evidence.api.standards import signers_at
+from evidence.gate.standards import signers_at
+from evidence.history.project import Project, StrPath
 from evidence.kinds.change.patches import BadPatch, parse, placement
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
 from evidence.kinds.commands import expanded

@@ -1,14 +1,15 @@
 from pathlib import Path
 from typing import Literal
 
-from evidence.api import trees
-from evidence.api.gate import Gate
-from evidence.api.packets import OpenPacket
-from evidence.api.project import Project, StrPath, built_in, one_of
-from evidence.api.proposals import Proposals
-from evidence.api.standards import Governed, signers_at
+from evidence.api.arguments import one_of
+from evidence.gate import trees
+from evidence.gate.facts import Gate
+from evidence.gate.proposals import Proposals
+from evidence.gate.standards import Governed, signers_at
 from evidence.history.keys import Role
 from evidence.history.ledger import count_carried
+from evidence.history.packets import OpenPacket
+from evidence.history.project import Project, StrPath, built_in
 from evidence.history.signers import Signers
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Verified

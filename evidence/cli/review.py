@@ -9,12 +9,12 @@ import typer
 
 import evidence
 from evidence.api import answers, diffs
-from evidence.api.packets import OpenPacket
-from evidence.api.project import Project
 from evidence.api.review import decide, matching
 from evidence.cli import options
 from evidence.cli.output import print_json
 from evidence.cli.streams import typed
+from evidence.history.packets import OpenPacket
+from evidence.history.project import Project
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import Reviewed
 from evidence.report import briefing, inert

@@ -32,7 +32,7 @@ def finish_run(view: "PacketView", as_json: bool) -> NoReturn:
 
 
 def _announce(view: "PacketView", as_json: bool) -> None:
-    from evidence.api.project import Project
+    from evidence.history.project import Project
     from evidence.report import annotations
     from evidence.report.screen import Screen
 

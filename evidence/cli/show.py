@@ -41,7 +41,7 @@ def show(
       evidence show --html build/review.html
       evidence show 3f9c2a --json
     """
-    from evidence.api.project import alone
+    from evidence.api.arguments import alone
     from evidence.report import documents
 
     if html:
@@ -60,8 +60,8 @@ def show(
 
 
 def _open(name: str | None) -> "tuple[Packet, PacketView]":
-    from evidence.api.packets import open_packet
-    from evidence.api.project import Project
+    from evidence.history.packets import open_packet
+    from evidence.history.project import Project
 
     return open_packet(name, Project.find())
 
@@ -168,7 +168,7 @@ def log(
       evidence log --summary
       evidence log --html build/history.html
     """
-    from evidence.api.project import alone
+    from evidence.api.arguments import alone
     from evidence.report import history, history_csv
     from evidence.report.screen import Screen
 

@@ -1,9 +1,9 @@
 import attrs
 import pytest
 
-from evidence.api.packets import open_packet
-from evidence.api.project import Project
 from evidence.history.keys import Role, signing_key
+from evidence.history.packets import open_packet
+from evidence.history.project import Project
 from evidence.model.codec import dump, sha256
 from evidence.packet.envelope import Envelope, Statement, predicate_type, seal
 from evidence.packet.writing import PacketWriter

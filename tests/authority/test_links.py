@@ -6,7 +6,7 @@ import pytest
 from support import tree
 
 import evidence
-from evidence.api.project import Project
+from evidence.history.project import Project
 from evidence.model.errors import Refused
 
 LINK = "is a symbolic link"

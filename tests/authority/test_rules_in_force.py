@@ -3,7 +3,7 @@
 import pytest
 
 import evidence
-from evidence.api.project import Project
+from evidence.history.project import Project
 from evidence.model.errors import InvalidInput
 
 COPY = 'version = 1\nisolation = "copy"\n'

@@ -5,8 +5,8 @@ import pytest
 from gating import Repository
 
 import evidence
-from evidence.api.packets import open_packet
-from evidence.api.project import Project
+from evidence.history.packets import open_packet
+from evidence.history.project import Project
 from evidence.history.store import Store
 from evidence.packet.writing import zip_packet
 

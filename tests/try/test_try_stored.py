@@ -11,7 +11,7 @@ from support import Project, artifact, paths, sh, tree
 from trying import FILES, attempt
 
 import evidence
-from evidence.api import trees
+from evidence.gate import trees
 from evidence.packet.reading import read_packet
 from evidence.tree import snapshot
 

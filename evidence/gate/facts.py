@@ -4,16 +4,15 @@ import functools
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from evidence.api import trees
-from evidence.api.base import committed
-from evidence.api.chains import Chains
-from evidence.api.packets import OpenPacket
-from evidence.api.project import CONTRACT, Project
-from evidence.api.proposals import Proposals
-from evidence.api.standards import SIGNERS, laxities, rewrites, unmeasured
-from evidence.api.store_contents import require_only_records
+from evidence.gate import trees
+from evidence.gate.base import committed
+from evidence.gate.proposals import Chains, Proposals
+from evidence.gate.standards import SIGNERS, laxities, rewrites, unmeasured
+from evidence.gate.store_contents import require_only_records
 from evidence.history.baselines import believed, require_follows
 from evidence.history.ledger import Ledger
+from evidence.history.packets import OpenPacket
+from evidence.history.project import CONTRACT, Project
 from evidence.history.signers import Signers
 from evidence.history.store import Store, visible
 from evidence.model.codec import sha256

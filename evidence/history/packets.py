@@ -9,9 +9,9 @@ from pathlib import Path
 import attrs
 from attrs import frozen
 
-from evidence.api.project import Project, StrPath
 from evidence.history.keys import Key, Role, signer_of
 from evidence.history.ledger import Ledger, count_carried, reviewer_of
+from evidence.history.project import Project, StrPath
 from evidence.history.signers import Signers
 from evidence.history.store import Store, visible
 from evidence.model.contract import Contract, ReviewRules

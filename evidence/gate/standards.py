@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from evidence.api.project import ContractFile, Project, StrPath
-from evidence.api.trees import after_states
+from evidence.gate.trees import after_states
+from evidence.history.project import ContractFile, Project, StrPath
 from evidence.history.signers import Signers
 from evidence.model.contract import Contract
 from evidence.model.text import some

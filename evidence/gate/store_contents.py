@@ -8,9 +8,9 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from evidence.api.base import Tracked, committed, staged
-from evidence.api.packets import OpenPacket
+from evidence.gate.base import Tracked, committed, staged
 from evidence.history.ledger import Ledger
+from evidence.history.packets import OpenPacket
 from evidence.model.errors import Refused
 from evidence.model.ledger import Decision
 from evidence.model.text import shown

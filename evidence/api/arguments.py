@@ -1,0 +1,44 @@
+"""Checks of the arguments that several commands take."""
+
+import os
+from collections.abc import Iterable
+from typing import TypeVar, cast
+
+from evidence.model.errors import InvalidInput
+
+T = TypeVar("T")
+
+
+def many(given: Iterable[T]) -> tuple[T, ...]:
+    """One text or path stands for a list of one, and is never split into characters."""
+    return (cast(T, given),) if isinstance(given, str | os.PathLike) else tuple(given)
+
+
+def one_of(choices: Iterable[str], **arguments: object) -> None:
+    """None is an argument that was left out."""
+    allowed = list(choices)
+    for name, value in arguments.items():
+        if value is not None and value not in allowed:
+            words = " or ".join(filter(None, (", ".join(allowed[:-1]), allowed[-1])))
+            raise InvalidInput(f"{_flag(name)} can't be `{value}`.", f"Give {words}.")
+
+
+def at_least(least: int, **arguments: int | None) -> None:
+    for name, value in arguments.items():
+        if value is not None and (type(value) is not int or value < least):
+            raise InvalidInput(
+                f"{_flag(name)} can't be {value!r}.", f"Give a whole number, at least {least}."
+            )
+
+
+def alone(name: str, **others: object) -> None:
+    """For an argument that was given: refuse any of these beside it."""
+    for other, given in others.items():
+        if given:
+            raise InvalidInput(
+                f"{_flag(name)} and {_flag(other)} don't go together.", "Leave one out."
+            )
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,0 +1,1 @@
+"""Gathers what `trust.gate` decides on, from git, the tree and the archive."""
