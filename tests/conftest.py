@@ -1,3 +1,4 @@
+import compileall
 import functools
 import gc
 import os
@@ -5,13 +6,15 @@ import shutil
 import subprocess
 
 import pytest
-from support import Project
+from support import REPOSITORY, Project
 
 
 def pytest_configure():
     """Before fixtures of any scope: no test adds to a real job's summary, or asks a real server."""
     for name in [name for name in os.environ if name.startswith(("GITHUB_", "EVIDENCE_SELECTOR_"))]:
         del os.environ[name]
+    # Tests start the command often, also where Python may not write bytecode.
+    compileall.compile_dir(REPOSITORY / "evidence", quiet=2)
 
 
 def pytest_collection_finish():

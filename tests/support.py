@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import forking
 import tomlkit
 
 REPOSITORY = Path(__file__).parent.parent
@@ -102,17 +103,24 @@ class Project:
         self.git("commit", "-q", "--allow-empty", "-m", "step")
         return self.git("rev-parse", "HEAD")
 
-    def evidence(self, *args, code=0, env=(), cwd="."):
-        """Run the command, and check its exit code unless `code` is None."""
-        done = subprocess.run(
-            [sys.executable, "-m", "evidence", *map(str, args)],
-            cwd=self.root / cwd,
-            env={**os.environ, **dict(env)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+    def evidence(self, *args, code=0, env=(), cwd=".", fresh=False):
+        """Run the command, and check its exit code unless `code` is None.
+
+        With `fresh` it starts a new interpreter, as a user's shell does, which is slow.
+        """
+        args, env = [*map(str, args)], {**os.environ, **dict(env)}
+        if forking.can_fork(env) and not fresh:
+            done = forking.run(args, self.root / cwd, env)
+        else:
+            done = subprocess.run(
+                [sys.executable, "-m", "evidence", *args],
+                cwd=self.root / cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=forking.TIMEOUT,
+            )
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         assert code is None or done.returncode == code, done.stdout + done.stderr
         return done
