@@ -1,6 +1,5 @@
 """The command line: parse, call, print."""
 
-import contextlib
 import gc
 import signal
 import sys
@@ -10,21 +9,12 @@ from evidence.cli.streams import guarded_streams, restart_in_utf8
 
 
 def _interrupt(*_: object) -> None:
-    """A second Ctrl-C must not cut short the clean-up of the first."""
+    """Raise KeyboardInterrupt, unless that would cut short the clean-up of an earlier one."""
     handling = sys.exception()
     while handling and not isinstance(handling, KeyboardInterrupt):
         handling = handling.__context__
     if handling is None:
         raise KeyboardInterrupt
-
-
-def _head_start(words: list[str]) -> contextlib.AbstractContextManager[object]:
-    """Begin to hash the tree that these words seem to name: starting up leaves a core idle."""
-    if words[:1] != ["verify"] or "--tree" not in words[:-1]:
-        return contextlib.nullcontext()
-    from evidence.api.ahead import being_read
-
-    return being_read(words[words.index("--tree") + 1])
 
 
 def main() -> None:
@@ -46,10 +36,9 @@ def _dispatch() -> None:
     # Imports and inventories make many objects that last: collecting often only rescans them.
     gc.set_threshold(400_000)
     try:
-        with _head_start(sys.argv[1:]) as begun:
-            from evidence.cli.app import app
+        from evidence.cli.app import app
 
-            app(prog_name="evidence", obj=begun)
+        app(prog_name="evidence")
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

@@ -11,7 +11,6 @@ from evidence.cli.output import print_json
 
 
 def verify(
-    ctx: typer.Context,
     packet: options.Packet = None,
     signers: options.Signers = None,
     tree: Annotated[
@@ -47,10 +46,8 @@ def verify(
     from evidence.report import actions, documents
     from evidence.report.screen import Screen
 
-    # The head start was taken on a guess, before the words were parsed.
-    folder = ctx.obj if tree and ctx.obj and ctx.obj.root == tree.resolve() else tree
     result = evidence.verify(
-        packet, signers=signers, contract=contract, tree=folder, require=require, base=base
+        packet, signers=signers, contract=contract, tree=tree, require=require, base=base
     )
     if as_json:
         print_json(documents.verification(result))

@@ -1,4 +1,4 @@
-"""Hashing files, and noting their status. A job for `packet.shares`."""
+"""Hashing files and noting their status. `tree.parallel` also runs this as a script."""
 
 import hashlib
 import marshal
@@ -19,7 +19,7 @@ FileStatus = tuple[int, int, int, int, bool, str | None]
 
 
 def stamp(status: os.stat_result) -> int:
-    """Differs once a file is written to: unlike mtime, ctime can't be set back."""
+    """A number that changes when a file is written: unlike mtime, ctime can't be set back."""
     return hash((status.st_ino, status.st_mode, status.st_size, status.st_ctime_ns))
 
 
@@ -39,8 +39,8 @@ def _hash_rest(descriptor: int, start: bytes) -> str:
 
 
 def scan_paths(paths: list[str], root: str, hashing: bool) -> list[FileStatus | None]:
-    """What is at each of these paths, if anything. Never opens a link or a pipe."""
-    sights: list[FileStatus | None] = []
+    """Each path's status, or None if nothing is there. Never opens a link or a pipe."""
+    statuses: list[FileStatus | None] = []
     user, group = os.geteuid(), os.getegid()
     folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
@@ -48,7 +48,7 @@ def scan_paths(paths: list[str], root: str, hashing: bool) -> list[FileStatus | 
             try:
                 status = os.lstat(path, dir_fd=folder)
             except (FileNotFoundError, NotADirectoryError):
-                sights.append(None)
+                statuses.append(None)
                 continue
             mode, size, digest = status.st_mode, status.st_size, None
             if hashing and size < LARGE and stat.S_ISREG(mode):
@@ -61,21 +61,21 @@ def scan_paths(paths: list[str], root: str, hashing: bool) -> list[FileStatus | 
                 finally:
                     os.close(file)
             foreign = status.st_uid != user or status.st_gid != group
-            sights.append((stamp(status), mode, size, status.st_ctime_ns, foreign, digest))
+            statuses.append((stamp(status), mode, size, status.st_ctime_ns, foreign, digest))
     except OSError as error:
         raise OSError(error.errno, error.strerror, f"{root}/{path}") from None
     finally:
         os.close(folder)
     if hashing:
-        _hash_large(root, paths, sights)
-    return sights
+        _hash_large(root, paths, statuses)
+    return statuses
 
 
-def _hash_large(root: str, paths: list[str], sights: list[FileStatus | None]) -> None:
+def _hash_large(root: str, paths: list[str], statuses: list[FileStatus | None]) -> None:
     large = [
-        (place, sight)
-        for place, sight in enumerate(sights)
-        if sight and sight[-1] is None and stat.S_ISREG(sight[1])
+        (index, found)
+        for index, found in enumerate(statuses)
+        if found and found[-1] is None and stat.S_ISREG(found[1])
     ]
     # The largest first, so that none is left to run alone at the end.
     queue = iter(sorted(large, key=lambda pair: -pair[1][2]))
@@ -83,8 +83,8 @@ def _hash_large(root: str, paths: list[str], sights: list[FileStatus | None]) ->
 
     def work() -> None:
         try:
-            for place, sight in queue:
-                sights[place] = (*sight[:-1], hash_file(f"{root}/{paths[place]}"))
+            for index, found in queue:
+                statuses[index] = (*found[:-1], hash_file(f"{root}/{paths[index]}"))
         except OSError as error:
             errors.append(error)
 

@@ -1,6 +1,5 @@
 """Reading a tree into an inventory, and noticing if it changes afterwards."""
 
-import contextlib
 import functools
 import os
 import stat
@@ -16,75 +15,10 @@ from evidence.model.text import require_utf8
 from evidence.tree.hashing import FileStatus, hash_file, scan_paths
 from evidence.tree.inventory import FileEntry, Inventory
 from evidence.tree.listing import Exclusions, in_git, list_source
-from evidence.tree.parallel import begin, in_parallel
+from evidence.tree.parallel import in_parallel
 from evidence.tree.stored import Stored
 
 Listing = Callable[[Path, Exclusions], list[str]]
-
-
-class FolderScan:
-    """With `meanwhile`, other processes look at once, and closing it stops them."""
-
-    def __init__(
-        self,
-        root: Path,
-        exclusions: Exclusions,
-        listing: Listing,
-        *,
-        hashing: bool,
-        meanwhile: contextlib.ExitStack | None = None,
-    ) -> None:
-        self.root, self.exclusions = root, exclusions
-        self.begun_ns = time.time_ns()
-        self._listing, self._hashing = listing, hashing
-        self._count = 0
-        self.gaps = False
-        """Whether `files` met a listed path that is a folder, or is not there."""
-        self._paths = self._list(root)
-        job = scan_paths, self._paths, str(root), hashing
-        self._sights = (
-            functools.partial(in_parallel, *job, files=len(self._paths))
-            if meanwhile is None
-            else begin(meanwhile, *job, files=len(self._paths))
-        )
-
-    def __fspath__(self) -> str:
-        return str(self.root)
-
-    def files(self) -> Iterator[tuple[str, FileStatus]]:
-        """To be called once. Includes those of the repositories inside."""
-        found = [("", self._paths, self._sights())]
-        for prefix, paths, sights in found:
-            for path, sight in zip(paths, sights, strict=True):
-                if sight is not None and not stat.S_ISDIR(sight[1]):
-                    yield prefix + path, sight
-                    continue
-                self.gaps = True
-                if sight and os.path.lexists(f"{self.root}/{prefix}{path}/.git"):
-                    inner = self.root / prefix / path
-                    names = self._list(inner)
-                    seen = in_parallel(
-                        scan_paths, names, str(inner), self._hashing, files=len(names)
-                    )
-                    found.append((f"{prefix}{path}/", names, seen))
-
-    def _list(self, folder: Path) -> list[str]:
-        listed = self._listing(folder, self.exclusions)
-        self._count += len(listed)
-        if self._hashing and self._count > limits.SOURCE_FILES:
-            raise InvalidInput(
-                f"{self.root} has over {limits.SOURCE_FILES:,} source files, which is the limit.",
-                "Have git ignore what is not source, or judge one folder as a project of its own.",
-            )
-
-        # Git still lists the tracked files of a folder that a link has replaced.
-        @functools.cache
-        def is_real(path: str) -> bool:
-            above = path.rpartition("/")[0]
-            return not path or (is_real(above) and not os.path.islink(f"{folder}/{path}"))
-
-        return [path for path in listed if is_real(path.rpartition("/")[0])]
-
 
 _CLOCK_TICK_NS = 20_000_000
 _TYPES: dict[int, NodeType] = {
@@ -97,7 +31,7 @@ _TYPES: dict[int, NodeType] = {
 
 
 def describe(path: str, status: os.stat_result) -> Node:
-    """Never follows a link or opens a pipe."""
+    """The node at a path. Never follows a link or opens a pipe."""
     kind = _TYPES.get(stat.S_IFMT(status.st_mode), "device")
     if kind == "symlink":
         target = os.readlink(path)
@@ -115,6 +49,10 @@ def maybe_lstat(path: str) -> os.stat_result | None:
         return None
 
 
+class FolderScan:
+    """Unused: it goes with its last import."""
+
+
 class Snapshot:
     """A source folder as it was when read. `inventory` has its files as they lie on disk."""
 
@@ -123,8 +61,7 @@ class Snapshot:
         root: Path,
         exclusions: Exclusions,
         listing: Listing = list_source,
-        *,
-        begun: FolderScan | None = None,
+        begun: object = None,
     ) -> None:
         self._listing = listing
         self.root = root.resolve()
@@ -134,10 +71,9 @@ class Snapshot:
         self._stamps: dict[str, int] = {}
         self._recent: list[str] = []
         self._gaps = False
-        if begun and (begun.root, begun.exclusions) != (self.root, exclusions):
-            begun = None
+        """Whether git lists a path that is a folder, or is not there."""
         try:
-            self.inventory = Inventory(self._read(begun or self._sighting(hashing=True)))
+            self.inventory = Inventory(self._read())
         except PermissionError as error:
             raise CouldNotMeasure(
                 f"{error.filename} can't be read, so it can't be inventoried.",
@@ -154,7 +90,7 @@ class Snapshot:
 
     def changed(self) -> list[str]:
         """The files that were written, added or removed since they were read."""
-        now = {path: sight[0] for path, sight in self._sighting(hashing=False).files()}
+        now = {path: status[0] for path, status in self._scan(hashing=False)}
         paths = {path for path, _ in now.items() ^ self._stamps.items()}
         # A write in the same clock tick as the one before it leaves the same stamp.
         for path in set(self._recent) - paths:
@@ -162,14 +98,35 @@ class Snapshot:
                 paths.add(path)
         return sorted(paths)
 
-    def _sighting(self, *, hashing: bool) -> FolderScan:
-        return FolderScan(self.root, self.exclusions, self._listing, hashing=hashing)
+    def _scan(self, *, hashing: bool) -> Iterator[tuple[str, FileStatus]]:
+        """Each file with its status, also those of nested repositories."""
+        prefixes, count = [""], 0
+        for prefix in prefixes:
+            folder = self.root / prefix
+            listed = self._listing(folder, self.exclusions)
+            count += len(listed)
+            if hashing and count > limits.SOURCE_FILES:
+                raise InvalidInput(
+                    f"{self.root} has over {limits.SOURCE_FILES:,} source files, "
+                    "which is the limit.",
+                    "Have git ignore what is not source, "
+                    "or judge one folder as a project of its own.",
+                )
+            paths = _not_below_links(folder, listed)
+            statuses = in_parallel(scan_paths, paths, str(folder), hashing, files=len(paths))
+            for path, status in zip(paths, statuses, strict=True):
+                if status is not None and not stat.S_ISDIR(status[1]):
+                    yield prefix + path, status
+                    continue
+                self._gaps |= hashing
+                if status and os.path.lexists(f"{folder}/{path}/.git"):
+                    prefixes.append(f"{prefix}{path}/")
 
-    def _read(self, sighting: FolderScan) -> dict[str, FileEntry]:
+    def _read(self) -> dict[str, FileEntry]:
         entries: dict[str, FileEntry] = {}
-        recent = sighting.begun_ns - _CLOCK_TICK_NS
-        for path, (mark, mode, size, ctime, foreign, digest) in sighting.files():
-            self._stamps[path] = mark
+        recent = time.time_ns() - _CLOCK_TICK_NS
+        for path, (stamp, mode, size, ctime, foreign, digest) in self._scan(hashing=True):
+            self._stamps[path] = stamp
             self.foreign |= foreign
             if digest is None:
                 full = f"{self.root}/{path}"
@@ -178,7 +135,17 @@ class Snapshot:
             entries[path] = FileEntry("file", mode & 0o100 != 0, size, digest)
             if ctime > recent:
                 self._recent.append(path)
-        self._gaps = sighting.gaps
         require_utf8(entries)
         require_utf8(entry.target for entry in entries.values() if entry.target)
         return entries
+
+
+def _not_below_links(folder: Path, paths: list[str]) -> list[str]:
+    """Git still lists the tracked files of a folder that a link has replaced: leave them out."""
+
+    @functools.cache
+    def is_real(path: str) -> bool:
+        above = path.rpartition("/")[0]
+        return not path or (is_real(above) and not os.path.islink(f"{folder}/{path}"))
+
+    return [path for path in paths if is_real(path.rpartition("/")[0])]

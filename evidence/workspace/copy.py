@@ -58,8 +58,8 @@ class CopyLayer(Layer):
         ]
         return {
             path: maybe_lstat(f"{self.folder}/{path}")
-            for path, sight in self._look(paths, hashing=True)
-            if sight is None or sight[-1] != entries[path].sha256
+            for path, status in self._scan(paths, hashing=True)
+            if status is None or status[-1] != entries[path].sha256
         }
 
     def remove(self, path: str) -> None:
@@ -78,7 +78,7 @@ class CopyLayer(Layer):
             with allowed(os.path.dirname(full), 0o700):
                 os.mkdir(full)
 
-    def _look(self, paths: list[str], *, hashing: bool) -> Iterator[tuple[str, FileStatus | None]]:
+    def _scan(self, paths: list[str], *, hashing: bool) -> Iterator[tuple[str, FileStatus | None]]:
         return zip(
             paths,
             in_parallel(scan_paths, paths, self.folder, hashing, files=len(paths)),
@@ -91,7 +91,7 @@ class CopyLayer(Layer):
         self._copy_all_but_files("", files, modes)
         paths = [folder + name for folder, names in files for name in names]
         in_parallel(copy_files, files, self.source.root, self.folder, files=len(paths))
-        self._stamps = {path: seen[0] for path, seen in self._look(paths, hashing=False) if seen}
+        self._stamps = {path: seen[0] for path, seen in self._scan(paths, hashing=False) if seen}
         # Last, and deepest first, because a folder's mode may forbid filling it.
         for path, mode in modes.items():
             if not stat.S_ISLNK(mode):
@@ -134,7 +134,7 @@ def moved(path: str, old: str, new: str) -> str:
 
 
 def python_path(source: SourceFolder, copy: str, given: str) -> str:
-    """An editable install would import the original tree, and pass a broken change."""
+    """PYTHONPATH with the copy on it: an editable install would import the original."""
     paths = [moved(path, source.root, copy) for path in given.split(os.pathsep) if path]
     files = source.snapshot.inventory.entries
     for folder in ("src/", "") if "src" in source.folders else ("",):
@@ -149,9 +149,11 @@ def python_path(source: SourceFolder, copy: str, given: str) -> str:
     return os.pathsep.join(paths)
 
 
-def borrow_objects(objects: Path, lender: str) -> None:
-    (objects / "info").mkdir(parents=True)
-    (objects / "info/alternates").write_bytes(os.fsencode(lender) + b"\n")
+def borrow_objects(copy: str, objects: str) -> None:
+    """Let the copy's repository read git objects from another folder, so none is copied."""
+    info = Path(copy, _OBJECTS, "info")
+    info.mkdir(parents=True)
+    (info / "alternates").write_bytes(os.fsencode(objects) + b"\n")
 
 
 def _stamp(status: os.stat_result) -> int:

@@ -1,4 +1,4 @@
-"""Copying files with their modes and times. A job for `packet.shares`."""
+"""Copying files with their modes and times. `tree.parallel` also runs this as a script."""
 
 import marshal
 import os
@@ -10,7 +10,7 @@ _CHUNK = 1 << 17
 
 
 def copy_files(folders: list[tuple[str, list[str]]], origin: str, to: str) -> list[None]:
-    """Each is a folder that both trees have, and the names of files in it."""
+    """Copy the named files of each folder, which both trees must already have."""
     for folder, names in folders:
         # An attempt that was cut short may have left some.
         for name in set(os.listdir(f"{to}/{folder}")).intersection(names):

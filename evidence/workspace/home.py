@@ -9,7 +9,7 @@ from pathlib import Path
 from evidence.tree.hashing import hash_file, stamp
 from evidence.tree.snapshot import maybe_lstat
 from evidence.workspace.copy import moved
-from evidence.workspace.layer import await_tick, clock, delete, is_folder, listing
+from evidence.workspace.layer import await_tick, delete, is_folder, listing
 
 
 class Home:
@@ -19,13 +19,12 @@ class Home:
         """A copy of the checkpoint, which never changes. None if it is empty."""
         self._trust_stamps = trust_stamps
         self._state: dict[str, int] = {}
-        self._settled: list[tuple[int, int]] = []
         self.restore()
 
     def checkpoint(self) -> None:
         if is_folder(self.folder):
             os.chmod(self.folder, stat.S_IMODE(self._mode))
-        self._state, self._settled = self._look(), []
+        self._state = self._stamps()
         if len(self._state) > 2:
             self.saved = f"{self.folder}-saved"
             _copy(self.folder, self.saved)
@@ -33,15 +32,9 @@ class Home:
 
     def reset(self) -> bool:
         """Go back to the checkpoint, if anything was touched. Returns whether it was."""
-        if self.saved and not self._trust_stamps and self._has_other_bytes(self.saved):
+        rewritten = self.saved and not self._trust_stamps and self._has_other_bytes(self.saved)
+        if touched := bool(rewritten) or self._stamps() != self._state:
             self.restore()
-            return True
-        if self._settled and self._stamps() == self._settled:
-            return False
-        if touched := self._look() != self._state:
-            self.restore()
-        else:
-            self._settle()
         return touched
 
     def restore(self) -> None:
@@ -52,7 +45,7 @@ class Home:
         for name in ("home", "tmp"):
             os.makedirs(f"{self.folder}/{name}", exist_ok=True)
         self._mode = os.lstat(self.folder).st_mode
-        self._state, self._settled = self._look(), []
+        self._state = self._stamps()
 
     def saved_bytes(self) -> Iterator[bytes]:
         """What each file and link of the checkpoint holds."""
@@ -69,16 +62,7 @@ class Home:
         except OSError:
             return True
 
-    def _settle(self) -> None:
-        """Once the clock has moved on, a write must change a stamp: no folder need be listed."""
-        tick, stamps = clock(os.path.dirname(self.folder)), self._stamps()
-        self._settled = stamps if all(changed < tick for changed, _ in stamps) else []
-
-    def _stamps(self) -> list[tuple[int, int]]:
-        statuses = map(maybe_lstat, (self.folder, *self._state))
-        return [(status.st_ctime_ns, status.st_ino) if status else (0, 0) for status in statuses]
-
-    def _look(self) -> dict[str, int]:
+    def _stamps(self) -> dict[str, int]:
         top = maybe_lstat(self.folder)
         if top is None or top.st_mode != self._mode:
             return {}

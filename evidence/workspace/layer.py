@@ -5,6 +5,7 @@ import functools
 import mmap
 import os
 import stat
+import sys
 import tempfile
 import time
 from abc import ABC, abstractmethod
@@ -16,15 +17,24 @@ from evidence.tree.listing import CACHE_FOLDERS
 from evidence.tree.snapshot import Snapshot, describe, maybe_lstat
 from evidence.tree.stored import Form
 
+_OPAQUE = "user.overlay.opaque"
+_DELETE_BATCH = 16
+_DELETING_THREADS = 32
+
+Touched = dict[str, os.stat_result | None]
+"""Paths that may differ from the source, with their status in the layer. None: not there."""
+
 
 class SourceFolder:
+    """A snapshot's folder as a workspace shows it, with the files that git ignores."""
+
     def __init__(self, snapshot: Snapshot, *, mirrored: bool = False) -> None:
         self.snapshot = snapshot
         self.mirrored = mirrored
-        """Whether it stands for a folder of another machine, so that no install points here."""
+        """Whether it is a worker's copy of a folder on the coordinator."""
         self.root = str(snapshot.root)
         self.forms_at: dict[str, dict[str, Form]] = {}
-        """For each commit that a workspace was taken back to, what `Stored.forms` is for now."""
+        """`Stored.forms` at each commit that a workspace was taken back to."""
         self._nodes: dict[str, Node | None] = {}
 
     @functools.cached_property
@@ -34,7 +44,7 @@ class SourceFolder:
 
     @functools.cached_property
     def omitted(self) -> frozenset[str]:
-        """Earlier packets, and warm caches: old bytecode can stand in for a changed file."""
+        """Paths left out: earlier packets, and caches, as old bytecode can hide a changed file."""
         caches = (
             f"{folder}/{name}".lstrip("/") for folder in self.folders for name in CACHE_FOLDERS
         )
@@ -76,23 +86,18 @@ class SourceFolder:
         return status and describe(f"{self.root}/{path}", status)
 
 
-_BATCH = 16
-_WAITING = 32
-
-Touched = dict[str, os.stat_result | None]
-"""Paths that may differ from the source, with their status in the layer. None: not there."""
-
-
 class Layer(ABC):
     def __init__(self, source: SourceFolder, folder: str) -> None:
         self.source = source
         self.folder = folder
 
     @abstractmethod
-    def touched(self, thorough: bool) -> Touched: ...
+    def touched(self, thorough: bool) -> Touched:
+        """The paths that may differ. If `thorough`, an unchanged status is not trusted."""
 
     @abstractmethod
-    def remove(self, path: str) -> None: ...
+    def remove(self, path: str) -> None:
+        """Make the path absent from the tree that commands see."""
 
     @abstractmethod
     def make_folder(self, path: str) -> None:
@@ -101,6 +106,80 @@ class Layer(ABC):
     @abstractmethod
     def make_room(self, path: str) -> None:
         """Leave the path free for a file to be made in the layer."""
+
+
+class OverlayLayer(Layer):
+    """The upper folder of an overlay on the source. It holds only what was written."""
+
+    def __init__(self, source: SourceFolder, folder: str) -> None:
+        super().__init__(source, folder)
+        os.mkdir(folder)
+        for path in source.omitted:
+            self.remove(path)
+
+    def touched(self, thorough: bool) -> Touched:
+        touched: Touched = {}
+        folders = [("", False)]
+        for prefix, covered in folders:
+            found = listing(f"{self.folder}/{prefix}")
+            for name, status in found:
+                path = prefix + name
+                touched[path] = None if _is_whiteout(status) else status
+                if stat.S_ISDIR(status.st_mode):
+                    folders.append((f"{path}/", covered or _is_opaque(f"{self.folder}/{path}")))
+                else:
+                    touched |= dict.fromkeys(self.source.below(path))
+            for path in self.source.children(prefix.rstrip("/")) if covered else ():
+                if path not in touched:
+                    touched |= dict.fromkeys([path, *self.source.below(path)])
+        return touched
+
+    def remove(self, path: str) -> None:
+        self.make_room(path)
+        full, above = f"{self.folder}/{path}", list(ancestors(path))
+        shows_through = (
+            self.source.is_folder(path.rpartition("/")[0])
+            and os.path.lexists(f"{self.source.root}/{path}")
+            and not any(_is_opaque(f"{self.folder}/{folder}") for folder in above)
+        )
+        if shows_through:
+            with allowed(os.path.dirname(full), 0o700):
+                os.mknod(full, stat.S_IFCHR, 0)
+
+    def make_room(self, path: str) -> None:
+        if folder := path.rpartition("/")[0]:
+            self.make_folder(folder)
+        full = f"{self.folder}/{path}"
+        with allowed(os.path.dirname(full), 0o700):
+            delete(full)
+
+    def make_folder(self, path: str) -> None:
+        full = f"{self.folder}/{path}"
+        if is_folder(full):
+            return
+        replaces = maybe_lstat(full) is not None
+        self.make_room(path)
+        with allowed(os.path.dirname(full), 0o700):
+            os.mkdir(full)
+        if replaces:
+            make_opaque(full)
+        elif (node := self.source.node(path)) and node.type == "directory":
+            os.chmod(full, node.mode)
+
+
+def make_opaque(folder: str) -> None:
+    """Hide what the source has in this folder."""
+    assert sys.platform == "linux"
+    os.setxattr(folder, _OPAQUE, b"y")
+
+
+def _is_opaque(folder: str) -> bool:
+    assert sys.platform == "linux"
+    return _OPAQUE in os.listxattr(folder) and os.getxattr(folder, _OPAQUE) == b"y"
+
+
+def _is_whiteout(status: os.stat_result) -> bool:
+    return stat.S_ISCHR(status.st_mode) and status.st_rdev == 0
 
 
 def listing(folder: str) -> list[tuple[str, os.stat_result]]:
@@ -158,19 +237,19 @@ def delete(path: str) -> None:
 
 
 def _remove_all(remove: Callable[[str], None], paths: Sequence[str]) -> None:
-    """Some file systems wait for the disk to forget each file: then it pays to have many wait."""
+    """Remove each path, on threads once the file system proves slow to answer."""
 
     def batch(start: int) -> None:
-        for path in paths[start : start + _BATCH]:
+        for path in paths[start : start + _DELETE_BATCH]:
             remove(path)
 
-    starts = iter(range(0, len(paths), _BATCH))
+    starts = iter(range(0, len(paths), _DELETE_BATCH))
     begun, worked = time.monotonic(), time.thread_time()
     # Where nothing waits, threads would only queue for Python's lock.
     for start in starts:
         batch(start)
         if time.monotonic() - begun > 0.02 + 3 * (time.thread_time() - worked):
-            with ThreadPoolExecutor(_WAITING) as pool:
+            with ThreadPoolExecutor(_DELETING_THREADS) as pool:
                 list(pool.map(batch, starts))
 
 
@@ -181,7 +260,7 @@ def clock(folder: str) -> int:
 
 
 def await_tick(folder: str) -> None:
-    """A write in the same tick as the one before it would leave the same stamp."""
+    """Wait until the file system's clock moves, so that the next write changes a stamp."""
     now = clock(folder)
     while clock(folder) == now:
         time.sleep(0.001)

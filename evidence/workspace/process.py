@@ -10,9 +10,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
 from attrs import field, frozen
 
@@ -22,94 +21,30 @@ from evidence.workspace.output import OUTPUT_LIMIT, Capture, Output, Secrets
 
 MARK = "EVIDENCE_WORKSPACE"
 """A variable that descendants inherit, by which they are found after leaving their group."""
-
-
-def kill(target: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.kill(target, signal.SIGKILL)
-
-
-def bystanders() -> frozenset[str]:
-    """The processes that were there up to a second ago."""
-    return _first_seen_in(int(time.monotonic()))
-
-
-def stop_orphans(ancestor: int, mark: str, earlier: frozenset[str]) -> None:
-    """End the new processes that carry a workspace's mark or work in its folder."""
-    if _is_newest(ancestor):
-        return
-    patience = time.monotonic() + 5
-    while (strays := list(_strays(mark, earlier))) and time.monotonic() < patience:
-        for stray in strays:
-            kill(stray)
-        time.sleep(0.002)
-
-
-@functools.lru_cache(maxsize=1)
-def _first_seen_in(second: int) -> frozenset[str]:
-    return _processes()
-
-
-def _processes() -> frozenset[str]:
-    return frozenset(os.listdir("/proc") if os.path.isdir("/proc/self") else ())
-
-
-def _is_newest(pid: int) -> bool:
-    """Whether no process was made after this one."""
-    try:
-        return os.pread(_load_average(), 256, 0).endswith(b" %d\n" % pid)
-    except OSError:
-        return False
-
-
-@functools.cache
-def _load_average() -> int:
-    return os.open("/proc/loadavg", os.O_RDONLY)
-
-
-def _strays(mark: str, earlier: frozenset[str]) -> Iterator[int]:
-    variable = os.fsencode(f"{MARK}={mark}\0")
-    for pid in _processes() - earlier:
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
-            inside = f"{os.readlink(f'/proc/{pid}/cwd')}/".startswith(f"{mark}/")
-            if inside or variable in environment.read():
-                yield int(pid)
-
-
-if TYPE_CHECKING:
-    from signal import getsignal
-    from signal import signal as set_handler
-else:
-    # The public wrappers raise and catch an error on each call, and every command makes eighteen.
-    from _signal import getsignal
-    from _signal import signal as set_handler
-
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_TICK = 0.05
+_SIGNALS = {number.value: number.name for number in signal.Signals}
+_GIT_USAGE = re.compile(rb"^(?:usage|error): ", re.MULTILINE)
 
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A signal that arrives in this block takes effect at its end."""
+    """Hold back Ctrl-C, SIGTERM and SIGHUP until the end of the block."""
     # Python runs handlers in the main thread only. A signal mask would pass to child processes.
     stops = _STOPS if threading.current_thread() is threading.main_thread() else ()
     arrived: list[int] = []
     handlers = {
-        stop: set_handler(stop, lambda number, _: arrived.append(number))
+        stop: signal.signal(stop, lambda number, _: arrived.append(number))
         for stop in stops
-        if callable(getsignal(stop))
+        if callable(signal.getsignal(stop))
     }
     try:
         yield
     finally:
         for stop, handler in handlers.items():
-            set_handler(stop, handler)
+            signal.signal(stop, handler)
         if arrived:
             signal.raise_signal(arrived[0])
-
-
-_TICK = 0.05
-_SIGNALS = {number.value: number.name for number in signal.Signals}
-_GIT_USAGE = re.compile(rb"^(?:usage|error): ", re.MULTILINE)
 
 
 @frozen
@@ -123,7 +58,7 @@ class Launch:
 
 @frozen
 class Dialogue:
-    """For a process that another thread talks to: the descriptors of its input and output."""
+    """The input and output descriptors of a process that another thread talks to."""
 
     stdin: int
     stdout: int
@@ -150,24 +85,6 @@ class Finished:
         return " | ".join(line.strip() for line in lines[-3:])[-400:]
 
 
-class Running(Protocol):
-    @property
-    def pipes(self) -> Sequence[int | None]:
-        """Its stdout and stderr, where they are ours to read."""
-
-    @property
-    def ending(self) -> int | None:
-        """A descriptor that becomes readable when it ends, if the system has such."""
-
-    def exit_code(self) -> int | None:
-        """None while it runs. Where there is an `ending`, ask only once that is readable."""
-
-    def stop(self) -> None:
-        """End it and all that it started."""
-
-    def close(self) -> None: ...
-
-
 def execute(
     launch: Launch,
     *,
@@ -177,8 +94,8 @@ def execute(
     secrets: Secrets,
     cancelled: threading.Event,
     dialogue: Dialogue | None = None,
-    start: Callable[[Launch], Running] | None = None,
 ) -> Finished:
+    """Run a command, keeping up to `limit` bytes of each stream, and end all that it started."""
     require_utf8((*launch.argv, *launch.env.values()))
     started = time.monotonic()
     captures = Capture(limit, secrets), Capture(limit, secrets)
@@ -186,7 +103,7 @@ def execute(
     with contextlib.ExitStack() as running:
         try:
             with uninterrupted():
-                process = start(launch) if start else _Child(launch, dialogue)
+                process = _Child(launch, dialogue)
                 streams = _Streams(process.pipes, captures)
                 running.callback(_end, process, streams)
         except (OSError, ValueError) as cause:
@@ -219,7 +136,7 @@ def _printed(captures: Sequence[Capture], dialogue: Dialogue | None) -> int:
     return in_file + sum(capture.seen for capture in captures)
 
 
-def _end(process: Running, streams: "_Streams") -> None:
+def _end(process: "_Child", streams: "_Streams") -> None:
     with uninterrupted(), contextlib.closing(process):
         process.stop()
         streams.drain()
@@ -248,15 +165,15 @@ class _Streams:
         return ending is None or ending in ready
 
     def drain(self) -> None:
-        patience = time.monotonic() + 1
-        while self._open and time.monotonic() < patience:
+        deadline = time.monotonic() + 1
+        while self._open and time.monotonic() < deadline:
             self.read()
 
 
 class _Child:
     def __init__(self, launch: Launch, dialogue: Dialogue | None) -> None:
         self._launch = launch
-        self._earlier = frozenset[str]() if launch.contained else bystanders()
+        self._earlier = frozenset[str]() if launch.contained else _earlier_processes()
         self._process = subprocess.Popen(
             launch.argv,
             bufsize=0,
@@ -270,6 +187,7 @@ class _Child:
         files = self._process.stdout, self._process.stderr
         self.pipes = [file.fileno() if file else None for file in files]
         self.ending: int | None = None
+        """A descriptor that becomes readable when it ends, if the system has pidfds."""
         if sys.platform == "linux":
             with contextlib.suppress(OSError, AttributeError):
                 self.ending = os.pidfd_open(self._process.pid)
@@ -279,11 +197,11 @@ class _Child:
 
     def stop(self) -> None:
         if self._launch.contained:
-            stop_sandbox(self._process)
+            _stop_sandbox(self._process)
         else:
-            kill(-self._process.pid)
+            _kill(-self._process.pid)
             self._process.wait()
-            stop_orphans(self._process.pid, self._launch.env[MARK], self._earlier)
+            _stop_orphans(self._process.pid, self._launch.env[MARK], self._earlier)
 
     def close(self) -> None:
         for pipe in filter(None, (self._process.stdout, self._process.stderr)):
@@ -292,14 +210,14 @@ class _Child:
             os.close(self.ending)
 
 
-def stop_sandbox(bwrap: subprocess.Popen[bytes]) -> None:
+def _stop_sandbox(bwrap: subprocess.Popen[bytes]) -> None:
     if bwrap.poll() is None:
         # Bubblewrap outlives its process 1, which outlives every other process in there.
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             for child in Path(f"/proc/{bwrap.pid}/task/{bwrap.pid}/children").read_text().split():
-                kill(int(child))
+                _kill(int(child))
                 bwrap.wait(5)
-    kill(-bwrap.pid)
+    _kill(-bwrap.pid)
     bwrap.wait()
 
 
@@ -310,3 +228,55 @@ def _error(name: str, code: int | None, timeout: float) -> Finding | None:
     if killer := _SIGNALS.get(-code if code < 0 else code - 128):
         return Finding(Rule.CRASH, f"`{name}` was killed by {killer}")
     return None
+
+
+def _kill(target: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.kill(target, signal.SIGKILL)
+
+
+def _earlier_processes() -> frozenset[str]:
+    """The processes that were there up to a second ago."""
+    return _processes_in(int(time.monotonic()))
+
+
+def _stop_orphans(ancestor: int, mark: str, earlier: frozenset[str]) -> None:
+    """End the new processes that carry a workspace's mark or work in its folder."""
+    if _is_newest(ancestor):
+        return
+    deadline = time.monotonic() + 5
+    while (orphans := list(_orphans(mark, earlier))) and time.monotonic() < deadline:
+        for orphan in orphans:
+            _kill(orphan)
+        time.sleep(0.002)
+
+
+@functools.lru_cache(maxsize=1)
+def _processes_in(second: int) -> frozenset[str]:
+    return _processes()
+
+
+def _processes() -> frozenset[str]:
+    return frozenset(os.listdir("/proc") if os.path.isdir("/proc/self") else ())
+
+
+def _is_newest(pid: int) -> bool:
+    """Whether no process was made after this one, which spares a search of /proc."""
+    try:
+        return os.pread(_load_average(), 256, 0).endswith(b" %d\n" % pid)
+    except OSError:
+        return False
+
+
+@functools.cache
+def _load_average() -> int:
+    return os.open("/proc/loadavg", os.O_RDONLY)
+
+
+def _orphans(mark: str, earlier: frozenset[str]) -> Iterator[int]:
+    variable = os.fsencode(f"{MARK}={mark}\0")
+    for pid in _processes() - earlier:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environment:
+            inside = f"{os.readlink(f'/proc/{pid}/cwd')}/".startswith(f"{mark}/")
+            if inside or variable in environment.read():
+                yield int(pid)

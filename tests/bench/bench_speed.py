@@ -48,9 +48,9 @@ def echoes(folder, options):
     root = workloads.echoes(folder, 1000)
     pytest = [options.peers / "pytest", "-q", "-p", "no:cacheprovider", "test_echo.py"]
     prysk = [options.peers / "prysk", "prysk"]
-    for isolation, peer in (("copy", pytest), ("sandbox", prysk)):
+    for isolation, peer, target in (("copy", pytest, 1.3), ("sandbox", prysk, 1.6)):
         ours = [EVIDENCE, "run", "--isolation", isolation]
-        yield f"1,000 echo scenarios, {isolation}", (ours, root), (peer, folder), 1.0
+        yield f"1,000 echo scenarios, {isolation}", (ours, root), (peer, folder), target
 
 
 def version(folder, options):

@@ -11,7 +11,6 @@ import time
 
 import pytest
 
-from evidence.api.ahead import being_read
 from evidence.model.errors import CouldNotMeasure
 from evidence.tree import hashing, parallel
 from evidence.tree.listing import Exclusions
@@ -61,7 +60,7 @@ def test_each_file_gets_its_own_digest(root, started):
     }
 
 
-def test_an_edit_is_noticed_in_any_share(root):
+def test_an_edit_is_noticed_in_any_process(root):
     snapshot = Snapshot(root, Exclusions())
     assert snapshot.changed() == []
     edited = sorted(path for path in snapshot.inventory.entries if "line" in path)
@@ -70,7 +69,7 @@ def test_an_edit_is_noticed_in_any_share(root):
     assert snapshot.changed() == edited
 
 
-def test_the_share_of_a_failed_process_is_still_read(root, started, monkeypatch):
+def test_the_part_of_a_failed_process_is_still_read(root, started, monkeypatch):
     wanted = Snapshot(root, Exclusions()).inventory
     monkeypatch.setattr(sys, "executable", "false")
     assert Snapshot(root, Exclusions()).inventory.data == wanted.data
@@ -93,20 +92,6 @@ def test_no_name_is_lost_where_the_locale_is_not_pythons_encoding(root, tmp_path
     monkeypatch.setenv("LOCPATH", str(tmp_path))
     monkeypatch.setenv("LC_ALL", "latin")
     assert Snapshot(root, Exclusions()).inventory.data == wanted.data
-
-
-def test_a_head_start_that_is_not_used_leaves_nothing_running(root, started):
-    with being_read(str(root)):
-        assert len(started) == 3
-    assert None not in [process.returncode for process in started]
-
-
-def test_a_head_start_with_other_exclusions_is_not_used(root):
-    with being_read(str(root)) as begun:
-        snapshot = Snapshot(root, Exclusions.of(root, root / "é 1"), begun=begun)
-    assert {path.partition("/")[0] for path in snapshot.inventory.entries} == {
-        "é 0", "é 2", "link", "pipe"
-    }  # fmt: skip
 
 
 @pytest.mark.parametrize("name", ["é 2/line\n2", "é 2/line\n5"])

@@ -18,8 +18,6 @@ from pathlib import Path
 import pytest
 from support import REPOSITORY, Project, record, rules, sh, tree
 
-from evidence.workspace.series import ALONE
-
 NOBODY = 65534
 PROBE = """
 import json, os, socket
@@ -190,18 +188,16 @@ def test_locked_files_and_read_only_folders_are_judged_and_cleaned_up(account, i
 
 
 @pytest.mark.parametrize("isolation", ["sandbox"], indirect=True)
-def test_a_sandbox_that_stays_up_keeps_no_setting_and_no_file(account, isolation):
+def test_a_sandbox_keeps_no_setting_and_no_file(account, isolation):
     setting = "/proc/sys/kernel/shmmni"
-    look = f"cat /proc/1/comm {setting}; ls /dev/shm; readlink /proc/1/fd/0 || true"
+    look = f"cat {setting}; ls /dev/shm"
     # The setting is the sandbox's own, as its IPC namespace is.
     leaves = [f"test ! -w {setting} || echo 77 > {setting}", "touch /dev/shm/left"]
-    scripts = [script for leave in leaves for script in [look] * (ALONE + 1) + [leave, look]]
+    scripts = [script for leave in leaves for script in (look, leave, look)]
     scenarios = [{"id": f"s{n}", "command": sh(script)} for n, script in enumerate(scripts)]
     account.project.suite("demo", scenarios, kind="command")
     result = account.run(isolation)
     assert result["status"] == "passed"
     seen = [record(result, f"s{n}")["preview"].split() for n, s in enumerate(scripts) if s == look]
-    assert seen[ALONE][0].startswith("python")
-    assert seen[ALONE][1:] == [seen[0][1]]
-    assert {words[1] for words in seen} == {seen[0][1]} != {"77"}
+    assert {words[0] for words in seen} == {seen[0][0]} != {"77"}
     assert not any("left" in words for words in seen)

@@ -151,7 +151,7 @@ def ask(spec: CommandSpec, workspace: Workspace, places: Places, context: RunCon
 
 def _run(spec: CommandSpec, workspace: Workspace, places: Places) -> Raw:
     keys, argv = spec.keys, places.argv(spec.argv)
-    done = workspace.run(argv, places.access, timeout=keys.timeout, limit=ANSWER_LIMIT, stay=True)
+    done = workspace.run(argv, places.access, timeout=keys.timeout, limit=ANSWER_LIMIT)
     error = done.error or (None if done.stdout.whole else _too_large())
     text = _text(_ends(done.stdout.data) if error else done.stdout.data, places)
     log, code = _text(_ends(done.stderr.data), places), done.exit_code
