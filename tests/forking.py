@@ -1,10 +1,11 @@
-"""Runs the command in a fork of an interpreter that has imported it already.
+"""Runs the command in a fork of an interpreter that is warm already.
 
-Importing takes most of a short command's time. A fork is still a process of its own, which goes
-through `main` and shares nothing with the test or with the command before it.
+Imports and compiling templates and patterns take most of a short command's time. A fork is still
+a process of its own, which goes through `main` and shares nothing with the test or another command.
 """
 
 import atexit
+import contextlib
 import gc
 import importlib
 import os
@@ -19,7 +20,28 @@ import traceback
 from pathlib import Path
 
 TIMEOUT = 300
+_START = dict(os.environ)
 _idle = []
+_SUITES = {
+    "edit": """
+        kind = "change"
+        source = "fixture"
+        scope = ["*"]
+        scenario = [{ id = "a", command = ["sh", "-c", "echo x = 1 > a.py"] }]
+    """,
+    "ask": """
+        kind = "command"
+        scenario = [{ id = "a", command = "echo a", expect_contains = "a" }]
+    """,
+}
+_REHEARSAL = (
+    "run --isolation copy",
+    "show",
+    "review --decision accept",
+    "promote",
+    "log",
+    "verify",
+)
 
 
 def _read_at_start(env):
@@ -28,24 +50,29 @@ def _read_at_start(env):
 
 
 def can_fork(env):
-    return _read_at_start(env) == _USUAL
+    return _read_at_start(env) == _read_at_start(_START)
 
 
-_USUAL = _read_at_start(os.environ)
+def run(args, cwd, env, prelude=""):
+    """What `subprocess.run` gives for `evidence ARGS`, with no input and the output as text.
 
-
-def run(args, cwd, env):
-    """What `subprocess.run` gives for `evidence ARGS`, with no input and the output as text."""
+    The fork first runs `prelude`, which is Python.
+    """
     try:
         server = _idle.pop()
     except IndexError:
         server = subprocess.Popen(
-            [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env
+            [sys.executable, "-P", __file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_START,
+            cwd="/",
         )
     umask = os.umask(0o022)
     os.umask(umask)
     with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
-        pickle.dump((args, os.path.abspath(cwd), env, umask, out.name, err.name), server.stdin)
+        request = (args, os.path.abspath(cwd), env, prelude, umask, out.name, err.name)
+        pickle.dump(request, server.stdin)
         server.stdin.flush()
         code = int(server.stdout.readline())
         _idle.append(server)
@@ -66,12 +93,28 @@ def _import_the_command():
         # These need extras that are slow to import, and few commands use them.
         if not any(word in name for word in ("__main__", "cluster", "mcp", "openai")):
             importlib.import_module(name.removesuffix(".__init__"))
-    for name in ("filelock", "jinja2", "tomlkit", "yaml", "rich.console", "rich.table"):
-        importlib.import_module(name)
-    gc.freeze()
 
 
-def _be_the_command(args, cwd, env, umask, out, err):
+def _rehearse():
+    """Fill the caches that only use fills."""
+    from typer.testing import CliRunner
+
+    from evidence.cli.app import app
+
+    with tempfile.TemporaryDirectory() as home, contextlib.chdir(home):
+        os.environ.clear()
+        os.environ.update(HOME=home, PATH=_START["PATH"], GIT_CONFIG_NOSYSTEM="1")
+        for name, text in _SUITES.items():
+            Path("project/scenarios", name, "fixture").mkdir(parents=True)
+            Path("project/scenarios", name, "suite.toml").write_text(text)
+        Path("project/scenarios/edit/fixture/a.py").write_text("x = 0\n")
+        os.chdir("project")
+        for words in _REHEARSAL:
+            # What fails here is for the tests to report.
+            CliRunner().invoke(app, words)
+
+
+def _be_the_command(args, cwd, env, prelude, umask, out, err):
     for number, path in enumerate((os.devnull, out, err)):
         opened = os.open(path, os.O_RDWR)
         os.dup2(opened, number)
@@ -83,6 +126,7 @@ def _be_the_command(args, cwd, env, umask, out, err):
     tempfile.tempdir = site.USER_BASE = site.USER_SITE = None
     sys.argv = ["evidence", *args]
     signal.alarm(TIMEOUT)
+    exec(prelude, {})
     try:
         sys.modules["evidence.cli"].main()
     except SystemExit as stop:
@@ -94,7 +138,12 @@ def _be_the_command(args, cwd, env, umask, out, err):
 
 
 def _serve():
+    gc.disable()
     _import_the_command()
+    _rehearse()
+    gc.collect()
+    gc.freeze()
+    gc.enable()
     while sys.stdin.buffer.peek():
         request = pickle.load(sys.stdin.buffer)
         if not (child := os.fork()):

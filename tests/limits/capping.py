@@ -1,33 +1,39 @@
 """The real command, with too little memory to hold what it must refuse."""
 
-import resource
+import os
 import subprocess
-import sys
 
-from support import Project
+import forking
+from support import Project, python
 
 MIB = 1 << 20
-_START = """
+_PRELUDE = """
+import resource, sys
 from evidence.model import limits
 from evidence.packet import layout
 {lowered}
-from evidence.cli import main
-main()
+# macOS takes no such limit.
+if sys.platform == "linux":
+    resource.setrlimit(resource.RLIMIT_DATA, ({cap}, {cap}))
 """
 
 
 class Capped(Project):
-    def capped(self, *args, mib=256, lowered="", stdin=subprocess.DEVNULL):
-        """`lowered` sets a count to one that a test can reach."""
+    def capped(self, *args, mib=None, lowered="", stdin=subprocess.DEVNULL):
+        """`lowered` sets a count to one that a test can reach.
+
+        With a cap of its own, `mib`, the command starts afresh, so that it has all of it to use.
+        """
+        args, prelude = [*map(str, args)], _PRELUDE.format(lowered=lowered, cap=(mib or 256) * MIB)
+        if mib is None:
+            return forking.run(args, self.root, dict(os.environ), prelude)
         return subprocess.run(
-            [sys.executable, "-c", _START.format(lowered=lowered), *map(str, args)],
+            [*python(f"{prelude}from evidence.cli import main; main()"), *args],
             cwd=self.root,
             stdin=stdin,
             capture_output=True,
             text=True,
             timeout=120,
-            # macOS takes no such limit.
-            preexec_fn=(lambda: _cap(mib * MIB)) if sys.platform == "linux" else None,
         )
 
     def refuses(self, problem, *args, code=2, **options):
@@ -52,7 +58,3 @@ class Capped(Project):
         self.suite(
             "s", [], {"cases.json": text}, kind="command", cases="cases.json", command="true"
         )
-
-
-def _cap(size):
-    resource.setrlimit(resource.RLIMIT_DATA, (size, size))
