@@ -89,10 +89,10 @@ def log(
         summary=summarize(found, ledger.history, failed.keys()) if summary else None,
     )
     if html is not None and history.summary:
-        from evidence.api import pages
+        from evidence.api import reports
         from evidence.report.html.history import render
 
-        pages.write(html, render(history, history.summary), here)
+        reports.write_page(html, render(history, history.summary), here)
     return history
 
 

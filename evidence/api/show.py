@@ -1,6 +1,6 @@
 """`evidence show` and `evidence compare`."""
 
-from evidence.api.answers import text_of
+from evidence.api.reports import text_of
 from evidence.history.ledger import count_carried
 from evidence.history.packets import OpenPacket, open_packet
 from evidence.history.project import Project, StrPath
@@ -24,9 +24,9 @@ def show(
     count_carried(ledger, opened.packet)
     view = opened.view(ledger)
     if html is not None:
-        from evidence.api import pages
+        from evidence.api import reports
 
-        pages.write(html, pages.verified_page(opened, ledger, view), opened.project)
+        reports.write_page(html, reports.verified_page(opened, ledger, view), opened.project)
     return view
 
 

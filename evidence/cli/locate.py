@@ -75,7 +75,7 @@ def locate(
     if as_json:
         print_json(found)
     else:
-        from evidence.report.suggestion import suggestion
+        from evidence.report.results import suggestion
 
         suggestion(Screen(), found, root)
     if found.target_file is None:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 import evidence
-from evidence.api import answers, diffs
+from evidence.api import reports
 from evidence.api.review import decide, matching
 from evidence.cli import options
 from evidence.cli.output import print_json
@@ -39,9 +39,9 @@ def prompt_for_decision(
             "\n".join(f"  evidence {inert.command([*form, *keyed])}" for form in forms),
         )
     screen = Screen(stderr=as_json)
-    changed = diffs.with_diffs(view.records)
-    briefing.changes(screen, {r.name: diffs.diff_of(opened.packet, r) for r in changed})
-    briefing.findings(screen, view, answers.diffs_of(opened.packet))
+    changed = reports.with_diffs(view.records)
+    briefing.changes(screen, {r.name: reports.diff_of(opened.packet, r) for r in changed})
+    briefing.findings(screen, view, reports.diffs_of(opened.packet))
     briefing.choices(screen, view, obstacle.problem if obstacle else None)
     offered = ["defer", "reject"] if obstacle else ["accept", "defer", "reject"]
     while (choice := _ask(screen, f"Type {', '.join(offered)} or quit: ").lower()) not in offered:
@@ -111,7 +111,7 @@ def review(
       evidence review --decision defer --notes 'Waiting for the next release'
       evidence review --decision accept --waive 'formatter/no_op' --notes 'Known'
     """
-    from evidence.report import actions, documents
+    from evidence.report import documents, results
     from evidence.report.screen import Screen
 
     notes = typed(notes)
@@ -122,7 +122,7 @@ def review(
     if as_json:
         print_json(documents.review(result))
     else:
-        actions.review(Screen(), result)
+        results.review(Screen(), result)
 
 
 def promote(
@@ -142,11 +142,11 @@ def promote(
       evidence promote
       evidence promote 3f9c2a --suite formatter
     """
-    from evidence.report import actions, documents
+    from evidence.report import documents, results
     from evidence.report.screen import Screen
 
     result = evidence.promote(packet, suites=suites or (), key=key)
     if as_json:
         print_json(documents.promotion(result))
     else:
-        actions.promotion(Screen(), result)
+        results.promotion(Screen(), result)

@@ -25,7 +25,7 @@ def finish_run(view: "PacketView", as_json: bool) -> NoReturn:
 
         print_json(documents.packet(view))
     else:
-        from evidence.api.answers import fresh_diffs
+        from evidence.api.reports import fresh_diffs
 
         print_packet(view, fresh_diffs(view))
     raise typer.Exit(_CODES[view.run.status])
@@ -33,14 +33,14 @@ def finish_run(view: "PacketView", as_json: bool) -> NoReturn:
 
 def _announce(view: "PacketView", as_json: bool) -> None:
     from evidence.history.project import Project
-    from evidence.report import annotations
+    from evidence.report import ci
     from evidence.report.screen import Screen
 
     project = Project.find().root
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or project).resolve()
     # The runner reads commands from both streams.
     screen = Screen(stderr=as_json)
-    for command in annotations.commands(view.run, view.records, project, workspace):
+    for command in ci.annotations(view.run, view.records, project, workspace):
         screen.out(command)
     if (file := os.environ.get("GITHUB_STEP_SUMMARY")) and (problem := _summarize(view, file)):
         warn(f"no step summary was added: {problem}.")
@@ -142,13 +142,13 @@ def pin(
       evidence pin --suite formatter scenarios/formatter/oracle
     """
     updates = evidence.pin(paths or (), suites=suites or ())
-    from evidence.report import actions, documents
+    from evidence.report import documents, results
     from evidence.report.screen import Screen
 
     if as_json:
         print_json(documents.pins(updates))
     else:
-        actions.pins(Screen(), updates)
+        results.pins(Screen(), updates)
 
 
 def init(
@@ -181,7 +181,7 @@ def init(
     if as_json:
         print_json(result)
     else:
-        from evidence.report.scaffolds import initialized
+        from evidence.report.results import initialized
         from evidence.report.screen import Screen
 
         initialized(Screen(), result)

@@ -67,7 +67,7 @@ def _open(name: str | None) -> "tuple[Packet, PacketView]":
 
 
 def _print_records(name: str | None) -> None:
-    from evidence.api.answers import diffs_of
+    from evidence.api.reports import diffs_of
 
     packet, view = _open(name)
     print_packet(view, diffs_of(packet))
@@ -84,12 +84,13 @@ def _write_page(name: str | None, file: Path) -> None:
 
 
 def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
-    from evidence.api.answers import answers_of
-    from evidence.report import documents, selection, terminal
+    from evidence.api import reports
+    from evidence.api.reports import answers_of
+    from evidence.report import documents, terminal
     from evidence.report.screen import Screen
 
     packet, view = _open(name)
-    record = selection.one_record(view.records, scenario)
+    record = reports.one_record(view.records, scenario)
     answers = answers_of(packet, record)
     if as_json:
         print_json(documents.scenario(view, record, answers))
@@ -98,19 +99,19 @@ def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
 
 
 def _print_diff(name: str | None, scenario: str | None) -> None:
-    from evidence.api import diffs
-    from evidence.report import diff
+    from evidence.api import reports
+    from evidence.report import terminal
     from evidence.report.screen import Screen
 
     packet, view = _open(name)
-    record = diffs.record_with_diff(view.records, scenario)
-    data = diffs.diff_of(packet, record)
+    record = reports.record_with_diff(view.records, scenario)
+    data = reports.diff_of(packet, record)
     # Rich would take a pipe for a terminal under FORCE_COLOR, and spoil the bytes.
     if sys.stdout.isatty():
-        diff.coloured(Screen(), data)
+        terminal.git_diff(Screen(), data)
     else:
         print_bytes(data)
-    diff.caveats(Screen(stderr=True), view)
+    terminal.diff_caveats(Screen(stderr=True), view)
 
 
 _CODES = {"no-regressions": 0, "regressed": 1, "not-comparable": 3}
@@ -131,14 +132,14 @@ def compare(
       evidence compare main.zip build/latest
       evidence compare 3f9c2a 81d0be --json | jq .regressions
     """
-    from evidence.report import comparison, documents
+    from evidence.report import documents, results
     from evidence.report.screen import Screen
 
     result = evidence.compare(before, after)
     if as_json:
         print_json(documents.comparison(result))
     else:
-        comparison.render(Screen(), result)
+        results.comparison(Screen(), result)
     raise typer.Exit(_CODES[result.verdict])
 
 
@@ -169,7 +170,7 @@ def log(
       evidence log --html build/history.html
     """
     from evidence.api.arguments import alone
-    from evidence.report import history, history_csv
+    from evidence.report import history
     from evidence.report.screen import Screen
 
     if as_csv:
@@ -178,7 +179,7 @@ def log(
     if as_json:
         print_json(result)
     elif as_csv:
-        print_bytes(history_csv.render(result))
+        print_bytes(history.to_csv(result))
     elif html and not summary:
         Screen().whole(f"Wrote {html}")
     elif result.summary:

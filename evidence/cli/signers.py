@@ -88,10 +88,10 @@ def list_signers(as_json: options.Json = False) -> None:
 
 
 def _print(result: "SignerList", verb: str, as_json: bool) -> None:
-    from evidence.report import signers as report
+    from evidence.report import results as report
     from evidence.report.screen import Screen
 
     if as_json:
         print_json(result)
     else:
-        report.listing(Screen(), result, verb)
+        report.signer_list(Screen(), result, verb)

@@ -73,7 +73,7 @@ def scan(
     from evidence.kinds.transcripts.scanning import as_lines
     from evidence.model import transcripts as defaults
     from evidence.model.codec import converter
-    from evidence.report import transcripts as report
+    from evidence.report import results as report
     from evidence.report.screen import Screen, progress_bar
 
     with progress_bar() as progress:
@@ -98,7 +98,7 @@ def scan(
     for warning in found.warnings:
         warn(warning)
     if stats:
-        report.stats(Screen(stderr=True), found)
+        report.transcript_scan(Screen(stderr=True), found)
 
 
 @app.command()
@@ -131,7 +131,7 @@ def compare(
       evidence transcripts compare --post post.jsonl --baseline-rate 80%
     """
     from evidence.model import transcripts as defaults
-    from evidence.report import transcripts as report
+    from evidence.report import results as report
     from evidence.report.screen import Screen
 
     found = evidence.transcripts.compare(
@@ -145,5 +145,5 @@ def compare(
     if as_json:
         print_json(found)
     else:
-        report.verdict(Screen(), found)
+        report.rate_verdict(Screen(), found)
     raise typer.Exit(0 if found.verdict == "PASS" else 1)

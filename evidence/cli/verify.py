@@ -43,7 +43,7 @@ def verify(
       evidence verify --tree . --require accepted --base origin/main
       evidence verify packet.zip --signers allowed_signers
     """
-    from evidence.report import actions, documents
+    from evidence.report import documents, results
     from evidence.report.screen import Screen
 
     result = evidence.verify(
@@ -52,7 +52,7 @@ def verify(
     if as_json:
         print_json(documents.verification(result))
     else:
-        actions.verification(Screen(), result)
+        results.verification(Screen(), result)
 
 
 def archive(
@@ -70,14 +70,14 @@ def archive(
       evidence archive --to release.zip
       evidence archive 3f9c2a --to release.zip
     """
-    from evidence.report import audit
+    from evidence.report import results
     from evidence.report.screen import Screen
 
     result = evidence.archive(packet, to=to)
     if as_json:
         print_json(result)
     else:
-        audit.archived(Screen(), result)
+        results.archived(Screen(), result)
 
 
 def audit(
@@ -105,7 +105,7 @@ def audit(
       evidence audit copy-of-evidence/ --signers allowed_signers
       evidence audit --expect-head "$(cat last-head)"
     """
-    from evidence.report import audit
+    from evidence.report import results
     from evidence.report.screen import Screen, progress_bar
 
     with progress_bar() as progress:
@@ -115,5 +115,5 @@ def audit(
     if as_json:
         print_json(result)
     else:
-        audit.audited(Screen(), result)
+        results.audited(Screen(), result)
     raise typer.Exit(0 if result.passed else 1)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from evidence.model.results import PacketView
 from evidence.model.text import counted
-from evidence.report import advice, diff, proposal, terminal, wording
+from evidence.report import advice, proposal, terminal, wording
+from evidence.report import terminal as diff
 from evidence.report.screen import Screen
 
 _LINES = 40
@@ -21,7 +22,7 @@ def changes(screen: Screen, diffs: Mapping[str, bytes]) -> None:
     with screen.capture() as captured:
         for name, data in diffs.items():
             screen.heading(f"The diff of {name}")
-            diff.coloured(screen, data)
+            diff.git_diff(screen, data)
     text = captured.get()
     if text.count("\n") < screen.height or screen.stderr:
         screen.file.write(text)

@@ -1,5 +1,7 @@
 """`evidence log` on a terminal."""
 
+import csv
+import io
 from collections.abc import Iterator, Sequence
 
 from evidence.model.codec import Metric
@@ -15,8 +17,8 @@ from evidence.model.log import (
     Tally,
     Trend,
 )
-from evidence.model.text import counted, some
-from evidence.report import wording
+from evidence.model.text import counted, shown, some
+from evidence.report import inert, wording
 from evidence.report.screen import STYLES, Screen
 
 Step = LoggedDecision | LoggedPromotion | LoggedRetirement
@@ -200,3 +202,65 @@ def _total(total: MetricTotal | None) -> str:
 
 def _value(value: Metric) -> str:
     return "null" if value is None else str(value).lower()
+
+
+COLUMNS = (
+    *("packet", "suites", "status", "review", "commit", "event", "time", "signer", "weight"),
+    *("reason", "notes", "waived", "baselines", "retired_key", "entry", "self_reviewed"),
+)
+
+
+def to_csv(history: History) -> bytes:
+    text = io.StringIO()
+    # Quoted throughout, for spreadsheets that also split on `;`.
+    writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_ALL)
+    writer.writeheader()
+    for row in _rows(history):
+        row["self_reviewed"] = str(history.self_reviewed).lower()
+        writer.writerow({column: _csv_cell(cell) for column, cell in row.items()})
+    return text.getvalue().encode()
+
+
+def _csv_cell(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula."""
+    risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" * risky + inert.line(shown(cell))
+
+
+def _rows(history: History) -> Iterator[dict[str, str]]:
+    for item in newest_first(history):
+        if isinstance(item, LoggedPacket):
+            yield from _packet_rows(item)
+        else:
+            yield _step_row("retire", item.signer, item) | {
+                "retired_key": item.key,
+                "notes": item.notes,
+            }
+
+
+def _packet_rows(packet: LoggedPacket) -> Iterator[dict[str, str]]:
+    shared = {
+        "packet": packet.id,
+        "suites": " ".join(packet.suites),
+        "status": packet.status,
+        "review": packet.review,
+        "commit": packet.source.commit or "",
+    }
+    yield shared | {"event": packet.command, "time": packet.started, "signer": packet.signer}
+    for step in steps(packet):
+        if isinstance(step, LoggedDecision):
+            said = {"notes": step.notes, "waived": " ".join(step.waived)}
+            yield shared | _step_row(step.decision, step.reviewer, step) | said
+        else:
+            yield shared | _step_row("promote", step.promoter, step) | {"baselines": moves(step)}
+
+
+def _step_row(event: str, signer: str, step: Step) -> dict[str, str]:
+    return {
+        "event": event,
+        "time": step.time,
+        "signer": signer,
+        "weight": step.weight,
+        "reason": step.reason or "",
+        "entry": step.entry,
+    }

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from samples import a_record, a_view
 
+from evidence.api.reports import one_record
 from evidence.cli.output import print_packet
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Finding, Outcome, Rule, failed_check
@@ -11,7 +12,6 @@ from evidence.model.records import Observation
 from evidence.model.results import ReviewState
 from evidence.report import terminal
 from evidence.report.screen import Screen
-from evidence.report.selection import one_record
 
 
 @pytest.fixture

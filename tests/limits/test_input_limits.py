@@ -6,7 +6,7 @@ import pytest
 from capping import MIB
 from support import REPOSITORY, record
 
-from evidence.api.answers import Spool
+from evidence.api.reports import Spool
 from evidence.kinds.change.measure import CHANGE_LIMIT
 from evidence.model import limits
 from evidence.model.errors import InvalidInput

@@ -3,14 +3,48 @@
 import base64
 import functools
 import hashlib
+import re
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from evidence.model import text as plain
 from evidence.model.text import counted
 from evidence.report import wording
-from evidence.report.html import text
+
+# Controls, odd spaces, and what Unicode lets a font draw as nothing. Tabs and line ends are apart.
+HIDDEN = (
+    "\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    "\u2000-\u200f\u2028-\u202f\u205f-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0"
+    "\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_IN_A_NAME = re.compile(f"[\t\n\r{HIDDEN}]")
+_IN_A_BLOCK = re.compile(f"[\r{HIDDEN}]")
+_CODE = re.compile(r"`([^`\n]+)`")
+
+
+def visible(value: object) -> object:
+    """What every value in a template passes through, so that none can be forgotten."""
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    return _IN_A_NAME.sub(plain.escape, wording.clipped(value, 1_000))
+
+
+def block(text: str) -> Markup:
+    """Line breaks and tabs stay. A hidden character is boxed, unlike an escape that was typed."""
+    return Markup(_IN_A_BLOCK.sub(_boxed, str(escape(text))))
+
+
+def _boxed(match: re.Match[str]) -> str:
+    return f'<span class="{"cr" if match[0] == chr(13) else "ctl"}">{plain.escape(match)}</span>'
+
+
+def prose(text: str, limit: int = 1_000) -> Markup:
+    """A message. Its backticks stay, because they may be part of a name."""
+    html = str(block(wording.clipped(text.strip(), limit)))
+    return Markup(_CODE.sub(r'<code class="quoted"><i>`</i>\1<i>`</i></code>', html))
+
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -21,7 +55,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
-        finalize=text.visible,
+        finalize=visible,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -29,7 +63,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        prose=text.prose, block=text.block, counted=counted, number="{:,}".format, when=_when
+        prose=prose, block=block, counted=counted, number="{:,}".format, when=_when
     )
     environment.globals["wording"] = wording
     return environment

@@ -1,0 +1,314 @@
+"""What `verify`, `review`, `promote` and `pin` did, on a terminal."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evidence.model.comparison import (
+    SECTIONS,
+    ComparedTotal,
+    Comparison,
+    ComparisonVerdict,
+    Difference,
+)
+from evidence.model.results import (
+    Archived,
+    Audited,
+    Initialized,
+    PinUpdate,
+    Promoted,
+    Reviewed,
+    SignerList,
+    Verified,
+)
+from evidence.model.suggestions import Suggestion
+from evidence.model.text import counted, some
+from evidence.model.transcripts import Rate, Rates, RateVerdict, Scan
+from evidence.report import advice, answers, inert, terminal, wording
+from evidence.report.briefing import NO_BRANCH_DIFF
+from evidence.report.screen import STYLES, Screen
+from evidence.report.terminal import near
+from evidence.report.wording import SELF_REVIEWED
+
+
+def verification(screen: Screen, result: Verified) -> None:
+    screen.fact("Verified", f"the signature and {counted(result.files, 'file')}", "green")
+    if result.tree:
+        screen.fact("Tree", f"{near(result.tree)} is in the packet's after state", "green")
+    if result.required:
+        rules = f", against {result.base[:12]}" if result.base else ""
+        screen.fact("Gate", f"passed: the packet is {result.required}{rules}", "green")
+    if earlier := [path for path in result.outside_diff if path not in result.unshown]:
+        why = "shown by other accepted packets, or changed only on the base"
+        screen.fact("Elsewhere", f"{why}: {some(earlier)}")
+    if result.unshown:
+        unseen = f"changed since the base, and no accepted diff shows them: {some(result.unshown)}"
+        screen.fact(
+            "Note", f"{unseen}. `require_diff = true` in the contract refuses this.", "yellow"
+        )
+    terminal.summary(screen, result.view)
+
+
+def review(screen: Screen, result: Reviewed) -> None:
+    screen.fact("Recorded", f"{result.decision.decision}, of a run that {_ended(result)}", "bold")
+    screen.fact("Archive", near(result.archive))
+    if result.view.run.command == "run" and result.decision.decision == "accept":
+        screen.fact("Note", NO_BRANCH_DIFF, "yellow")
+    terminal.standing(screen, result.view)
+    advice.next_step(screen, result.view)
+
+
+def _ended(result: Reviewed) -> str:
+    status = result.view.run.status
+    return "ended in an error" if status == "error" else status
+
+
+def promotion(screen: Screen, result: Promoted) -> None:
+    for change in result.baselines:
+        size = f", {counted(change.scenarios, 'scenario')}" if change.digest else ""
+        screen.fact("Baseline", f"{change.action} {near(change.path)}{size}", "green")
+    terminal.standing(screen, result.view)
+    screen.heading("Next, commit .evidence/ so that other clones compare with it too.")
+
+
+def pins(screen: Screen, updates: Sequence[PinUpdate]) -> None:
+    changed = [update for update in updates if update.old != update.new]
+    for update in changed:
+        old = update.old[:12] if update.old else "not pinned"
+        screen.say(f"{update.suite}: {update.path}: {old} -> {update.new[:12]}")
+    screen.say(f"Updated {counted(len(changed), 'pin')}." if changed else "No pin needed updating.")
+
+
+def archived(screen: Screen, result: Archived) -> None:
+    screen.fact("Archive", near(result.archive), "green")
+    screen.fact("Packet", result.id)
+    screen.fact("Holds", f"{counted(result.decisions, 'decision')} on it; {_entries(result)}")
+    screen.fact("SHA-256", result.sha256)
+    screen.suggest("An auditor checks it with:", ["audit", near(result.archive)])
+
+
+def audited(screen: Screen, result: Audited) -> None:
+    for title, remarks in (("Notes", result.notes), ("Problems", result.problems)):
+        if remarks:
+            screen.say(title, "bold")
+            for remark in remarks:
+                screen.whole(f"  {remark.file}", "cyan")
+                screen.say(remark.message, lead="    ")
+            screen.print()
+    counts = (
+        _entries(result),
+        counted(result.packets, "packet"),
+        counted(result.promotions, "promotion"),
+        counted(result.baselines, "baseline"),
+    )
+    screen.fact("Checked", f"{near(result.path)}: {', '.join(counts)}")
+    if result.signers_checked:
+        screen.fact("Signers", "checked against the allowed signers")
+    else:
+        screen.fact("Signers", SELF_REVIEWED, "yellow")
+    for head in result.heads:
+        screen.fact("Head", head)
+    if result.heads:
+        limit = "A deleted last entry shows only against --expect-head: keep each head elsewhere."
+        screen.fact("Limit", limit)
+    if result.passed:
+        screen.fact("Audit", "passed", STYLES["passed"])
+    else:
+        problems = counted(len(result.problems), "problem")
+        screen.fact("Audit", f"failed: {problems}", STYLES["failed"])
+
+
+def _entries(result: Archived | Audited) -> str:
+    return f"{result.entries:,} ledger {'entry' if result.entries == 1 else 'entries'}"
+
+
+def signer_list(screen: Screen, result: SignerList, verb: str) -> None:
+    if result.file is None:
+        screen.say(f"There is no .evidence/allowed_signers: packets are {wording.SELF_REVIEWED}.")
+        screen.suggest("To begin one:", ["signers", "add", "NAME", "--role", "review"])
+        return
+    for key in result.changed:
+        screen.fact(verb, key, "green")
+    for row in result.signers:
+        since = f" from {row.valid_after}" if row.state == "pending" else ""
+        until = f", valid before {row.valid_before}" if row.valid_before else ""
+        roles = " and ".join(row.roles) or "no role"
+        screen.say(f"{', '.join(row.principals)}: {roles}, {row.state}{since}{until}")
+        screen.whole(f"  {row.key_type} {row.key}")
+    if not result.signers:
+        screen.say("No key is listed, so no signature counts.")
+    screen.bullets(result.notes)
+    if result.changed:
+        screen.heading("Next, commit .evidence/.")
+
+
+def initialized(screen: Screen, result: Initialized) -> None:
+    screen.fact("Project", str(result.root))
+    for found in result.found:
+        known = found.language != "project"
+        screen.fact("Language", found.language if known else "not Python, Node, Go or Rust", "bold")
+        screen.fact("Scope", some(found.scope, 12) or "not found")
+        for label, command in (("Tests", found.test), ("Formatter", found.formatter)):
+            screen.fact(label, shlex.join(command) if command else "not found")
+    for line in _by_suite(result.written):
+        screen.fact("Wrote", line, "green")
+    for line in _by_suite(result.kept):
+        screen.fact("Kept", f"{line}, as it was", "yellow")
+    if result.install_from:
+        screen.fact("Installs", result.install_from)
+    screen.bullets(result.todo, "To do:")
+    screen.suggest("Then:" if result.todo else "Next:", ["run"])
+    if result.found and all(found.test and found.scope for found in result.found):
+        words = ["try"]
+        for found in result.found:
+            words += [word for pattern in found.scope for word in ("--scope", pattern)]
+            words += ["--proof", shlex.join(found.test or ())]
+            words += [word for variable in found.env for word in ("--env", variable)]
+        screen.suggest(
+            "To judge your uncommitted work, in that folder:", [*words, "--base", "HEAD"]
+        )
+
+
+def _by_suite(paths: Sequence[str]) -> Iterator[str]:
+    groups = {
+        path: "/".join(path.split("/")[:2]) if path.startswith("scenarios/") else path
+        for path in paths
+    }
+    sizes = Counter(groups.values())
+    for group, path in {group: path for path, group in groups.items()}.items():
+        yield path if sizes[group] == 1 else f"{group}/ ({counted(sizes[group], 'file')})"
+
+
+_TITLES = {"changed": "Silently changed answers"}
+_ROWS = 15
+
+
+def comparison(screen: Screen, result: Comparison) -> None:
+    """The verdict comes last, where it is still on the screen."""
+    _totals(screen, result.totals)
+    for section in SECTIONS:
+        _section(screen, _TITLES.get(section, section.capitalize()), getattr(result, section))
+    screen.bullets(wording.first(result.not_comparable, _ROWS), "Not comparable")
+    screen.print()
+    for label, view in (("Before", result.before), ("After", result.after)):
+        screen.fact(label, f"{terminal.near(view.packet)} ({view.id[:12]}, {view.run.status})")
+        caveat = wording.SELF_REVIEWED if view.self_reviewed else f"signer {view.trust}"
+        screen.fact("", f"{wording.source(view.run)}; {caveat}")
+    screen.fact("Verdict", *_verdict(result))
+
+
+def _totals(screen: Screen, totals: Sequence[ComparedTotal]) -> None:
+    """Each check of a suite can be a metric, so only those that moved are shown."""
+    metrics = [total for total in totals if total.group == "metric"]
+    moved = [t for t in metrics if (t.before, t.before_of) != (t.after, t.after_of)]
+    moved.sort(key=lambda total: (total.before == total.after, -total.after_of))
+    hidden = set(metrics) - set(moved[:_ROWS])
+    if rows := [_row(total) for total in totals if total not in hidden]:
+        screen.table(("Suite", "Total", "Before", "After"), rows)
+    if hidden:
+        rest = counted(len(hidden), "unchanged metric" if len(moved) <= _ROWS else "more metric")
+        screen.say(f"... and {rest}; --json has all.")
+
+
+def _row(total: ComparedTotal) -> tuple[str, ...]:
+    name = total.name if total.group == "metric" else f"{total.group} {total.name}"
+    delta = f" ({total.after - total.before:+,})" if total.after != total.before else ""
+    before, after = f"{total.before:,}/{total.before_of:,}", f"{total.after:,}/{total.after_of:,}"
+    return total.suite, name, before, after + delta
+
+
+def _section(screen: Screen, title: str, found: Sequence[Difference]) -> None:
+    """Scenarios with the same story share a line, so a suite-wide change takes one."""
+    groups: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
+    for difference in found:
+        groups.setdefault((difference.reasons, difference.diff), []).append(difference.name)
+    if groups:
+        screen.heading(f"{title} ({len(found):,})")
+    stories = list(groups.items())
+    for (reasons, diff), names in stories[:_ROWS]:
+        screen.bullets([f"{some(names, 3)}: {'; '.join(wording.first(reasons, 4))}"])
+        if diff:
+            answers.diff(screen, diff, answers.SHORT)
+    if rest := sum(len(names) for _, names in stories[_ROWS:]):
+        screen.say(f"... and {rest:,} more; --json has all.")
+
+
+def _verdict(result: Comparison) -> tuple[str, str]:
+    compared = f"{counted(result.compared, 'scenario')} compared"
+    if result.verdict is ComparisonVerdict.REGRESSED:
+        worse = counted(len(result.regressions) + len(result.removed), "regression")
+        return f"{worse}; {compared}", "bold red"
+    if result.verdict is ComparisonVerdict.NOT_COMPARABLE:
+        return f"not comparable, for the reasons above; {compared}", "yellow"
+    return f"no regressions; {compared}", "green"
+
+
+_STYLES = {"high": "green", "medium": "yellow", "low": "red"}
+
+
+def suggestion(screen: Screen, found: Suggestion, root: Path | None) -> None:
+    if found.target_file is None or found.scope is None:
+        screen.say("Nothing matches.", "bold")
+        screen.say(" ".join(found.why))
+        screen.say("Use words that the code uses, check --root, or add --intents.")
+        return
+    line = f":{found.target_line}" if found.target_line else ""
+    screen.fact("File", found.target_file + line, "bold")
+    for label, name in (("Symbol", found.target_symbol), ("Anchor", found.target_anchor)):
+        if name:
+            screen.fact(label, name)
+    whose = ", in the first candidate" if found.selector.status == "overrode" else ""
+    screen.fact("Confidence", found.confidence + whose, _STYLES[found.confidence])
+    if found.why:
+        screen.fact("Why", "\n".join(found.why))
+    if found.selector.status != "not-configured":
+        screen.fact("Selector", found.selector.message, "yellow" * found.selector.fell_back)
+    screen.heading("Candidates")
+    rows = ((f"{c.score:.2f}", c.path, c.anchor or "") for c in found.candidates)
+    screen.table(("score", "file", "anchor"), rows)
+    screen.heading("To keep `evidence try` to that file" + (f", in {root}:" if root else ":"))
+    screen.whole(f"  --scope {inert.command([found.scope])}", "cyan")
+
+
+def transcript_scan(screen: Screen, scan: Scan) -> None:
+    counts = scan.counts
+    screen.fact(
+        "Read", f"{counted(counts.transcripts, 'transcript')} in {counted(counts.files, 'file')}"
+    )
+    screen.fact(
+        "Left out",
+        f"{counts.outside_window:,} outside the window, {counts.undated:,} undated, "
+        f"{counts.too_few_calls:,} with too few calls, {counts.without_tool:,} without the tool, "
+        f"{counted(counts.forks, 'fork')}",
+    )
+    sampled = f", of which {len(scan.records):,} sampled" * (len(scan.records) < counts.qualifying)
+    screen.fact("Qualify", f"{counts.qualifying:,}{sampled}")
+    _rates(screen, {"rate": scan.rates})
+
+
+def rate_verdict(screen: Screen, found: RateVerdict) -> None:
+    style = "green" if found.verdict == "PASS" else "bold red"
+    screen.say(found.verdict + " (inconclusive: too few transcripts)" * found.inconclusive, style)
+    for condition in found.conditions:
+        screen.say(condition.message, lead="  met    " if condition.met else "  UNMET  ")
+    _rates(screen, ({"baseline": found.baseline} if found.baseline else {}) | {"post": found.post})
+    if found.baseline is None:
+        screen.say(f"The baseline rate, {found.baseline_rate:.1%}, was given: it has no interval.")
+
+
+def _rates(screen: Screen, sides: dict[str, Rates]) -> None:
+    screen.heading("Searched by hand first, with 95% intervals")
+    lengths = {"all": "all", "short": "under 30", "medium": "30 to 149", "long": "150 or more"}
+    rows = [
+        (label, *(_cell(getattr(side, length)) for side in sides.values()))
+        for length, label in lengths.items()
+    ]
+    screen.table(("calls", *sides), rows)
+
+
+def _cell(rate: Rate) -> str:
+    if rate.rate is None:
+        return "none"
+    share = f"{rate.searched_first}/{rate.transcripts}"
+    return f"{share} {rate.rate:.1%} ({rate.low:.1%} to {rate.high:.1%})"
