@@ -1,4 +1,4 @@
-"""docs/cluster.md, as typed: only the host and the port are the test's."""
+"""The cluster of docs/isolation.md, as typed: only the host and the port are the test's."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ from support import REPOSITORY, record
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_the_documented_cluster(project, tmp_path, own_home):
     cluster = Cluster(tmp_path)
-    page = (REPOSITORY / "docs/cluster.md").read_text().replace("8786", str(cluster.port))
+    page = (REPOSITORY / "docs/isolation.md").read_text().replace("8786", str(cluster.port))
     certificates, servers, client = re.findall(r"```sh\n(.*?)```", page, re.S)[:3]
     _, enter, scheduler, worker = servers.replace("\\\n", "").splitlines()
     env = {"HOME": str(own_home), "SCHEDULER": "127.0.0.1", "TMPDIR": str(tmp_path)}

@@ -6,6 +6,7 @@ No test may install a package or contact an address, so the reader types only pr
 knows, and nothing that names an address.
 """
 
+import functools
 import os
 import re
 import shlex
@@ -15,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from markdown_it import MarkdownIt
-from support import REPOSITORY
+from support import REPOSITORY, Project
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in REPOSITORY.glob("docs/*.md"))]
 SHELLS = ("sh", "bash", "shell", "zsh", "console")
@@ -31,18 +32,20 @@ _OFFLINE = {
     "GOPROXY": "off",
     "CARGO_NET_OFFLINE": "true",
 }
-# Each command has a shell of its own, which takes over the last one's folder and variables.
-_STEP = """. "$0"; set -o pipefail
+# A line without these is plain words, and needs no shell.
+_NEEDS_SHELL = re.compile(r"[$|&<>~;]")
+# Each other line has a shell of its own, which leaves its folder and variables for the next.
+_STEP = """set -o pipefail
 {command}
-code=$?; {{ export -p; printf 'cd %q\\n' "$PWD"; }} > "$0"; exit $code
+code=$?; env -0 > "$0"; exit $code
 """
 
 
+@functools.cache
 def tokens(path):
     """Every block and span of a Markdown file, in order."""
-    for block in MarkdownIt().enable("table").parse((REPOSITORY / path).read_text()):
-        yield block
-        yield from block.children or ()
+    parsed = MarkdownIt().enable("table").parse((REPOSITORY / path).read_text())
+    return [token for block in parsed for token in (block, *(block.children or ()))]
 
 
 def blocks(page, *languages):
@@ -70,9 +73,18 @@ def pipeline(line):
     return [words for words in found if words]
 
 
+def titled_commands(page):
+    """Each command to type, with the heading that it stands under."""
+    found, title = tokens(page), ""
+    for n, token in enumerate(found):
+        if token.type == "heading_open":
+            title = found[n + 1].content
+        elif token.type == "fence" and token.info in SHELLS and not _EXEMPT.search(token.content):
+            yield from ((title, command) for command in commands(token.content))
+
+
 def to_type(page):
-    typed = (b for b in blocks(page, *SHELLS) if not _EXEMPT.search(b))
-    return [command for block in typed for command in commands(block)]
+    return [command for _, command in titled_commands(page)]
 
 
 class Reader:
@@ -81,22 +93,27 @@ class Reader:
         for line in self.left:
             local = {words[0] for words in pipeline(line)} <= _LOCAL and not _REMOTE.search(line)
             assert local, f"This may need a network; start its block with `# Needs`: {line}"
-        self.folder = folder
-        self._state = Path(tempfile.mkdtemp(dir=folder.parent), "shell")
-        self._state.touch()
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        self._env = {"PATH": path, "COLUMNS": "80", "FORCE_COLOR": "", **_OFFLINE, **env}
+        usual = {"PATH": path, "PWD": str(folder), "COLUMNS": "80", "FORCE_COLOR": ""}
+        self._env = {**os.environ, **usual, **_OFFLINE, **env}
 
     def shell(self, command):
-        done = subprocess.run(
-            ["bash", "-c", _STEP.format(command=command), self._state],
-            cwd=self.folder,
-            env={**os.environ, **self._env},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        folder = Path(self._env["PWD"])
+        if command.startswith("evidence ") and not _NEEDS_SHELL.search(command):
+            words = shlex.split(command, comments=True)[1:]
+            done = Project(folder).evidence(*words, code=None, env=self._env)
+        else:
+            with tempfile.NamedTemporaryFile("r") as state:
+                done = subprocess.run(
+                    ["bash", "-c", _STEP.format(command=command), state.name],
+                    cwd=folder,
+                    env=self._env,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    text=True,
+                    timeout=300,
+                )
+                self._env = dict(pair.split("=", 1) for pair in state.read().split("\0")[:-1])
         assert done.returncode == 0, f"$ {command}\n{done.stdout}{done.stderr}"
         return done
 

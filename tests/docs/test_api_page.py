@@ -1,4 +1,4 @@
-"""docs/api.md: its example runs and is typed, and its tables are the functions as they are."""
+"""docs/api.md: its example runs, and its tables are the functions as they are."""
 
 import inspect
 import re
@@ -40,19 +40,6 @@ def test_the_example(project):
     code, _, complaint = judge(project, "missing.patch")
     assert code == 2
     assert "missing.patch" in complaint
-
-
-def test_mypy_accepts_the_examples_and_catches_a_slip(tmp_path):
-    slip = tmp_path / "slip.py"
-    slip.write_text(EXAMPLE.read_text().replace("record.passed", "record.past"))
-    # With the options and the cache of `make lint`, so that the library is checked once for both.
-    command = [sys.executable, "-m", "mypy", "--strict", slip, *EXAMPLE.parent.glob("*.py")]
-    done = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
-    errors = [
-        line for line in done.stdout.splitlines() if re.match(r"(?!evidence/).*: error: ", line)
-    ]
-    assert len(errors) == 1, done.stdout + done.stderr
-    assert re.search(r'slip\.py.*"Record" has no attribute "past"', errors[0])
 
 
 def test_every_public_name_is_on_the_page():

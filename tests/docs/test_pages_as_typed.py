@@ -1,6 +1,7 @@
 """Each page's commands, typed in order in a project that is as the page supposes.
 
-The README's are typed in test_readme.py, and the cluster's in tests/cluster.
+A page may have several walks, each from a heading to the next walk's. The README's commands are
+typed in test_readme.py, and the cluster's in tests/cluster.
 """
 
 import json
@@ -11,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from manual import PAGES, Reader, blocks, to_type
+from manual import PAGES, Reader, blocks, titled_commands
 from shops import BUGGY, FIX, NEW_TEST, with_patch, with_suite
 from stored import check_stored
 from support import REPOSITORY, Project, python
@@ -19,31 +20,39 @@ from support import REPOSITORY, Project, python
 import evidence
 
 WALKS = {}
-ELSEWHERE = {"README.md", "docs/cluster.md"}
+ELSEWHERE = {"README.md", "docs/isolation.md"}
 
 
-def walk(name):
-    return lambda function: WALKS.setdefault(f"docs/{name}", function)
+def walk(name, heading=""):
+    return lambda function: WALKS.setdefault((f"docs/{name}", heading), function)
 
 
-@walk("report.md")
-def report(project, reader):
+def parts(page):
+    """The commands of each walk of a page, by its heading."""
+    found, heading = {}, ""
+    for title, command in titled_commands(page):
+        heading = title if (page, title) in WALKS else heading
+        found.setdefault(heading, []).append(command)
+    return found
+
+
+@walk("audit.md")
+def history(project, reader):
     with_suite(project)
     project.run()
     evidence.review(decision="accept", project=project.root)
     reader.rest()
-    for name in ("review.html", "history.html"):
-        assert "quick" in (project.root / "build" / name).read_text()
+    assert "quick" in (project.root / "build/history.html").read_text()
 
 
-@walk("start.md")
+@walk("suites.md")
 def start(project, reader):
     project.write({**BUGGY, "pyproject.toml": "[tool.ruff.format]\n", ".gitignore": ".venv\n"})
     project.write({"src/sums.py": "def add(a,b): return a+b\n"})
     project.commit()
     (project.root / ".venv").symlink_to(sys.prefix)
     initialized, ran = reader.through("evidence run")
-    assert blocks("docs/start.md", "text")[0] in initialized.stdout
+    assert blocks("docs/suites.md", "text")[0] in initialized.stdout
     assert "passed: 1 of 1 scenario" in ran.stdout
     reader.shell("cd ..")
     assert "20 of 20 controls as expected" in reader.rest()[-1].stdout
@@ -67,13 +76,15 @@ def review(project, reader):
     project.commit()
     reader.through("git add")
     assert ".evidence/baselines/formatter.json" in project.git("diff", "--cached", "--name-only")
+    reader.through("evidence show --html")
+    assert "formatter" in (project.root / "build/review.html").read_text()
     with_suite(project, ["kept"], "formatter")
     assert project.run().run.status == "failed"
     reader.rest()
     assert evidence.show(project=project.root).decisions[0].waived == ("formatter/old-one",)
 
 
-@walk("signers.md")
+@walk("ci.md", "Signers and keys")
 def signers(project, reader):
     reader.shell("ssh-keygen -q -t ed25519 -N '' -f ci")
     reader.rest()
@@ -83,7 +94,7 @@ def signers(project, reader):
     ]
 
 
-@walk("compare.md")
+@walk("suites.md", "Comparing two packets")
 def compare(project, reader):
     with_suite(project)
     reader.through("evidence run")
@@ -126,7 +137,7 @@ def locate(project, reader):
     assert json.loads(korean.stdout)["target_file"] in ("api/auth.py", "pages/login.py")
 
 
-@walk("locate-bench.md")
+@walk("locate.md", "Selectors and recordings")
 def locate_bench(project, reader):
     twin = "def refund(order):\n    return order.total\n"
     project.suite(
@@ -143,7 +154,7 @@ def locate_bench(project, reader):
     assert (recorded["scenario"], recorded["answer"].strip()) == ("refund", "east.py")
 
 
-@walk("replay.md")
+@walk("recordings.md")
 def replay(project, reader):
     if not shutil.which("jq"):
         pytest.skip("needs jq")
@@ -151,7 +162,7 @@ def replay(project, reader):
     assert "unclosed" in reader.rest()[0].stdout
 
 
-@walk("transcripts.md")
+@walk("recordings.md", "The `transcripts` kind")
 def transcripts(project, reader):
     def sessions(side, days_ago):
         day = f"{datetime.now(UTC) - timedelta(days=days_ago):%Y-%m-%d}"
@@ -166,12 +177,14 @@ def transcripts(project, reader):
     assert "PASS" in reader.rest()[-1].stdout
 
 
-@pytest.mark.parametrize("page", sorted({*WALKS, *filter(to_type, PAGES)} - ELSEWHERE))
-def test_a_page(page, project):
-    reader = Reader(to_type(page), project.root)
-    assert reader.left
-    assert page in WALKS, "Set the scene for its commands, or start their block with `# Needs`."
-    WALKS[page](project, reader)
+TYPED = {(page, heading) for page in {*PAGES} - ELSEWHERE for heading in parts(page)}
+
+
+@pytest.mark.parametrize(("page", "heading"), sorted({*WALKS, *TYPED}))
+def test_a_page(page, heading, project):
+    assert (page, heading) in WALKS, "Set the scene, or start the block with `# Needs`."
+    reader = Reader(parts(page)[heading], project.root)
+    WALKS[page, heading](project, reader)
     assert reader.left == []
 
 

@@ -16,7 +16,7 @@ UNMEASURED = (None, None, None, None)
 
 
 def record_as_documented(project):
-    text = (REPOSITORY / "docs/locate-bench.md").read_text()
+    text = (REPOSITORY / "docs/locate.md").read_text()
     [command] = re.findall(r"^cat .*", text, re.M)
     subprocess.run(command.replace("NAME", "bench"), shell=True, cwd=project.root, check=True)
 
