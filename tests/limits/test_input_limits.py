@@ -163,7 +163,7 @@ def test_the_page_states_each_limit():
         unit = max(shift for shift in (10, 20, 30) if count >> shift)
         return f"{count >> unit} {' KMG'[unit // 10]}iB"
 
-    page = (REPOSITORY / "docs/limits.md").read_text()
+    page = (REPOSITORY / "docs/performance.md").read_text().partition("## Size limits")[2]
     stated = dict(re.findall(r"^\| (.+?) \| ([\d,]*\d(?: .iB)?)", page, re.MULTILINE))
     assert stated == {
         "A suite file, or its case file": size(limits.SUITE.most),
