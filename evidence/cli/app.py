@@ -10,18 +10,11 @@ import typer
 from typer.core import TyperGroup
 
 from evidence.cli import locate, review, run, show, signers, transcripts, try_change, verify
-from evidence.cli import locate as replay
-from evidence.cli import review as promote
-from evidence.cli import run as init
-from evidence.cli import run as pin
-from evidence.cli import show as compare
-from evidence.cli import show as log
-from evidence.cli import verify as archive
-from evidence.cli import verify as audit
 from evidence.cli.output import complain, print_json, print_version
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
-_TYPE = re.compile(r" <(str|path|list\[\w+\])>$")
+_TYPE_SUFFIX = re.compile(r" <(str|path|list\[\w+\])>$")
+_ERROR_KINDS = {1: "refused", 2: "invalid-input", 3: "could-not-measure", 130: "interrupted"}
 
 
 class _Formatter(typer.Context.formatter_class):  # type: ignore[valid-type,misc]
@@ -29,7 +22,7 @@ class _Formatter(typer.Context.formatter_class):  # type: ignore[valid-type,misc
         super().write_usage(prog, re.sub("[{}]", "", args), prefix)
 
     def write_dl(self, rows: Iterable[tuple[str, str]], col_max: int = 22) -> None:
-        plain = [(_TYPE.sub("", term), text) for term, text in rows]
+        plain = [(_TYPE_SUFFIX.sub("", term), text) for term, text in rows]
         super().write_dl(plain, min(col_max, max(len(t) for t, _ in plain if len(t) <= col_max)))
 
 
@@ -38,15 +31,15 @@ class _Context(typer.Context):
 
 
 def make_plain(command: Any) -> None:
+    """Leave Python's type names out of the help of this command and those below it."""
     command.context_class = _Context
     for inner in getattr(command, "commands", {}).values():
         make_plain(inner)
 
 
-_KINDS = {1: "refused", 2: "invalid-input", 3: "could-not-measure", 130: "interrupted"}
-
-
 class Boundary(TyperGroup):
+    """The root command. It turns every error into a message and an exit code."""
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         make_plain(self)
@@ -55,7 +48,7 @@ class Boundary(TyperGroup):
         try:
             return super().parse_args(ctx, args)
         except typer.TyperException as error:
-            _defuse(error)
+            _escape_message(error)
             raise
 
     def invoke(self, ctx: Any) -> Any:
@@ -84,38 +77,40 @@ class Boundary(TyperGroup):
             _stop(130, EvidenceError("Interrupted."), as_json)
         except typer.TyperException as error:
             if as_json:
-                _document(2, InvalidInput(error.format_message(), "See --help."))
-            _defuse(error)
+                _print_error_json(2, InvalidInput(error.format_message(), "See --help."))
+            _escape_message(error)
             raise
         except Exception as error:
             import traceback
 
             # Python's own exit code, 1, would read as a verdict.
-            print(_as_text(traceback.format_exc()), end="", file=sys.stderr)
+            print(_escaped(traceback.format_exc()), end="", file=sys.stderr)
             _stop(3, CouldNotMeasure(f"A bug in evidence: {error!r}", "Please report it."), as_json)
 
 
-def _as_text(text: str) -> str:
+def _escaped(text: str) -> str:
     from evidence.model.text import shown_lines
     from evidence.report import inert
 
     return "\n".join(map(inert.line, shown_lines(text).split("\n")))
 
 
-def _defuse(error: typer.TyperException) -> None:
-    """Typer prints a usage error itself, and quotes the user's words in it as they came."""
-    error.message = _as_text(error.message.removeprefix("Value error, "))
+def _escape_message(error: typer.TyperException) -> None:
+    """Escape a usage error, which typer prints with the user's words as they came."""
+    error.message = _escaped(error.message.removeprefix("Value error, "))
 
 
-def _document(code: int, error: EvidenceError) -> None:
-    print_json({"error": {"kind": _KINDS[code], "problem": error.problem, "mend": error.mend}})
+def _print_error_json(code: int, error: EvidenceError) -> None:
+    print_json(
+        {"error": {"kind": _ERROR_KINDS[code], "problem": error.problem, "mend": error.mend}}
+    )
 
 
 def _stop(code: int, error: EvidenceError, as_json: bool) -> NoReturn:
     label = {1: "refused: ", 130: ""}.get(code, "error: ")
     complain(f"{label}{error.problem}", error.mend)
     if as_json:
-        _document(code, error)
+        _print_error_json(code, error)
     raise typer.Exit(code)
 
 
@@ -126,21 +121,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(init.init)
+app.command()(run.init)
 app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
 app.command()(run.run)
 app.command()(show.show)
-app.command()(compare.compare)
+app.command()(show.compare)
 app.command()(verify.verify)
 app.command()(review.review)
-app.command()(promote.promote)
-app.command()(log.log)
+app.command()(review.promote)
+app.command()(show.log)
 app.add_typer(signers.app, name="signers")
-app.command()(archive.archive)
-app.command()(audit.audit)
-app.command()(pin.pin)
+app.command()(verify.archive)
+app.command()(verify.audit)
+app.command()(run.pin)
 app.command()(locate.locate)
-app.command()(replay.replay)
+app.command()(locate.replay)
 app.add_typer(transcripts.app, name="transcripts")
 
 

@@ -16,7 +16,10 @@ _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5}
 def on_cluster(
     address: str, context: RunContext, jobs: int, plans: Sequence[SuitePlan], limitations: list[str]
 ) -> Iterator[MeasureAll]:
-    """Afterwards the context holds the workers' tools, and the weakest isolation of any machine."""
+    """A function that measures scenarios on the cluster at this address.
+
+    Afterwards the context holds the workers' tools, and the weakest isolation of any machine.
+    """
     if not (match := _ADDRESS.fullmatch(address)) or not 0 < int(match[1]) < 1 << 16:
         raise InvalidInput(
             f"`{address}` is not a scheduler's address.",
@@ -35,13 +38,13 @@ def on_cluster(
             f"Dask's settings can't be used: {' '.join(str(error).split())}",
             "Correct its files, as in ~/.config/dask/, or the DASK_ variables.",
         ) from None
-    from evidence.cluster.dispatch import Dispatch, account
+    from evidence.cluster.dispatch import Dispatcher, record_workers
     from evidence.cluster.transfer import Packer
 
     context.say(f"connecting to {address}")
     with connected(address) as cluster, locally(context, jobs) as here:
-        dispatch = Dispatch(cluster, context, Packer(context, cluster.keys))
+        dispatch = Dispatcher(cluster, context, Packer(context, cluster.keys))
         with contextlib.closing(dispatch):
             dispatch.start(plans)
             yield lambda scenarios: dispatch.results(scenarios, here)
-        limitations += account(dispatch, context, encrypted=cluster.encrypted)
+        limitations += record_workers(dispatch, context, encrypted=cluster.encrypted)

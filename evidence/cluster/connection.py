@@ -1,4 +1,4 @@
-"""The coordinator's line to a dask scheduler, and to each of its workers."""
+"""The coordinator's connections to a dask scheduler and to each of its workers."""
 
 import contextlib
 import logging
@@ -17,12 +17,12 @@ from distributed.comm.core import CommClosedError
 from evidence.cluster import worker
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput
 
-_PATIENCE = "distributed.comm.timeouts.connect"
+_TIMEOUT_SETTING = "distributed.comm.timeouts.connect"
 _TLS_FILES = "`ca-file`, `client.cert` and `client.key` under `distributed.comm.tls`"
 _SAME_RELEASE = "Install the same evidence on every machine, and start the workers again."
 
 
-class Lost(Exception):
+class WorkerLost(Exception):
     """A worker went away before it answered."""
 
 
@@ -32,9 +32,9 @@ class _Client(Client):
 
 
 class Cluster:
-    def __init__(self, client: Any, address: str, patience: float) -> None:
+    def __init__(self, client: Any, address: str, timeout: float) -> None:
         self.client, self.address = client, address
-        self.patience = patience
+        self.timeout = timeout
         """Seconds to go on waiting while there is no worker."""
         self.encrypted = client.scheduler.address.startswith("tls://")
         self.keys = worker.tls_keys(client.security)
@@ -46,7 +46,7 @@ class Cluster:
             )
 
     def threads(self) -> dict[str, int]:
-        """Of each worker, by its address."""
+        """Each worker's number of threads, by its address."""
         return dict(self.client.nthreads())
 
     def check_release(self, addresses: list[str]) -> None:
@@ -78,27 +78,27 @@ class Cluster:
 
 
 class WorkerConnection:
-    """To one worker. Its tasks can run nowhere else, so they end only when it is cut."""
+    """Runs tasks on one worker. They can't move to another, so `close` must cancel them."""
 
     def __init__(self, cluster: Cluster, address: str) -> None:
-        self.cut = threading.Event()
+        self.closed = threading.Event()
         self._client, self._address = cluster.client, address
         self._pending: set[Future[bytes]] = set()
         self._kept: list[Future[bytes]] = []
 
     def call(self, task: Callable[[bytes], bytes], *args: object, keep: bool = False) -> bytes:
-        """`keep` the task alive in the cluster for as long as this client is."""
+        """The task's result. With `keep`, the cluster holds the task until this client leaves."""
         # As bytes, dask neither searches the arguments for keys nor copies them to take a token.
         sent = pickle.dumps(args)
         future = self._client.submit(task, sent, workers=[self._address], pure=False)
         self._pending.add(future)
         self._kept += [future] * keep
         try:
-            if self.cut.is_set():
-                raise Lost
+            if self.closed.is_set():
+                raise WorkerLost
             return bytes(future.result())
-        except (CancelledError, KilledWorker, CommClosedError, worker.Gone):
-            raise Lost from None
+        except (CancelledError, KilledWorker, CommClosedError, worker.SessionClosed):
+            raise WorkerLost from None
         except EvidenceError:
             raise
         except RuntimeError as error:
@@ -109,30 +109,30 @@ class WorkerConnection:
             self._pending.discard(future)
 
     def close(self) -> None:
-        self.cut.set()
+        self.closed.set()
         self._client.cancel([*self._pending.copy(), *self._kept])
 
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     try:
-        patience = parse_timedelta(dask.config.get(_PATIENCE))
+        timeout = parse_timedelta(dask.config.get(_TIMEOUT_SETTING))
     except (KeyError, ValueError, IndexError, AttributeError):
-        patience = None
-    if patience is None:
-        raise InvalidInput(f"Dask's `{_PATIENCE}` is not a time.", "Give one like 30s.")
-    with contextlib.ExitStack() as logging_again:
+        timeout = None
+    if timeout is None:
+        raise InvalidInput(f"Dask's `{_TIMEOUT_SETTING}` is not a time.", "Give one like 30s.")
+    with contextlib.ExitStack() as restore_logging:
         # Dask logs a traceback for each fault that is reported here in words.
         for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado")):
-            logging_again.callback(logger.setLevel, logger.level)
+            restore_logging.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
         client = _client(address)
         try:
-            yield Cluster(client, address, patience)
+            yield Cluster(client, address, timeout)
         finally:
             if client.status != "running":
                 # It is still trying to reconnect, and will log when it gives up.
-                logging_again.pop_all()
+                restore_logging.pop_all()
             with contextlib.suppress(Exception):
                 client.close(timeout=5)
 
@@ -155,8 +155,8 @@ def _client(address: str) -> Any:
         return connect(address, security=settings, set_as_default=False, name="evidence")
     except (OSError, RuntimeError) as error:
         cause = error.__cause__ or error
-        said = str(cause).rpartition(">: ")[2] or str(error)
+        message = str(cause).rpartition(">: ")[2] or str(error)
         raise CouldNotMeasure(
-            f"No dask scheduler answered at {address}: {said}",
+            f"No dask scheduler answered at {address}: {message}",
             "Check that it runs there, and that both ends use TLS with one authority, or neither.",
         ) from None

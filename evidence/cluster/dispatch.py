@@ -11,10 +11,9 @@ from pathlib import Path
 from attrs import define, evolve
 
 from evidence.cluster import worker
-from evidence.cluster import worker as doubt
-from evidence.cluster.connection import Cluster, Lost, WorkerConnection
-from evidence.cluster.transfer import Manifest, Packer, Piece
-from evidence.cluster.worker import BATCH_SECONDS, Setting
+from evidence.cluster.connection import Cluster, WorkerConnection, WorkerLost
+from evidence.cluster.transfer import Chunk, Manifest, Packer
+from evidence.cluster.worker import BATCH_SECONDS, RunSettings
 from evidence.kinds.protocol import LocalOnly, Measurement
 from evidence.model.errors import CouldNotMeasure, EvidenceError
 from evidence.model.findings import Finding, Rule
@@ -27,42 +26,51 @@ from evidence.runner.suites import Scenario
 from evidence.workspace.context import RunContext
 from evidence.workspace.isolation import Isolator, Mode
 
+_MOST_LOSSES = 3
+_LARGEST_BATCH = 256
+_WEAKEST_FIRST = ("copy", "bound-copy", "overlay")
+_TICK = 0.2
 
-class Remote:
+
+class RemoteWorker:
+    """The coordinator's view of one worker: what it was sent, and what it has reported."""
+
     def __init__(
-        self, line: WorkerConnection, address: str, context: RunContext, packer: Packer
+        self, connection: WorkerConnection, address: str, context: RunContext, packer: Packer
     ) -> None:
-        self.line, self.name = line, address
+        self.connection, self.name = connection, address
         self.tools: set[Tool] = set()
         self.isolations: set[tuple[Mode, str]] = set()
         self.ignored: set[str] = set()
-        """What it was sent of the files that git ignores."""
+        """The files that git ignores and that it was sent."""
         self._context, self._packer = context, packer
         self._token = ""
         self._lock = threading.Lock()
         self._sent: set[str] = set()
         self._faults: dict[str, str | None] = {}
 
-    def open(self, setting: worker.Setting, parcels: Sequence[Manifest]) -> None:
+    def open(self, settings: worker.RunSettings, manifests: Sequence[Manifest]) -> None:
         with self._lock:
             if not self._token:
-                report = self._ask(worker.open_bench, setting, keep=True)
+                report = self._ask(worker.open_session, settings, keep=True)
                 self._token, self.name = report.token, shown(report.name)
-                self._deliver(parcels)
+                self._deliver(manifests)
 
     def measure(
-        self, scenarios: Sequence[Scenario], parcels: Sequence[Manifest]
+        self, scenarios: Sequence[Scenario], manifests: Sequence[Manifest]
     ) -> list[Measured | LocalOnly]:
-        """The first few of these scenarios, which all need these parcels."""
+        """The results of as many of these scenarios as the worker began in one batch."""
         with self._lock:
-            self._deliver(parcels)
-        if fault := next(filter(None, (self._faults[parcel.root] for parcel in parcels)), None):
+            self._deliver(manifests)
+        if fault := next(
+            filter(None, (self._faults[manifest.root] for manifest in manifests)), None
+        ):
             return [self.unmeasured(scenario, f"on {self.name}: {fault}") for scenario in scenarios]
         report = self._ask(worker.measure_batch, self._token, scenarios)
         return [
             evolve(measured, scenario=scenario, worker=self.name)
             if measured
-            else LocalOnly(doubt.WHY)
+            else LocalOnly(worker.CANARY_MISSED)
             for scenario, measured in zip(scenarios, report.measured, strict=False)
         ]
 
@@ -70,63 +78,58 @@ class Remote:
         found = Measurement(executed=False, findings=(Finding(Rule.CRASH, why),))
         return Measured(scenario, found, 0, self.name)
 
-    def _deliver(self, parcels: Sequence[Manifest]) -> None:
-        new = [parcel for parcel in parcels if parcel.root not in self._faults]
+    def _deliver(self, manifests: Sequence[Manifest]) -> None:
+        new = [manifest for manifest in manifests if manifest.root not in self._faults]
         if not new:
             return
-        nodes = (item.node for parcel in new for item in parcel.items)
+        nodes = (item.node for manifest in new for item in manifest.items)
         digests = {node.sha256 for node in nodes if node.type == "file" and node.sha256}
-        # The last load goes with the parcels, so a small input is one task.
-        last: list[Piece] = []
-        for load in self._packer.loads(digests - self._sent):
+        # The last message goes with the manifests, so a small input is one task.
+        last: list[Chunk] = []
+        for message in self._packer.messages(digests - self._sent):
             if last:
-                self.line.call(worker.receive, self._token, last, ())
-            last = load
-        faults = pickle.loads(self.line.call(worker.receive, self._token, last, new))
+                self.connection.call(worker.receive, self._token, last, ())
+            last = message
+        faults = pickle.loads(self.connection.call(worker.receive, self._token, last, new))
         self._sent |= digests
-        self.ignored.update(path for parcel in new for path in parcel.ignored)
-        self._faults |= {parcel.root: faults.get(parcel.root) for parcel in new}
+        self.ignored.update(path for manifest in new for path in manifest.ignored)
+        self._faults |= {manifest.root: faults.get(manifest.root) for manifest in new}
 
     def _ask(
         self, task: Callable[[bytes], bytes], *args: object, keep: bool = False
-    ) -> worker.Report:
+    ) -> worker.WorkerReport:
         context = self._context
 
         class Unpickler(pickle.Unpickler):
             def persistent_load(self, root: str) -> object:
                 return context.source(root).snapshot.inventory
 
-        answer = self.line.call(task, *args, keep=keep)
-        report: worker.Report = Unpickler(io.BytesIO(answer)).load()
+        answer = self.connection.call(task, *args, keep=keep)
+        report: worker.WorkerReport = Unpickler(io.BytesIO(answer)).load()
         self.tools.update(report.tools)
         self.isolations.add((report.mode, report.reason))
         return report
-
-
-_MOST_LOSSES = 3
-_LARGEST_BATCH = 256
-_TICK = 0.2
 
 
 @define(eq=False)
 class _Job:
     name: str
     scenario: Scenario
-    parcels: list[Manifest]
+    manifests: list[Manifest]
     losses: int = 0
     result: Measured | LocalOnly | None = None
 
 
-class Dispatch:
-    """A thread here feeds each thread of a worker, and one more watches who comes and goes."""
+class Dispatcher:
+    """Runs a thread for each worker thread, and one that watches workers join and leave."""
 
     def __init__(self, cluster: Cluster, context: RunContext, packer: Packer) -> None:
-        self.remotes: list[Remote] = []
+        self.remotes: list[RemoteWorker] = []
         self.lost: set[str] = set()
-        self.stayed: defaultdict[str, list[str]] = defaultdict(list)
+        self.local_only: defaultdict[str, list[str]] = defaultdict(list)
         """The scenarios that no worker could measure, by reason."""
         self._cluster, self._context, self._packer = cluster, context, packer
-        self._setting = Setting(
+        self._settings = RunSettings(
             project=context.project,
             contract=context.contract,
             rule_files=context.rule_files,
@@ -138,20 +141,22 @@ class Dispatch:
         self._jobs: dict[int, _Job] = {}
         self._queue: deque[_Job] = deque()
         self._slots = 1
-        self._news = threading.Condition()
+        self._changed = threading.Condition()
         self._over = threading.Event()
         self._failure: Exception | None = None
 
     def start(self, plans: Sequence[SuitePlan]) -> None:
-        """Every suite is queued at once, so workers go on while the controls run here."""
+        """Queue every suite at once, so that workers go on while the controls run here."""
         self._context.say("listing the inputs")
         for plan in plans:
             for scenario in plan.selected:
                 name = f"{plan.suite.name}/{scenario.id}"
                 try:
-                    self._jobs[id(scenario)] = _Job(name, scenario, self._packer.parcels(scenario))
+                    self._jobs[id(scenario)] = _Job(
+                        name, scenario, self._packer.manifests(scenario)
+                    )
                 except LocalOnly as why:
-                    self.stayed[str(why)].append(name)
+                    self.local_only[str(why)].append(name)
         self._queue.extend(self._jobs.values())
         if self._queue:
             self._in_thread(self._watch)
@@ -161,24 +166,24 @@ class Dispatch:
         for scenario in scenarios:
             if (job := self._jobs.pop(id(scenario), None)) is None:
                 yield next(own)
-            elif isinstance(result := self._awaited(job), LocalOnly):
-                self.stayed[str(result)].append(job.name)
+            elif isinstance(result := self._wait_for(job), LocalOnly):
+                self.local_only[str(result)].append(job.name)
                 yield from here([scenario])
             else:
                 yield result
 
     def close(self) -> None:
-        with self._news:
+        with self._changed:
             self._over.set()
-            self._news.notify_all()
+            self._changed.notify_all()
 
-    def _awaited(self, job: _Job) -> Measured | LocalOnly:
-        with self._news:
+    def _wait_for(self, job: _Job) -> Measured | LocalOnly:
+        with self._changed:
             while job.result is None:
                 self._cluster.check()
                 if self._failure:
                     raise self._failure
-                self._news.wait(_TICK)
+                self._changed.wait(_TICK)
         return job.result
 
     def _in_thread(self, work: Callable[..., None], *args: object) -> None:
@@ -197,18 +202,18 @@ class Dispatch:
         threading.Thread(target=guarded, daemon=True).start()
 
     def _watch(self) -> None:
-        present: dict[str, Remote] = {}
+        present: dict[str, RemoteWorker] = {}
         seen = time.monotonic()
         while not self._over.is_set():
             threads = self._cluster.threads()
             self._slots = max(1, sum(threads.values()))
             for address, remote in list(present.items()):
-                if address not in threads or remote.line.cut.is_set():
-                    present.pop(address).line.close()
+                if address not in threads or remote.connection.closed.is_set():
+                    present.pop(address).connection.close()
             if new := [address for address in threads if address not in present]:
                 self._cluster.check_release(new)
             for address in new:
-                remote = Remote(
+                remote = RemoteWorker(
                     WorkerConnection(self._cluster, address), address, self._context, self._packer
                 )
                 present[address] = remote
@@ -217,46 +222,46 @@ class Dispatch:
                     self._in_thread(self._feed, remote)
             if present:
                 seen = time.monotonic()
-            elif time.monotonic() - seen > self._cluster.patience:
-                raise self._deserted()
+            elif time.monotonic() - seen > self._cluster.timeout:
+                raise self._no_workers()
             self._over.wait(_TICK)
 
-    def _deserted(self) -> CouldNotMeasure:
-        address, patience = self._cluster.address, self._cluster.patience
+    def _no_workers(self) -> CouldNotMeasure:
+        address, timeout = self._cluster.address, self._cluster.timeout
         state = "lost all its workers" if self.remotes else "has no worker"
         return CouldNotMeasure(
-            f"The cluster at {address} {state}, and none joined in {patience:g} s.",
+            f"The cluster at {address} {state}, and none joined in {timeout:g} s.",
             f"Start one with `dask worker {address}`, and run again.",
         )
 
-    def _feed(self, remote: Remote) -> None:
+    def _feed(self, remote: RemoteWorker) -> None:
         size, batch = 1, list[_Job]()
         try:
-            remote.open(self._setting, self._suite_files)
+            remote.open(self._settings, self._suite_files)
             while batch := self._take(size, remote):
                 started = time.monotonic()
-                done = remote.measure([job.scenario for job in batch], batch[0].parcels)
+                done = remote.measure([job.scenario for job in batch], batch[0].manifests)
                 pace = len(done) / (time.monotonic() - started)
                 size = max(1, min(4 * size, int(pace * BATCH_SECONDS / 2), _LARGEST_BATCH))
-                self._settle(batch, done)
-        except Lost:
-            remote.line.cut.set()
+                self._finish(batch, done)
+        except WorkerLost:
+            remote.connection.closed.set()
             for job in batch:
                 self.lost.add(remote.name)
                 job.losses += 1
             spent = batch[:1] if batch and batch[0].losses >= _MOST_LOSSES else []
             why = f"{_MOST_LOSSES} workers were lost while they measured it"
-            self._settle(batch, [remote.unmeasured(job.scenario, why) for job in spent])
+            self._finish(batch, [remote.unmeasured(job.scenario, why) for job in spent])
         except EvidenceError as error:
             raise type(error)(f"Worker {remote.name}: {error.problem}", error.mend) from None
 
-    def _take(self, size: int, remote: Remote) -> list[_Job]:
+    def _take(self, size: int, remote: RemoteWorker) -> list[_Job]:
         """Scenarios with the same inputs. One that may have killed a worker goes alone."""
-        with self._news:
+        with self._changed:
             queue = self._queue
-            while not (self._over.is_set() or remote.line.cut.is_set()):
+            while not (self._over.is_set() or remote.connection.closed.is_set()):
                 if not queue:
-                    self._news.wait(_TICK)
+                    self._changed.wait(_TICK)
                     continue
                 size = min(size, len(queue) // self._slots)
                 batch = [queue.popleft()]
@@ -265,38 +270,37 @@ class Dispatch:
                 return batch
         return []
 
-    def _settle(self, batch: Sequence[_Job], done: Sequence[Measured | LocalOnly]) -> None:
-        with self._news:
+    def _finish(self, batch: Sequence[_Job], done: Sequence[Measured | LocalOnly]) -> None:
+        with self._changed:
             for job, measured in zip(batch, done, strict=False):
                 job.result = measured
             self._queue.extendleft(reversed(batch[len(done) :]))
-            self._news.notify_all()
+            self._changed.notify_all()
 
 
 def _go_together(first: _Job, other: _Job) -> bool:
-    same = [parcel.root for parcel in first.parcels] == [parcel.root for parcel in other.parcels]
+    same = [manifest.root for manifest in first.manifests] == [
+        manifest.root for manifest in other.manifests
+    ]
     return same and not (first.losses or other.losses)
 
 
-_WEAKEST_FIRST = ("copy", "bound-copy", "overlay")
-
-
-def account(dispatch: Dispatch, context: RunContext, *, encrypted: bool) -> list[str]:
+def record_workers(dispatch: Dispatcher, context: RunContext, *, encrypted: bool) -> list[str]:
     """Add the workers' tools and isolation to the context, and return the limitations."""
     remotes = sorted((r for r in dispatch.remotes if r.isolations), key=lambda r: r.name)
-    _weaken(context.isolator, remotes)
+    _take_weakest_isolation(context.isolator, remotes)
     _add_tools(context, remotes)
     return list(_limitations(dispatch, remotes, context, encrypted))
 
 
-def _weaken(isolator: Isolator, remotes: Sequence[Remote]) -> None:
+def _take_weakest_isolation(isolator: Isolator, remotes: Sequence[RemoteWorker]) -> None:
     for remote in remotes:
         for mode, reason in sorted(remote.isolations):
             if _WEAKEST_FIRST.index(mode) < _WEAKEST_FIRST.index(isolator.mode):
                 isolator.mode, isolator.reason = mode, f"on worker {remote.name}, {reason}"
 
 
-def _add_tools(context: RunContext, remotes: Sequence[Remote]) -> None:
+def _add_tools(context: RunContext, remotes: Sequence[RemoteWorker]) -> None:
     having: defaultdict[Tool, set[str]] = defaultdict(set)
     for remote in remotes:
         for tool in remote.tools:
@@ -306,7 +310,7 @@ def _add_tools(context: RunContext, remotes: Sequence[Remote]) -> None:
 
 
 def _limitations(
-    dispatch: Dispatch, remotes: Sequence[Remote], context: RunContext, encrypted: bool
+    dispatch: Dispatcher, remotes: Sequence[RemoteWorker], context: RunContext, encrypted: bool
 ) -> Iterator[str]:
     if remotes:
         yield (
@@ -330,5 +334,5 @@ def _limitations(
     theirs = {tool.name for remote in remotes for tool in remote.tools}
     if differing := sorted(name for name in theirs if len(digests[name]) > 1):
         yield f"The machines did not all have the same {some(differing)}: see `tools` in run.json."
-    for why, names in dispatch.stayed.items():
+    for why, names in dispatch.local_only.items():
         yield f"The coordinator itself measured {some(names, 3)}: {why}."

@@ -26,10 +26,10 @@ from evidence.workspace.context import RunContext
 from evidence.workspace.isolation import Isolator
 from evidence.workspace.layer import SourceFolder
 
-Piece = tuple[str, int, bytes]
+Chunk = tuple[str, int, bytes]
 """A file's digest, an offset, and bytes from there."""
 
-_LOAD = 4 << 20
+_MESSAGE_BYTES = 4 << 20
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----")
 _GIT_CONFIG = re.compile(r"(?:^|/)\.git/(?:modules/.+/)?config(?:\.worktree)?$")
 _GIT_PRIVATE = re.compile(r"(?:^|/)\.git/(?:modules/.+/)?(?:hooks|logs|worktrees|FETCH_HEAD)$")
@@ -62,52 +62,54 @@ class Manifest:
 
 @frozen
 class Packer:
+    """Lists the files that a scenario needs, and reads them for sending. It sends no key."""
+
     _context: RunContext
     _keys: tuple[Path, ...]
-    _parcels: dict[str, Manifest | LocalOnly] = field(factory=dict, init=False)
+    _manifests: dict[str, Manifest | LocalOnly] = field(factory=dict, init=False)
     _origins: dict[str, str] = field(factory=dict, init=False)
 
-    def parcels(self, scenario: Scenario) -> list[Manifest]:
-        """Raises `LocalOnly` unless a worker can measure it."""
+    def manifests(self, scenario: Scenario) -> list[Manifest]:
+        """A manifest for each input. Raises `LocalOnly` unless a worker can measure it."""
         try:
             if check_pins(scenario, self._context):
                 raise LocalOnly("a pin does not hold")
             needs = kind_named(scenario.kind).needs(scenario.spec, self._context)
-            return [self._parcel(path) for path in dict.fromkeys(needs)]
+            return [self._manifest(path) for path in dict.fromkeys(needs)]
         except (CouldNotMeasure, OSError):
             raise LocalOnly("an input can't be read") from None
 
     def suite_files(self) -> list[Manifest]:
-        """Which paths are protected depends on the suites that there are."""
-        return [self._parcel(file) for file in self._suite_files()]
+        """A manifest for each suite file: they decide which paths are protected."""
+        return [self._manifest(file) for file in self._suite_files()]
 
-    def loads(self, digests: Iterable[str]) -> Iterator[list[Piece]]:
-        """These files, a few MiB at a time. One that can't be read is missed on arrival."""
-        load: list[Piece] = []
+    def messages(self, digests: Iterable[str]) -> Iterator[list[Chunk]]:
+        """The chunks of these files, a few MiB at a time. The worker reports a missing file."""
+        message: list[Chunk] = []
         size = 0
         for digest in digests:
             for offset, data in _pieces(self._origins[digest]):
-                load.append((digest, offset, data))
+                message.append((digest, offset, data))
                 size += len(data) + 100
-                if size >= _LOAD:
-                    yield load
-                    load, size = [], 0
-        if load:
-            yield load
+                if size >= _MESSAGE_BYTES:
+                    yield message
+                    message, size = [], 0
+        if message:
+            yield message
 
     def _suite_files(self) -> list[str]:
         files = self._context.project.glob("scenarios/*/suite.toml")
         return [str(file) for file in files if file.is_file()]
 
-    def _parcel(self, root: str) -> Manifest:
-        if root not in self._parcels:
+    def _manifest(self, root: str) -> Manifest:
+        if root not in self._manifests:
             try:
-                self._parcels[root] = self._pack(root)
+                self._manifests[root] = self._pack(root)
             except LocalOnly as why:
-                self._parcels[root] = why
-        if isinstance(parcel := self._parcels[root], LocalOnly):
-            raise LocalOnly(*parcel.args)
-        return parcel
+                self._manifests[root] = why
+        if isinstance(manifest := self._manifests[root], LocalOnly):
+            raise LocalOnly(*manifest.args)
+        return manifest
 
     def _pack(self, root: str) -> Manifest:
         if self._is_key(root) or self._is_key(os.path.realpath(root)):
@@ -147,7 +149,7 @@ class Packer:
                     yield item
 
     def _unlisted(self, path: str) -> ManifestEntry | None:
-        """What git ignores is in a workspace too, and a proof may need it."""
+        """The entry of a file that git ignores, which a proof may need. None if withheld."""
         unwanted = os.path.basename(path) in CACHE_FOLDERS or _GIT_PRIVATE.search(path)
         if unwanted or self._is_key(path) or os.path.isfile(f"{path}/pyvenv.cfg"):
             return None
@@ -167,10 +169,10 @@ class Packer:
         return None if item.node.type in ("socket", "device") else item
 
     def _without_credentials(self, config: str) -> str:
-        """A CI checkout keeps its token there."""
+        """A copy of git's configuration with only harmless settings: CI keeps a token there."""
         copy = self._context.isolator.folder / f"git-config-{len(self._origins)}"
-        said = try_git(copy.parent, "config", "-f", config, "--get-regexp", _GIT_SETTINGS).stdout
-        copy.write_bytes(re.sub(rb"(?m)^(\w+)\.(\w+) ?(.*)$", rb"[\1]\n\t\2 = \3", said))
+        message = try_git(copy.parent, "config", "-f", config, "--get-regexp", _GIT_SETTINGS).stdout
+        copy.write_bytes(re.sub(rb"(?m)^(\w+)\.(\w+) ?(.*)$", rb"[\1]\n\t\2 = \3", message))
         return str(copy)
 
     def _item(
@@ -214,8 +216,8 @@ def _within(path: str, folders: Collection[str | Path]) -> bool:
 def _pieces(path: str) -> Iterator[tuple[int, bytes]]:
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            yield 0, file.read(_LOAD)
-            while data := file.read(_LOAD):
+            yield 0, file.read(_MESSAGE_BYTES)
+            while data := file.read(_MESSAGE_BYTES):
                 yield file.tell() - len(data), data
     except OSError:
         return
@@ -243,25 +245,25 @@ class Mirror(RunContext):
     def git_root(self, folder: Path) -> Path | None:
         return self._git_roots[folder]
 
-    def receive(self, pieces: Iterable[Piece]) -> None:
-        for digest, offset, data in pieces:
+    def receive(self, chunks: Iterable[Chunk]) -> None:
+        for digest, offset, data in chunks:
             with open(self._inbox / digest, "ab" if offset else "wb") as file:
                 file.write(data)
 
-    def unpack(self, parcel: Manifest) -> None:
-        root = self._moved(parcel.root)
+    def unpack(self, manifest: Manifest) -> None:
+        root = self._moved(manifest.root)
         root.parent.mkdir(parents=True, exist_ok=True)
-        for item in parcel.items:
+        for item in manifest.items:
             self._place(item, self.top + item.path)
-        for item in reversed(parcel.items):
+        for item in reversed(manifest.items):
             if item.node.type == "directory":
                 os.chmod(self.top + item.path, item.node.mode)
-        for item in parcel.items:
+        for item in manifest.items:
             # Taking the inventory hashes the others.
             if item.node.type == "file" and not item.listed:
                 _check(item.path, item.node.sha256, hash_file(self.top + item.path))
-        if parcel.inventory:
-            self._take_inventory(parcel, root)
+        if manifest.inventory:
+            self._take_inventory(manifest, root)
 
     def _place(self, item: ManifestEntry, path: str) -> None:
         node = item.node
@@ -286,10 +288,10 @@ class Mirror(RunContext):
             os.chmod(path, node.mode)
             os.utime(path, ns=(item.mtime_ns, item.mtime_ns))
 
-    def _take_inventory(self, parcel: Manifest, root: Path) -> None:
-        start = len(parcel.root) + 1
-        sent = {item.path[start:] for item in parcel.items}
-        listed = {item.path[start:]: item for item in parcel.items if item.listed}
+    def _take_inventory(self, manifest: Manifest, root: Path) -> None:
+        start = len(manifest.root) + 1
+        sent = {item.path[start:] for item in manifest.items}
+        listed = {item.path[start:]: item for item in manifest.items if item.listed}
 
         # What git ignores was settled at the coordinator, which has the whole repository.
         def listing(folder: Path, exclusions: Exclusions) -> list[str]:
@@ -299,10 +301,10 @@ class Mirror(RunContext):
         for name, item in listed.items():
             entry = snapshot.inventory.entries.get(name)
             _check(item.path, item.node.sha256, entry.sha256 if entry else None)
-        _check(parcel.root, parcel.inventory, snapshot.inventory.digest)
+        _check(manifest.root, manifest.inventory, snapshot.inventory.digest)
         self.snapshots[root] = snapshot
         self._sources[root] = SourceFolder(snapshot, mirrored=True)
-        self._git_roots[root] = parcel.git_root and self._moved(parcel.git_root)
+        self._git_roots[root] = manifest.git_root and self._moved(manifest.git_root)
 
     def _moved(self, path: str | Path) -> Path:
         return Path(f"{self.top}{path}")

@@ -1,4 +1,4 @@
-"""What runs on a worker: the tasks, and the bench that they share for one run."""
+"""What runs on a worker: the tasks, and the session that holds one run's state."""
 
 import contextlib
 import io
@@ -27,17 +27,20 @@ from evidence.tree.inventory import Inventory
 from evidence.workspace.context import RunContext
 from evidence.workspace.isolation import Isolator, Mode
 
-WHY = "a worker's proofs did not notice a break planted in the changed files"
+BATCH_SECONDS = 1.0
+"""A batch that takes longer hands back the scenarios that it has not started."""
+CANARY_MISSED = "a worker's proofs did not notice a break planted in the changed files"
 
 
 class CanaryCheck:
-    """Plants the canary in clean changes: once for a suite and the folders written, if noticed."""
+    """Plants the canary in clean changes, until it is noticed for a suite and set of folders."""
 
     def __init__(self, context: RunContext) -> None:
         self._context = context
         self._noticed: set[Hashable] = set()
 
-    def remains(self, measured: Measured) -> bool:
+    def is_missed(self, measured: Measured) -> bool:
+        """Whether the proofs pass here even with a break, so that `clean` can't be trusted."""
         scenario, first, context = measured.scenario, measured.measurement, self._context
         if scenario.kind != "change" or first.findings or not first.writes:
             return False
@@ -58,16 +61,12 @@ class CanaryCheck:
         return False
 
 
-BATCH_SECONDS = 1.0
-"""A batch that takes longer hands back the scenarios that it has not started."""
-
-
-class Gone(Exception):
-    """The bench is closed, or belonged to an earlier process at this address."""
+class SessionClosed(Exception):
+    """The session is closed, or belonged to an earlier process at this address."""
 
 
 @frozen(kw_only=True)
-class Setting:
+class RunSettings:
     """All that a worker is told of the run."""
 
     project: Path
@@ -80,8 +79,8 @@ class Setting:
 
 
 @frozen(kw_only=True)
-class Report:
-    """How things stand on a worker, and what it has just measured."""
+class WorkerReport:
+    """A worker's isolation and tools, and what it has just measured."""
 
     token: str
     name: str
@@ -92,23 +91,23 @@ class Report:
     """None for a scenario that the coordinator must measure itself."""
 
 
-class _Bench:
-    def __init__(self, setting: Setting, host: Any) -> None:
+class _Session:
+    def __init__(self, settings: RunSettings, host: Any) -> None:
         self.token, self.name = uuid.uuid4().hex, str(host.name)
-        hidden = (*setting.hidden, *tls_keys(host.security))
+        hidden = (*settings.hidden, *tls_keys(host.security))
         # Dask clears what a killed worker left in this folder.
-        isolator = Isolator(setting.isolation, setting.project, hidden, host.local_directory)
-        self.context = Mirror(setting.project, setting.contract, setting.rule_files, isolator)
-        self.context.options = setting.options
-        self.doubt = CanaryCheck(self.context)
-        self.users: set[int] = set()
+        isolator = Isolator(settings.isolation, settings.project, hidden, host.local_directory)
+        self.context = Mirror(settings.project, settings.contract, settings.rule_files, isolator)
+        self.context.options = settings.options
+        self.canary = CanaryCheck(self.context)
+        self.active_threads: set[int] = set()
 
     def report(self, measured: Sequence[Measured | None] = ()) -> bytes:
         context = self.context
         tools = (
             evolve(t, path=t.path.removeprefix(context.top)) for t in context.tools.copy().values()
         )
-        report = Report(
+        report = WorkerReport(
             token=self.token,
             name=self.name,
             mode=context.isolator.mode,
@@ -128,18 +127,18 @@ class _Bench:
         return stream.getvalue()
 
     def close_after(self, host: Any, key: str) -> None:
-        """The cluster forgets a client's tasks when it leaves, even if it was killed."""
+        """Clean up once the task `key` is gone, as it is when its client leaves or is killed."""
         while key in host.state.tasks and host.status.name in ("running", "paused"):
             time.sleep(0.1)
-        del _BENCHES[self.token]
+        del _SESSIONS[self.token]
         self.context.isolator.cancelled.set()
-        while self.users:
+        while self.active_threads:
             time.sleep(0.02)
         with contextlib.closing(self.context.isolator):
             self.context.cleanup.close()
 
 
-_BENCHES: dict[str, _Bench] = {}
+_SESSIONS: dict[str, _Session] = {}
 
 
 def tls_keys(security: Any) -> tuple[Path, ...]:
@@ -152,50 +151,54 @@ def tls_keys(security: Any) -> tuple[Path, ...]:
     return tuple(Path(name).resolve() for name in files)
 
 
-def open_bench(sent: bytes) -> bytes:
+def open_session(sent: bytes) -> bytes:
     host: Any = get_worker()
-    [setting] = pickle.loads(sent)
-    bench = _Bench(setting, host)
-    _BENCHES[bench.token] = bench
-    threading.Thread(target=bench.close_after, args=(host, host.get_current_task())).start()
-    return bench.report()
+    [settings] = pickle.loads(sent)
+    session = _Session(settings, host)
+    _SESSIONS[session.token] = session
+    threading.Thread(target=session.close_after, args=(host, host.get_current_task())).start()
+    return session.report()
 
 
 def receive(sent: bytes) -> bytes:
-    """Takes pieces of files, then the parcels that they complete. Returns each parcel's fault."""
-    token, pieces, parcels = pickle.loads(sent)
+    """Store chunks of files, and unpack these manifests. Returns the error of each that fails."""
+    token, chunks, manifests = pickle.loads(sent)
     faults = {}
-    with _using(token) as bench:
-        bench.context.receive(pieces)
-        for parcel in parcels:
+    with _using(token) as session:
+        session.context.receive(chunks)
+        for manifest in manifests:
             try:
-                bench.context.unpack(parcel)
+                session.context.unpack(manifest)
             except (CouldNotMeasure, OSError) as error:
-                faults[parcel.root] = str(error).replace("\n", " ")
+                faults[manifest.root] = str(error).replace("\n", " ")
     return pickle.dumps(faults)
 
 
 def measure_batch(sent: bytes) -> bytes:
     token, scenarios = pickle.loads(sent)
-    with _using(token) as bench:
-        context, deadline, done = bench.context, time.monotonic() + BATCH_SECONDS, list[Measured]()
-        doubted = []
+    with _using(token) as session:
+        context, deadline, done = (
+            session.context,
+            time.monotonic() + BATCH_SECONDS,
+            list[Measured](),
+        )
+        missed = []
         for scenario in scenarios:
             done.append(measure(_moved(scenario, context.top), context))
-            doubted.append(bench.doubt.remains(done[-1]))
+            missed.append(session.canary.is_missed(done[-1]))
             if time.monotonic() > deadline:
                 break
-        checked = zip(_with_source_checked(done, context), doubted, strict=True)
-        return bench.report([None if doubt else measured for measured, doubt in checked])
+        checked = zip(_with_source_checked(done, context), missed, strict=True)
+        return session.report([None if miss else measured for measured, miss in checked])
 
 
 def _moved(scenario: Scenario, top: str) -> Scenario:
-    """The coordinator has checked its pins."""
+    """The scenario with its paths below `top`, and no pins: the coordinator checked those."""
     return evolve(scenario, spec=kind_named(scenario.kind).moved(scenario.spec, top), pins={})
 
 
 def _with_source_checked(done: Sequence[Measured], context: Mirror) -> Iterator[Measured]:
-    """Outside a sandbox, a command can write to the mirror that the next one starts from."""
+    """Add a finding where the mirror changed: outside a sandbox, a command can write to it."""
     changed: dict[Path, list[str]] = {}
     for measured in done:
         scenario, found = measured.scenario, measured.measurement
@@ -209,16 +212,16 @@ def _with_source_checked(done: Sequence[Measured], context: Mirror) -> Iterator[
 
 
 @contextlib.contextmanager
-def _using(token: str) -> Iterator[_Bench]:
-    if (bench := _BENCHES.get(token)) is None:
-        raise Gone
-    bench.users.add(threading.get_ident())
+def _using(token: str) -> Iterator[_Session]:
+    if (session := _SESSIONS.get(token)) is None:
+        raise SessionClosed
+    session.active_threads.add(threading.get_ident())
     try:
-        if bench.context.isolator.cancelled.is_set():
-            raise Gone
-        yield bench
+        if session.context.isolator.cancelled.is_set():
+            raise SessionClosed
+        yield session
     except KeyboardInterrupt:
         # That is how a cancelled command ends. Dask would take it for the worker's own Ctrl-C.
-        raise Gone from None
+        raise SessionClosed from None
     finally:
-        bench.users.discard(threading.get_ident())
+        session.active_threads.discard(threading.get_ident())

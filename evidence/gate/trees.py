@@ -17,7 +17,7 @@ from evidence.tree.filters import LFS, pointed_at
 from evidence.tree.git import git_root, git_value
 from evidence.tree.inventory import DIRTY, FileEntry, Inventory
 from evidence.tree.listing import OUTPUT_MARK, Exclusions
-from evidence.tree.snapshot import FolderScan, Snapshot, describe, maybe_lstat
+from evidence.tree.snapshot import Snapshot, describe, maybe_lstat
 
 
 @frozen
@@ -64,8 +64,7 @@ def read_tree(tree: os.PathLike[str] | str, packet: Path | None = None) -> Snaps
     if packet and (ignore := packet.parent / ".gitignore").is_file():
         outputs = [packet.parent] if ignore.read_bytes().startswith(OUTPUT_MARK.encode()) else []
     inside = [output for output in outputs if folder in output.resolve().parents]
-    begun = tree if isinstance(tree, FolderScan) else None
-    return Snapshot(folder, Exclusions.of(folder, *inside), begun=begun)
+    return Snapshot(folder, Exclusions.of(folder, *inside))
 
 
 def departures(packet: Packet, state: AfterState, tree: Snapshot) -> Mapping[str, str]:

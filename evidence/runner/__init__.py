@@ -1,1 +1,1 @@
-"""Suites and verified baselines in, records out."""
+"""Loading suites, measuring their scenarios and controls, and making a record of each."""

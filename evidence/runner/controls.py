@@ -1,4 +1,4 @@
-"""The four controls: planted faults that prove a suite's gate can say each thing."""
+"""The four controls: planted faults that a suite's checks must notice."""
 
 import tempfile
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _SAMPLE = 1 << 20
 def run_control(
     name: str, suite: Suite, clean: Sequence[Measured], context: RunContext
 ) -> tuple[Record, Measurement]:
-    """Plant in the first clean scenario that can carry the fault."""
+    """Measure a control, planted in the first clean scenario that can carry its fault."""
     why = "no scenario measured clean"
     for first in sorted(clean, key=lambda measured: not measured.measurement.writes):
         try:

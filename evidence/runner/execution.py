@@ -1,4 +1,4 @@
-"""Plans in, records out."""
+"""Running the planned suites and their controls, and describing what a run covered."""
 
 import contextlib
 import re
@@ -28,11 +28,13 @@ from evidence.workspace.isolation import Isolator
 
 MeasureAll = Callable[[Sequence[Scenario]], Iterable[Measured]]
 
+_STATUS = ("status", "--porcelain", "--", ".", ":!.evidence")
 _KEPT_FOR_CONTROLS = 50
 
 
 @contextlib.contextmanager
 def locally(context: RunContext, jobs: int) -> Iterator[MeasureAll]:
+    """A function that measures scenarios on this machine, `jobs` at a time, in order."""
     if jobs == 1:
         yield lambda scenarios: (measure(scenario, context) for scenario in scenarios)
         return
@@ -90,14 +92,14 @@ class Execution:
         )
         for scenario in plan.selected:
             self._starting(f"{suite.name}/{scenario.id}")
-            self._take(plan, clean, next(results))
+            self._record(plan, clean, next(results))
         for record in plan.absent:
             self._add(record, Measurement(), ())
         for name in CONTROLS if plan.selected else ():
             self._starting(f"{suite.name}/{name}")
             self._add(*run_control(name, suite, clean, self._context), ())
 
-    def _take(self, plan: SuitePlan, clean: list[Measured], measured: Measured) -> None:
+    def _record(self, plan: SuitePlan, clean: list[Measured], measured: Measured) -> None:
         scenario, found = measured.scenario, measured.measurement
         is_clean = outcome_of(found.findings, found.skip_reason is not None) is Outcome.CLEAN
         if is_clean and len(clean) < _KEPT_FOR_CONTROLS:
@@ -143,20 +145,17 @@ class Execution:
                 yield record
 
 
-_STATUS = ("status", "--porcelain", "--", ".", ":!.evidence")
-
-
 def describe_source(context: RunContext, pr_number: int | None, base: str | None) -> Source:
     root = context.project
     url = commit = dirty = None
     with ThreadPoolExecutor(1) as pool:
         # On a large tree this takes a while, as does reading it.
-        asked = git_root(root) and pool.submit(git_value, root, *_STATUS)
+        pending = git_root(root) and pool.submit(git_value, root, *_STATUS)
         inventory = context.source(root).snapshot.stored.inventory.digest
-    if asked:
+    if pending:
         url = git_value(root, "config", "--get", "remote.origin.url")
         commit = git_value(root, "rev-parse", "--verify", "HEAD")
-        dirty = None if (status := asked.result()) is None else bool(status)
+        dirty = None if (status := pending.result()) is None else bool(status)
     return Source(
         # A CI checkout's address often holds its token.
         repository=url and re.sub(r"(?<=://)[^/]*@", "", url),

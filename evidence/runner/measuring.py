@@ -1,4 +1,4 @@
-"""One scenario to one record. Controls take the same road."""
+"""Measuring one scenario or control, with the checks of its pins and its scope."""
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -104,7 +104,7 @@ class Measured:
     worker: str | None = None
 
     def record(self, suite: str) -> Record:
-        """Not yet compared or settled."""
+        """Its record, not yet compared with a baseline or given a verdict."""
         scenario, found = self.scenario, self.measurement
         return Record(
             suite=suite,
@@ -133,6 +133,7 @@ class Measured:
 def measure(
     scenario: Scenario, context: RunContext, how: Callable[[], Measurement] | None = None
 ) -> Measured:
+    """Measure by the scenario's kind, or by `how`. A stale pin stops it from running."""
     started = time.monotonic()
     try:
         if stale := check_pins(scenario, context):
@@ -145,8 +146,8 @@ def measure(
     duration = round((time.monotonic() - started) * 1000)
     if scenario.is_proposal and how is None:
         found = _as_proposal(scenario, found)
-    if strays := check_scope(scenario.scope, found.writes):
-        found = attrs.evolve(found, findings=(*found.findings, *strays))
+    if out_of_scope := check_scope(scenario.scope, found.writes):
+        found = attrs.evolve(found, findings=(*found.findings, *out_of_scope))
     return Measured(scenario, found, duration)
 
 

@@ -115,7 +115,7 @@ def _absent(
 
 
 def under_contract(record: Record, scenario: Scenario, required: Outcome | None) -> Record:
-    """A suite can't expect less than its contract requires."""
+    """The record with the outcome that its contract requires, whatever the suite expects."""
     if required is None:
         return record
     message = None

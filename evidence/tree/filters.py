@@ -32,7 +32,7 @@ def pointed_at(data: bytes) -> str | None:
 
 
 class Filters:
-    """Paths start at `root`, which is a folder of a working tree."""
+    """The filters of a working tree. Paths start at `root`, which is a folder in it."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -44,7 +44,7 @@ class Filters:
         return dict(row.partition("\n")[::2] for row in os.fsdecode(found).split("\0"))
 
     @functools.cached_property
-    def _named_above(self) -> bool:
+    def _declared_outside(self) -> bool:
         config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
         own = self._settings.get("core.attributesfile") or config / "git/attributes"
         files = [self._git_path("info/attributes"), self.root / os.path.expanduser(own)]
@@ -52,18 +52,18 @@ class Filters:
         return any(map(_names_a_filter, [*files, Path("/etc/gitattributes")]))
 
     def may_apply(self, paths: Collection[str]) -> bool:
-        """A quick look, which spares most trees a question to git about every file."""
+        """Whether any attributes file names a filter. If not, git need not be asked."""
         parents = {path.rpartition("/")[0] for path in paths}
         folders = parents.union(*map(ancestors, parents))
         files = (f"{self.root}/{folder}/{ATTRIBUTES}" for folder in folders)
-        return self._named_above or any(map(_names_a_filter, files))
+        return self._declared_outside or any(map(_names_a_filter, files))
 
     def of(self, paths: Collection[str]) -> dict[str, str]:
         """The filter of each path that has one."""
         return _check_attributes(self.root, paths)
 
     def under(self, attributes: Mapping[str, bytes], paths: Collection[str]) -> dict[str, str]:
-        """The same, if the tree held these `.gitattributes` files."""
+        """The filter of each path, if the tree held these `.gitattributes` files."""
         if not any(b"filter" in data for data in attributes.values()):
             return {}
         folder = git_value(self.root, "rev-parse", "--absolute-git-dir")
@@ -83,10 +83,10 @@ class Filters:
     def clean(self, name: str, path: str, data: bytes) -> bytes:
         """What git would commit. A filter that fails is an error: git would take the plain text."""
         with tempfile.TemporaryDirectory() as objects:
-            lender = str(self._git_path("objects")).replace("\\", "\\\\").replace('"', '\\"')
+            borrowed = str(self._git_path("objects")).replace("\\", "\\\\").replace('"', '\\"')
             env = {
                 "GIT_OBJECT_DIRECTORY": objects,
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{lender}"',
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{borrowed}"',
             }
             store = ("hash-object", "-w", "--stdin", f"--path={path}")
             done = try_git(self.root, "-c", f"filter.{name}.required", *store, stdin=data, env=env)
@@ -99,7 +99,7 @@ class Filters:
             return git(self.root, "cat-file", "blob", done.stdout.decode().strip(), env=env)
 
     def smudge(self, name: str, path: str, blob: str, data: bytes) -> bytes:
-        """What a checkout would write for a blob; its own bytes where that can't be had here."""
+        """What a checkout would write for a blob, or the blob itself if that is unavailable."""
         if name == LFS:
             # Asking git would download it.
             if digest := pointed_at(data):
@@ -126,8 +126,8 @@ def _names_a_filter(file: str | Path) -> bool:
 def _check_attributes(
     root: Path, paths: Collection[str], env: Mapping[str, str] = {}
 ) -> dict[str, str]:
-    asked = os.fsencode("".join(f"{path}\0" for path in paths))
-    said = git(root, "check-attr", "-z", "--stdin", "filter", stdin=asked, env=env)
-    words = os.fsdecode(said).split("\0")[:-1]
+    request = os.fsencode("".join(f"{path}\0" for path in paths))
+    output = git(root, "check-attr", "-z", "--stdin", "filter", stdin=request, env=env)
+    words = os.fsdecode(output).split("\0")[:-1]
     pairs = zip(words[::3], words[2::3], strict=True)
     return {path: name for path, name in pairs if name not in ("unspecified", "unset", "set")}

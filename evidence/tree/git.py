@@ -1,4 +1,4 @@
-"""Asking git about a user's repository, without writing to it."""
+"""Running git on a user's repository, without writing to it."""
 
 import os
 import subprocess
@@ -23,6 +23,7 @@ _REPOSITORY_VARIABLES = frozenset(
 def try_git(
     folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}
 ) -> subprocess.CompletedProcess[bytes]:
+    """Run git in a folder, whatever its exit code. `git` raises where it fails."""
     own = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     env = {**own, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", **env}
     command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *args]
@@ -35,30 +36,32 @@ def try_git(
 def git(folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
     done = try_git(folder, *args, stdin=stdin, env=env)
     if done.returncode:
-        raise CouldNotMeasure(f"git {args[0]} failed in {folder}: {_said(done)}")
+        raise CouldNotMeasure(f"git {args[0]} failed in {folder}: {_error_text(done)}")
     return done.stdout
 
 
 def git_value(folder: Path, *args: str) -> str | None:
-    """One line of output, or None where git has no answer."""
+    """Git's output as text, without the last newline. None if git fails."""
     done = try_git(folder, *args)
     return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def read_blobs(folder: Path, names: Sequence[str]) -> Iterator[bytes]:
     """Each blob's bytes, read some megabytes at a time."""
-    asked = [f"{name}\n".encode() for name in names]
-    sizes = git(folder, "cat-file", "--batch-check=%(objectsize)", stdin=b"".join(asked))
+    if not names:
+        return
+    requests = [f"{name}\n".encode() for name in names]
+    sizes = git(folder, "cat-file", "--batch-check=%(objectsize)", stdin=b"".join(requests))
     batch: list[bytes] = []
     total = 0
-    for left, (name, size) in enumerate(zip(asked, sizes.splitlines(), strict=True), -len(asked)):
+    for number, (name, size) in enumerate(zip(requests, sizes.splitlines(), strict=True), 1):
         if not size.isdigit():
             raise CouldNotMeasure(
                 f"{folder} lacks the git object {name.decode()[:12]}.", "Fetch it."
             )
         batch.append(name)
         total += int(size)
-        if total > _BATCH or left == -1:
+        if total > _BATCH or number == len(requests):
             output, at = git(folder, "cat-file", "--batch=%(objectsize)", stdin=b"".join(batch)), 0
             for _ in batch:
                 start = output.index(b"\n", at) + 1
@@ -69,7 +72,7 @@ def read_blobs(folder: Path, names: Sequence[str]) -> Iterator[bytes]:
 
 
 def git_root(folder: Path) -> Path | None:
-    """The top of the working tree that holds this folder."""
+    """The top of the working tree that holds this folder, or None outside a repository."""
     folder = folder.resolve()
     if not any(os.path.lexists(above / ".git") for above in (folder, *folder.parents)):
         return None
@@ -79,10 +82,10 @@ def git_root(folder: Path) -> Path | None:
     if b"not a git repository (or any" in done.stderr:
         return None
     raise CouldNotMeasure(
-        f"git refuses the repository that holds {folder}: {_said(done)}",
+        f"git refuses the repository that holds {folder}: {_error_text(done)}",
         "Mend that first: without git, ignored files can't be told from source files.",
     )
 
 
-def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+def _error_text(done: subprocess.CompletedProcess[bytes]) -> str:
     return done.stderr.decode(errors="replace").strip()

@@ -12,7 +12,7 @@ from evidence.model.patterns import in_git_folder
 
 VERSION: Literal[1] = 1
 DIRTY = "-dirty"
-"""Follows the commit of a submodule whose files depart from it."""
+"""The suffix of a submodule's commit when its files differ from that commit."""
 
 
 class FileEntry(NamedTuple):
@@ -59,11 +59,11 @@ class Inventory:
         return self if entries == self.entries else Inventory(entries)
 
     def differences(self, other: "Inventory") -> dict[str, Literal["changed", "missing", "extra"]]:
-        """How the other tree departs from this one. Either may leave submodules unfetched."""
+        """How the other tree differs from this one. Either may leave submodules unfetched."""
         ours, theirs = self.entries, other.entries
         paths = [p for p in ours.keys() | theirs.keys() if not _same(ours.get(p), theirs.get(p))]
         for folder in {up for path in paths for up in ancestors(path)} & ours.keys():
-            if self._stands_for_files(folder, other):
+            if self._checked_out_in_one(folder, other):
                 paths = [path for path in paths if not path.startswith(f"{folder}/")]
         return {
             path: "extra" if path not in ours else "missing" if path not in theirs else "changed"
@@ -74,7 +74,7 @@ class Inventory:
         prefix = f"{folder}/"
         return any(path.startswith(prefix) for path in self.entries)
 
-    def _stands_for_files(self, folder: str, other: "Inventory") -> bool:
+    def _checked_out_in_one(self, folder: str, other: "Inventory") -> bool:
         """Whether both have this submodule at one commit, and only one has it checked out."""
         entry = self.entries[folder]
         return (

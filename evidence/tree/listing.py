@@ -30,7 +30,7 @@ class Exclusions:
         return cls(tuple(folders), project.resolve() / ".evidence")
 
     def keep(self, root: Path, paths: list[str], *, tracked: bool) -> list[str]:
-        """Files that git tracks in an output folder stay: the folder's name proves nothing."""
+        """The paths that are source. A tracked file is, even in an output folder."""
         outputs = tuple(filter(None, (_prefix(root, output) for output in self.outputs)))
         store = _prefix(root, self.store) if self.store else None
         folders = (*(() if tracked else outputs), *([store] if store else ()))
@@ -51,7 +51,7 @@ def _prefix(root: Path, folder: Path) -> str | None:
 
 
 def in_git(root: Path) -> bool:
-    """A folder that an enclosing repository ignores is not that repository's to describe."""
+    """Whether git lists this folder's files: not if the enclosing repository ignores it."""
     top = git_root(root)
     if top is None or top == root:
         return top is not None
@@ -59,7 +59,7 @@ def in_git(root: Path) -> bool:
 
 
 def list_source(root: Path, exclusions: Exclusions) -> list[str]:
-    """What git tracks or shows as new; every file where there is no git."""
+    """The files that git tracks or shows as new, or every file where there is no git."""
     if not in_git(root):
         return list_without_git(root, exclusions)
     tagged = os.fsdecode(git(root, "ls-files", "-z", "-t", "-c", "-o", "--exclude-standard"))

@@ -49,20 +49,10 @@ def maybe_lstat(path: str) -> os.stat_result | None:
         return None
 
 
-class FolderScan:
-    """Unused: it goes with its last import."""
-
-
 class Snapshot:
     """A source folder as it was when read. `inventory` has its files as they lie on disk."""
 
-    def __init__(
-        self,
-        root: Path,
-        exclusions: Exclusions,
-        listing: Listing = list_source,
-        begun: object = None,
-    ) -> None:
+    def __init__(self, root: Path, exclusions: Exclusions, listing: Listing = list_source) -> None:
         self._listing = listing
         self.root = root.resolve()
         self.exclusions = exclusions

@@ -1,6 +1,6 @@
 """A tree as git would commit it. Packets record this form, which is the same in every clone.
 
-It departs from the files on disk in three places: a submodule is a commit, a file under a filter
+It differs from the files on disk in three places: a submodule is a commit, a file under a filter
 is what the filter makes of it, and a file outside a sparse checkout is still there.
 """
 
@@ -51,7 +51,7 @@ class Blob(NamedTuple):
         kind = FileEntry(
             "file" if link is None else "symlink", self.mode == "100755", 0, None, link
         )
-        return Form(_holding(kind, data), self.read, filter)
+        return Form(_with_content(kind, data), self.read, filter)
 
 
 def contents(blobs: Mapping[str, Blob]) -> Iterator[tuple[str, bytes]]:
@@ -69,7 +69,7 @@ def recorded(working: Inventory, forms: Mapping[str, Form]) -> Inventory:
 
 
 class Stored:
-    """`gaps` says that git lists something here that is no file: a folder, or nothing at all."""
+    """A working tree's stored form. `gaps`: git lists a path that is a folder or is absent."""
 
     def __init__(
         self, root: Path, exclusions: Exclusions, working: Inventory, *, in_git: bool, gaps: bool
@@ -79,14 +79,14 @@ class Stored:
         self._index: dict[str, Blob] = {}
         self._cleaned: dict[tuple[str, FileEntry], Form] = {}
         self.forms: dict[str, Form] = {}
-        """The paths that git stores otherwise than they lie here, or through a filter."""
+        """The paths that git stores differently from the disk, or through a filter."""
         self.unstaged: set[str] = set()
         """The submodules that are checked out at another commit than the index names."""
         self.absent: set[str] = set()
         """The files outside a sparse checkout."""
         self.filtering = in_git and self._repositories[""].may_apply(working.entries)
-        self._ask = self.filtering or gaps
-        if in_git and self._ask:
+        self._needs_git = self.filtering or gaps
+        if in_git and self._needs_git:
             self._read_index("")
             self._read_filtered()
         self.inventory = recorded(working, self.forms)
@@ -103,9 +103,9 @@ class Stored:
     def filters(
         self, paths: Collection[str], attributes: Mapping[str, bytes] = {}
     ) -> dict[str, str]:
-        """Each path's filter: here, or else with these `.gitattributes` files in the tree."""
+        """Each path's filter, in the tree as it is or else with these `.gitattributes`."""
         found: dict[str, str] = {}
-        if not self._ask and not attributes:
+        if not self._needs_git and not attributes:
             return found
         inside: dict[str, list[str]] = {}
         for path in paths:
@@ -114,7 +114,7 @@ class Stored:
         for prefix in inside.keys() & self._repositories.keys():
             filters, names = self._repositories[prefix], inside[prefix]
             own = {p[len(prefix) :]: d for p, d in attributes.items() if self._prefix(p) == prefix}
-            named = filters.under(own, names) | (filters.of(names) if self._ask else {})
+            named = filters.under(own, names) | (filters.of(names) if self._needs_git else {})
             found |= {prefix + path: name for path, name in named.items()}
         return found
 
@@ -163,7 +163,7 @@ class Stored:
             data = filters.clean(name, inner, read())
         else:
             return Form(entry, read, name, unfiltered=True)
-        return Form(_holding(entry, data), lambda: data, name)
+        return Form(_with_content(entry, data), lambda: data, name)
 
     def _read_filtered(self) -> None:
         entries = self._working.entries
@@ -197,7 +197,7 @@ class Stored:
                 self.forms[path] = Form.of_submodule(self._commit_of(path, links[path]))
 
     def _commit_of(self, path: str, staged: str) -> str:
-        """As `git diff` words it: what is checked out, marked if its files depart from that."""
+        """A submodule's commit as `git diff` gives it, with `-dirty` if its files differ."""
         folder = self._root / path
         if not os.path.lexists(folder / ".git") or folder.resolve() != folder:
             return staged + (DIRTY if folder.is_dir() and any(folder.iterdir()) else "")
@@ -219,7 +219,7 @@ class Stored:
         return self._exclusions.keep(self._root, list(paths), tracked=True)
 
     def _prefix(self, path: str) -> str:
-        """That of the innermost repository that holds the path."""
+        """The prefix of the innermost repository that holds the path."""
         if len(self._repositories) < 2:
             return ""
         return next((f"{up}/" for up in ancestors(path) if f"{up}/" in self._repositories), "")
@@ -231,5 +231,5 @@ class Stored:
         return data
 
 
-def _holding(entry: FileEntry, data: bytes) -> FileEntry:
+def _with_content(entry: FileEntry, data: bytes) -> FileEntry:
     return entry._replace(size=len(data), sha256=sha256(data))

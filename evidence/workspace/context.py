@@ -23,7 +23,7 @@ from evidence.workspace.workspace import Workspace
 T = TypeVar("T")
 
 # An unknown script might take `--version` as its cue to do its work.
-_TELLS_VERSION = re.compile(
+_HAS_VERSION_FLAG = re.compile(
     r"python[\d.]*|pytest|ruff|black|isort|mypy|uv|node|npm|prettier|eslint|cargo|rustfmt|git|make"
 )
 
@@ -45,7 +45,7 @@ class RunContext:
         self.isolator = isolator
         self.options = RunOptions()
         self.say: Callable[[str], None] = lambda label: None
-        """Tell whoever watches what is running."""
+        """Reports progress: it is called with a label for what is running."""
         self.snapshots: dict[Path, Snapshot] = {}
         self.tools: dict[str, Tool] = {}
         self.cleanup = contextlib.ExitStack()
@@ -54,7 +54,7 @@ class RunContext:
         self._idle: defaultdict[Hashable, list[Workspace]] = defaultdict(list)
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Something that is made once a run, however many scenarios ask for it at a time."""
+        """The result of `make`, called once a run for each key, even from several threads."""
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._made:
                 self._made[key] = make()
@@ -81,7 +81,7 @@ class RunContext:
         *,
         overlay: bool = True,
     ) -> Iterator[Workspace]:
-        """A workspace at its checkpoint. One is used again only if it went back there."""
+        """A workspace at its checkpoint. It is used again if it can be restored afterwards."""
         idle = self._idle[str(folder), prepared_as, overlay]
         try:
             workspace = idle.pop()
@@ -97,18 +97,18 @@ class RunContext:
     def tool(
         self, workspace: Workspace, name: str, access: Access, *, cwd: str = "", ask: bool = False
     ) -> Tool | None:
-        """Find a tool and note it for the packet. `ask` for the version of any tool."""
+        """Find a tool and record it for the packet. `ask` runs `--version` on unknown ones."""
         path = workspace.find(name, access, cwd)
         if path is None:
             return None
-        ask = ask or bool(_TELLS_VERSION.fullmatch(os.path.basename(name)))
+        ask = ask or bool(_HAS_VERSION_FLAG.fullmatch(os.path.basename(name)))
 
         def describe() -> Tool:
             version = None
             if ask:
                 done = workspace.run([name, "--version"], access, timeout=30, cwd=cwd)
-                said = (done.stdout.text or done.stderr.text).strip()
-                version = said.partition("\n")[0][:200] if done.exit_code == 0 else None
+                output = (done.stdout.text or done.stderr.text).strip()
+                version = output.partition("\n")[0][:200] if done.exit_code == 0 else None
                 workspace.tree.reset()
             digest = hash_file(os.path.realpath(path))
             tool = Tool(name=os.path.basename(name), path=path, version=version, sha256=digest)

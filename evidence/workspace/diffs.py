@@ -1,4 +1,4 @@
-"""Changes to a diff in git's binary format, and a diff to changes.
+"""Writing changes as a binary git diff, and applying a diff to a workspace.
 
 Git runs in a private repository with no configuration and no attribute conversion: `autocrlf`,
 `text=auto` and an enclosing repository would each make it write other bytes and still exit 0.
@@ -32,7 +32,10 @@ _ATTRIBUTES = "* -text -crlf -filter -ident !eol !working-tree-encoding !diff\n"
 
 
 def _private_git(folder: Path, *, sha256: bool) -> dict[str, str]:
-    """Git applies a binary diff only in a repository with the same kind of object ids."""
+    """Make an empty repository, and return the variables that make git use it.
+
+    Git applies a binary diff only in a repository with the same kind of object ids.
+    """
     delete(str(folder))
     for name in ("objects", "refs", "info"):
         (folder / name).mkdir(parents=True)
@@ -72,7 +75,7 @@ def make_diff(workspace: Workspace, changes: Sequence[Change]) -> bytes:
 
 
 def _submodule_section(change: Change) -> bytes:
-    """Written here, because no tree of git's can hold both a submodule and the files inside it."""
+    """A submodule's diff. Git can't write it: no tree holds a submodule and its files."""
     old, new = (
         str(node.target) if node and node.type == "submodule" else None
         for node in (change.before, change.after)
@@ -139,10 +142,10 @@ def follow_diff(
     tree = workspace.tree
     start, goal = (changes, ()) if undo else ((), changes)
     steps = [change.reversed() for change in changes] if undo else list(changes)
-    tree.reset([*start, *_opening(steps, tree), *_clearing(steps)], seen)
+    tree.reset([*start, *_writable_folders(steps, tree), *_obstacles_cleared(steps)], seen)
     if diff and (done := apply_patch(workspace, diff, *(["-R"] if undo else []))).exit_code != 0:
-        said = done.error.message if done.error else done.last_words
-        return [f"git apply: {said}"], tree.observe(thorough=thorough)
+        message = done.error.message if done.error else done.last_words
+        return [f"git apply: {message}"], tree.observe(thorough=thorough)
     seen = tree.observe(thorough=thorough)
     reached, wanted = (
         {change.path: change.blob(change.after) for change in side if change.in_diff}
@@ -154,8 +157,8 @@ def follow_diff(
     return sorted({path for path, _ in reached.items() ^ wanted.items()}), seen
 
 
-def _opening(steps: Sequence[Change], tree: Tree) -> Iterator[Change]:
-    """Git replaces a file to change it, which a read-only folder forbids."""
+def _writable_folders(steps: Sequence[Change], tree: Tree) -> Iterator[Change]:
+    """Changes that make folders writable, as git replaces a file to change it."""
     nodes = {step.path: step.before for step in steps}
     for folder in {up for step in steps if step.in_diff for up in ancestors(step.path)}:
         node = nodes[folder] if folder in nodes else tree.before(folder)
@@ -163,8 +166,8 @@ def _opening(steps: Sequence[Change], tree: Tree) -> Iterator[Change]:
             yield Change(folder, node, Node("directory", node.mode | 0o700))
 
 
-def _clearing(steps: Sequence[Change]) -> Iterator[Change]:
-    """Git can't read a locked file, nor put a file where a pipe or an empty folder is."""
+def _obstacles_cleared(steps: Sequence[Change]) -> Iterator[Change]:
+    """Changes that unlock files, and remove a pipe or an empty folder in git's way."""
     filled = {up for step in steps if step.blob(step.before) for up in ancestors(step.path)}
     for step in steps:
         node = step.before

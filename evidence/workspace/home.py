@@ -1,4 +1,4 @@
-"""The home and temporary folders of a workspace's commands, and the way back to a checkpoint."""
+"""The home and temporary folders of a workspace's commands, which can be restored."""
 
 import os
 import shutil

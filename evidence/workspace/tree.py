@@ -1,4 +1,4 @@
-"""A disposable tree: what differs from its checkpoint, and the way back to any earlier state."""
+"""A disposable tree: what differs from its checkpoint, and how to put it back."""
 
 import os
 import re
@@ -20,6 +20,28 @@ from evidence.tree.listing import CACHE_FOLDERS
 from evidence.tree.snapshot import describe
 from evidence.workspace.copy import moved
 from evidence.workspace.layer import Layer, allowed, clock
+
+_CACHE_FOLDERS = (
+    *CACHE_FOLDERS,
+    "node_modules/.cache",
+    "node_modules/.vite",
+    "node_modules/.vite-temp",
+    ".git/objects",
+    ".git/logs",
+)
+_GIT_STATE = "index index.lock ORIG_HEAD FETCH_HEAD AUTO_MERGE COMMIT_EDITMSG sharedindex.*"
+_CACHE_FILES = (
+    *(f".git/{name}" for name in _GIT_STATE.split()),
+    ".coverage",
+    ".eslintcache",
+    ".stylelintcache",
+    "*.tsbuildinfo",
+    ".DS_Store",
+)
+# At any depth, with all below them. As globs, these took longer to compile than a control to run.
+_NAMES = "|".join(re.escape(name).replace(r"\*", "[^/]*") for name in _CACHE_FOLDERS + _CACHE_FILES)
+_KNOWN_CACHE = re.compile(f"/(?:{_NAMES})/")
+_SHA256_CONFIG = b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 
 
 class Tree:
@@ -152,36 +174,14 @@ def _is_folder(node: Node | None) -> bool:
     return node is not None and node.type == "directory"
 
 
-_FOLDERS = (
-    *CACHE_FOLDERS,
-    "node_modules/.cache",
-    "node_modules/.vite",
-    "node_modules/.vite-temp",
-    ".git/objects",
-    ".git/logs",
-)
-_OF_GIT = "index index.lock ORIG_HEAD FETCH_HEAD AUTO_MERGE COMMIT_EDITMSG sharedindex.*"
-_FILES = (
-    *(f".git/{name}" for name in _OF_GIT.split()),
-    ".coverage",
-    ".eslintcache",
-    ".stylelintcache",
-    "*.tsbuildinfo",
-    ".DS_Store",
-)
-# At any depth, with all below them. As globs, these took longer to compile than a control to run.
-_NAMES = "|".join(re.escape(name).replace(r"\*", "[^/]*") for name in _FOLDERS + _FILES)
-_WELL_KNOWN = re.compile(f"/(?:{_NAMES})/")
-
-
 def without_caches(
     changes: tuple[Change, ...], source: Inventory, more: tuple[str, ...] = ()
 ) -> tuple[Change, ...]:
-    """A file of the source is never a cache, whatever its name."""
+    """The changes, less writes to caches. A file of the source is never a cache."""
     named = matcher(more)
 
     def is_cache(path: str) -> bool:
-        return bool(_WELL_KNOWN.search(f"/{path}/")) or any(map(named, (path, *ancestors(path))))
+        return bool(_KNOWN_CACHE.search(f"/{path}/")) or any(map(named, (path, *ancestors(path))))
 
     real = {path for path in written(changes) if path in source.entries or not is_cache(path)}
     return _only(changes, real)
@@ -197,7 +197,7 @@ def without_leftovers(
         for path in written(changes)
         if path not in tree.inventory.entries
         and (
-            _WELL_KNOWN.search(f"/{os.path.basename(path)}/")
+            _KNOWN_CACHE.search(f"/{os.path.basename(path)}/")
             or any(map(named, (path, *ancestors(path))))
         )
     }
@@ -214,9 +214,6 @@ def without_leftovers(
 def _only(changes: tuple[Change, ...], paths: set[str]) -> tuple[Change, ...]:
     kept = paths | {folder for path in paths for folder in ancestors(path)}
     return tuple(change for change in changes if change.path in kept)
-
-
-_SHA256_CONFIG = b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 
 
 def detach_repository(tree: Tree) -> tuple[str, ...]:

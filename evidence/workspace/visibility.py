@@ -12,7 +12,13 @@ from pathlib import Path
 
 from evidence.workspace.environment import manager_folders
 
-_MOST_LINKS = 40
+_MAX_LINKS = 40
+_SEARCHED = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
+_NAMED = (
+    "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "SSL_CERT_FILE", "SSL_CERT_DIR",
+)  # fmt: skip
+_INSTALLED = ("lib", "libexec", "include", "share", "pyvenv.cfg")
+_CONDA = ("conda-meta", "etc", "ssl")
 
 
 class Visibility:
@@ -27,7 +33,7 @@ class Visibility:
         self._secrets = _outermost({_real(path) for path in hidden if os.path.exists(path)})
 
     def secrets_in(self, root: Path) -> list[str]:
-        """No mount covers these: a command could move the folder above. They must be removed."""
+        """The secrets inside `root`, to be removed: a command could move a mount away."""
         return [str(path.relative_to(root)) for path in self._secrets if root in path.parents]
 
     def mounts(self, needs: Iterable[Path], root: Path) -> Iterator[str]:
@@ -49,14 +55,14 @@ class Visibility:
             if _within(link, self._emptied) and not _within(link, [root, *shown]):
                 yield from ("--symlink", os.readlink(link), str(link))
         for secret in self._secrets:
-            in_sight = not _within(secret, self._emptied) or _within(secret, shown)
-            if in_sight and root not in secret.parents and os.path.exists(secret):
+            visible = not _within(secret, self._emptied) or _within(secret, shown)
+            if visible and root not in secret.parents and os.path.exists(secret):
                 yield from ("--tmpfs",) if secret.is_dir() else ("--ro-bind", os.devnull)
                 yield str(secret)
 
 
 def never_shown(path: str) -> Path | None:
-    """The emptied folder that this path is, or holds."""
+    """The private folder that this path is or holds, which a sandbox can't show."""
     inside = (folder for folder in _private() if _within(folder, [_real(Path(path))]))
     return min(inside, default=None)
 
@@ -71,15 +77,15 @@ def _private(*more: Path) -> set[Path]:
 
 
 def _links(path: Path) -> list[Path]:
-    """Every link that is followed on the way to a path."""
+    """Every link that is followed on the current to a path."""
     links: list[Path] = []
-    ways = [path]
-    for way in ways:
-        for step in filter(os.path.islink, (way, *way.parents)):
+    paths = [path]
+    for current in paths:
+        for step in filter(os.path.islink, (current, *current.parents)):
             link = _real(step.parent) / step.name
-            if link not in links and len(links) < _MOST_LINKS:
+            if link not in links and len(links) < _MAX_LINKS:
                 links.append(link)
-                ways.append(link.parent / link.readlink())
+                paths.append(link.parent / link.readlink())
     return links
 
 
@@ -104,14 +110,6 @@ def _outermost(paths: Iterable[Path]) -> list[Path]:
         if not _within(path, kept[-1:]):
             kept.append(path)
     return kept
-
-
-_SEARCHED = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH")
-_NAMED = (
-    "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "SSL_CERT_FILE", "SSL_CERT_DIR",
-)  # fmt: skip
-_INSTALLED = ("lib", "libexec", "include", "share", "pyvenv.cfg")
-_CONDA = ("conda-meta", "etc", "ssl")
 
 
 def general_needs(env: Mapping[str, str]) -> set[Path]:
@@ -148,18 +146,18 @@ def tool_needs(tool: str, search: str) -> set[Path]:
     needs: set[Path] = set()
     chain = [Path(tool)]
     for path in chain:
-        # A link named like a tool must not bring a private document into sight.
+        # A link named like a tool must not make a private document visible.
         if not shutil.which(path):
             break
         with contextlib.suppress(OSError):
             needs |= {path, *_installation(path.parent, only_if_installed=True)}
-            following = _next(path, search)
+            following = _link_or_interpreter(path, search)
             if following and following not in chain:
                 chain.append(following)
     return needs
 
 
-def _next(path: Path, search: str) -> Path | None:
+def _link_or_interpreter(path: Path, search: str) -> Path | None:
     """What a link leads to, or the interpreter of a script."""
     if path.is_symlink():
         return Path(os.path.normpath(path.parent.resolve() / path.readlink()))
