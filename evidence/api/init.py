@@ -8,7 +8,7 @@ from evidence.gate.standards import SIGNERS
 from evidence.history.project import CONTRACT, Project, StrPath
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Initialized, Toolchain
-from evidence.scaffold import languages, texts, workflow
+from evidence.scaffold import detect, has_manifest, texts, workflow
 from evidence.scaffold import texts as examples
 from evidence.scaffold import workflow as origin
 from evidence.tree.git import git_root
@@ -30,7 +30,7 @@ def init(
         raise InvalidInput("--install-from is for the workflow.", "Add --github, or leave it out.")
     root = _root(project, example)
     suites = [f"scenarios/{name}/suite.toml" for name in Project(root).suite_files()]
-    found = languages.detect(root) if github or not (example or suites) else ()
+    found = detect(root) if github or not (example or suites) else ()
     todo: list[str] = []
     if example:
         # Our fixtures don't belong beside a suite of the user's that has the same name.
@@ -69,7 +69,7 @@ def _root(start: StrPath | None, example: bool) -> Path:
     if example:
         return here
     folders = (folder for folder in (here, *here.parents) if folder.is_relative_to(top))
-    return next((f for f in folders if any((f / n).is_file() for n in languages.MANIFESTS)), top)
+    return next(filter(has_manifest, folders), top)
 
 
 def _gaps(found: Toolchain, suite: str) -> Iterator[str]:

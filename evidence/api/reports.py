@@ -13,7 +13,7 @@ from attrs import field, frozen
 from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project, StrPath
-from evidence.kinds.change.testfiles import is_test
+from evidence.languages.testfiles import is_test
 from evidence.model.answers import Answers, as_text
 from evidence.model.codec import sha256
 from evidence.model.details import ChangeDetails

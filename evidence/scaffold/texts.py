@@ -10,7 +10,7 @@ from evidence.model.results import Toolchain
 from evidence.tree.listing import CACHE_FOLDERS
 
 NO_TEST = ("your-test-command",)
-"""Stands in for one that wasn't found. No run passes with it."""
+"""Stands in for a test command that wasn't found. No run passes with it."""
 
 CONTRACT = """\
 # The rules that every run and review is held to. Only `require_diff` is not a default.
@@ -97,7 +97,7 @@ _HERE = Path(__file__).parent
 
 
 def files() -> dict[str, bytes]:
-    """A wheel has them under `shipped`. An editable install reads the repository's own."""
+    """The example contract and suites: a wheel's `shipped` folder, or else the repository's."""
     home = _HERE / "shipped" if (_HERE / "shipped").is_dir() else _HERE.parent.parent
     paths = [home / "contracts/default.toml", *sorted(home.glob("scenarios/*/**/*"))]
     return {

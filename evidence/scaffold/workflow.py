@@ -9,6 +9,7 @@ from importlib import metadata, resources
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from evidence.languages import all_languages
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Toolchain
 from evidence.scaffold.texts import proof_options
@@ -16,6 +17,7 @@ from evidence.tree.git import git_value
 
 PATH = ".github/workflows/evidence.yml"
 VARIABLE = "EVIDENCE_INSTALL_FROM"
+_URL = re.compile(r"(?:git\+)?(?:https|ssh|file)://[\w.~:/?#@%&=+-]+", re.ASCII)
 
 _EVIDENCE = """\
 - uses: actions/setup-python@v6
@@ -43,21 +45,16 @@ _SANDBOX = """\
     # Ubuntu 24.04 denies bubblewrap its user namespaces.
     sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"""
 
-_SETUP = {
-    "node": "- uses: actions/setup-node@v6\n  with:\n    node-version: 24\n"
-    "    package-manager-cache: false",
-    "go": "- uses: actions/setup-go@v6\n  with:\n    go-version: stable\n    cache: false",
-}
-
 
 def render(found: Sequence[Toolchain], folder: str, install_from: str | None) -> str:
-    """`folder` is the project's, from the root of its repository."""
+    """The workflow's text. `folder` is the project's path from the root of its repository."""
     install = [line for toolchain in found for line in toolchain.install]
     proofs = [f"{flag} {shlex.quote(value)} \\" for flag, value in proof_options(found)]
     for text in (folder, *install, *proofs):
         if "${{" in text or not text.isprintable():
             raise InvalidInput(f"A workflow can't hold {text!r} as text.", "Rename that folder.")
-    setup = [_SETUP[toolchain.language] for toolchain in found if toolchain.language in _SETUP]
+    steps = {name: step for each in all_languages() for name, step in each.ci_setup.items()}
+    setup = [steps[toolchain.language] for toolchain in found if toolchain.language in steps]
     parts = {
         "evidence": _EVIDENCE,
         "tools": "\n".join([_SANDBOX, *setup]),
@@ -72,10 +69,8 @@ def render(found: Sequence[Toolchain], folder: str, install_from: str | None) ->
     )
 
 
-_URL = re.compile(r"(?:git\+)?(?:https|ssh|file)://[\w.~:/?#@%&=+-]+", re.ASCII)
-
-
 def checked(url: str) -> str:
+    """The URL, if a workflow can safely install from it."""
     if not _URL.fullmatch(url):
         raise InvalidInput(
             "--install-from must be a URL: evidence is on no package registry.",
@@ -97,7 +92,7 @@ def installed_from() -> str | None:
 
 
 def pinned(direct_url: str | None) -> str | None:
-    """From what the installer recorded (PEP 610). None unless another machine can fetch it."""
+    """A pinned URL from the installer's record (PEP 610), if another machine can fetch it."""
     record = json.loads(direct_url or "{}")
     url, commit = record.get("url", ""), record.get("vcs_info", {}).get("commit_id")
     if url.startswith("file:") and "archive_info" not in record:

@@ -9,7 +9,7 @@ from fit_locate import fit, load
 from evidence.api.locate import index_of
 from evidence.kinds.locate.ranking.corpus import Field
 from evidence.kinds.locate.ranking.features import FITTED
-from evidence.syntax.grammars import parse
+from evidence.languages.parsing import parse
 
 
 class Plain:

@@ -7,7 +7,7 @@ import pytest
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
-from evidence.kinds.change.testfiles import TestFiles
+from evidence.languages.testfiles import TestFiles
 from evidence.workspace.environment import Access
 
 PYPROJECT = (

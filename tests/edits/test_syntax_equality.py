@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from evidence.syntax.equality import Unparsable, first_difference
+from evidence.languages.parsing import first_difference
+from evidence.languages.shapes import Unparsable
 
 NEWER = "type T = int\n"
 

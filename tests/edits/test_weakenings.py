@@ -1,6 +1,6 @@
 import pytest
 
-from evidence.kinds.change.edits import inline_weakenings, weakenings
+from evidence.kinds.change.weakening import inline_weakenings, weakenings
 from evidence.model.findings import Rule
 
 FILES = {

@@ -8,21 +8,12 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
 from evidence.kinds.change.edit import Edit
+from evidence.languages import all_languages
 from evidence.model.patterns import matcher
 
+_FILES = [language.configuration for language in all_languages()]
 _WHOLE = {
-    "test configuration": (
-        "{,.}pytest.{ini,toml}",
-        "tox.{ini,toml}",
-        "{noxfile,toxfile}.py",
-        ".coveragerc",
-        "{jest,vitest,playwright,cypress,ava}.{config,setup,workspace,projects}.*",
-        "{karma.conf,setuptests}.*",
-        "{.mocharc,.nycrc,.c8rc,.taprc,.rspec,.npmrc,.yarnrc}{,.*}",
-        "mocha.opts",
-        ".cargo/config{,.toml}",
-        ".config/nextest.toml",
-    ),
+    "test configuration": (".rspec{,.*}", *(name for files in _FILES for name in files.tests)),
     "a build file that can run the tests": ("{,gnu}makefile", "*.mk", "{,.}justfile"),
     "CI configuration": (
         ".github/{workflows,actions}/**",
@@ -33,59 +24,17 @@ _WHOLE = {
     ),
     "git configuration that decides what a checkout holds": (".gitattributes", ".gitmodules"),
 }
-_TOOLS = {
-    "ruff": ("{,.}ruff.toml",),
-    "flake8": (".flake8",),
-    "pylint": ("{,.}pylintrc{,.toml}",),
-    "isort": (".isort.cfg",),
-    "black": (),
-    "mypy": ("{,.}mypy.ini",),
-    "pyright": ("pyrightconfig.json",),
-    "eslint": ("eslint.config.*", ".eslintrc{,.*}", ".eslintignore"),
-    "prettier": ("prettier.config.*", ".prettierrc{,.*}", ".prettierignore", ".editorconfig"),
-    "biome": ("biome.json{,c}",),
-    "tsc": ("tsconfig{,.*}.json",),
-    "vitest": ("vite.config.*",),
-    "clippy": ("{,.}clippy.toml",),
-    "fmt": ("{,.}rustfmt.toml",),
-    "rustfmt": ("{,.}rustfmt.toml",),
-    "golangci-lint": (".golangci.*",),
-    "pre-commit": (".pre-commit-config.yaml",),
-}
-# Keys from the top of each file, separated by `/`; `*` is any key.
-_TABLES = {
-    "pyproject.toml": (
-        *(f"tool/{name}" for name in ("pytest", "tox", "coverage", "poe", "taskipy")),
-        "project/entry-points/pytest11",
-        "tool/poetry/plugins/pytest11",
-        "tool/pdm/scripts",
-        "tool/hatch/envs/*/scripts",
-    ),
-    "setup.cfg": (
-        *("tool:pytest", "pytest", "tox:tox", "testenv*", "coverage:*", "nosetests"),
-        "aliases/test",
-        "options.entry_points/pytest11",
-    ),
-    "package.json": ("scripts", "jest", "vitest", "mocha", "ava", "tap", "nyc", "c8"),
-    "cargo.toml": (
-        "package/autotests",
-        "profile/test",
-        "profile/dev/debug-assertions",
-        "profile/dev/overflow-checks",
-        "test",
-        *(f"{kind}/{key}" for kind in ("lib", "bin/*") for key in ("test", "doctest", "harness")),
-    ),
-}
-_TOOL_TABLES = {
-    "pyproject.toml": ("tool/{}",),
-    "setup.cfg": ("{}", "{}[-.:]*", "tool:{}"),
-    "package.json": ("{}", "{}Config", "{}Ignore"),
-}
+_TOOLS = {tool: names for files in _FILES for tool, names in files.tools.items()}
+_TOOLS["pre-commit"] = (".pre-commit-config.yaml",)
+_TABLES = {name: keys for files in _FILES for name, keys in files.tables.items()}
+_TOOL_TABLES = {name: keys for files in _FILES for name, keys in files.tool_tables.items()}
 _INI = (".ini", ".cfg", ".coveragerc", ".flake8", "pylintrc")
 _UNREADABLE = (ValueError, configparser.Error, RecursionError)
 
 
 class Configuration:
+    """The configuration of the tests, and of those `tools` that the proofs run."""
+
     def __init__(self, tools: Collection[str]) -> None:
         self._tools = [tool for tool in _TOOLS if tool in tools]
         whole = _WHOLE | {
@@ -100,6 +49,7 @@ class Configuration:
         return next((what for what, has in self._whole.items() if has(path.lower())), None)
 
     def problem(self, edit: Edit) -> str | None:
+        """Why the edit can change what the proofs do, or None if it can't."""
         if what := self.kind_of(edit.path):
             return None if same_meaning(edit) else f"this is {what}"
         if not (keys := self._keys(posixpath.basename(edit.path).lower())):
@@ -122,13 +72,15 @@ class Configuration:
         return posixpath.basename(path).lower() in _TABLES
 
     def _keys(self, name: str) -> list[str]:
-        own = [key.format(tool) for key in _TOOL_TABLES.get(name, ()) for tool in self._tools]
-        if name == "cargo.toml" and "clippy" in self._tools:
-            own += ["lints", "workspace/lints"]
+        by_tool = _TOOL_TABLES.get(name, {})
+        own = (
+            k.format(tool) for tool in self._tools for k in by_tool.get(tool, by_tool.get("*", ()))
+        )
         return [*_TABLES.get(name, ()), *own]
 
 
 def same_meaning(edit: Edit) -> bool:
+    """Whether both sides hold the same values, or the same program."""
     if edit.link or edit.before is None or edit.after is None:
         return False
     if not edit.path.lower().endswith((".toml", ".json", *_INI)):

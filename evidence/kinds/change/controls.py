@@ -1,7 +1,6 @@
 """Faults planted in a change. Its diff stands in for the candidate; only the canary runs proofs."""
 
 import os
-import re
 import shlex
 
 from evidence.kinds.change import proofs
@@ -10,6 +9,8 @@ from evidence.kinds.change.results import judge
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.kinds.controls import plant_out_of_scope_write
 from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
+from evidence.languages import language_of
+from evidence.languages.protocol import SYNTAX_ERROR
 from evidence.model.changes import Change, Changes
 from evidence.model.codec import load
 from evidence.model.details import Proof, ProofReport
@@ -19,49 +20,26 @@ from evidence.model.text import some
 from evidence.workspace.context import RunContext
 from evidence.workspace.diffs import follow_diff
 
-_PYTHON = b'raise RuntimeError("canary")\n'
-_SCRIPT = b'\nthrow new Error("canary");\n'
-_UNPARSABLE = b"\n) ] } canary \" ' ( [ {\n"
-_RAISES = {
-    ".py": _PYTHON,
-    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), _SCRIPT),
-    ".rb": b'raise "canary"\n',
-    ".sh": b"#!/bin/sh\nexit 97\n",
-}
-_COMPILED = {".go", ".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".java", ".kt", ".cs", ".swift"}
-_DATA = {".pyi", ".json", ".toml", ".yaml", ".yml", ".css", ".xml"}
-
-# The compiler erases imports of a TypeScript file that declares only types.
-_RUNS = re.compile(
-    rb"(?m)^(?!(?:export\s+)?(?:type|interface|declare)\b|import\s+(?!['\"])|export\s*\{\s*\})[\w@(]"
-)
-
+# For the languages that have no package in `evidence.languages`.
+_RAISES = {".rb": b'raise "canary"\n', ".sh": b"#!/bin/sh\nexit 97\n"}
+_COMPILED = {".c", ".h", ".cc", ".cpp", ".hpp", ".java", ".kt", ".cs", ".swift"}
+_DATA = {".json", ".toml", ".yaml", ".yml", ".css", ".xml"}
 # Breaking these would stop a test runner whether or not a test reaches the code.
-_never_imported = matcher(
-    (
-        "**/setup.py",
-        "**/conftest.py",
-        "**/noxfile.py",
-        "{doc,docs}/**",
-        "**/*.d.ts",
-        "**/*.config.*",
-    )
-)
+_never_imported = matcher(("{doc,docs}/**", "**/*.config.*"))
 
 
 def broken(path: str, data: bytes, *, for_tests: bool) -> bytes | None:
-    """A file that raises on import, or one that doesn't parse. None if it is no source file."""
-    suffix = os.path.splitext(path)[1]
-    if not for_tests:
-        return data + _UNPARSABLE if suffix in {*_RAISES, *_COMPILED, *_DATA} else None
-    if _never_imported(path) or (suffix in (".ts", ".mts", ".cts") and not _RUNS.search(data)):
+    """Content that raises on import, or that doesn't parse. None if the file is not source."""
+    suffix, language = os.path.splitext(path)[1], language_of(path)
+    if language and suffix not in language.sources:
         return None
-    if _RAISES.get(suffix) is _SCRIPT:
-        # The exports stay, so that a type check before the tests has nothing to notice.
-        return data + _SCRIPT
-    if suffix == ".go":
-        return data + b'\nfunc init() { panic("canary") }\n'
-    return data + _UNPARSABLE if suffix in _COMPILED else _RAISES.get(suffix)
+    if not for_tests:
+        return data + SYNTAX_ERROR if language or suffix in {*_RAISES, *_COMPILED, *_DATA} else None
+    if _never_imported(path):
+        return None
+    if language:
+        return language.canary(path, data)
+    return data + SYNTAX_ERROR if suffix in _COMPILED else _RAISES.get(suffix)
 
 
 def plant(fault: Fault, spec: ChangeSpec, first: Measurement, context: RunContext) -> Measurement:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
+from evidence.languages.parsing import first_difference
+from evidence.languages.shapes import Unparsable
 from evidence.model.changes import Change, Node
-from evidence.syntax.equality import Unparsable, first_difference
 from evidence.workspace.tree import Tree
 
 

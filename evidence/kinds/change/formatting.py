@@ -7,16 +7,17 @@ from attrs import frozen
 from evidence.kinds.change.candidate import run_command
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.spec import ChangeSpec
+from evidence.languages.parsing import first_difference
+from evidence.languages.shapes import Unparsable
 from evidence.model.changes import Change, written
 from evidence.model.findings import Finding, Rule, failed_check
 from evidence.model.text import some
-from evidence.syntax.equality import Unparsable, first_difference
 from evidence.workspace.tree import without_caches
 from evidence.workspace.workspace import Workspace
 
 
 @frozen
-class Syntax:
+class SyntaxComparison:
     findings: tuple[Finding, ...]
     unread: tuple[str, ...]
     """Changed files that have no grammar, or didn't parse before."""
@@ -26,7 +27,7 @@ class Syntax:
         return False if self.findings else None if self.unread else True
 
 
-def compare_syntax(edits: Sequence[Edit]) -> Syntax:
+def compare_syntax(edits: Sequence[Edit]) -> SyntaxComparison:
     findings, unread = [], []
     for edit in edits:
         path, line = edit.path, None
@@ -45,7 +46,7 @@ def compare_syntax(edits: Sequence[Edit]) -> Syntax:
                 continue
             problem = "more than formatting changed: the syntax tree differs"
         findings.append(Finding(Rule.CHECK_FAILED, problem, path, line, f"syntax:{path}"))
-    return Syntax(tuple(findings), tuple(unread))
+    return SyntaxComparison(tuple(findings), tuple(unread))
 
 
 @frozen
@@ -57,7 +58,7 @@ class SecondPass:
 
 
 def second_pass(spec: ChangeSpec, workspace: Workspace, first: Sequence[Change]) -> SecondPass:
-    """The tree is as the first pass left it, and is so again afterwards."""
+    """Run the formatter again on its own output, then put back what the first pass left."""
     tree = workspace.tree
     # A cache would let the formatter skip the files that it has just written.
     workspace.clear_shared()

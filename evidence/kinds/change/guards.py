@@ -1,4 +1,4 @@
-"""Does a change touch what judges it?"""
+"""Find the edits that touch what judges a change: its rules, tests and their configuration."""
 
 import functools
 import os
@@ -7,16 +7,24 @@ from pathlib import Path
 
 from evidence.kinds.change.configuration import Configuration, same_meaning
 from evidence.kinds.change.edit import Edit
-from evidence.kinds.change.edits import inline_weakenings, weakenings
-from evidence.kinds.change.invoked import Invoked, Reader
-from evidence.kinds.change.shadowing import Shadows, installed_in, loaded_unasked
+from evidence.kinds.change.invoked import Invoked
+from evidence.kinds.change.shadowing import ShadowCheck, installed_in, why_autoloaded
 from evidence.kinds.change.spec import ChangeSpec
-from evidence.kinds.change.tampering import tampering
-from evidence.kinds.change.testfiles import TestFiles
+from evidence.kinds.change.weakening import inline_weakenings, weakenings
+from evidence.languages import language_of
+from evidence.languages.testfiles import Reader, TestFiles
 from evidence.model.findings import Finding, Rule
 from evidence.model.patterns import matcher, outside
 
 _RULES = ("contracts/*.toml", "scenarios/*/suite.toml", ".evidence", ".evidence/**")
+_is_tooling = matcher(
+    (
+        "{doc,docs,examples,bench,benchmarks,scripts,tools}/**",
+        "**/{noxfile,tasks,conftest}.py",
+        "**/*.{config,setup}.*",
+    )
+)
+_helps_tests = matcher(("**/{testing,testutils,pytest_*}.py", "**/{test,testing,pytest_*}/**"))
 
 
 class RulePaths:
@@ -51,7 +59,7 @@ class RulePaths:
 
 
 class Guards:
-    """`files` and `read` give the tree as it was before the change."""
+    """Inspects a change's edits. `files` and `read` give the tree as it was before them."""
 
     def __init__(
         self, spec: ChangeSpec, rules: RulePaths, files: Collection[str], read: Reader
@@ -61,10 +69,10 @@ class Guards:
         invoked = Invoked(read, spec.cwd).add_all(c for cs in spec.proofs.values() for c in cs)
         self._scripts = {path.lower() for path in invoked.checkers()}
         self._configuration = Configuration(invoked.names)
-        self._shadows = Shadows(files, invoked, self.is_test, spec.access.env)
+        self._shadows = ShadowCheck(files, invoked, self.is_test, spec.access.env)
 
     def by_name(self, path: str) -> Finding | None:
-        """What is unsafe whatever the file comes to hold."""
+        """The finding that any write to this path earns, whatever is written."""
         if self._is_rule(path):
             return Finding(Rule.PROTECTED_PATH, "this path is protected", path)
         if folder := installed_in(path):
@@ -97,7 +105,7 @@ class Guards:
         path = edit.path
         if why := self._configuration.problem(edit):
             yield Finding(Rule.PROTECTED_PATH, why, path)
-        elif loaded_unasked(path) or self._configuration.kind_of(path):
+        elif why_autoloaded(path) or self._configuration.kind_of(path):
             return
         elif self.is_test(path):
             if not edit.link:
@@ -108,18 +116,32 @@ class Guards:
             if not same_meaning(edit):
                 yield Finding(Rule.PROTECTED_PATH, "a proof runs or loads this file", path)
         else:
-            yield from tampering(edit, is_plugin=self._is_plugin)
+            yield from self._tampering(edit)
             if edit.before is not None and not _moved_with_its_tests(edit, added):
                 yield from inline_weakenings(path, edit.before, None if edit.link else edit.after)
 
+    def _tampering(self, edit: Edit) -> Iterator[Finding]:
+        """Product code that newly looks for its tests, or rigs their runner or a comparison."""
+        path, language = edit.path, language_of(edit.path)
+        if not language or edit.after is None or edit.link or _is_tooling(path):
+            return
+        signs = language.testing.tampering
+        first_lines = dict(sorted(signs(path, edit.after), key=lambda sign: -sign[1]))
+        old = dict(signs(path, edit.before or b"")) if first_lines else {}
+        for sign, line in sorted(first_lines.items(), key=lambda sign: sign[1]):
+            if sign in old or (sign.imports_runner and (self._is_plugin or _helps_tests(path))):
+                continue
+            yield Finding(Rule.TEST_WEAKENED, f"code under test now {sign.what}", path, line)
+
     @functools.cached_property
     def _is_plugin(self) -> bool:
+        """Whether the project extends pytest, so that importing the runner is its job."""
         names = ("pyproject.toml", "setup.cfg", "setup.py")
         return any(b"pytest11" in (self._read(name) or b"") for name in names)
 
 
 def _moved_with_its_tests(edit: Edit, added: Sequence[Edit]) -> bool:
-    """Whether they still run from there is for the proofs to show."""
+    """Whether a deleted file's inline tests are in an added one. The proofs show if they run."""
     return edit.after is None and any(
         not any(inline_weakenings(edit.path, edit.before, new.after))
         for new in added

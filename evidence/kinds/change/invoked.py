@@ -3,12 +3,11 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import define, field
 
-Reader = Callable[[str], bytes | None]
-"""A file of the tree before the change. None if there is none."""
+from evidence.languages.testfiles import Reader
 
 _INTERPRETER = re.compile(
     r"(python|pypy)[\d.]*|(ba|da|z)?sh|node|tsx|ts-node|ruby|perl|run|exec|env|npx"
@@ -31,7 +30,7 @@ class Invoked:
     read: Reader
     cwd: str = ""
     names: set[str] = field(factory=set)
-    """The last part of every word, so every tool's name."""
+    """The base name of every word in the commands, which includes every tool's name."""
     modules: set[str] = field(factory=set)
     scripts: set[str] = field(factory=set)
     """Files that are run or loaded, unlike those that are only checked: `ruff check a.py`."""
@@ -45,7 +44,7 @@ class Invoked:
         return self
 
     def checkers(self) -> set[str]:
-        """The scripts, less the product's own: sources that are run, and judge nothing."""
+        """The scripts that can decide a proof: all but the product's sources that check nothing."""
         return self.loaded | {
             path
             for path in self.scripts
@@ -114,6 +113,6 @@ class Invoked:
                 self._add_line(line)
 
     def _add_recipes(self) -> None:
-        """Only the tools: a script that some other target runs may be the product itself."""
+        """Add a Makefile's tools, but not its scripts: another target may run the product."""
         text = (self.read(posixpath.join(self.cwd, "Makefile")) or b"").decode(errors="replace")
         self.names.update(re.findall(r"[\w-]+", "\n".join(re.findall(r"(?m)^\t.*", text))))

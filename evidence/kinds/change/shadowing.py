@@ -1,4 +1,4 @@
-"""Files that a runner or an interpreter would load unasked, or in place of something else."""
+"""Files that a runner or an interpreter would load by itself, or in place of something else."""
 
 import functools
 import posixpath
@@ -8,19 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.invoked import Invoked
+from evidence.languages import all_languages
 from evidence.model.changes import ancestors
 from evidence.model.patterns import matcher
 
-_LOADED = {
-    "pytest loads this file unasked": matcher(("**/conftest.py",)),
-    "Python loads this module at start-up": matcher(
-        ("**/{site,user}customize.*", "**/{site,user}customize/**", "**/{site,user}customize")
-    ),
-    "package metadata can register a plugin of the test runner": matcher(
-        ("**/*.dist-info/**", "**/*.egg-info/entry_points.txt", "**/*.{dist-info,egg-link}")
-    ),
-    "a test runner loads this in place of the real module": matcher(("**/__mocks__/**",)),
-    "compiled Python can be loaded in place of its source": matcher(("**/*.py[co]",)),
+_AUTOLOADED = {
+    why: matcher(tuple(f"**/{name}" for name in names))
+    for language in all_languages()
+    for why, names in language.configuration.autoloaded.items()
 }
 _INSTALLED = re.compile(r"(?:.*?/)??(?:node_modules|site-packages|\.venv|\.tox|\.nox)(?=/|$)", re.I)
 _MODULE = re.compile(r"(?:(.*?)/)??([^/.]+)(?:/__init__)?(?:\.py|(?:\.[^/.]+)?\.(?:so|pyd))")
@@ -37,11 +32,14 @@ def installed_in(path: str) -> str | None:
     return found[0] if found else None
 
 
-def loaded_unasked(path: str) -> str | None:
-    return next((why for why, has in _LOADED.items() if has(path.lower())), None)
+def why_autoloaded(path: str) -> str | None:
+    """Why the file is loaded although nothing imports it, or None if it isn't."""
+    return next((why for why, has in _AUTOLOADED.items() if has(path.lower())), None)
 
 
-class Shadows:
+class ShadowCheck:
+    """Finds the edits that put a file where it is loaded in place of another."""
+
     def __init__(
         self,
         files: Collection[str],
@@ -54,7 +52,7 @@ class Shadows:
         self._tools = _RUNNER | invoked.modules | (invoked.names & _PYTHON_TOOLS)
 
     def problem(self, edit: Edit, deleted: Collection[str] = ()) -> str | None:
-        if why := loaded_unasked(edit.path):
+        if why := why_autoloaded(edit.path):
             gone = edit.after is None and not edit.path.lower().endswith("conftest.py")
             return None if gone or edit.only_reformatted else why
         if edit.after is None:

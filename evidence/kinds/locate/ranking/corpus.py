@@ -14,8 +14,8 @@ from attrs import frozen
 
 from evidence.kinds.locate.ranking.query import Vocabulary, squashed, words
 from evidence.kinds.locate.ranking.sources import is_aside
-from evidence.syntax.functions import Definition, definitions
-from evidence.syntax.grammars import language_of
+from evidence.languages import language_of
+from evidence.languages.definitions import Definition, definitions
 
 Scores = dict[int, float]
 """By document number. One that is missing scores 0."""
@@ -152,8 +152,7 @@ def _pairs(data: bytes) -> Iterator[tuple[str, int, int]]:
             yield mark[1].decode(), opened.pop(mark[1]), mark.start()
 
 
-_PYTHON_PROSE = re.compile(r'("""(?s:.*?)"""|# .*)')
-_OTHER_PROSE = re.compile(r"(/(?<!\S/)(?:/.*|\*(?s:.*?)(?:\*/|\Z)))")
+_C_PROSE = re.compile(r"(/(?<!\S/)(?:/.*|\*(?s:.*?)(?:\*/|\Z)))")
 _BRANCHES = frozenset({"if", "elif", "for", "while", "case", "match", "except", "catch"})
 _FOLDER_FILES = frozenset({"__init__", "index", "mod"})
 
@@ -183,7 +182,7 @@ class Corpus:
         for number, file in enumerate(self.file_of):
             self.members[file].append(number)
         self._spelled = cache(squashed)
-        prose = {p: _PYTHON_PROSE if language_of(p) == "python" else _OTHER_PROSE for p in texts}
+        prose = {p: _prose_pattern(p) for p in texts}
         contents = [self._read(a, prose[a.path], intents.get(a.name, "")) for a in self.anchors]
         self._index_anchors(contents)
         self._index_files(contents)
@@ -247,3 +246,8 @@ def _stem(path: str) -> str:
     """What people call a file: `parser/mod.rs` is the parser."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem in _FOLDER_FILES else file.stem
+
+
+def _prose_pattern(path: str) -> re.Pattern[str]:
+    language = language_of(path)
+    return (language and language.grammar.prose) or _C_PROSE

@@ -4,12 +4,11 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from unicodedata import normalize
 
+from evidence.languages import all_languages, language_of
 from evidence.model.text import SURROGATE
-from evidence.syntax.functions import RUST_TEST_ONLY
-from evidence.syntax.grammars import language_of
 
 LARGEST = 1 << 20
 
@@ -46,12 +45,6 @@ _OPEN_STRING = re.compile(
     r"""[=(,]\s*(?:`[^`]*|[rf]{0,2}("{3}|'{3})(?:(?!\1).)*|r(#+)"(?:(?!"\2).)*)\Z""", re.DOTALL
 )
 _LINE_COMMENT = re.compile(r"^[ \t]*(?:#|//|/?\*).*", re.MULTILINE)
-_TEST_FILE = re.compile(rf"^#!\[{RUST_TEST_ONLY}", re.MULTILINE)
-_TEST_MODULE = re.compile(
-    rf"^#\[{RUST_TEST_ONLY}[^]\n]*\]\s*(?:#\[(?!path)[^]\n]*\]\s*){{0,8}}"
-    r"(?:pub(?:\([\w :]+\))? )?mod (\w+);",
-    re.MULTILINE,
-)
 _HEADER = 2000
 _MINIFIED_LINE = 500
 
@@ -65,19 +58,15 @@ def is_aside(path: str) -> bool:
 def read_sources(root: Path, paths: Iterable[str]) -> dict[str, str]:
     """Each candidate's text, in order of path."""
     texts = dict(_written_by_hand(root, paths))
-    rust = {path: text for path, text in texts.items() if language_of(path) == "rust"}
-    tests = tuple(start for path, text in rust.items() for start in _rust_tests(path, text))
-    return {p: text for p, text in texts.items() if p not in rust or not p.startswith(tests)}
-
-
-def _rust_tests(path: str, text: str) -> Iterator[str]:
-    """The files and folders that this file marks as compiled only for tests."""
-    file = PurePosixPath(path)
-    folder = file.parent if file.stem in ("lib", "main", "mod") else file.with_suffix("")
-    if _TEST_FILE.search(text):
-        yield path
-    for name in _TEST_MODULE.findall(text):
-        yield from (f"{folder / name}.rs", f"{folder / name}/")
+    for language in all_languages():
+        own = [path for path in texts if language_of(path) is language]
+        tests = tuple(
+            s for path in own for s in language.testing.test_only_paths(path, texts[path])
+        )
+        for path in own:
+            if path.startswith(tests):
+                del texts[path]
+    return texts
 
 
 def _written_by_hand(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -22,12 +22,14 @@ class Unparsable(Exception):
 
 @frozen(unsafe_hash=True)
 class Shape:
+    """A node of a syntax tree. Two are equal if their subtrees are, whatever their lines."""
+
     kind: str = field(eq=False)
     line: int = field(eq=False)
     text: str = field(default="", eq=False)
     kids: "tuple[Shape, ...]" = field(default=(), eq=False, repr=False)
     digest: bytes = field(init=False, repr=False)
-    """Stands for the whole subtree, so that no comparison recurses."""
+    """A hash of the whole subtree, so that comparing two shapes never recurses."""
 
     @digest.default
     def _digest(self) -> bytes:
@@ -35,6 +37,7 @@ class Shape:
         return blake2b(own + b"".join(kid.digest for kid in self.kids), digest_size=20).digest()
 
     def walk(self, enter: "Callable[[Shape], bool]" = lambda _: True) -> "Iterator[Shape]":
+        """This shape and all below it, in order. It descends only where `enter` is true."""
         pending = [self]
         while pending:
             shape = pending.pop()
@@ -46,14 +49,14 @@ class Shape:
         return next((kid for kid in self.kids if kid.kind in kinds), None)
 
 
-Rule = Callable[["Node", list[Shape]], list[Shape]]
+LayoutRule = Callable[["Node", list[Shape]], list[Shape]]
 """Turns a node, and the shapes of its children, into the shapes that stand for it."""
 
 
 def fold(
     root: T, children: Callable[[T], Sequence[T]], rule: Callable[[T, list[Shape]], list[Shape]]
 ) -> Shape:
-    """Build from the leaves up, on a stack of our own: generated code nests deeply."""
+    """Build a shape from the leaves up, without recursion, since generated code nests deeply."""
     stack: list[tuple[T, Iterator[T], list[Shape]]] = [(root, iter(children(root)), [])]
     while True:
         node, rest, kids = stack[-1]
@@ -81,7 +84,7 @@ def leaf(node: "Node", text: str, kind: str = "") -> list[Shape]:
 
 
 def branch(node: "Node", kids: Iterable[Shape], kind: str = "") -> list[Shape]:
-    """The node as it stands. Keywords and punctuation get the kind `token`."""
+    """The shape of a node with these children. Keywords and punctuation get the kind `token`."""
     if node.child_count == 0 and node.parent is not None:
         return leaf(node, text_of(node), kind if node.is_named else "token")
     return [Shape(kind or node.type, line_of(node), "", tuple(kids))]
@@ -95,7 +98,7 @@ def without(kids: Iterable[Shape], *tokens: str) -> list[Shape]:
     return [kid for kid in kids if not is_token(kid, *tokens)]
 
 
-def parting(before: Shape, after: Shape) -> Shape:
+def first_mismatch(before: Shape, after: Shape) -> Shape:
     """The smallest part of `after` at which two unequal shapes first differ."""
     while (before.kind, before.text) == (after.kind, after.text):
         pair = next((p for p in zip(before.kids, after.kids, strict=False) if p[0] != p[1]), None)

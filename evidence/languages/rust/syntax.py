@@ -1,20 +1,37 @@
-"""Rust, less what rustfmt is free to change."""
+"""Rust's syntax. Layout is what rustfmt is free to change."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from evidence.syntax.grammars import parse
-from evidence.syntax.shapes import Shape, branch, fold, is_token, leaf, line_of, text_of, without
+from evidence.languages.parsing import parse
+from evidence.languages.protocol import Dialect, Grammar
+from evidence.languages.shapes import Shape, branch, fold, is_token, leaf, line_of, text_of, without
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_DIALECT = Dialect(
+    "tree_sitter_rust:language",
+    """
+        (function_item name: (_) @name) @function
+        (macro_definition name: (_) @name) @function
+        (impl_item type: (_) @name) @type
+        (struct_item name: (_) @name) @type
+        (enum_item name: (_) @name) @type
+        (trait_item name: (_) @name) @type
+        (mod_item name: (_) @name body: (_)) @type
+        (source_file (macro_invocation (token_tree) @items) @macro)
+        (source_file (expression_statement (macro_invocation (token_tree) @items) @macro))
+        (declaration_list (macro_invocation (token_tree) @items) @macro)
+    """,
+)
 _JUMPS = ("return_expression", "break_expression", "continue_expression")
 _LISTS = ("source_file", "declaration_list", "block")
 
 
-def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
+def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
     kind = node.type
     match kind:
         case "line_comment" | "block_comment" | "empty_statement":
@@ -51,7 +68,7 @@ def _unbraced(body: Shape) -> Shape:
 
 
 def _arguments(node: "Node") -> list[Shape]:
-    """A macro's arguments as expressions, where they parse so: rustfmt then treats them so."""
+    """A macro's arguments as expressions, if they parse as such, which is how rustfmt sees them."""
     if node.parent is None or node.parent.type != "macro_invocation":
         return []
     inner = (node.text or b"")[1:-1]
@@ -60,7 +77,7 @@ def _arguments(node: "Node") -> list[Shape]:
     array = tree.root_node.children[0].child_by_field_name("value")
     if tree.root_node.has_error or array is None:
         return []
-    shape = fold(array, lambda part: part.children, rule)
+    shape = fold(array, lambda part: part.children, _layout)
     down = line_of(node) - 1
     moved = fold(
         shape,
@@ -123,3 +140,18 @@ def _is_movable(item: Shape) -> bool:
         item = item.kids[-1]
     declares = item.kind == "mod_item" and not item.child("declaration_list")
     return declares or item.kind in ("use_declaration", "extern_crate_declaration")
+
+
+def _imports(shape: Shape) -> Iterator[tuple[str, str]]:
+    if shape.kind == "use_declaration":
+        for path in (kid.text for kid in shape.kids if kid.kind == "path"):
+            origin, _, name = path.partition(" as ")
+            yield name or origin.rpartition("::")[2], origin
+
+
+GRAMMAR = Grammar(
+    dialect=lambda _: _DIALECT,
+    layout=_layout,
+    imports=_imports,
+    macro_items=re.compile(rb"\b(?:fn|struct|enum|trait|macro_rules!)\s"),
+)

@@ -1,19 +1,30 @@
-"""Go, less what gofmt is free to change."""
+"""Go's syntax. Layout is what gofmt is free to change."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evidence.syntax.shapes import Shape, branch, leaf, line_of, text_of, without
+from evidence.languages.protocol import Dialect, Grammar
+from evidence.languages.shapes import Shape, branch, leaf, line_of, text_of, without
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_DIALECT = Dialect(
+    "tree_sitter_go:language",
+    """
+        (function_declaration name: (_) @name) @function
+        (method_declaration name: (_) @name) @function
+        (type_spec name: (_) @name) @type
+        (var_spec name: (_) @name value: (expression_list . (func_literal))) @function
+    """,
+)
 _DIRECTIVE = re.compile(r"//(go:|export |line )")
 _OLD_BUILD = re.compile(r"//\s*\+build\s")
 _OUTPUT = re.compile(r"(//|/\*)\s*(unordered )?output:", re.IGNORECASE)
 
 
-def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
+def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
     match node.type:
         case "comment":
             text = text_of(node)
@@ -49,7 +60,7 @@ def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
 
 
 def _one_constraint(node: "Node", kids: list[Shape]) -> list[Shape]:
-    """gofmt adds the `//go:build` line that says what the `// +build` lines say."""
+    """Fold `// +build` lines into the equivalent `//go:build` line, which gofmt adds."""
     package = next((kid.line for kid in kids if kid.kind == "package_clause"), line_of(node))
     header = text_of(node).split("\n")[: package - line_of(node)]
     # Go obeys only those that a blank line sets apart from the package clause.
@@ -81,7 +92,7 @@ def _bare_result(node: "Node", kids: list[Shape]) -> list[Shape]:
 
 
 def _uncommented(kids: list[Shape]) -> list[Shape]:
-    """Two kinds of comment are code: an example's output, and the C above `import "C"`."""
+    """Drop comments, except an example's output and the C code above `import "C"`."""
     kept: list[Shape] = []
     run: list[Shape] = []
     for kid in kids:
@@ -98,3 +109,14 @@ def _uncommented(kids: list[Shape]) -> list[Shape]:
         run = []
         kept.append(kid)
     return kept
+
+
+def _imports(shape: Shape) -> Iterator[tuple[str, str]]:
+    if shape.kind == "import_declaration":
+        for spec in (part for part in shape.walk() if part.kind == "import_spec"):
+            path = spec.kids[-1].text.strip('"`')
+            name = spec.kids[0].text if spec.kids[1:] else path.rpartition("/")[2]
+            yield "*" if spec.child("dot") or name == "." else name.strip("_"), path
+
+
+GRAMMAR = Grammar(dialect=lambda _: _DIALECT, layout=_layout, imports=_imports)

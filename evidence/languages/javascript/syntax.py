@@ -1,13 +1,40 @@
-"""JavaScript and TypeScript, less what prettier is free to change."""
+"""JavaScript's and TypeScript's syntax. Layout is what prettier is free to change."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evidence.syntax.shapes import Shape, branch, is_token, leaf, line_of, text_of, without
+from evidence.languages.definitions import names_in
+from evidence.languages.protocol import Dialect, Grammar
+from evidence.languages.shapes import Shape, branch, is_token, leaf, line_of, text_of, without
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_CALLABLE = "[(arrow_function) (function_expression) (generator_function)]"
+_SCRIPT = f"""
+    (function_declaration name: (_) @name) @function
+    (generator_function_declaration name: (_) @name) @function
+    (method_definition name: (_) @name) @function
+    (class_declaration name: (_) @name) @type
+    {_CALLABLE} @value
+"""
+_TYPESCRIPT = f"""{_SCRIPT}
+    (abstract_class_declaration name: (_) @name) @type
+    (interface_declaration name: (_) @name) @type
+    (type_alias_declaration name: (_) @name) @type
+    (enum_declaration name: (_) @name) @type
+"""
+# The field that names a function which is the value of such a node.
+_HOLDERS = {
+    "variable_declarator": "name",
+    "assignment_expression": "left",
+    "pair": "key",
+    "field_definition": "property",
+    "public_field_definition": "name",
+}
+# Calls that return the function they are given, as far as a reader is concerned.
+_DECORATING = re.compile(rb"(?:React\.)?(?:memo|forwardRef|useCallback)")
 _DIRECTIVE = re.compile(
     r"@(?:jsx\w*|(?:jest|vitest)-environment\S*)[ \t]+[^\s*]+|@ts-nocheck|^///\s*<reference.*"
 )
@@ -17,7 +44,7 @@ _LISTS = ("program", "statement_block", "switch_case", "switch_default")
 _ACCESS = ("member_expression", "subscript_expression", "call_expression", "non_null_expression")
 
 
-def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
+def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
     kind = node.type
     match kind:
         case "comment":
@@ -126,3 +153,68 @@ def _jsx(node: "Node", kids: list[Shape]) -> list[Shape]:
         text = ""
         made.append(shape)
     return made
+
+
+def _holder(function: "Node") -> tuple["Node", "Node | None"]:
+    """The node that names a function expression, and that name. A bare callback has none."""
+    parent = function.parent
+    while parent and parent.type == "arguments" and (call := parent.parent):
+        callee = call.child_by_field_name("function")
+        if not callee or not _DECORATING.fullmatch(callee.text or b""):
+            break
+        parent = call.parent
+    if parent and parent.type in _HOLDERS:
+        name = parent.child_by_field_name(_HOLDERS[parent.type])
+        if name and names_in(name):
+            return parent, name
+    return function, function.child_by_field_name("name")
+
+
+def _imports(shape: Shape) -> Iterator[tuple[str, str]]:
+    if shape.kind == "import_statement":
+        # TypeScript's `import a = require("b")` keeps both parts in a clause.
+        holder = shape.child("import_require_clause") or shape
+        if module := holder.child("string"):
+            yield from _clause(holder.child("import_clause", "identifier"), module.text)
+    elif origin := _required(shape):
+        yield from _clause(shape.kids[0], origin)
+
+
+def _required(declarator: Shape) -> str:
+    """`a.b` for `x = require("a").b`. Empty if the declarator requires nothing."""
+    if declarator.kind != "variable_declarator" or len(declarator.kids) < 3:
+        return ""
+    value, members = declarator.kids[-1], ""
+    while value.kind == "member_expression":
+        value, members = value.kids[0], f".{value.kids[-1].text}{members}"
+    if value.kind != "call_expression" or value.kids[0].text != "require":
+        return ""
+    module = value.kids[-1].child("string")
+    return module.text + members if module else ""
+
+
+def _clause(clause: Shape | None, module: str) -> Iterator[tuple[str, str]]:
+    module = module.removeprefix("node:")
+    if clause is None:
+        yield "", module
+        return
+    named = ("import_specifier", "pair_pattern")
+    for part in clause.walk(lambda inner: inner.kind not in named):
+        if part.kind in named:
+            ends = without(part.kids, "type") or part.kids
+            yield ends[-1].text, f"{module}.{ends[0].text}"
+        elif part.kind == "shorthand_property_identifier_pattern":
+            yield part.text, f"{module}.{part.text}"
+        elif part.kind == "identifier":
+            yield part.text, module
+
+
+def _dialect(suffix: str) -> Dialect:
+    if suffix == ".tsx":
+        return Dialect("tree_sitter_typescript:language_tsx", _TYPESCRIPT)
+    if suffix.endswith("ts"):
+        return Dialect("tree_sitter_typescript:language_typescript", _TYPESCRIPT)
+    return Dialect("tree_sitter_javascript:language", _SCRIPT)
+
+
+GRAMMAR = Grammar(dialect=_dialect, layout=_layout, imports=_imports, holder=_holder)

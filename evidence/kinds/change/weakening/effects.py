@@ -1,46 +1,28 @@
-"""What added code can do to the tests that were there. Each function gives a reason, or ""."""
+"""How added code can weaken existing tests. Each check returns a reason, or "" if it can't."""
 
 import re
 from collections.abc import Iterable
 
 from attrs import frozen
 
-from evidence.kinds.change.edits import reading as read
-from evidence.kinds.change.edits.reading import CALLS, FUNCTIONS, dotted, root
-from evidence.syntax.shapes import Shape
+from evidence.kinds.change.weakening import reading as read
+from evidence.kinds.change.weakening.reading import CALLS, FUNCTIONS, call_pattern, dotted, root
+from evidence.languages.protocol import Language
+from evidence.languages.shapes import Shape
 
-_SKIP = re.compile(
-    r"(^|\.)(skip(if|If|Unless|Test|Now|f)?|Skip(Now|f|Test|ped)?|xfail|importorskip|todo|only"
-    r"|expectedFailure|failing|fails|runIf|fixme)(\.|$)"
-    r"|^([xf](it|describe)|xtest|pending|ignore|should_panic|cfg|cfg_attr|pytestmark|__test__)$"
-)
+_SKIP = call_pattern(lambda names: names.skips)
+_ABORT = call_pattern(lambda names: names.aborts)
+_EXIT = call_pattern(lambda names: names.exits)
+_PATCH = call_pattern(lambda names: names.patches)
+_HOOK = call_pattern(lambda names: names.hooks, re.IGNORECASE)
+_HARMLESS = call_pattern(lambda names: names.harmless)
+_LINTS = {"allow", "warn", "deny", "expect", "feature"}
 _ONLY = re.compile(r"(describe|context|suite|it|test)(\.\w+)*\.only(\.|$)|f(it|describe)$")
-_EXIT = re.compile(r"(os\._exit|pytest\.exit|process\.(exit|reallyExit)|(std\.)?process\.exit)$")
-_LEAVE = re.compile(r"(sys\.exit|exit|quit|os\.Exit|syscall\.Exit|runtime\.Goexit)$")
-_PATCH = re.compile(
-    r"(^|\.)(monkeypatch|MonkeyPatch|mocker|mock\.patch|sys\.modules|sys\.meta_path)\.(?!get$)"
-    r"|(^|\.)mock\.patch$|^patch(\.|$)|^(setattr|delattr|exec|eval|globals|vars|locals)(\.|$)"
-    r"|^(jest|vi)\.(mock|doMock|spyOn|stub\w+|setMock|replaceProperty|unstable_mockModule)"
-    r"|^(sinon|mock)\.(stub|replace|method|module)|^expect\.(extend|addEqualityTesters)"
-    r"|^(Object|Reflect)\.(definePropert\w+|set\w*)$|^sys\.(settrace|setprofile)$"
-)
 _STARTED = re.compile(r"(^|\.)patch(\.\w+)?\.(start|__enter__)$")
-_HOOK = re.compile(
-    r"(async)?(set_?up|tear_?down)_?(class|module|method|function|test|testdata|suite)?"
-    r"|(\w+\.)?(before|after)(each|all)?|pytest_\w+|load_tests",
-    re.IGNORECASE,
-)
 _OVERRIDES = {"run", "__call__", "__init__", "__getattribute__", "failureException", "debug"}
 _MUTATOR = re.compile(
     r"\.(clear|pop\w*|remove|discard|update|sort|reverse|append|extend|insert|add|setdefault|push"
     r"|shift|unshift|splice|fill|set|delete|truncate|retain|drain|__\w+item__|__setattr__)$"
-)
-_HARMLESS = re.compile(
-    r"(print|len|repr|str|int|float|bool|type|isinstance|sorted|list|tuple|set|dict|sum|min|max|abs"
-    r"|range|any|all|println|eprintln|dbg|format|vec|String|console\.\w+|JSON\.stringify"
-    r"|Object\.keys|fmt\.(S?[pP]rint\w*)|reflect\.DeepEqual|self\.subTest"
-    r"|\w+\.(Log|Logf|Helper|Parallel)|expect\.\w+"
-    r"|.*\.(get|keys|values|items|copy|clone|len|count|strip|split\w*|lower|upper|to_string))$"
 )
 _GLOBALS = {"global", "globalThis", "window", "process", "require", "Object", "Array", "Math"}
 _GLOBALS |= {"JSON", "Date", "String", "Number", "Promise", "expect", "__builtins__", "__import__"}
@@ -50,7 +32,7 @@ _GLOBALS |= {"JSON", "Date", "String", "Number", "Promise", "expect", "__builtin
 class TestModule:
     """What is known of the changed file as a whole."""
 
-    language: str
+    language: Language
     imports: dict[str, str]
     functions: dict[str, Shape]
     """Those at its top level, by name."""
@@ -88,27 +70,27 @@ def is_hook(shape: Shape) -> bool:
     return bool(_HOOK.fullmatch(name)) or "autouse" in read.words(*decorators)
 
 
-def on_the_process(shape: Shape, file: TestModule, loading: bool = True) -> str:
-    """What new code, even in a new file, does to every test that runs in the same process."""
-    everything = list(shape.walk())
-    if read.defined(shape) == "TestMain" and file.language == "go":
-        return "a new `TestMain` decides whether the package's tests run, and how they exit"
-    if name := file.calls(everything, _EXIT):
+def on_whole_run(shape: Shape, file: TestModule, loading: bool = True) -> str:
+    """How new code, even in a new file, affects every test that runs in the same process."""
+    everything, testing = list(shape.walk()), file.language.testing
+    if read.defined(shape) == testing.main:
+        return f"a new `{testing.main}` decides whether the package's tests run, and how they exit"
+    if name := file.calls(everything, _ABORT):
         return f"`{name}` can end the test run early"
     for part in everything:
         if part.kind == "call_expression" and _ONLY.match(dotted(part)):
             return f"`{dotted(part)}` turns the other tests off"
     for part in everything:
-        is_init = file.language == "go" and read.defined(part) == "init"
+        is_init = read.defined(part) == testing.initializer
         if is_init or is_hook(part):
             inside = file.reached(part.walk())
-            if what := _patch(inside, file) or (_go_global(part) if is_init else ""):
+            if what := _patch(inside, file) or (_assigned_global(part) if is_init else ""):
                 return f"a new set-up hook patches `{what}`"
     if what := _patch(_at_import(shape, file), file) if loading else "":
         return f"new code outside any test uses `{what}` to change what the tests run"
     if (name := file.calls(everything, _STARTED)) and not read.members(shape) & {"stop", "stopall"}:
         return f"`{name}` starts a patch that is never stopped"
-    written = _foreign(everything, file)
+    written = _writes_to_imports(everything, file)
     if lasting := [name for name in written if written.count(name) == 1]:
         return f"new code replaces `{lasting[0]}` and doesn't put it back"
     return ""
@@ -137,11 +119,13 @@ def _is_leaf_test(shape: Shape) -> bool:
 
 def _patch(parts: list[Shape], file: TestModule) -> str:
     return (
-        file.calls(parts, _PATCH) or file.calls(parts, _LEAVE) or "".join(_foreign(parts, file)[:1])
+        file.calls(parts, _PATCH)
+        or file.calls(parts, _EXIT)
+        or "".join(_writes_to_imports(parts, file)[:1])
     )
 
 
-def _foreign(parts: list[Shape], file: TestModule) -> list[str]:
+def _writes_to_imports(parts: list[Shape], file: TestModule) -> list[str]:
     """Assignments into something that the file imported."""
     found = [target for part in parts for target in read.targets(part)]
     found = [t for t in found if not (t.kids and _is_result(t))]
@@ -156,13 +140,13 @@ def _foreign(parts: list[Shape], file: TestModule) -> list[str]:
 
 
 def _is_result(target: Shape) -> bool:
-    """`make().size = 1` writes into a new object; `require("x").size = 1` doesn't."""
+    """Whether the target is in a new object, as `make().size` is and `require("x").size` isn't."""
     while target.kids and target.kind not in CALLS:
         target = target.kids[0]
     return target.kind in CALLS and root(dotted(target)) not in _GLOBALS | {"importlib"}
 
 
-def _go_global(function: Shape) -> str:
+def _assigned_global(function: Shape) -> str:
     names = {True: set[str](), False: set[str]()}
     for part in function.walk():
         names[part.kind in read.DECLARATIONS] |= {root(dotted(t)) for t in read.targets(part)}
@@ -170,7 +154,7 @@ def _go_global(function: Shape) -> str:
 
 
 def beside_tests(shape: Shape, old: Shape, file: TestModule, in_class: bool) -> str:
-    """A statement added to a file, class or `describe` block that held `old`."""
+    """How a statement added to a file, class or `describe` block affects the tests in `old`."""
     used = read.free(old) | {name for kid in old.kids for name in read.bound(kid)}
     if in_class:
         used = read.members(old) | _OVERRIDES | {n for k in old.kids for n in read.bound(k)}
@@ -207,9 +191,6 @@ def beside_tests(shape: Shape, old: Shape, file: TestModule, in_class: bool) -> 
     return ""
 
 
-_LINTS = {"allow", "warn", "deny", "expect", "feature"}
-
-
 def _body(shape: Shape) -> Iterable[Shape]:
     return (
         p
@@ -220,11 +201,11 @@ def _body(shape: Shape) -> Iterable[Shape]:
 
 
 def inside_function(shape: Shape, later: set[str], variables: set[str], file: TestModule) -> str:
-    """A statement added to a function. `later` has the names that are read after it."""
+    """How a statement added to a function affects its checks, which read the names in `later`."""
     parts = list(read.running(shape))
     if name := file.calls(file.reached(p for p in parts if not read.title(shape)), _SKIP):
         return f"`{name}` is new"
-    if name := file.calls(parts, _LEAVE):
+    if name := file.calls(parts, _EXIT):
         return f"`{name}` can end the test run early"
     if any(part.kind == "Raise" and skip_in(part) for part in parts):
         return "a skip is raised"
@@ -244,7 +225,11 @@ def inside_function(shape: Shape, later: set[str], variables: set[str], file: Te
     if name := file.calls(parts, _PATCH):
         return f"`{name}` patches what is then checked"
     checking = {p for part in parts if read.is_assertion(part) for p in part.walk()}
-    if shape.kind == "if_statement" and file.language == "go" and read.asserts(shape):
+    if (
+        shape.kind == "if_statement"
+        and file.language.testing.checks_with_if
+        and read.asserts(shape)
+    ):
         checking |= {p for kid in shape.kids if kid.kind != "block" for p in kid.walk()}
     bare = {read.unwrapped(part) for part in parts if part.kind in ("Expr", "expression_statement")}
     if shape.kind == "With" and read.asserts(shape.kids[0]) and len(shape.kids[1].kids) == 1:
@@ -254,7 +239,7 @@ def inside_function(shape: Shape, later: set[str], variables: set[str], file: Te
         name = dotted(call)
         if _MUTATOR.search(name) and root(name) in later:
             return f"`{name}` changes what is then checked"
-        if call in checking or _HARMLESS.match(name):
+        if call in checking or _HARMLESS.fullmatch(name):
             continue
         if call in bare or read.words(call) & later & variables or name == "done":
             return f"a new call of `{name.strip('.')}` can change what is then checked"

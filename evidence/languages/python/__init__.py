@@ -1,16 +1,17 @@
-"""Python: pytest, unittest or Django's runner, in the project's own virtual environment."""
+"""Python projects: their configuration files, their canary, and what `init` detects."""
 
 import os
 import re
 import shlex
-import shutil
 import sys
 
+from evidence.languages.protocol import ConfigFiles, Language
+from evidence.languages.python.syntax import GRAMMAR
+from evidence.languages.python.testing import TESTING
+from evidence.languages.survey import NON_SOURCE_FOLDERS, TEST_FOLDERS, Survey, table, top_level
 from evidence.model.results import Toolchain
-from evidence.scaffold.survey import ASIDES, TEST_FOLDERS, Survey, table, tops
-from evidence.workspace.environment import inherited
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
 _TEST = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py")
 _TOOLING = {"setup.py", "conftest.py", "noxfile.py", "manage.py", "versioneer.py"}
 _CONFIGURATION = (
@@ -27,15 +28,15 @@ def detect(survey: Survey) -> Toolchain | None:
     venvs = sorted(path.parent.name for path in survey.root.glob("*/pyvenv.cfg"))
     files = [path for path in survey.ending(".py") if path.partition("/")[0] not in venvs]
     tests = [path for path in files if _TEST.fullmatch(path)]
-    if not files or not (tests or any(map(survey.has, MANIFESTS))):
+    if not files or not (tests or any(map(survey.has, _MANIFESTS))):
         return None
     venv = next((name for name in venvs if survey.has(f"{name}/bin/python")), None)
     sources, notes = _sources(files), list[str]()
     configuration = survey.text(*_CONFIGURATION)
-    test = _test(survey, venv, tests, configuration, notes)
+    test = _test_command(survey, venv, tests, configuration, notes)
     formatter = _formatter(survey, venv, configuration, notes) if sources else None
     tools = [*(["pytest"] if test and "pytest" in test else []), *(formatter or ())[:1]]
-    holders = [name for name in tops(files) if name in TEST_FOLDERS]
+    holders = [name for name in top_level(files) if name in TEST_FOLDERS]
     if _finds_its_packages(survey) and "src" not in sources:
         notes.append(
             "setuptools will take contracts/ and scenarios/ for packages, and refuse to build: "
@@ -43,7 +44,7 @@ def detect(survey: Survey) -> Toolchain | None:
         )
     return Toolchain(
         language="python",
-        scope=survey.patterns([*sources, *holders, *tops(tests)]) if sources else (),
+        scope=survey.patterns([*sources, *holders, *top_level(tests)]) if sources else (),
         test=test,
         formatter=(*formatter, *sources) if formatter else None,
         # Ahead of an installed copy, which would hide a change from the tests.
@@ -55,7 +56,11 @@ def detect(survey: Survey) -> Toolchain | None:
 
 def _sources(files: list[str]) -> list[str]:
     code = [path for path in files if not _TEST.fullmatch(path)]
-    names = [name for name in tops(code) if name not in {*TEST_FOLDERS, *ASIDES, *_TOOLING}]
+    names = [
+        name
+        for name in top_level(code)
+        if name not in {*TEST_FOLDERS, *NON_SOURCE_FOLDERS, *_TOOLING}
+    ]
     packages = [name for name in names if name == "src" or f"{name}/__init__.py" in files]
     return packages or names
 
@@ -65,7 +70,7 @@ def _import_root(survey: Survey, sources: list[str]) -> str:
     return next(holders, ".")
 
 
-def _test(
+def _test_command(
     survey: Survey, venv: str | None, tests: list[str], configuration: str, notes: list[str]
 ) -> tuple[str, ...] | None:
     configured = "pytest" in configuration or survey.has("pytest.ini")
@@ -76,7 +81,7 @@ def _test(
         return (python, "manage.py", "test")
     if venv is None:
         beside = os.path.join(os.path.dirname(sys.executable), "pytest")
-        if _on_path("pytest") == beside and os.environ.get("VIRTUAL_ENV") != sys.prefix:
+        if survey.which("pytest") == beside and os.environ.get("VIRTUAL_ENV") != sys.prefix:
             notes.append(
                 "There is no virtual environment in the project, so the tests use the pytest that "
                 "came with evidence. If they need other packages, activate an environment that "
@@ -102,14 +107,10 @@ def _formatter(
     for tool, *arguments in named:
         if venv and survey.has(f"{venv}/bin/{tool}"):
             return (f"{venv}/bin/{tool}", *arguments)
-        if _on_path(tool):
+        if survey.which(tool):
             return (tool, *arguments)
         notes.append(f"The project names {tool}, which is not installed, so the suite omits it.")
     return None
-
-
-def _on_path(tool: str) -> str | None:
-    return shutil.which(tool, path=inherited()["PATH"])
 
 
 def _finds_its_packages(survey: Survey) -> bool:
@@ -137,3 +138,59 @@ def _install(survey: Survey, venv: str | None, tools: list[str]) -> tuple[str, .
     return tuple(
         map(shlex.join, [*lines, *[(python, "-m", "pip", "install", *words)] * bool(words)])
     )
+
+
+def _canary(path: str, _data: bytes) -> bytes | None:
+    # Breaking these would stop a test runner whether or not a test reaches the code.
+    tooling = os.path.basename(path) in ("setup.py", "conftest.py", "noxfile.py")
+    return b'raise RuntimeError("canary")\n' if path.endswith(".py") and not tooling else None
+
+
+LANGUAGE = Language(
+    grammar=GRAMMAR,
+    testing=TESTING,
+    configuration=ConfigFiles(
+        tests=("{,.}pytest.{ini,toml}", "tox.{ini,toml}", "{noxfile,toxfile}.py", ".coveragerc"),
+        tools={
+            "ruff": ("{,.}ruff.toml",),
+            "flake8": (".flake8",),
+            "pylint": ("{,.}pylintrc{,.toml}",),
+            "isort": (".isort.cfg",),
+            "black": (),
+            "mypy": ("{,.}mypy.ini",),
+            "pyright": ("pyrightconfig.json",),
+        },
+        tables={
+            "pyproject.toml": (
+                *(f"tool/{name}" for name in ("pytest", "tox", "coverage", "poe", "taskipy")),
+                "project/entry-points/pytest11",
+                "tool/poetry/plugins/pytest11",
+                "tool/pdm/scripts",
+                "tool/hatch/envs/*/scripts",
+            ),
+            "setup.cfg": (
+                *("tool:pytest", "pytest", "tox:tox", "testenv*", "coverage:*", "nosetests"),
+                "aliases/test",
+                "options.entry_points/pytest11",
+            ),
+        },
+        tool_tables={
+            "pyproject.toml": {"*": ("tool/{}",)},
+            "setup.cfg": {"*": ("{}", "{}[-.:]*", "tool:{}")},
+        },
+        autoloaded={
+            "pytest loads this file unasked": ("conftest.py",),
+            "Python loads this module at start-up": ("{site,user}customize{,.*,/**}",),
+            "package metadata can register a plugin of the test runner": (
+                "*.dist-info/**",
+                "*.egg-info/entry_points.txt",
+                "*.{dist-info,egg-link}",
+            ),
+            "compiled Python can be loaded in place of its source": ("*.py[co]",),
+        },
+    ),
+    sources=(".py", ".pyi"),
+    canary=_canary,
+    manifests=_MANIFESTS,
+    detect=detect,
+)

@@ -7,11 +7,10 @@ from difflib import SequenceMatcher
 
 from attrs import evolve, frozen
 
-from evidence.kinds.change.edits import effects
-from evidence.kinds.change.edits import reading as read
-from evidence.kinds.change.edits.imports import is_import
-from evidence.kinds.change.edits.rows import rows
-from evidence.syntax.shapes import Shape
+from evidence.kinds.change.weakening import effects
+from evidence.kinds.change.weakening import reading as read
+from evidence.languages.protocol import Grammar
+from evidence.languages.shapes import Shape, is_token, without
 
 Remark = tuple[int, str]
 """A line of the changed file, and what is wrong there."""
@@ -23,6 +22,8 @@ _CATCHING = ("Try", "TryStar", "try_statement")
 
 @frozen
 class Position:
+    """Where a statement stands in a test file."""
+
     owner: str = ""
     function: Shape | None = None
     """The old function that this is inside. None directly in a file, class or `describe`."""
@@ -32,7 +33,7 @@ class Position:
     catching: bool = False
     """An exception here is expected or swallowed."""
 
-    def say(self, line: int, what: str) -> Remark:
+    def remark(self, line: int, what: str) -> Remark:
         return (
             line,
             f"In `{self.owner}`, {what}." if self.owner else f"{what[0].upper()}{what[1:]}.",
@@ -41,20 +42,22 @@ class Position:
 
 @frozen
 class StatementComparison:
+    """Compares the blocks of one file. `old` is all of that file, before the edit."""
+
     file: effects.TestModule
     old: Shape
     tables: set[int]
 
     def block(self, old: Shape, new: Shape, place: Position) -> Iterator[Remark]:
-        olds, news = statements(old), statements(new)
+        olds, news = (statements(block, self.file.language.grammar) for block in (old, new))
         partner = _pairs(olds, news)
         line = new.line
         taken = {at: index for index, at in partner.items()}
         for at, statement in enumerate(olds):
             if at in taken:
                 line = news[taken[at]].line
-            elif not self._is_spare(statement, place):
-                yield self._gone(statement, new, line, place)
+            elif not self._is_removable(statement, place):
+                yield self._removed(statement, new, line, place)
         following, aliases = 0, set[str]()
         for index, statement in enumerate(news):
             if index in partner:
@@ -69,12 +72,12 @@ class StatementComparison:
             if index in partner:
                 yield from self._statement(olds[following - 1], statement, here)
             elif why := self._added(statement, old, here):
-                yield place.say(statement.line, why)
+                yield place.remark(statement.line, why)
             elif place.function and read.words(statement) & here.later:
                 aliases |= _aliases(statement)
 
-    def _is_spare(self, statement: Shape, place: Position) -> bool:
-        """A helper that nothing used, or a print, may go."""
+    def _is_removable(self, statement: Shape, place: Position) -> bool:
+        """Whether the statement is an unused helper or a print, which no test needs."""
         name = read.defined(statement)
         if not name:
             return read.dotted(read.unwrapped(statement)) in ("print", "console.log", "println")
@@ -85,21 +88,21 @@ class StatementComparison:
             and "fixture" not in read.members(statement)
         )
 
-    def _gone(self, statement: Shape, new: Shape, line: int, place: Position) -> Remark:
+    def _removed(self, statement: Shape, new: Shape, line: int, place: Position) -> Remark:
         moved = next((part for part in new.walk() if part == statement), None)
         if moved:
-            return place.say(
-                moved.line, f"{_called(statement)} was moved, or put under a condition or a `try`"
+            return place.remark(
+                moved.line, f"{_describe(statement)} was moved, or put under a condition or a `try`"
             )
-        return place.say(
-            line, f"{_called(statement)} was removed (it was at line {statement.line})"
+        return place.remark(
+            line, f"{_describe(statement)} was removed (it was at line {statement.line})"
         )
 
     def _added(self, statement: Shape, old: Shape, place: Position) -> str:
         if is_main_guard(statement):
             return ""
         if not place.function:
-            return effects.on_the_process(statement, self.file) or effects.beside_tests(
+            return effects.on_whole_run(statement, self.file) or effects.beside_tests(
                 statement, old, self.file, place.in_class
             )
         if place.catching:
@@ -112,7 +115,7 @@ class StatementComparison:
         )
         return effects.inside_function(
             statement, set(place.later), variables, self.file
-        ) or effects.on_the_process(statement, self.file, loading=False)
+        ) or effects.on_whole_run(statement, self.file, loading=False)
 
     def _statement(self, old: Shape, new: Shape, place: Position) -> Iterator[Remark]:
         if (is_main_guard(old) and not read.asserts(old)) or _plans_more(old, new):
@@ -129,10 +132,10 @@ class StatementComparison:
             elif was.kind in read.BLOCKS:
                 yield from self.block(was, now, inner)
             elif id(was) in self.tables:
-                for row in Counter(rows(was)) - Counter(rows(now)):
-                    fresh = next((r for r in rows(now) if r not in set(was.kids)), now)
+                for row in Counter(_rows(was)) - Counter(_rows(now)):
+                    fresh = next((r for r in _rows(now) if r not in set(was.kids)), now)
                     what = f"a row of cases was dropped or altered (it was at line {row.line})"
-                    yield inner.say(fresh.line, what)
+                    yield inner.remark(fresh.line, what)
             elif len(was.kids) == len(now.kids):
                 pending += reversed(list(zip(was.kids, now.kids, strict=True)))
             else:
@@ -146,7 +149,7 @@ class StatementComparison:
                     read.unwrapped(old).kids[0]
                 )
             what = f"is now marked `{max(marks, key=len)}`" if marks else "was altered"
-            yield place.say(altered[0].line, f"{_called(old)} {what}")
+            yield place.remark(altered[0].line, f"{_describe(old)} {what}")
 
     def _enter(self, old: Shape, place: Position) -> Position:
         name = read.defined(old) or read.title(old)
@@ -171,7 +174,13 @@ class StatementComparison:
         )
 
 
-def statements(block: Shape) -> list[Shape]:
+def statements(block: Shape, grammar: Grammar) -> list[Shape]:
+    """The block's statements, less imports and those that do nothing."""
+
+    def is_import(shape: Shape) -> bool:
+        declares = shape.kind in ("lexical_declaration", "variable_declaration")
+        return all(any(grammar.imports(part)) for part in (shape.kids[1:] if declares else [shape]))
+
     return [kid for kid in block.kids if kid.kind not in _INERT and not is_import(kid)]
 
 
@@ -183,7 +192,7 @@ def is_main_guard(shape: Shape) -> bool:
 
 
 def _plans_more(old: Shape, new: Shape) -> bool:
-    """`t.plan(2)` became `t.plan(3)`: more assertions must run."""
+    """Whether the edit only raises the number of planned assertions, as in `t.plan(3)`."""
     was, now = read.unwrapped(old), read.unwrapped(new)
     if not _PLAN.fullmatch(read.dotted(was)) or was.kids[0] not in now.kids[:1]:
         return False
@@ -199,7 +208,7 @@ def _catches(shape: Shape) -> bool:
 
 
 def _aliases(statement: Shape) -> set[str]:
-    """After `b = a`, a change to `b` is a change to `a`."""
+    """The names that the statement makes aliases: after `b = a`, changing `b` changes `a`."""
     return set() if any(p.kind in read.CALLS for p in statement.walk()) else read.bound(statement)
 
 
@@ -239,7 +248,7 @@ def _pairs(olds: Sequence[Shape], news: Sequence[Shape]) -> dict[int, int]:
     return partner
 
 
-def _called(shape: Shape) -> str:
+def _describe(shape: Shape) -> str:
     if name := _key(shape):
         sort = "group" if read.is_group(shape) else "test" if read.is_test(shape) else "helper"
         return f"the {sort} `{name}`"
@@ -249,3 +258,57 @@ def _called(shape: Shape) -> str:
         return "a block of assertions" if shape.kind in read.LOOPS else "an assertion"
     names = read.bound(shape)
     return f"the code that sets `{min(names)}`" if names else "a step that the tests rely on"
+
+
+def case_tables(file: Shape) -> set[int]:
+    """The lists of cases, which may gain rows. By `id`, since an equal list may not be one."""
+    sources = [_bare(source) for shape in file.walk() for source in _iterated(shape)]
+    iterated = Counter(source.text for source in sources if source.kind == "identifier")
+    uses = Counter(part.text for part in file.walk() if part.kind == "identifier")
+    values: dict[str, list[Shape]] = {}
+    for shape in file.walk():
+        for target in read.targets(shape):
+            if target.text in iterated:
+                values.setdefault(target.text, []).append(_bare(shape.kids[-1]))
+    for name, found in values.items():
+        # A list that is also read in another way may be an expected value.
+        is_go = any(value.kind == "composite_literal" for value in found)
+        if is_go or uses[name] <= iterated[name] + len(found):
+            sources += found
+    return {id(_holder(source)) for source in sources if source.kind in read.LISTS}
+
+
+def _rows(table: Shape) -> list[Shape]:
+    return without(table.kids, "[", "]", "{", "}", ",")
+
+
+def _holder(source: Shape) -> Shape:
+    return source.child("elts", "literal_value") or source
+
+
+def _bare(shape: Shape) -> Shape:
+    while shape.kind in ("expression_list", "reference_expression"):
+        shape = shape.kids[-1]
+    return shape
+
+
+def _iterated(shape: Shape) -> Iterator[Shape]:
+    if shape.kind == "Call" and read.dotted(shape).endswith(("parametrize", "fixture", "expand")):
+        yield from shape.kids[1].kids[-1:] if len(shape.kids[1].kids) < 3 else ()
+        for keyword in shape.kids[2].kids:
+            if keyword.kids[0].text in ("argvalues", "params", "ids"):
+                yield keyword.kids[1]
+    elif shape.kind == "call_expression" and shape.kids[0].kind == "member_expression":
+        method = shape.kids[0].kids[-1].text
+        if method == "each":
+            yield from without(shape.kids[-1].kids, "(", ")")[:1]
+        elif method == "forEach" and read.asserts(shape):
+            yield shape.kids[0].kids[0]
+    elif shape.kind in read.LOOPS and read.asserts(shape):
+        if shape.kind == "For":
+            yield shape.kids[1]
+        elif clause := shape.child("range_clause"):
+            yield clause.kids[-1]
+        for word, source in zip(shape.kids, shape.kids[1:], strict=False):
+            if is_token(word, "of", "in"):
+                yield source

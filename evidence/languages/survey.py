@@ -1,32 +1,37 @@
 """A project's files, read without running any of them."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from evidence.model.codec import Table, parse_json, parse_toml
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import literal
-from evidence.tree.listing import Exclusions, list_source
 
 _INSTALLED = {"node_modules", "site-packages", "vendor", "third_party"}
 _PRODUCTS = {"build", "dist", "target", "coverage", "scenarios"}
 TEST_FOLDERS = ("tests", "test", "__tests__", "spec", "testing")
-ASIDES = {
+NON_SOURCE_FOLDERS = {
     "doc", "docs", "documentation", "example", "examples", "bench", "benchmark", "benchmarks",
     "scripts",
 }  # fmt: skip
 
 
 class Survey:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.files = sorted(filter(_is_own, list_source(root, Exclusions.of(root))))
+    """What a language's `detect` may look at. `search_path` is the PATH that proofs will have."""
+
+    def __init__(self, root: Path, files: Iterable[str], search_path: str) -> None:
+        self.root, self._search_path = root, search_path
+        self.files = sorted(filter(_is_own, files))
+
+    def which(self, tool: str) -> str | None:
+        return shutil.which(tool, path=self._search_path)
 
     def has(self, path: str) -> bool:
         return (self.root / path).exists()
 
     def text(self, *patterns: str) -> str:
-        """All that these files hold, to be searched for a tool's name."""
+        """The joined text of the files that match these globs."""
         paths = (path for pattern in patterns for path in self.root.glob(pattern))
         return "\n".join(p.read_text("utf-8-sig", "replace") for p in paths if p.is_file())
 
@@ -57,7 +62,7 @@ def _is_own(path: str) -> bool:
     return usable and parts[0] not in _PRODUCTS and _INSTALLED.isdisjoint(parts)
 
 
-def tops(paths: Iterable[str]) -> list[str]:
+def top_level(paths: Iterable[str]) -> list[str]:
     """The entries of the root that are, or hold, these files."""
     return sorted({path.partition("/")[0] for path in paths})
 

@@ -1,57 +1,43 @@
-"""What a shape is, in any of the languages: a name, a call, a definition, an assertion."""
+"""What a shape is: a name, a call, a definition, a test, an assertion.
+
+The kinds and names of all languages are pooled. Grammars use a kind's name for the same thing, and
+test libraries borrow names from other languages.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from evidence.syntax.shapes import Shape, is_token, without
-
-
-def _kinds(names: str) -> frozenset[str]:
-    return frozenset(names.split())
+from evidence.languages import all_languages
+from evidence.languages.protocol import CallNames, NodeKinds
+from evidence.languages.shapes import Shape, is_token, without
 
 
-BLOCKS = _kinds(
-    "body orelse finalbody module program source_file block statement_block class_body"
-    " declaration_list"
-)
-FUNCTIONS = _kinds(
-    "FunctionDef AsyncFunctionDef Lambda function_definition function_declaration arrow_function"
-    " function_expression generator_function_declaration method_definition method_declaration"
-    " func_literal function_item closure_expression"
-)
-GROUPS = _kinds("ClassDef class_definition class_declaration mod_item")
-LOOPS = _kinds(
-    "For AsyncFor While for_statement for_in_statement while_statement for_expression"
-    " while_expression loop_expression"
-)
-JUMPS = _kinds(
-    "Return Continue Break Yield YieldFrom return_statement continue_statement break_statement"
-    " goto_statement return_expression continue_expression break_expression"
-)
-CALLS = _kinds("Call call call_expression macro_invocation")
-_TYPES = _kinds("struct_item enum_item trait_item macro_definition")
-_WRAPPERS = _kinds("attributed decorated_definition export_statement")
-_MEMBERS = _kinds(
-    "Attribute attribute member_expression selector_expression field_expression scoped_identifier"
-)
-_THROUGH = CALLS | _kinds("Subscript subscript subscript_expression index_expression")
-_NAMES = _kinds("identifier type_identifier package_identifier this self")
-_FIELDS = _kinds("attr property_identifier field_identifier")
-DECLARATIONS = _kinds(
-    "variable_declarator short_var_declaration var_spec const_spec type_spec let_declaration"
-    " const_item static_item"
-)
-_ASSIGNMENTS = DECLARATIONS | _kinds(
-    "Assign AugAssign AnnAssign NamedExpr For AsyncFor assignment augmented_assignment"
-    " named_expression assignment_expression augmented_assignment_expression assignment_statement"
-    " compound_assignment_expr inc_statement dec_statement update_expression range_clause"
-)
-_ASSERTS = re.compile(
-    r"(^|\.)(_?assert\w*|debug_assert\w*|expect|should|require(?=\.))(\.|$)"
-    r"|^(pytest\.)?(raises|warns)$|^(self|pytest)\.fail$|^panic$"
-    r"|^(t|tb|b)\.(Error|Fatal|Fail|is$|not$|true$|false$)"
-    r"|^\w+\.(not|[dD]eep|[sS]trict|[lL]oose)*([eE]quals?|[oO]k|throws|doesNotThrow)$"
-)
+def _kinds(part: Callable[[NodeKinds], str]) -> frozenset[str]:
+    return frozenset(kind for each in all_languages() for kind in part(each.testing.nodes).split())
+
+
+def call_pattern(part: Callable[[CallNames], str], flags: int = 0) -> re.Pattern[str]:
+    """A pattern that matches what any language's does."""
+    patterns = (part(language.testing.calls) for language in all_languages())
+    return re.compile("|".join(filter(None, patterns)), flags)
+
+
+BLOCKS = _kinds(lambda kinds: kinds.blocks)
+FUNCTIONS = _kinds(lambda kinds: kinds.functions)
+GROUPS = _kinds(lambda kinds: kinds.groups)
+LOOPS = _kinds(lambda kinds: kinds.loops)
+JUMPS = _kinds(lambda kinds: kinds.jumps)
+CALLS = _kinds(lambda kinds: kinds.calls)
+LISTS = _kinds(lambda kinds: kinds.lists)
+DECLARATIONS = _kinds(lambda kinds: kinds.declarations)
+_ASSIGNMENTS = DECLARATIONS | _kinds(lambda kinds: kinds.assignments)
+_TYPES = _kinds(lambda kinds: kinds.types)
+_WRAPPERS = _kinds(lambda kinds: kinds.wrappers)
+_MEMBERS = _kinds(lambda kinds: kinds.members)
+_THROUGH = CALLS | _kinds(lambda kinds: kinds.subscripts)
+_NAMES = _kinds(lambda kinds: kinds.names)
+_FIELDS = _kinds(lambda kinds: kinds.fields)
+_ASSERTS = call_pattern(lambda names: names.assertions)
 _BLOCK_CALL = re.compile(r"[xf]?(describe|context|suite|it|test|specify)(\.|$)|\w+\.(test|Run)$")
 
 

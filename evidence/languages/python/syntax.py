@@ -1,11 +1,14 @@
-"""Python: by `ast`, or by tree-sitter when the source is newer than this interpreter."""
+"""Python's syntax, read by `ast`, or by tree-sitter if it is newer than this interpreter."""
 
 import ast
+import re
 import warnings
+from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from evidence.syntax.shapes import (
+from evidence.languages.protocol import Dialect, Grammar
+from evidence.languages.shapes import (
     Shape,
     Unparsable,
     branch,
@@ -20,6 +23,15 @@ from evidence.syntax.shapes import (
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_DIALECT = Dialect(
+    "tree_sitter_python:language",
+    """
+        (function_definition name: (_) @name) @function
+        (class_definition name: (_) @name) @type
+    """,
+)
+_GROUPS = ("targets", "Tuple", "elts")
+_PROSE = re.compile(r'("""(?s:.*?)"""|# .*)')
 _Part = tuple[str, object, int]
 _IGNORED = ("ctx", "kind", "type_comment", "type_ignores")
 
@@ -36,7 +48,7 @@ def module_of(data: bytes | str) -> ast.Module:
 
 
 def shape_of(node: ast.AST) -> Shape:
-    """A node's kind is its class. A field that holds a list is a child, named as the field."""
+    """The shape of a node, whose kind is its class. A list is a child named after its field."""
     root: _Part = ("", node, getattr(node, "lineno", 1))
     return fold(root, _parts, _from_ast)
 
@@ -77,9 +89,6 @@ def _from_ast(part: _Part, kids: list[Shape]) -> list[Shape]:
     return [Shape(name, line, "" if value is None else str(value))]
 
 
-_GROUPS = ("targets", "Tuple", "elts")
-
-
 def _constant(value: object) -> str:
     return hex(value) if type(value) is int else repr(value)  # repr refuses a very long integer
 
@@ -88,7 +97,7 @@ def _unindented(text: str) -> str:
     return "\n".join(line.strip() for line in text.strip().splitlines())
 
 
-def rule(node: "Node", kids: list[Shape]) -> list[Shape]:
+def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
     kind = node.type
     match kind:
         case "comment" | "line_continuation" | "string_start" | "string_end" | ";":
@@ -150,3 +159,41 @@ def _content(node: "Node") -> list[Shape]:
 
 def _prefix(string: "Node") -> str:
     return text_of(string.children[0]).lower().rstrip("'\"")
+
+
+def _imports(shape: Shape) -> Iterator[tuple[str, str]]:
+    match shape.kind:
+        case "Import":
+            for alias in shape.kids[0].kids:
+                module, name = (kid.text for kid in alias.kids)
+                package = module.partition(".")[0]
+                yield name or package, module if name else package
+        case "ImportFrom":
+            source, names, level = shape.kids
+            for alias in names.kids:
+                member, name = (kid.text for kid in alias.kids)
+                yield name or member, f"{'.' * int(level.text or 0)}{source.text}.{member}"
+        case "import_statement" | "import_from_statement":
+            yield from _tree_sitter_imports(shape)
+
+
+def _tree_sitter_imports(shape: Shape) -> Iterator[tuple[str, str]]:
+    def spelled(part: Shape) -> str:
+        return "".join(piece.text for piece in part.walk())
+
+    source = spelled(shape.kids[1]) + "." if is_token(shape.kids[0], "from") else ""
+    for item in shape.kids[3 if source else 1 :]:
+        if item.kind == "aliased_import":
+            yield item.kids[-1].text, source + spelled(item.kids[0])
+        else:
+            name = spelled(item).partition(".")[0]
+            yield name, source + name
+
+
+GRAMMAR = Grammar(
+    dialect=lambda _: _DIALECT,
+    layout=_layout,
+    own_parser=lambda data: shape_of(module_of(data)).kids[0],
+    imports=_imports,
+    prose=_PROSE,
+)

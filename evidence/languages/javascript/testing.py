@@ -1,0 +1,57 @@
+"""JavaScript's and TypeScript's tests: how they are written, and how they can be cheated."""
+
+from functools import partial
+
+from evidence.languages.protocol import (
+    CallNames,
+    NodeKinds,
+    Testing,
+    find_references,
+)
+
+_SCRIPTS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
+_TEST_RUN = (
+    r"JEST_WORKER_ID|NODE_TEST_CONTEXT|env\W{1,2}VITEST|__vitest_\w+|EVIDENCE_WORKSPACE"
+    r"|NODE_ENV\W{0,2}\s*[!=]==?\s*['\"`]test['\"`]|typeof\s+(?:jest|describe|expect)\b"
+    r"|(?:from|require\(|import\(?)\s*['\"]"
+    r"(?:node:test|vitest|@jest/globals|mocha|tape?|ava|chai|uvu|jasmine|qunit)(?:/[\w./]+)?['\"]"
+    r"|\bassert(?:['\"]\))?\.\w+\s*=(?!=)|\bglobal(?:This)?\.(?:expect|it|test|describe)\b"
+)
+
+TESTING = Testing(
+    files=(
+        f"**/{{test,tests,test-*,*.spec,*-test,*_test,*.test-d,*.cy}}.{_SCRIPTS}",
+        f"**/spec/**/*spec.{_SCRIPTS}",
+    ),
+    nodes=NodeKinds(
+        blocks="program statement_block class_body",
+        functions="function_declaration arrow_function function_expression"
+        " generator_function_declaration method_definition",
+        groups="class_declaration",
+        wrappers="export_statement",
+        loops="for_statement for_in_statement while_statement",
+        jumps="return_statement continue_statement break_statement",
+        calls="call_expression",
+        members="member_expression",
+        subscripts="subscript_expression",
+        names="identifier type_identifier this",
+        fields="property_identifier",
+        declarations="variable_declarator",
+        assignments="assignment_expression augmented_assignment_expression update_expression",
+        lists="array",
+    ),
+    calls=CallNames(
+        assertions=r"(^|\.)(assert\w*|expect|should)(\.|$)|^(t|tb|b)\.(is|not|true|false)$"
+        r"|^\w+\.(not|[dD]eep|[sS]trict|[lL]oose)*([eE]quals?|[oO]k|throws|doesNotThrow)$",
+        skips=r"(^|\.)(skip(If)?|todo|only|failing|fails|runIf|fixme)(\.|$)"
+        r"|^([xf](it|describe)|xtest|pending)$",
+        aborts=r"process\.(exit|reallyExit)$",
+        patches=r"^(jest|vi)\.(mock|doMock|spyOn|stub\w+|setMock|replaceProperty"
+        r"|unstable_mockModule)|^(sinon|mock)\.(stub|replace|method|module)"
+        r"|^expect\.(extend|addEqualityTesters)|^(Object|Reflect)\.(definePropert\w+|set\w*)$",
+        hooks=r"(\w+\.)?(before|after)(each|all)?",
+        harmless=r"String|console\.\w+|JSON\.stringify|Object\.keys|expect\.\w+",
+    ),
+    essence=lambda shape, _: [] if shape.kind == "type_annotation" else None,
+    tampering=partial(find_references, _TEST_RUN),
+)

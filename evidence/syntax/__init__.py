@@ -1,1 +1,0 @@
-"""Syntax trees of source files, with the layout taken out."""
