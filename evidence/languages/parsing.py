@@ -112,7 +112,7 @@ def _data_format(path: str) -> str | None:
 
 
 def _data_shape(form: str, data: bytes) -> Shape:
-    """The shape of a file's value. The order of keys counts, since Node reads `exports` in order."""
+    """The shape of a file's value. Key order counts, since Node reads `exports` in order."""
     if form == "YAML":
         return _yaml(data)
     try:
