@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from evidence.gate.standards import SIGNERS
-from evidence.history.project import CONTRACT, Project, StrPath
+from evidence.history.project import CONTRACT, SIGNERS, Project, StrPath
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Initialized, Toolchain
 from evidence.scaffold import detect, has_manifest, texts, workflow

@@ -1,33 +1,13 @@
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from graphlib import TopologicalSorter
+"""`evidence log`."""
 
-import attrs
+from collections.abc import Iterable
 
 from evidence.api.arguments import alone, at_least, many
-from evidence.history.audit import prefetched
-from evidence.history.ledger import Ledger
-from evidence.history.log_summary import Remembered, summarize
-from evidence.history.packets import OpenPacket, decision_view
+from evidence.history.log import read_log
 from evidence.history.project import Project, StrPath
-from evidence.history.signers import Signers
-from evidence.history.store import Store
-from evidence.model.codec import nearest
-from evidence.model.errors import InvalidInput, Refused
-from evidence.model.ledger import Choice, Decision, Promotion, Retirement
 from evidence.model.log import (
     History,
-    LoggedDecision,
-    LoggedPacket,
-    LoggedPromotion,
-    LoggedRetirement,
-    Unverified,
-    Weight,
 )
-from evidence.model.text import shown
-from evidence.trust import policy
-
-_UNLISTED = "Its key is not listed for `evidence-review`."
-_RETIRED = "Its key is out of service, and no retirement follows this decision."
 
 
 def log(
@@ -49,136 +29,10 @@ def log(
         alone("limit", html=html is not None, summary=summary)
     summary, wanted = summary or html is not None, set(many(suites))
     here = Project.find(project)
-    here.contract()  # A broken contract must not be blamed on each archive in turn.
-    ledger = Ledger(Store(here.store), Signers.of(here.store))
-    order = _order(ledger.history)
-    retirements = _retirements(ledger, order)
-    newest = [ledger.history[entry] for entry in reversed(order)]
-    ids = dict.fromkeys(body.packet for body in newest if isinstance(body, Decision | Promotion))
-    found: list[Remembered] = []
-    failed: dict[str, Unverified] = {}
-    known, truncated = set(here.suite_files()), False
-
-    def read(id: str) -> tuple[OpenPacket, LoggedPacket]:
-        opened = OpenPacket.archived(id, here, ledger.signers)
-        return opened, _packet(opened, ledger, order, wanted)
-
-    for id, result in prefetched(read, ids):
-        try:
-            opened, packet = result.result()
-        except (Refused, InvalidInput) as error:
-            problem = error.problem.replace(f"{here.root}/", "")
-            failed[id] = Unverified(packet=shown(id), problem=problem)
-            continue
-        known.update(packet.suites)
-        if wanted and wanted.isdisjoint(packet.suites):
-            continue
-        if truncated := len(found) == limit:
-            break
-        records = (r for r in opened.packet.records if summary and not r.is_control)
-        found.append(Remembered(packet, [r for r in records if not wanted or r.suite in wanted]))
-    if (unknown := sorted(wanted - known)) and known and not (truncated or failed):
-        raise InvalidInput(f"There is no suite `{unknown[0]}`.", nearest(unknown[0], known))
-    oldest = found[-1].packet.order if truncated else 0
-    history = History(
-        self_reviewed=not ledger.signers.checked,
-        packets=tuple(one.packet for one in found),
-        retirements=tuple(one for one in retirements if one.order > oldest and not wanted),
-        unverified=tuple(failed.values()),
-        truncated=truncated,
-        summary=summarize(found, ledger.history, failed.keys()) if summary else None,
-    )
+    history = read_log(here, wanted, limit, summary)
     if html is not None and history.summary:
         from evidence.api import reports
         from evidence.report.html.history import render
 
         reports.write_page(html, render(history, history.summary), here)
     return history
-
-
-def _order(history: policy.History) -> dict[str, int]:
-    """Each entry's place, after its ancestors. Claimed times only order what ancestry doesn't."""
-    sorter = TopologicalSorter({entry: body.parents for entry, body in history.items()})
-    sorter.prepare()
-    order: dict[str, int] = {}
-    ready: set[str] = set()
-    while sorter.is_active():
-        ready.update(sorter.get_ready())
-        entry = min(ready, key=lambda entry: (history[entry].time, entry))
-        ready.remove(entry)
-        sorter.done(entry)
-        order[entry] = len(order) + 1
-    return order
-
-
-def _packet(
-    opened: OpenPacket, ledger: Ledger, order: Mapping[str, int], suites: Collection[str]
-) -> LoggedPacket:
-    view = opened.view(ledger)
-    decisions = sorted(_decisions(opened, ledger, order), key=lambda step: step.order)
-    promotions = [
-        LoggedPromotion(
-            entry=found.id,
-            order=order[found.id],
-            time=found.body.time,
-            promoter=found.signer.name,
-            baselines={s: m for s, m in found.body.baselines.items() if not suites or s in suites},
-            weight="void" if ledger.flaw(found.id) else "counts",
-            reason=ledger.flaw(found.id),
-        )
-        for found in sorted(ledger.about(view.id, Promotion), key=lambda found: order[found.id])
-    ]
-    return LoggedPacket(
-        id=view.id,
-        order=max([step.order for step in decisions] + [step.order for step in promotions]),
-        command=view.run.command,
-        started=view.run.started,
-        status=view.run.status,
-        source=view.run.source,
-        suites=tuple(suite.name for suite in view.run.suites),
-        signer=view.signer,
-        trust=view.trust,
-        key_retired=view.key_retired,
-        review=view.review,
-        approvals=view.approvals,
-        approvals_needed=view.approvals_needed,
-        decisions=tuple(decisions),
-        promotions=tuple(step for step in promotions if step.baselines),
-    )
-
-
-def _decisions(
-    opened: OpenPacket, ledger: Ledger, order: Mapping[str, int]
-) -> Iterator[LoggedDecision]:
-    case, stands = opened.case(ledger), {found.id for found in opened.standing(ledger).decisions}
-    for found in ledger.about(opened.packet.id, Decision):
-        body, reason = found.body, None
-        # Whether it would count if it were the only one.
-        if not policy.standing(case, [found], ledger.history).decisions:
-            reason = _RETIRED if found.signer.retired else _UNLISTED
-        elif body.decision is Choice.ACCEPT:
-            refusal = policy.objection(case, found.signer, body.waived, body.notes)
-            reason = refusal.problem if refusal else None
-        weight: Weight = "void" if reason else "counts" if found.id in stands else "superseded"
-        said = attrs.asdict(decision_view(found), recurse=False)
-        yield LoggedDecision(**said, order=order[found.id], weight=weight, reason=reason)
-
-
-def _retirements(ledger: Ledger, order: Mapping[str, int]) -> list[LoggedRetirement]:
-    """Newest first."""
-    in_force = {found.id for found in ledger.retired.ending}
-    return [
-        LoggedRetirement(
-            entry=entry,
-            order=order[entry],
-            time=body.time,
-            signer=ledger.signed(entry).signer.name,
-            key=body.key,
-            principals=body.principals,
-            notes=body.notes,
-            weight="counts" if entry in in_force else "void",
-            reason=None if entry in in_force else "No other listed reviewer in service signed it.",
-        )
-        for entry in reversed(list(order))
-        if isinstance(body := ledger.history[entry], Retirement)
-    ]

@@ -246,7 +246,7 @@ def verified_page(opened: OpenPacket, ledger: Ledger, view: PacketView) -> bytes
     from evidence.report.terminal import near
 
     packet = opened.packet
-    refusal = policy.unacceptable(opened.case(ledger))
+    refusal = policy.unacceptable(opened.facts(ledger))
     homes = (opened.project.out_dir.resolve(), opened.store.archive.resolve())
     subject = Subject(
         run=view.run,

@@ -1,7 +1,7 @@
 """`evidence show` and `evidence compare`."""
 
 from evidence.api.reports import text_of
-from evidence.history.ledger import count_carried
+from evidence.history.ledger import include_exported_entries
 from evidence.history.packets import OpenPacket, open_packet
 from evidence.history.project import Project, StrPath
 from evidence.model.answers import Answers
@@ -21,7 +21,7 @@ def show(
     """
     opened = OpenPacket.find(packet, Project.find(project))
     ledger = opened.ledger()
-    count_carried(ledger, opened.packet)
+    include_exported_entries(ledger, opened.packet)
     view = opened.view(ledger)
     if html is not None:
         from evidence.api import reports

@@ -11,7 +11,6 @@ import attrs
 
 from evidence.api.arguments import many
 from evidence.api.recording import Recording
-from evidence.gate.standards import signers_at
 from evidence.history.project import Project, StrPath
 from evidence.kinds.change.patches import BadPatch, parse, placement
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
@@ -116,7 +115,7 @@ def try_change(
             pr_number=pr_number,
             progress=progress,
             base=commit,
-            signers=signers_at(found, commit) if commit else None,
+            signers=found.signers_at(commit) if commit else None,
             not_source=(Path(spec.patch),) if spec.patch else (),
             limitations=tuple(_limitations(spec)),
         ).make([_plan(spec, written)])

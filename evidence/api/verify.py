@@ -1,18 +1,20 @@
+"""`evidence verify`."""
+
 from pathlib import Path
 from typing import Literal
 
 from evidence.api.arguments import one_of
 from evidence.gate import trees
-from evidence.gate.facts import Gate
-from evidence.gate.proposals import Proposals
-from evidence.gate.standards import Governed, signers_at
+from evidence.gate.facts import GateRun
+from evidence.gate.proposals import ProposedDiffs
 from evidence.history.keys import Role
-from evidence.history.ledger import count_carried
+from evidence.history.ledger import include_exported_entries
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project, StrPath, built_in
 from evidence.history.signers import Signers
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Verified
+from evidence.trust.gate import require_true_diffs
 
 
 def verify(
@@ -44,38 +46,34 @@ def verify(
         found = Project(trees.root_of(Path(tree or ".")))
     commit = None if base is None else found.commit(base)
     if contract is not None:
-        found = Governed(found.root, found.contract(contract))
+        found = Project(found.root, found.contract(contract))
     elif commit or judges_tree:
-        found = Governed(found.root, found.contract_at(commit) if commit else built_in())
+        found = Project(found.root, found.contract_at(commit) if commit else built_in())
     if commit and signers is None:
-        allowed = signers_at(found, commit)
+        allowed = found.signers_at(commit)
     else:
         allowed = Signers.of(found.store, None if signers is None else Path(signers))
 
-    gate = Gate(found, allowed, commit) if require else None
+    gate = GateRun(found, allowed, commit) if require else None
     snapshot = None
     if gate and tree is not None and packet is None:
         snapshot = trees.read_tree(tree)
-        opened, ledger = gate.accepted_packet(snapshot), gate.ledger
+        opened, ledger = gate.find_packet(snapshot), gate.ledger
     else:
         opened = OpenPacket.find(packet, found, allowed)
         ledger = gate.ledger if gate else opened.ledger()
-        count_carried(ledger, opened.packet)
+        include_exported_entries(ledger, opened.packet)
         # Where acceptance is required, the contract says whether an unlisted run can have it.
         if gate is None:
-            opened.signers.require(opened.case(ledger).runner, Role.RUN, "The packet's key")
+            opened.signers.require(opened.facts(ledger).runner, Role.RUN, "The packet's key")
         if tree is not None:
             snapshot = trees.read_tree(tree, opened.packet.path)
             trees.require_after_state(opened.packet, snapshot)
         if gate:
-            gate.require(opened, snapshot)
+            gate.check(opened, snapshot)
         elif snapshot:
-            Proposals(snapshot.root).require_true(opened.packet)
-    unshown: tuple[str, ...] = ()
-    if gate and snapshot:
-        gate.require_earned_authority(snapshot)
-        gate.require_only_records()
-        unshown = gate.require_no_gap(opened, snapshot)
+            require_true_diffs(ProposedDiffs(snapshot.root).false_diffs(opened.packet))
+    unshown = gate.check_merge(opened, snapshot) if gate and snapshot else ()
     return Verified(
         view=opened.view(ledger),
         files=len(opened.packet.names),

@@ -29,7 +29,7 @@ def prompt_for_decision(
 ) -> Reviewed:
     # Opened once: what is signed is what was shown, wherever `latest` points by then.
     opened = OpenPacket.find(packet, Project.find())
-    view, obstacle = opened.view(opened.ledger()), policy.unacceptable(opened.case())
+    view, obstacle = opened.view(opened.ledger()), policy.unacceptable(opened.facts())
     failed = [record.name for record in view.records if not record.passed]
     if not (sys.stdin.isatty() and (sys.stderr if as_json else sys.stdout).isatty()):
         keyed = ["--key", str(key)] if key else []

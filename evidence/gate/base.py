@@ -17,13 +17,15 @@ from evidence.tree.snapshot import Snapshot
 _MODES = {"file": "100644", "symlink": "120000", "submodule": SUBMODULE}
 
 
-class Tracked(NamedTuple):
+class GitEntry(NamedTuple):
     mode: str
     name: str
     """The id of its git object."""
 
 
-class Base:
+class BaseCommit:
+    """The base commit's files, to compare with inventories of the tree."""
+
     def __init__(self, commit: str, tree: Snapshot) -> None:
         self._root, self._tree = tree.root, tree
         self._files: dict[str, Blob] = {}
@@ -35,7 +37,7 @@ class Base:
         self._stored, self._on_disk = blobs(tree.stored.inventory), blobs(tree.inventory)
 
     def edits(self, inventory: Inventory, end: Inventory) -> Edits:
-        """From the base to a tree, which is `end` or one that changes lead there from."""
+        """The edits from the base to `inventory`: the final tree `end`, or a step towards it."""
         files, last = blobs(inventory), blobs(end)
         found = {
             path: (old, new)
@@ -54,7 +56,7 @@ class Base:
         return found
 
     def _in_unlisted_submodule(self, path: str, files: Mapping[str, Blob] | None) -> bool:
-        """Its commit stands for its files, where one of the two sides doesn't list them."""
+        """Whether a path is in a submodule that only its commit stands for, on either side."""
         for folder in ancestors(path):
             if folder in self._unread and self._stored.get(folder, ("",))[0] == SUBMODULE:
                 return True
@@ -111,7 +113,7 @@ class Base:
 
 
 def blobs(inventory: Inventory) -> dict[str, Blob]:
-    """What git can hold of a tree."""
+    """The mode and digest of each entry that git can hold."""
     return {
         path: ("100755" if entry.executable else _MODES[entry.type], entry.sha256)
         for path, entry in inventory.entries.items()
@@ -123,14 +125,16 @@ def edits_between(before: Mapping[str, Blob], after: Mapping[str, Blob]) -> Edit
     return {path: (before.get(path), after.get(path)) for path, _ in before.items() ^ after.items()}
 
 
-def committed(root: Path, commit: str, *paths: str) -> dict[str, Tracked]:
+def committed(root: Path, commit: str, *paths: str) -> dict[str, GitEntry]:
+    """A commit's files, by path."""
     rows = _rows(git(root, "ls-tree", "-rz", commit, "--", *paths))
-    return {path: Tracked(about[0], about[2]) for about, path in rows}
+    return {path: GitEntry(about[0], about[2]) for about, path in rows}
 
 
-def staged(root: Path, *paths: str) -> dict[str, Tracked]:
+def staged(root: Path, *paths: str) -> dict[str, GitEntry]:
+    """The files in git's index, by path."""
     rows = _rows(git(root, "ls-files", "-sz", "--", *paths))
-    return {path: Tracked(about[0], about[1]) for about, path in rows}
+    return {path: GitEntry(about[0], about[1]) for about, path in rows}
 
 
 def _rows(listing: bytes) -> Iterator[tuple[list[str], str]]:

@@ -1,4 +1,4 @@
-"""What a packet's diffs truly show, by the bytes that the project's files and git have."""
+"""Checks packets' diffs against the project's bytes, and links them from the base to a tree."""
 
 import functools
 import itertools
@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from evidence.gate import trees
-from evidence.gate.base import Base, Tracked, blobs, committed, edits_between, staged
+from evidence.gate.base import BaseCommit, GitEntry, blobs, committed, edits_between, staged
 from evidence.model.changes import Blob, Changes, Edits, ancestors
 from evidence.model.codec import sha256
-from evidence.model.errors import Refused
 from evidence.model.findings import Rule
 from evidence.model.records import Record
-from evidence.model.text import decode_name, shown
+from evidence.model.text import decode_name
 from evidence.packet.change_consistency import flagged
 from evidence.packet.diffs import SUBMODULE, DiffCheck, path_of, sections
 from evidence.packet.reading import Packet
@@ -24,7 +23,7 @@ from evidence.tree.snapshot import Snapshot
 from evidence.trust.chain import AcceptedChange, gaps
 
 
-class Proposals:
+class ProposedDiffs:
     """Checks the changes that packets propose for the project at `root`."""
 
     def __init__(self, root: Path, base: str | None = None) -> None:
@@ -32,18 +31,14 @@ class Proposals:
         self._diffs = DiffCheck(self._find)
         self._checked: dict[tuple[str, str], tuple[Edits, set[str], set[str]]] = {}
 
-    def require_true(self, packet: Packet) -> None:
-        """Refuse a packet with a diff that is not the change between its inventories."""
+    def false_diffs(self, packet: Packet) -> Iterator[tuple[str, set[str]]]:
+        """Each record whose diff is not the change that it records, with the files at fault."""
         for record in _proposed(packet):
             if wrong := self._check(packet, record)[1]:
-                head = f"The diff of {record.name} is not the change that the packet records."
-                raise Refused(
-                    "\n".join([head, *(f"differs: {shown(path)}" for path in sorted(wrong))]),
-                    "It was signed this way, so don't rely on it or on its runner. Run again.",
-                )
+                yield record.name, wrong
 
     def links(self, packet: Packet) -> Iterator[AcceptedChange]:
-        """A diff that was withheld, failed, is false or can't be checked shows nothing."""
+        """The proposed changes. A diff that is withheld, false or unchecked shows no file."""
         for record in _proposed(packet):
             edits, wrong, unchecked = self._check(packet, record)
             before, after = (record.inventories[side] for side in ("before", "after"))
@@ -94,7 +89,7 @@ class Proposals:
                 yield from (data, data.replace(b"\n", b"\r\n"))
 
     @functools.cached_property
-    def _in_git(self) -> list[dict[str, Tracked]]:
+    def _in_git(self) -> list[dict[str, GitEntry]]:
         if git_root(self._root) is None:
             return []
         head = git_value(self._root, "rev-parse", "--verify", "-q", "HEAD")
@@ -117,9 +112,10 @@ def _proposed(packet: Packet) -> list[Record]:
     return [record for record in packet.records if record.name in names]
 
 
-class Chains:
-    """`leaving` gives the accepted packets that may lead to an inventory, by its digest.
+class ChangeChains:
+    """Follows accepted changes back from a tree, towards the base.
 
+    `leaving` gives the accepted packets that may lead to an inventory, by its digest.
     `recent` gives those accepted since the base. They only help to say which files a gap is in.
     """
 
@@ -127,11 +123,11 @@ class Chains:
         self,
         base: str,
         tree: Snapshot,
-        proposals: Proposals,
+        proposals: ProposedDiffs,
         leaving: Callable[[str], Iterable[Packet]],
         recent: Callable[[], Iterable[Packet]],
     ) -> None:
-        self._base, self._tree, self._proposals = Base(base, tree), tree, proposals
+        self._base, self._tree, self._proposals = BaseCommit(base, tree), tree, proposals
         self._commit = base
         self._leaving, self._recent = leaving, recent
         self.gaps = functools.cache(self._gaps)
@@ -153,10 +149,10 @@ class Chains:
             git_value(self._tree.root, "merge-base", "--all", self._commit, "HEAD") or ""
         ).split()
         if found and len(forks) == 1 and forks != [self._commit]:
-            return self._gaps_since(Base(forks[0], self._tree), head)
+            return self._gaps_since(BaseCommit(forks[0], self._tree), head)
         return found
 
-    def _gaps_since(self, base: Base, head: Packet) -> tuple[str, ...]:
+    def _gaps_since(self, base: BaseCommit, head: Packet) -> tuple[str, ...]:
         end = trees.require_after_state(head, self._tree).inventory
         last = head.inventory(end)
         since_base = {end: base.edits(last, last)}

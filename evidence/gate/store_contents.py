@@ -1,32 +1,29 @@
-"""Nothing rides along in `.evidence/`. No inventory covers it, so no reviewer is shown it."""
+"""Finds files in `.evidence/` that no review covers. No inventory lists that folder."""
 
 import hashlib
 import os
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from evidence.gate.base import Tracked, committed, staged
+from evidence.gate.base import GitEntry, committed, staged
 from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
-from evidence.model.errors import Refused
 from evidence.model.ledger import Decision
-from evidence.model.text import shown
 from evidence.packet.writing import is_as_written
 from evidence.tree.git import git_root, git_value
 from evidence.tree.listing import Exclusions, list_source
 
-_FOREIGN = "not written by evidence"
 # The fixed parts of a zip: a file's two headers, and the record at the end.
 _LOCAL_HEADER, _CENTRAL_HEADER, _END, _ZIP64_END = 30, 46, 22, 76
 
 
-def require_only_records(
+def unreviewed_files(
     ledger: Ledger, base: str | None, archived: Callable[[str], OpenPacket]
-) -> None:
-    """Each file is as the base has it, or is one that evidence writes and checks."""
+) -> Iterator[tuple[str, str]]:
+    """Each file that is neither as the base has it nor evidence's own, with the reason."""
     store = ledger.store.root
     root, prefix = store.parent, f"{store.name}/"
     in_git = git_root(root) is not None
@@ -37,7 +34,7 @@ def require_only_records(
     decided = {body.packet for body in ledger.history.values() if isinstance(body, Decision)}
     entries = {f"ledger/{ledger.history.name(entry)}": entry for entry in ledger.history}
 
-    def flaw(name: str) -> str | None:
+    def problem(name: str) -> str | None:
         path, old, tracked = root / name, at_base.get(name), index.get(name)
         if not os.path.lexists(path):
             return None if tracked == old else "tracked, but not checked out"
@@ -61,29 +58,30 @@ def require_only_records(
             if path.stem not in decided:
                 return "named by no decision"
             is_bare = not archived(path.stem).packet.decisions
-            return None if is_bare and is_as_written(path) and _is_tight(path) else "packed again"
+            return (
+                None if is_bare and is_as_written(path) and _has_no_slack(path) else "packed again"
+            )
         # The gate holds the signers to an accepted diff, and each baseline to its promotion.
         is_baseline = (folder, path.suffix) == ("baselines", ".json") and path.name[0] != "."
         if is_baseline or name == "allowed_signers":
             return None
-        return "left by an interrupted promotion" if name.startswith("pending/") else _FOREIGN
+        if name.startswith("pending/"):
+            return "left by an interrupted promotion"
+        return "not written by evidence"
 
-    names = sorted({*index, *(prefix + name for name in listed)})
-    if lines := [f"{why}: {shown(name)}" for name in names if (why := flaw(name))]:
-        raise Refused(
-            "\n".join([f"{prefix} holds what no review covers.", *lines]),
-            "Remove or restore those files. If a review or a promotion was interrupted, repeat it.",
-        )
+    for name in sorted({*index, *(prefix + name for name in listed)}):
+        if why := problem(name):
+            yield name, why
 
 
-def _is_unchanged(path: Path, mode: str, old: Tracked) -> bool:
+def _is_unchanged(path: Path, mode: str, old: GitEntry) -> bool:
     data = os.fsencode(os.readlink(path)) if path.is_symlink() else path.read_bytes()
     digest = hashlib.new("sha1" if len(old.name) == 40 else "sha256", b"blob %d\0" % len(data))
     digest.update(data)
     return (mode, digest.hexdigest()) == old
 
 
-def _is_tight(path: Path) -> bool:
+def _has_no_slack(path: Path) -> bool:
     """Whether a zip has no room for more than its files. Anyone can mend its checksum."""
     with zipfile.ZipFile(path) as archive, path.open("rb") as file:
         members = archive.infolist()

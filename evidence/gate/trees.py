@@ -1,8 +1,8 @@
-"""The trees that a packet vouches for, and how a folder departs from them."""
+"""The trees that a packet vouches for, and how a folder differs from them."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from attrs import frozen
@@ -11,7 +11,7 @@ from evidence.model.changes import ancestors
 from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.findings import Outcome
-from evidence.model.text import counted, shown, some
+from evidence.model.text import counted, shown
 from evidence.packet.reading import Packet
 from evidence.tree.filters import LFS, pointed_at
 from evidence.tree.git import git_root, git_value
@@ -22,8 +22,10 @@ from evidence.tree.snapshot import Snapshot, describe, maybe_lstat
 
 @frozen
 class AfterState:
+    """A tree that a packet vouches for."""
+
     inventory: str
-    """Its digest."""
+    """The digest of its inventory."""
     record: str | None = None
     """The change that leads to it. None for the project as it was measured."""
     patch: str | None = None
@@ -31,7 +33,7 @@ class AfterState:
 
 
 def after_states(packet: Packet) -> tuple[AfterState, ...]:
-    """What each change proposed for the project leaves; where none is, the project as it was.
+    """The tree that each proposed change leaves or, if there is none, the project as measured.
 
     A proposed change that never ran has no after state.
     """
@@ -52,6 +54,18 @@ def after_states(packet: Packet) -> tuple[AfterState, ...]:
     )
 
 
+def edits_of(packet: Packet, path: str) -> Iterator[tuple[str | None, str | None]]:
+    """A file's digests before and after each change whose diff shows it. None if absent."""
+    proposed = {state.record for state in after_states(packet)}
+    for record in packet.records:
+        if record.name in proposed and path in record.writes:
+            before, after = (
+                packet.inventory(record.inventories[side]).entries.get(path)
+                for side in ("before", "after")
+            )
+            yield before.sha256 if before else None, after.sha256 if after else None
+
+
 def root_of(folder: Path) -> Path:
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder.", "Give --tree the project's root.")
@@ -67,7 +81,7 @@ def read_tree(tree: os.PathLike[str] | str, packet: Path | None = None) -> Snaps
     return Snapshot(folder, Exclusions.of(folder, *inside))
 
 
-def departures(packet: Packet, state: AfterState, tree: Snapshot) -> Mapping[str, str]:
+def differences(packet: Packet, state: AfterState, tree: Snapshot) -> Mapping[str, str]:
     """Each path that is `changed`, `missing` or `extra`. Empty if the tree is in this state."""
     stored = tree.stored
     # A checkout of the accepted commit must not cover for another in the index.
@@ -123,35 +137,32 @@ def _was_at_commit(packet: Packet, tree: Snapshot, path: str) -> bool:
 def _nearest(packet: Packet, tree: Snapshot) -> tuple[Mapping[str, str], AfterState] | None:
     states = after_states(packet)
     exact = [state for state in states if state.inventory == tree.stored.inventory.digest]
-    compared = [(departures(packet, state, tree), state) for state in exact or states]
+    compared = [(differences(packet, state, tree), state) for state in exact or states]
     return min(compared, key=lambda pair: len(pair[0]), default=None)
 
 
 def distance(packet: Packet, tree: Snapshot) -> int | None:
-    """In how many files the tree departs from the nearest after state. None if there is none."""
+    """In how many files the tree differs from the nearest after state. None if there is none."""
     nearest = _nearest(packet, tree)
     return len(nearest[0]) if nearest else None
 
 
 def require_after_state(packet: Packet, tree: Snapshot) -> AfterState:
+    """The after state that the tree is in. A tree that is in none is refused."""
     nearest = _nearest(packet, tree)
     if nearest is None or nearest[0]:
         raise mismatch(packet, tree)
     return nearest[1]
 
 
-def require_clean_submodules(tree: Snapshot) -> None:
-    """What was written inside a submodule and not committed there would not be merged."""
+def dirty_submodules(tree: Snapshot) -> list[str]:
+    """The submodules that have uncommitted changes."""
     entries = ((path, form.entry) for path, form in tree.stored.forms.items())
-    dirty = [p for p, e in entries if e.type == "submodule" and str(e.target).endswith(DIRTY)]
-    if dirty:
-        raise Refused(
-            f"A submodule has changes that none of its commits holds: {some(dirty)}.",
-            "Commit them there, and make a packet for the tree with that commit.",
-        )
+    return [p for p, e in entries if e.type == "submodule" and str(e.target).endswith(DIRTY)]
 
 
 def mismatch(packet: Packet, tree: Snapshot) -> Refused:
+    """The refusal that lists how the tree differs from the nearest after state."""
     nearest = _nearest(packet, tree)
     if nearest is None:
         return Refused(
@@ -179,7 +190,7 @@ def _mend(packet: Packet, state: AfterState, tree: Snapshot, paths: Mapping[str,
     for record in packet.records:
         if record.name == state.record:
             before = AfterState(record.inventories["before"], patch=state.patch)
-            if not departures(packet, before, tree):
+            if not differences(packet, before, tree):
                 return "The change is not applied: `evidence show --diff | git apply` does that."
     if all(path in forms and forms[path].filter not in (None, LFS) for path in paths):
         return (
@@ -192,7 +203,7 @@ def _mend(packet: Packet, state: AfterState, tree: Snapshot, paths: Mapping[str,
 
 
 def _unlisted(root: Path, path: str) -> FileEntry | None:
-    """A change may write a file that git ignores, which no listing then shows."""
+    """The entry of a file that a change wrote and git ignores, which no listing shows."""
     full = root / path
     if not full.is_relative_to(root) or Path(os.path.realpath(full.parent)) != full.parent:
         return None
@@ -201,7 +212,7 @@ def _unlisted(root: Path, path: str) -> FileEntry | None:
 
 
 def _is_loose_patch(tree: Snapshot, path: str, patch: Mapping[str, FileEntry]) -> bool:
-    """The very file that was judged, still lying there. Once git tracks it, it counts."""
+    """Whether this is the patch file that was judged, and git does not track it."""
     judged = patch.get(os.path.basename(path))
     entry = tree.inventory.entries.get(path)
     if judged is None or entry is None or (entry.type, entry.sha256) != ("file", judged.sha256):

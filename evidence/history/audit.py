@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from evidence.history.audit_ledger import PromotionAudit, Remarks, Trail, read_entry
+from evidence.history.audit_ledger import IntactEntries, PromotionAudit, Remarks, read_entry
 from evidence.history.entries import file_name, require_ledger_length
 from evidence.history.keys import PublicKey, Role, signer_of
 from evidence.history.signers import Signers
@@ -27,12 +27,15 @@ from evidence.trust.policy import Signed, Signer
 T = TypeVar("T")
 R = TypeVar("R")
 # Each may hold a packet's records in memory.
-_MOST = 4
+_MOST_THREADS = 4
+_FOLDERS = ("ledger", "archive", "baselines")
+_KNOWN = {*_FOLDERS, "allowed_signers", ".gitattributes", "pending", "build"}
+_LEFTOVER = "An interrupted command left it. The next review or promotion settles it."
 
 
 def prefetched(check: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
-    """Each item in order, with its result or its error."""
-    width = min(_MOST, (os.cpu_count() or 1) + 1)
+    """Each item in order, with the future of `check` on it. A few are checked ahead, in threads."""
+    width = min(_MOST_THREADS, (os.cpu_count() or 1) + 1)
     waiting: deque[tuple[T, Future[R]]] = deque()
     with ThreadPoolExecutor(width) as pool:
         for item in items:
@@ -41,11 +44,6 @@ def prefetched(check: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T,
                 yield waiting.popleft()
         while waiting:
             yield waiting.popleft()
-
-
-_FOLDERS = ("ledger", "archive", "baselines")
-_KNOWN = {*_FOLDERS, "allowed_signers", ".gitattributes", "pending", "build"}
-_LEFT = "An interrupted command left it. The next review or promotion settles it."
 
 
 class Audit(Remarks):
@@ -59,11 +57,11 @@ class Audit(Remarks):
         for link in links:
             self.problem(self._name(link), "It is a symbolic link, which is never followed.")
         if self._path in links:
-            return self._result(Trail({}, self._signers), 0, 0)
+            return self._result(IntactEntries({}, self._signers), 0, 0)
         entries, archives = unlinked(store.ledger), unlinked(store.archive)
         require_ledger_length(len(entries))
 
-        def watched(
+        def with_progress(
             read: Callable[[Path], T], paths: list[Path], done: int
         ) -> Iterator[tuple[Path, Future[T]]]:
             for count, (path, result) in enumerate(prefetched(read, paths), done):
@@ -73,20 +71,20 @@ class Audit(Remarks):
 
         # 1. Every entry is signed, rightly named, and has its parents.
         found: dict[str, Signed[LedgerEntry]] = {}
-        for path, entry in watched(self._entry, entries, 0):
+        for path, entry in with_progress(self._entry, entries, 0):
             with self._checking(self._name(path)):
                 found[self._name(path)] = entry.result()
-        trail = Trail(found, self._signers)
-        trail.check(self, (path.name for path in entries), self._expected, "ledger/*-{}*.json")
+        ledger = IntactEntries(found, self._signers)
+        ledger.check(self, (path.name for path in entries), self._expected, "ledger/*-{}*.json")
         if not entries:
             self.problem("ledger", "There is no ledger entry, so nothing was reviewed here.")
         # 2. Every archive verifies, and its packet justifies each promotion of it.
-        replay = PromotionAudit(trail, self)
-        for path, read in watched(self._archived, archives, len(entries)):
+        replay = PromotionAudit(ledger, self)
+        for path, read in with_progress(self._archived, archives, len(entries)):
             with self._checking(self._name(path)):
-                self._archive(path, *read.result(), trail, replay)
+                self._archive(path, *read.result(), ledger, replay)
         for packet in replay.about.keys() - {p.stem for p in archives if p.suffix == ".zip"}:
-            named = trail.files[replay.about[packet][0]]
+            named = ledger.files[replay.about[packet][0]]
             self.problem(f"archive/{packet}.zip", f"It is missing: {named} names that packet.")
         # 3. The baselines are those last promoted.
         baselines = self._baselines(store, replay)
@@ -94,7 +92,7 @@ class Audit(Remarks):
             self._leftovers()
         if unlinked(store.ledger) != entries:
             raise CouldNotMeasure("The ledger changed during the audit.", "Audit it again.")
-        return self._result(trail, replay.replayed, baselines)
+        return self._result(ledger, replay.replayed, baselines)
 
     def of_zip(self) -> Audited:
         file, found = self._path.name, {}
@@ -114,9 +112,9 @@ class Audit(Remarks):
                 self.problem(file, "It holds no decision on its packet.")
             if not (packet.contract.review.unlisted_runs or runner.retired):
                 self._signers.require(runner, Role.RUN, "The packet's key")
-        trail = Trail(found, self._signers)
-        trail.check(self, carried, self._expected, "decisions/{}.json")
-        return self._result(trail, 0, 0)
+        ledger = IntactEntries(found, self._signers)
+        ledger.check(self, carried, self._expected, "decisions/{}.json")
+        return self._result(ledger, 0, 0)
 
     @contextlib.contextmanager
     def _checking(self, file: str) -> Iterator[None]:
@@ -156,14 +154,19 @@ class Audit(Remarks):
         return self._packet(path, self._name(path))
 
     def _archive(
-        self, path: Path, packet: Packet, key: PublicKey, trail: Trail, replay: PromotionAudit
+        self,
+        path: Path,
+        packet: Packet,
+        key: PublicKey,
+        ledger: IntactEntries,
+        replay: PromotionAudit,
     ) -> None:
         file = self._name(path)
         runner = self._runner(key, file)
         if packet.id != path.stem:
             raise Refused(f"It holds another packet, {packet.id}.")
         for name in packet.decisions:
-            if Path(name).stem not in trail.entries:
+            if Path(name).stem not in ledger.entries:
                 self.problem(file, f"It holds {name}, which the ledger does not.")
         if packet.id not in replay.about:
             self.note(file, "No decision names it: a review was interrupted, or one was deleted.")
@@ -177,19 +180,23 @@ class Audit(Remarks):
                     raise Refused("It is not a baseline.")
                 limits.BASELINE.check(path.stat().st_size, "It")
                 regular.append(path)
-        files = store.read_baselines() if regular == paths else _contents(regular)
+        files = (
+            store.read_baselines()
+            if regular == paths
+            else {p.stem: p.read_bytes() for p in regular}
+        )
         reported = {path.stem for path in set(paths).difference(regular) if path.suffix == ".json"}
-        for suite in (files.keys() | replay.tips.keys()) - reported:
-            file, tips = f"baselines/{suite}.json", replay.tips.get(suite, frozenset())
+        for suite in (files.keys() | replay.in_force.keys()) - reported:
+            file, latest = f"baselines/{suite}.json", replay.in_force.get(suite, [])
             digest = sha256(files[suite]) if suite in files else None
-            if digest in replay.digests(suite, tips):
-                if len(tips) > 1:
+            if digest in replay.digests(suite, latest):
+                if len(latest) > 1:
                     self.note(file, "It has forked. This is one side's; a promotion ends the fork.")
-            elif len(tips) > 1:
+            elif len(latest) > 1:
                 self.problem(file, "It has forked, and is no side's baseline. Restore one of them.")
             elif digest is None:
                 self.problem(file, "It is missing: a promotion signed one.")
-            elif replay.digests(suite, tips) == {None}:
+            elif replay.digests(suite, latest) == {None}:
                 self.problem(file, "No promotion in force names it.")
             else:
                 self.problem(file, "It was edited or replaced since its latest valid promotion.")
@@ -200,29 +207,25 @@ class Audit(Remarks):
         hidden = [path for folder in _FOLDERS for path in (root / folder).glob(".*")]
         for path in (*hidden, *(root / name for name in set(os.listdir(root)) - _KNOWN)):
             left = path.name.startswith(PARTIAL)
-            self.note(self._name(path), _LEFT if left else "It is no part of the record.")
+            self.note(self._name(path), _LEFTOVER if left else "It is no part of the record.")
         staged = [path for path in root.glob("pending/**/*") if not path.is_dir()]
         for path in staged or root.glob("pending"):
-            self.note(self._name(path), _LEFT)
+            self.note(self._name(path), _LEFTOVER)
         for path in root.glob("build/*"):
             if path.name not in ("latest", ".gitignore"):
                 self.note(self._name(path), "A run's output: only its archived copy is audited.")
 
-    def _result(self, trail: Trail, promotions: int, baselines: int) -> Audited:
+    def _result(self, ledger: IntactEntries, promotions: int, baselines: int) -> Audited:
         return Audited(
             path=self._path,
             passed=not self.problems,
             signers_checked=self._signers.checked,
-            entries=len(trail.entries),
+            entries=len(ledger.entries),
             packets=self._packets,
             promotions=promotions,
             baselines=baselines,
-            heads=trail.heads,
+            heads=ledger.heads,
             expected_heads=self._expected,
             problems=tuple(sorted(self.problems)),
             notes=tuple(sorted(self.notes)),
         )
-
-
-def _contents(paths: list[Path]) -> dict[str, bytes]:
-    return {path.stem: path.read_bytes() for path in paths}

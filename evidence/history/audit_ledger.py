@@ -1,12 +1,11 @@
 """An audit's checks of ledger entries and promotions. They go on past a bad one, to report all."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from graphlib import TopologicalSorter
 
 from attrs import evolve
 
-from evidence.history.baselines import require_follows
 from evidence.history.entries import author, body_of
 from evidence.history.keys import Role
 from evidence.history.signers import Signers
@@ -15,12 +14,14 @@ from evidence.model.ledger import Choice, Decision, LedgerEntry, Promotion, Reti
 from evidence.model.results import Remark
 from evidence.packet.envelope import DIGEST, Envelope
 from evidence.packet.reading import Packet
-from evidence.trust import ancestry, policy
+from evidence.trust import ancestry, policy, promotions
 from evidence.trust.policy import PacketFacts, Signed, Signer
-from evidence.trust.retirement import retired_by
+from evidence.trust.retirement import valid_retirements
 
 
 class Remarks:
+    """An audit's problems, which fail it, and its notes, which don't."""
+
     def __init__(self) -> None:
         self.problems: set[Remark] = set()
         self.notes: set[Remark] = set()
@@ -38,12 +39,8 @@ def read_entry(data: bytes, signers: Signers) -> Signed[LedgerEntry]:
     return Signed(envelope.id, body, signers.identify(author(envelope, body), Role.REVIEW))
 
 
-class Trail:
-    """The entries that are intact, oldest first.
-
-    They are split into chains, and each knows how far along every chain its ancestors reach.
-    So asking whether one follows another takes no walk through the ledger.
-    """
+class IntactEntries:
+    """The ledger entries that passed their own checks, oldest first."""
 
     def __init__(self, found: dict[str, Signed[LedgerEntry]], signers: Signers) -> None:
         """`found` is by file."""
@@ -60,38 +57,18 @@ class Trail:
             for entry in found.values()
             if signers.checked and isinstance(entry.body, Retirement)
         )
-        self.retired = retired_by(retirements, self.history)
+        self.retirements = valid_retirements(retirements, self.history)
         order = TopologicalSorter({entry: body.parents for entry, body in self.history.items()})
         self.entries: dict[str, Signed[LedgerEntry]] = {}
         self.whole: set[str] = set()
         """Those with no ancestor missing."""
-        self._lengths: list[int] = []
-        self._chain: dict[str, int] = {}
-        self._reach: dict[str, dict[int, int]] = {}
+        self.index = ancestry.AncestryIndex()
         for id in order.static_order():
             entry = found[self.files[id]]
-            self.entries[id] = evolve(entry, signer=self.retired.at(entry.signer, id))
+            self.entries[id] = evolve(entry, signer=self.retirements.apply(entry.signer, id))
             if self.whole.issuperset(entry.body.parents):
                 self.whole.add(id)
-            self._place(id)
-
-    def _place(self, entry: str) -> None:
-        reach: dict[int, int] = {}
-        for parent in self.history[entry].parents:
-            for chain, length in self._reach[parent].items():
-                reach[chain] = max(length, reach.get(chain, 0))
-        ended = (chain for chain, length in reach.items() if length == self._lengths[chain])
-        if (chain := next(ended, len(self._lengths))) == len(self._lengths):
-            self._lengths.append(0)
-        self._lengths[chain] += 1
-        self._chain[entry], self._reach[entry] = chain, reach | {chain: self._lengths[chain]}
-
-    def follows(self, entry: str, earlier: str) -> bool:
-        chain = self._chain[earlier]
-        return entry != earlier and self._reach[entry].get(chain, 0) >= self._reach[earlier][chain]
-
-    def latest(self, ids: Collection[str]) -> frozenset[str]:
-        return frozenset(id for id in ids if not any(self.follows(other, id) for other in ids))
+            self.index.add(id, self.history[id].parents)
 
     @property
     def heads(self) -> tuple[str, ...]:
@@ -100,8 +77,9 @@ class Trail:
     def check(
         self, remarks: Remarks, listed: Iterable[str], expected: Iterable[str], pattern: str
     ) -> None:
-        """Signers, parents and heads. `listed` has every file's name, intact or not.
+        """Report unlisted signers, missing parents and missing expected heads.
 
+        `listed` has every file's name, intact or not.
         `pattern` makes the name of a missing entry's file from its id.
         """
         there = {match[0] for name in listed if (match := DIGEST.search(name))}
@@ -119,130 +97,134 @@ class Trail:
             remarks.problem(pattern.format(head), "This expected head is missing or not intact.")
 
 
-Tips = dict[str, frozenset[str]]
-"""Each suite's latest promotions."""
+InForce = dict[str, list[str]]
+"""The ids of the promotions in force, by suite."""
 
 
 class PromotionAudit:
-    def __init__(self, trail: Trail, remarks: Remarks) -> None:
-        self._trail, self._remarks = trail, remarks
+    """Checks each promotion again, against the ledger as it was when it was signed."""
+
+    def __init__(self, ledger: IntactEntries, remarks: Remarks) -> None:
+        self._ledger, self._remarks = ledger, remarks
         self.replayed = 0
         self.promotions: dict[str, Promotion] = {}
         self.about: dict[str, list[str]] = defaultdict(list)
         """Decisions and promotions, by packet."""
         self._first_listed: list[str] = []
         """The earliest promotions that applied an `allowed_signers`."""
-        for id, entry in trail.entries.items():
+        for id, entry in ledger.entries.items():
             body = entry.body
             if isinstance(body, Decision | Promotion):
                 self.about[body.packet].append(id)
             if isinstance(body, Promotion):
                 self.promotions[id] = body
                 if body.signers is not None and not any(
-                    trail.follows(id, first) for first in self._first_listed
+                    ledger.index.follows(id, first) for first in self._first_listed
                 ):
                     self._first_listed.append(id)
         self._counting = {id for id in self.promotions if self._counts(id)}
-        self._before, self.tips = self._walk(self._counting)
+        self._before, self.in_force = self._walk(self._counting)
         # A promotion that a retirement voided later was the baseline for those made meanwhile.
         self._before_voiding, _ = self._walk(set(self.promotions))
 
     def _counts(self, id: str) -> bool:
-        trail, body = self._trail, self.promotions[id]
-        cited = [trail.entries[entry] for entry in body.approvals if entry in trail.entries]
-        promoter = trail.entries[id].signer
-        flaw = trail.signers.checked and policy.flaw(body, promoter, cited)
-        if not flaw or id not in trail.whole:
+        ledger, body = self._ledger, self.promotions[id]
+        cited = [ledger.entries[entry] for entry in body.approvals if entry in ledger.entries]
+        promoter = ledger.entries[id].signer
+        reason = ledger.signers.checked and promotions.why_void(body, promoter, cited)
+        if not reason or id not in ledger.whole:
             return True
         retired = any(s.retired and not s.listed for s in (promoter, *(c.signer for c in cited)))
         say = self._remarks.note if retired else self._remarks.problem
-        say(trail.files[id], f"This promotion is void: {flaw}.")
+        say(ledger.files[id], f"This promotion is void: {reason}.")
         return False
 
-    def _walk(self, counting: set[str]) -> tuple[dict[str, Tips], Tips]:
-        """The tips just before each promotion, and at the end."""
-        before: dict[str, Tips] = {}
-        after: dict[str, Tips] = {}
-        for id in self._trail.entries:
-            after[id] = self._merged([after[p] for p in self._trail.history[id].parents])
+    def _walk(self, counting: set[str]) -> tuple[dict[str, InForce], InForce]:
+        """What was in force just before each promotion, and what is at the end."""
+        before: dict[str, InForce] = {}
+        after: dict[str, InForce] = {}
+        for id in self._ledger.entries:
+            after[id] = self._merged([after[p] for p in self._ledger.history[id].parents])
             if id in counting:
-                before[id] = after[id]
-                after[id] = after[id] | dict.fromkeys(
-                    self.promotions[id].baselines, frozenset({id})
-                )
-        return before, self._merged([after[head] for head in self._trail.heads])
+                own = {suite: [id] for suite in self.promotions[id].baselines}
+                before[id], after[id] = after[id], self._merged([after[id], own])
+        return before, self._merged([after[head] for head in self._ledger.heads])
 
-    def _merged(self, sides: list[Tips]) -> Tips:
+    def _merged(self, sides: list[InForce]) -> InForce:
         if len(sides) == 1:
             return sides[0]
         return {
-            suite: self._trail.latest({id for side in sides for id in side.get(suite, ())})
+            suite: promotions.in_force(
+                (id for side in sides for id in side.get(suite, ())), self._ledger.index.latest
+            )
             for suite in {suite for side in sides for suite in side}
         }
 
-    def digests(self, suite: str, tips: Iterable[str]) -> set[str | None]:
-        """The baselines that a suite may have: after a fork, either side's."""
-        return policy.in_force(suite, (self.promotions[tip] for tip in tips))
+    def digests(self, suite: str, ids: Iterable[str]) -> set[str | None]:
+        return promotions.baseline_digests(suite, (self.promotions[id] for id in ids))
 
     def check(self, packet: Packet, runner: Signer) -> None:
         """Replay this packet's promotions. A gap in the ledger is reported where it is."""
         for id in self.about.get(packet.id, ()):
-            if id not in self._counting or id not in self._trail.whole:
+            if id not in self._counting or id not in self._ledger.whole:
                 continue
             self.replayed += 1
             try:
                 self._review(id, packet, runner)
                 for suite in self.promotions[id].baselines:
-                    require_follows(
+                    promotions.require_follows(
                         packet, self.promotions[id], suite, self._replaceable(id, suite)
                     )
-                self._require_true_index(id)
+                self._require_true_earlier(id)
             except Refused as refusal:
                 message = f"This promotion should have been refused. {refusal.problem}"
-                self._remarks.problem(self._trail.files[id], message)
+                self._remarks.problem(self._ledger.files[id], message)
 
-    def _require_true_index(self, id: str) -> None:
+    def _require_true_earlier(self, id: str) -> None:
+        """Release 1.0 wrote `earlier` and its `run` relies on it, so a false one is a problem."""
         if (listed := self.promotions[id].earlier) is None:
             return
-        if {suite: frozenset(ids) for suite, ids in listed.items()} != self._before_voiding[id]:
+        if {suite: sorted(set(ids)) for suite, ids in listed.items()} != self._before_voiding[id]:
             raise Refused("What it lists as the earlier promotions is not what the ledger holds.")
 
     def _review(self, id: str, packet: Packet, runner: Signer) -> None:
-        trail, body = self._trail, self.promotions[id]
-        earlier = [trail.entries[e] for e in self.about[packet.id] if trail.follows(id, e)]
+        ledger, body = self._ledger, self.promotions[id]
+        earlier = [ledger.entries[e] for e in self.about[packet.id] if ledger.index.follows(id, e)]
         seen = [Signed(e.id, e.body, e.signer) for e in earlier if isinstance(e.body, Decision)]
-        case = self._case(id, packet, runner, seen)
+        facts = self._facts(id, packet, runner, seen)
         order = {
             one.id: evolve(
-                one.body, parents=tuple(e.id for e in seen if trail.follows(one.id, e.id))
+                one.body, parents=tuple(e.id for e in seen if ledger.index.follows(one.id, e.id))
             )
             for one in seen
         }
-        policy.require_accepted(case, policy.standing(case, seen, order))
+        policy.require_accepted(facts, policy.review_status(facts, seen, order))
         accepts = {found.id for found in seen if found.body.decision is Choice.ACCEPT}
         if not accepts.issuperset(body.approvals):
             raise Refused("It counts approvals that are no earlier acceptances of its packet.")
 
-    def _case(
+    def _facts(
         self, id: str, packet: Packet, runner: Signer, seen: list[Signed[Decision]]
     ) -> PacketFacts:
-        trail, file = self._trail, self._trail.files[id]
-        case = PacketFacts(
+        ledger, file = self._ledger, self._ledger.files[id]
+        facts = PacketFacts(
             records=packet.records,
             runner=runner,
             rules=policy.stricter(packet.contract.review, self.promotions[id].rules),
-            signers_checked=trail.signers.checked,
+            signers_checked=ledger.signers.checked,
         )
-        case = trail.retired.case(case, packet.run.finished, seen)
-        ending = trail.retired.of(runner.key)
-        if case.too_late and ending and not any(trail.follows(id, r.id) for r in ending):
+        facts = ledger.retirements.apply_to_packet(facts, packet.run.finished, seen)
+        ending = ledger.retirements.of(runner.key)
+        if facts.too_late and ending and not any(ledger.index.follows(id, r.id) for r in ending):
             self._remarks.note(file, f"Its run key, {runner.key}, was retired on another branch.")
-            case = evolve(case, too_late=False, runner=evolve(runner, listed=runner.granted))
-        if trail.signers.checked and all(trail.follows(first, id) for first in self._first_listed):
+            facts = evolve(facts, too_late=False, runner=evolve(runner, listed=runner.granted))
+        if ledger.signers.checked and all(
+            ledger.index.follows(first, id) for first in self._first_listed
+        ):
             self._remarks.note(file, "Self-reviewed: it was made before signers were listed.")
-            case = evolve(case, signers_checked=False)
-        return case
+            facts = evolve(facts, signers_checked=False)
+        return facts
 
     def _replaceable(self, id: str, suite: str) -> set[str | None]:
         walks = (self._before, self._before_voiding)
-        return {d for tips in walks for d in self.digests(suite, tips[id].get(suite, ()))}
+        return {d for walk in walks for d in self.digests(suite, walk[id].get(suite, ()))}

@@ -1,14 +1,12 @@
 """The ledger's files: `KIND-ID[-PARENT].json`.
 
-A name repeats the entry's kind and the start of its only parent's id, so a listing gives the
-ledger's order and shows a gap. A file is opened when it is needed, and then held to its name.
+A name repeats the entry's kind and the start of its only parent's id. A file is opened when it is
+needed, and refused if its name is not the one that its content gives.
 """
 
 import re
 import time
 from collections.abc import Iterator, Mapping
-
-from attrs import frozen
 
 from evidence.history.keys import Key, PublicKey, Role, signer_of
 from evidence.history.store import Store, visible_names
@@ -37,19 +35,13 @@ _SHORT = 16
 _NAME = re.compile(r"([a-z]+)-([0-9a-f]{64})(?:-([0-9a-f]{16}))?\.json")
 
 
-@frozen
-class Link:
-    parents: tuple[str, ...]
-
-
 class Entries(Mapping[str, LedgerEntry]):
-    """By id. No signature is checked here."""
+    """The ledger's entries, by id. No signature is checked here."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._names: dict[str, re.Match[str]] = {}
         self._read: dict[str, tuple[Envelope, LedgerEntry]] = {}
-        short: dict[str, str | None] = {}
         names = visible_names(store.ledger)
         require_ledger_length(len(names))
         for name in names:
@@ -58,13 +50,6 @@ class Entries(Mapping[str, LedgerEntry]):
                     f"{_where(name)} is not a ledger entry.", "Move it out of the ledger."
                 )
             self._names[match[2]] = match
-            start = match[2][:_SHORT]
-            short[start] = None if start in short else match[2]
-        self.links: dict[str, Link] = {}
-        """The order that the names claim."""
-        for entry, match in self._names.items():
-            parent = short.get(match[3]) if match[1] in _KINDS.values() else None
-            self.links[entry] = Link((parent,) if parent else self[entry].parents)
 
     def __getitem__(self, entry: str) -> LedgerEntry:
         return self._open(entry)[1]
@@ -85,7 +70,7 @@ class Entries(Mapping[str, LedgerEntry]):
         return self._names[entry][0]
 
     def open_all(self) -> None:
-        """Afterwards every name is known to be true."""
+        """Read every entry, and refuse one that is changed, renamed or lacks a parent."""
         for entry in self._names:
             self._open(entry)
 
@@ -98,7 +83,6 @@ class Entries(Mapping[str, LedgerEntry]):
         match = _NAME.fullmatch(file_name(envelope.id, body))
         assert match
         self._names[envelope.id], self._read[envelope.id] = match, (envelope, body)
-        self.links[envelope.id] = Link(body.parents)
         return match[0]
 
     def _open(self, entry: str) -> tuple[Envelope, LedgerEntry]:
@@ -157,6 +141,7 @@ def require_ledger_length(entries: int) -> None:
 
 
 def body_of(envelope: Envelope) -> LedgerEntry:
+    """What an entry says. Its signature is not checked."""
     statement = Statement.parse(envelope.payload, envelope.where)
     # An entry that isn't understood can't be passed over: it might withdraw another.
     if statement.predicate_type not in _CLASSES:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Collection, Container
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -17,17 +17,19 @@ from evidence.model.text import shown
 from evidence.packet.envelope import Envelope
 from evidence.packet.reading import Packet
 from evidence.tree.git import git_value
-from evidence.trust import ancestry, policy
+from evidence.trust import ancestry, promotions
 from evidence.trust.policy import Signed, Signer
-from evidence.trust.retirement import Retired, retired_by
+from evidence.trust.retirement import Retirements, valid_retirements
 
 E = TypeVar("E", Decision, Promotion)
+_MEND = "Get an intact copy, made with `evidence archive`."
 
 
 class Ledger:
-    """Every entry is read and held to its name: at once, or with `lazy` when it is needed.
+    """A project's ledger. A signature is checked when it is first relied on.
 
-    A signature is checked once it is relied on.
+    Every entry is read at once. With `lazy`, only those asked for are, which is enough to know the
+    retirements.
     """
 
     def __init__(self, store: Store, signers: Signers, *, lazy: bool = False) -> None:
@@ -40,24 +42,27 @@ class Ledger:
             self.history.open_all()
 
     @cached_property
-    def retired(self) -> Retired:
+    def retirements(self) -> Retirements:
         entries = self.history.of_kind(Retirement) if self.signers.checked else []
         found = (
             Signed(entry, body, self._signer(entry))
             for entry in entries
             if isinstance(body := self.history[entry], Retirement)
         )
-        return retired_by(found, self.history)
+        return valid_retirements(found, self.history)
 
     def signed(self, entry: str) -> Signed[LedgerEntry]:
         """An entry with its signature checked. Its signer is `listed` only if it counts."""
-        return Signed(entry, self.history[entry], self.retired.at(self._signer(entry), entry))
+        return Signed(
+            entry, self.history[entry], self.retirements.apply(self._signer(entry), entry)
+        )
 
     def identify(self, key: PublicKey, role: Role) -> Signer:
-        """Whoever is about to sign."""
-        return self.retired.at(self.signers.identify(key, role), None)
+        """The signer that a key would be on a new entry or packet."""
+        return self.retirements.apply(self.signers.identify(key, role), None)
 
     def about(self, packet: str, kind: type[E]) -> list[Signed[E]]:
+        """A packet's decisions or promotions, with their signatures checked."""
         if kind not in self._by_packet:
             index = defaultdict(list)
             for entry in self.history.of_kind(kind):
@@ -70,48 +75,40 @@ class Ledger:
             if isinstance(body := self.history[entry], kind)
         ]
 
-    def flaw(self, promotion: str) -> str | None:
-        """Why a promotion moves no baseline. None if it is valid."""
+    def why_void(self, promotion: str) -> str | None:
+        """Why a promotion moves no baseline, or None if it is valid."""
         found = self.signed(promotion)
         assert isinstance(found.body, Promotion)
         if not self.signers.checked:
             return None
         cited = [self.signed(entry) for entry in found.body.approvals if entry in self.history]
-        return policy.flaw(found.body, found.signer, cited)
+        return promotions.why_void(found.body, found.signer, cited)
 
-    def promoted_suites(self) -> set[str]:
-        return set(self._claims)
+    @cached_property
+    def promotions(self) -> dict[str, dict[str, Promotion]]:
+        """Every promotion by suite, then by id, with no signature checked."""
+        found: dict[str, dict[str, Promotion]] = {}
+        for entry in self.history.of_kind(Promotion):
+            if isinstance(body := self.history[entry], Promotion):
+                for suite in body.baselines:
+                    found.setdefault(suite, {})[entry] = body
+        return found
 
-    def promotions(self, suite: str) -> dict[str, Promotion]:
-        """All that claim to move a suite's baseline, with no signature checked."""
-        return self._claims.get(suite, {})
-
-    def latest_claims(self) -> dict[str, tuple[str, ...]]:
-        """What a new promotion records as `earlier`."""
-        return {
-            suite: tuple(ancestry.latest(self.history.links, claims))
-            for suite, claims in sorted(self._claims.items())
-        }
-
-    def latest_promotions(
-        self, suite: str, among: Container[str] | None = None
-    ) -> list[Signed[Promotion]]:
-        """Of those that are valid. More than one is a fork."""
-        left = {
+    def in_force(self, suite: str, among: Container[str] | None = None) -> dict[str, Promotion]:
+        """A suite's promotions in force, by id: now, or when the ledger held only `among`."""
+        own = {
             entry: body
-            for entry, body in self.promotions(suite).items()
-            if among is None or entry in among
-            if self.signers.knows(body.signer)
+            for entry, body in self.promotions.get(suite, {}).items()
+            if (among is None or entry in among) and self.signers.knows(body.signer)
         }
-        while True:
-            tips = ancestry.latest(self.history.links, left)
-            if not (void := [tip for tip in tips if self.flaw(tip)]):
-                return [Signed(tip, left[tip], self.signed(tip).signer) for tip in tips]
-            for tip in void:
-                del left[tip]
+        return {entry: own[entry] for entry in promotions.in_force(own, self.latest, self.why_void)}
+
+    def latest(self, ids: Collection[str]) -> list[str]:
+        return ancestry.latest(self.history, ids)
 
     def heads(self) -> tuple[str, ...]:
-        heads = ancestry.latest(self.history, self.history)
+        """The entries that no other follows: the parents of the next one."""
+        heads = self.latest(self.history)
         # A new entry fixes its parents for good, so none of them may be a forgery.
         for head in heads:
             self._signer(head)
@@ -130,19 +127,10 @@ class Ledger:
         self.store.put(self.store.ledger / name, envelope.data)
 
     def _admit(self, envelope: Envelope) -> str:
-        for derived in ("retired", "_claims"):
+        for derived in ("retirements", "promotions"):
             self.__dict__.pop(derived, None)
         self._by_packet.clear()
         return self.history.admit(envelope)
-
-    @cached_property
-    def _claims(self) -> dict[str, dict[str, Promotion]]:
-        found: dict[str, dict[str, Promotion]] = {}
-        for entry in self.history.of_kind(Promotion):
-            if isinstance(body := self.history[entry], Promotion):
-                for suite in body.baselines:
-                    found.setdefault(suite, {})[entry] = body
-        return found
 
     def _signer(self, entry: str) -> Signer:
         if entry not in self._signers:
@@ -151,11 +139,8 @@ class Ledger:
         return self._signers[entry]
 
 
-_MEND = "Get an intact copy, made with `evidence archive`."
-
-
-def count_carried(ledger: Ledger, packet: Packet) -> None:
-    """Check them, and let them count beside the ledger's own. Such a ledger is only for reading."""
+def include_exported_entries(ledger: Ledger, packet: Packet) -> None:
+    """Check the entries in an exported zip, and count them too. The ledger is then read-only."""
     envelopes = [
         Envelope.parse(data, f"{name} in {packet.path}") for name, data in packet.decisions.items()
     ]
@@ -174,9 +159,9 @@ def count_carried(ledger: Ledger, packet: Packet) -> None:
 
 
 def reviewer_of(ledger: Ledger, key: str | os.PathLike[str] | None) -> tuple[Key, Signer]:
-    """`key`, else the environment's, else git's where it is listed, else the user's own.
+    """The review key to sign with, and its signer. One that would not count is refused.
 
-    One that would not count is refused.
+    It is `key`, else the environment's, else git's where that is listed, else the user's own.
     """
     if key is None and not Role.REVIEW.from_environment and ledger.signers.checked:
         signing = _from_git(ledger) or signing_key(Role.REVIEW)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 from attrs import frozen
 
@@ -23,13 +24,13 @@ from evidence.model.log import (
 )
 from evidence.model.records import Observation, Record
 from evidence.model.results import ReviewState
-from evidence.trust import ancestry, policy
+from evidence.trust import ancestry, policy, promotions
 
 Scenarios = Mapping[str, Observation]
 
 
 @frozen
-class Remembered:
+class LoggedRecords:
     packet: LoggedPacket
     records: Sequence[Record]
     """Of the chosen suites, without the controls."""
@@ -38,14 +39,14 @@ class Remembered:
     def accepted(self) -> bool:
         return self.packet.review in (ReviewState.ACCEPTED, ReviewState.PROMOTED)
 
-    def ever(self, choice: Choice) -> bool:
+    def was_ever(self, choice: Choice) -> bool:
         return any(d.decision is choice and d.weight != "void" for d in self.packet.decisions)
 
     def waived(self, records: Sequence[Record]) -> bool:
         # Nothing is accepted until every record that did not pass is waived.
         return self.accepted and not all(record.passed for record in records)
 
-    def surprises(self) -> Iterator[Finding]:
+    def unexpected_findings(self) -> Iterator[Finding]:
         for record in self.records:
             for finding in record.findings:
                 # An expected stop may have had lesser reasons too.
@@ -58,9 +59,9 @@ class Remembered:
 
 
 def summarize(
-    packets: Sequence[Remembered], history: policy.History, lost: Collection[str]
+    packets: Sequence[LoggedRecords], history: policy.EntriesById, lost: Collection[str]
 ) -> Summary:
-    """`lost` are the packets that failed to verify."""
+    """Tallies, recurring findings and trends. `lost` are the packets that failed to verify."""
     accepted = [found for found in packets if found.accepted]
     moved = {
         suite
@@ -75,7 +76,9 @@ def summarize(
         accepted_unsafe=tuple(
             found.packet.id
             for found in accepted
-            if any(finding.rule.outcome is Outcome.UNSAFE for finding in found.surprises())
+            if any(
+                finding.rule.outcome is Outcome.UNSAFE for finding in found.unexpected_findings()
+            )
         ),
         suites=_tallies(packets, lambda record: record.suite),
         families=_tallies(packets, lambda record: getattr(record.details, "family", None)),
@@ -86,7 +89,7 @@ def summarize(
 
 
 def _tallies(
-    packets: Sequence[Remembered], group_of: Callable[[Record], str | None]
+    packets: Sequence[LoggedRecords], group_of: Callable[[Record], str | None]
 ) -> tuple[Tally, ...]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for found in packets:
@@ -94,20 +97,20 @@ def _tallies(
             counts[name].update(
                 packets=1,
                 accepted=int(found.accepted),
-                deferred=int(found.ever(Choice.DEFER)),
-                rejected=int(found.ever(Choice.REJECT)),
+                deferred=int(found.was_ever(Choice.DEFER)),
+                rejected=int(found.was_ever(Choice.REJECT)),
                 waived=int(found.waived([r for r in found.records if group_of(r) == name])),
             )
     return tuple(Tally(name=name, **counts[name]) for name in sorted(counts))
 
 
 def _recurring(
-    packets: Sequence[Remembered], name_of: Callable[[Finding], str | None]
+    packets: Sequence[LoggedRecords], name_of: Callable[[Finding], str | None]
 ) -> tuple[Recurrence, ...]:
     held: Counter[str] = Counter()
     findings: Counter[str] = Counter()
     for found in packets:
-        names = list(filter(None, map(name_of, found.surprises())))
+        names = list(filter(None, map(name_of, found.unexpected_findings())))
         held.update(set(names))
         findings.update(names)
     ranked = sorted(held, key=lambda name: (-held[name], -findings[name], name))
@@ -115,7 +118,7 @@ def _recurring(
 
 
 def _trend(
-    suite: str, packets: Sequence[Remembered], history: policy.History, lost: Collection[str]
+    suite: str, packets: Sequence[LoggedRecords], history: policy.EntriesById, lost: Collection[str]
 ) -> Trend:
     steps = [
         (promotion, found.packet.id, found.scenarios(suite))
@@ -124,13 +127,13 @@ def _trend(
         if promotion.weight != "void" and suite in promotion.baselines
     ]
     steps.sort(key=lambda step: step[0].order)
-    reason = None
+    reason, entries = None, [promotion.entry for promotion, *_ in steps]
     if any(
         isinstance(body, Promotion) and body.packet in lost and suite in body.baselines
         for body in history.values()
     ):
         reason = "a packet that was promoted does not verify"
-    elif len(ancestry.latest(history, [promotion.entry for promotion, *_ in steps])) > 1:
+    elif len(promotions.in_force(entries, partial(ancestry.latest, history))) > 1:
         reason = "the baseline has forked, until the next promotion"
     return Trend(
         suite=suite,

@@ -10,7 +10,7 @@ import attrs
 from attrs import frozen
 
 from evidence.history.keys import Key, Role, signer_of
-from evidence.history.ledger import Ledger, count_carried, reviewer_of
+from evidence.history.ledger import Ledger, include_exported_entries, reviewer_of
 from evidence.history.project import Project, StrPath
 from evidence.history.signers import Signers
 from evidence.history.store import Store, visible
@@ -35,7 +35,7 @@ class OpenPacket:
 
     packet: Packet
     runner: Signer
-    """By `allowed_signers` alone. `case` gives it in the light of the ledger."""
+    """By `allowed_signers` alone. `facts` gives it in the light of the ledger."""
     signers: Signers
     project: Project
 
@@ -43,6 +43,7 @@ class OpenPacket:
     def find(
         cls, packet: StrPath | None, project: Project, signers: StrPath | Signers | None = None
     ) -> "OpenPacket":
+        """Verify the packet with this path or id prefix, by default the latest."""
         if isinstance(signers, Signers):
             allowed = signers
         else:
@@ -73,49 +74,52 @@ class OpenPacket:
     def reviewer(self, key: StrPath | None) -> tuple[Key, Signer]:
         return reviewer_of(Ledger(self.store, self.signers, lazy=True), key)
 
-    def case(self, ledger: Ledger | None = None) -> PacketFacts:
+    def facts(self, ledger: Ledger | None = None) -> PacketFacts:
+        """What the policy needs to know of this packet."""
         ledger = ledger or Ledger(self.store, self.signers, lazy=True)
-        retired = ledger.retired
-        seen = ledger.about(self.packet.id, Decision) if retired.since(self.runner) else []
-        case = PacketFacts(
+        retirements = ledger.retirements
+        seen = ledger.about(self.packet.id, Decision) if retirements.since(self.runner) else []
+        facts = PacketFacts(
             records=self.packet.records,
             runner=self.runner,
             rules=_rules(self.packet.contract, self.project),
             signers_checked=self.signers.checked,
         )
-        return retired.case(case, self.packet.run.finished, seen)
+        return retirements.apply_to_packet(facts, self.packet.run.finished, seen)
 
     def promotions(self, ledger: Ledger) -> list[Signed[Promotion]]:
+        """Its valid promotions, whether or not they are still in force."""
         promotions = ledger.about(self.packet.id, Promotion)
-        return [found for found in promotions if not ledger.flaw(found.id)]
+        return [found for found in promotions if not ledger.why_void(found.id)]
 
-    def standing(self, ledger: Ledger) -> policy.Standing:
-        return policy.standing(
-            self.case(ledger), ledger.about(self.packet.id, Decision), ledger.history
+    def review(self, ledger: Ledger) -> policy.ReviewStatus:
+        return policy.review_status(
+            self.facts(ledger), ledger.about(self.packet.id, Decision), ledger.history
         )
 
     def view(self, ledger: Ledger) -> PacketView:
-        packet, standing = self.packet, self.standing(ledger)
+        packet, review = self.packet, self.review(ledger)
         return attrs.evolve(
             _unreviewed(
                 packet.path,
                 packet.id,
                 packet.run,
                 packet.records,
-                self.case(ledger).runner,
+                self.facts(ledger).runner,
                 self.signers,
             ),
-            review=ReviewState.PROMOTED if self.promotions(ledger) else standing.state,
-            decisions=tuple(map(decision_view, standing.decisions)),
-            approvals=len(standing.approvals),
-            approvals_needed=standing.needed,
+            review=ReviewState.PROMOTED if self.promotions(ledger) else review.state,
+            decisions=tuple(map(decision_view, review.decisions)),
+            approvals=len(review.approvals),
+            approvals_needed=review.needed,
         )
 
 
 def open_packet(packet: StrPath | None, project: Project) -> tuple[Packet, PacketView]:
+    """A verified packet, and its view with the decisions that a zip carries."""
     opened = OpenPacket.find(packet, project)
     ledger = opened.ledger()
-    count_carried(ledger, opened.packet)
+    include_exported_entries(ledger, opened.packet)
     return opened.packet, opened.view(ledger)
 
 
@@ -128,7 +132,7 @@ def view_of(
     project: Project,
     signers: Signers | None = None,
 ) -> PacketView:
-    """A packet that was just sealed with `key`. No entry can name it yet, so few are read."""
+    """The view of a packet that was just sealed with `key`, and so has no review yet."""
     signers = signers or Signers.of(project.store)
     runner = signers.identify(key.public, Role.RUN)
     # The packet is written: a spoiled ledger is for the next command to report.

@@ -1,4 +1,4 @@
-"""Finding the project, and its contract."""
+"""Finding the project, and reading its contract and signers from disk or from a commit."""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.history.signers import Signers
 from evidence.history.store import (
     in_any_case,
     link_refused,
@@ -24,6 +25,7 @@ from evidence.tree.listing import OUTPUT_MARK
 StrPath = str | os.PathLike[str]
 CONTRACT = "contracts/default.toml"
 STORE = ".evidence"
+SIGNERS = f"{STORE}/allowed_signers"
 _SUITES = "scenarios/*/suite.toml"
 _STORED = ("allowed_signers", "ledger", "archive", "baselines")
 _LINK, _SUBMODULE, _FOLDER = "120000", "160000", "040000"
@@ -41,9 +43,12 @@ class ContractFile:
 @frozen
 class Project:
     root: Path
+    contract_override: ContractFile | None = None
+    """Used in place of the contract on disk, when that one is what is being judged."""
 
     @classmethod
     def find(cls, start: StrPath | None = None) -> "Project":
+        """The nearest folder upwards with a store or a suite, else git's root, else `start`."""
         here = Path(start or ".").resolve()
         if not here.is_dir():
             raise InvalidInput(f"{start} is not a folder.", "Name the project's folder.")
@@ -79,6 +84,9 @@ class Project:
         return {path.parent.name: path for path in sorted(self.root.glob(_SUITES))}
 
     def contract(self, chosen: StrPath | None = None) -> ContractFile:
+        """The contract in the file `chosen`, else the project's, else the built-in one."""
+        if self.contract_override:
+            return self.contract_override
         require_spelling(self.root, CONTRACT)
         path = Path(chosen).resolve() if chosen else self.root / CONTRACT
         if path.is_file():
@@ -90,6 +98,7 @@ class Project:
         return built_in()
 
     def commit(self, revision: str) -> str:
+        """The full id of the commit that `--base` names."""
         if git_root(self.root) is None:
             raise InvalidInput(
                 f"--base needs git, and {self.root} is in no repository.", "Leave it out."
@@ -113,7 +122,7 @@ class Project:
         One that is there in another case, or behind a link, is refused: it isn't absent.
         """
         found = None
-        for mode, size, name in self._towards(commit, path):
+        for mode, size, name in self._entries_along(commit, path):
             where, whole = f"{name} at {commit[:12]}", name.count("/") == path.count("/")
             if not path.startswith(name):
                 if whole:
@@ -131,7 +140,7 @@ class Project:
                 found = git(self.root, "cat-file", "blob", f"{commit}:./{path}")
         return found
 
-    def _towards(self, commit: str, path: str) -> Iterator[tuple[str, str, str]]:
+    def _entries_along(self, commit: str, path: str) -> Iterator[tuple[str, str, str]]:
         """The mode, size and name of what a commit has at a path or on its way, in any case."""
         folders = ["./"]
         while folders:
@@ -149,6 +158,10 @@ class Project:
         if data is None:
             return built_in()
         return ContractFile(CONTRACT, data, parse_contract(data, f"{CONTRACT} at {commit[:12]}"))
+
+    def signers_at(self, commit: str) -> Signers:
+        data = self.file_at(commit, SIGNERS)
+        return Signers() if data is None else Signers.parse(data, f"{commit[:12]}:{SIGNERS}")
 
 
 def built_in() -> ContractFile:

@@ -36,7 +36,7 @@ _FORM = (
 
 @frozen(kw_only=True)
 class Grant:
-    """One line."""
+    """One line of the file."""
 
     line: int
     principals: tuple[str, ...]
@@ -85,10 +85,11 @@ class Signers:
 
     @property
     def checked(self) -> bool:
+        """Whether the file exists. Without it, any key counts."""
         return self.text is not None
 
     def identify(self, key: PublicKey, role: Role) -> Signer:
-        """By this file alone: `Ledger.identify` also knows of retirements."""
+        """The signer of a key, by this file alone. `Ledger.identify` also knows of retirements."""
         grants, time = [grant for grant in self.grants if grant.key == key], now()
         principals = frozenset(name for grant in grants for name in grant.principals)
         begun = [g for g in grants if g.admits(role) and (g.valid_after or "") <= time]
@@ -106,7 +107,7 @@ class Signers:
     def _fingerprints(self) -> frozenset[str]:
         return frozenset(grant.key.fingerprint for grant in self.grants)
 
-    def serves(self, fingerprint: str) -> bool:
+    def in_service(self, fingerprint: str) -> bool:
         """Whether some line lists this key, and has not ended."""
         own = (grant for grant in self.grants if grant.key.fingerprint == fingerprint)
         return any(grant.valid_before is None or grant.valid_before > now() for grant in own)

@@ -66,8 +66,8 @@ class Promotion(LedgerEntry):
     signers: str | None
     """The text of `allowed_signers` as applied, if there was one."""
     earlier: dict[str, tuple[str, ...]] | None = None
-    """For every suite, its latest promotions before this one, valid or not. It spares `run` a
-    reading of them all."""
+    """For every suite, its latest promotions before this one, valid or not. Only release 1.0
+    writes it."""
 
     @property
     def subjects(self) -> dict[str, str]:

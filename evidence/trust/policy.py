@@ -1,30 +1,47 @@
-"""Who has approved what, and what may move. No I/O: checked facts in, a verdict out."""
+"""Who has approved a packet, and whether an acceptance counts."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from attrs import frozen
 
-from evidence.model.contract import ReviewRules
+from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import Refused
 from evidence.model.findings import Outcome, Rule
-from evidence.model.ledger import Choice, Decision, LedgerEntry, Promotion
+from evidence.model.ledger import Choice, Decision, LedgerEntry
 from evidence.model.records import Record
 from evidence.model.results import ReviewState
-from evidence.model.run import SuiteRun
+from evidence.model.run import Run
 from evidence.model.text import counted, some
 from evidence.rules.verdicts import measured_something
 from evidence.trust.ancestry import latest
 
 E = TypeVar("E", bound=LedgerEntry, covariant=True)
-History = Mapping[str, LedgerEntry]
+EntriesById = Mapping[str, LedgerEntry]
 """A whole ledger, by id. Ids are digests, so a signed entry also fixes all its ancestors."""
 
 _UNWAIVABLE = frozenset({Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE, Rule.STALE_DECISION})
 
 
+class PacketContents(Protocol):
+    """The parts of a verified packet that are in memory."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def run(self) -> Run: ...
+    @property
+    def records(self) -> Sequence[Record]: ...
+    @property
+    def contract(self) -> Contract: ...
+    @property
+    def contract_data(self) -> bytes: ...
+
+
 @frozen
 class Signer:
+    """A key that signed something, and what `allowed_signers` says of it."""
+
     key: str
     """Its fingerprint."""
     principals: frozenset[str] = frozenset()
@@ -71,7 +88,9 @@ class PacketFacts:
 
 
 @frozen(kw_only=True)
-class Standing:
+class ReviewStatus:
+    """Where the review of one packet stands."""
+
     decisions: tuple[Signed[Decision], ...]
     """Each reviewer's latest."""
     approvals: tuple[Signed[Decision], ...]
@@ -79,6 +98,7 @@ class Standing:
 
     @property
     def holds(self) -> list[Signed[Decision]]:
+        """The defers and rejects that their reviewers have not lifted."""
         return [found for found in self.decisions if found.body.decision is not Choice.ACCEPT]
 
     @property
@@ -99,52 +119,30 @@ def stricter(one: ReviewRules, other: ReviewRules) -> ReviewRules:
     )
 
 
-def flaw(
-    promotion: Promotion, promoter: Signer, cited: Iterable[Signed[LedgerEntry]]
-) -> str | None:
-    """Why a promotion is void where there are listed signers. Its own `signers` has no say."""
-    if not promoter.listed:
-        why = "is not listed for `evidence-review`"
-        if promoter.retired:
-            why = "is out of service, and no retirement in the ledger keeps this promotion"
-        return f"its key, {promoter.key}, {why}"
-    approvals = [
-        Signed(found.id, found.body, found.signer)
-        for found in cited
-        if isinstance(found.body, Decision)
-        and (found.body.packet, found.body.decision) == (promotion.packet, Choice.ACCEPT)
-        and found.signer.listed
-    ]
-    have, needed = len(_by_person(approvals)), max(1, promotion.rules.approvals)
-    if have < needed:
-        return f"listed reviewers gave {have} of the {counted(needed, 'approval')} that it needs"
-    return None
-
-
-def standing(
-    case: PacketFacts, decisions: Iterable[Signed[Decision]], history: History
-) -> Standing:
+def review_status(
+    facts: PacketFacts, decisions: Iterable[Signed[Decision]], history: EntriesById
+) -> ReviewStatus:
     """Where a packet's review stands, given all the decisions that name it."""
-    stands = []
-    counting = [found for found in decisions if found.signer.listed or not case.signers_checked]
-    for own in _by_person(counting):
+    current = []
+    counting = [found for found in decisions if found.signer.listed or not facts.signers_checked]
+    for own in group_by_person(counting):
         last = [own[entry] for entry in latest(history, own)]
         # Between decisions that no ancestry orders, the most cautious wins.
-        stands.append(max(last, key=lambda found: list(Choice).index(found.body.decision)))
-    stands.sort(key=lambda found: (found.body.time, found.id))
+        current.append(max(last, key=lambda found: list(Choice).index(found.body.decision)))
+    current.sort(key=lambda found: (found.body.time, found.id))
     approvals = [
         found
-        for found in stands
+        for found in current
         if found.body.decision is Choice.ACCEPT
-        and objection(case, found.signer, found.body.waived, found.body.notes) is None
+        and objection(facts, found.signer, found.body.waived, found.body.notes) is None
     ]
-    return Standing(
-        decisions=tuple(stands), approvals=tuple(approvals), needed=case.rules.approvals
+    return ReviewStatus(
+        decisions=tuple(current), approvals=tuple(approvals), needed=facts.rules.approvals
     )
 
 
-def _by_person(decisions: Iterable[Signed[Decision]]) -> list[dict[str, Signed[Decision]]]:
-    """Signers who share a key or a principal are one person."""
+def group_by_person(decisions: Iterable[Signed[Decision]]) -> list[dict[str, Signed[Decision]]]:
+    """Each person's decisions, by id. Signers who share a key or a principal are one person."""
     people: dict[frozenset[str], dict[str, Signed[Decision]]] = {}
     for decision in decisions:
         identities, own = decision.signer.identities, {decision.id: decision}
@@ -155,11 +153,11 @@ def _by_person(decisions: Iterable[Signed[Decision]]) -> list[dict[str, Signed[D
     return list(people.values())
 
 
-def unacceptable(case: PacketFacts) -> Refused | None:
-    """Why nobody can accept this packet, whatever they waive."""
+def unacceptable(facts: PacketFacts) -> Refused | None:
+    """Why nobody can accept this packet, whatever they waive, or None if someone can."""
     broken = [
         f"{record.name} ({finding.rule})"
-        for record in case.records
+        for record in facts.records
         for finding in record.findings
         if not record.passed
         and (finding.rule.outcome is Outcome.ERROR or finding.rule in _UNWAIVABLE)
@@ -169,38 +167,38 @@ def unacceptable(case: PacketFacts) -> Refused | None:
             f"An error or a wrong input can't be waived: {some(list(dict.fromkeys(broken)))}.",
             "Mend the cause (`evidence pin`, if pinned inputs were meant to change) and run again.",
         )
-    if not measured_something(case.records):
+    if not measured_something(facts.records):
         return Refused(
             "The packet measured nothing: it has no scenario that wasn't skipped.",
             "Run at least one scenario, and review that packet.",
         )
-    if case.too_late:
+    if facts.too_late:
         return Refused(
-            f"The packet's key, {case.runner.key}, is retired, and no decision from before its "
+            f"The packet's key, {facts.runner.key}, is retired, and no decision from before its "
             "retirement names this packet.",
             "Run again with a key that is in service, and review the new packet.",
         )
-    if case.signers_checked and not (case.runner.listed or case.rules.unlisted_runs):
+    if facts.signers_checked and not (facts.runner.listed or facts.rules.unlisted_runs):
         return Refused(
-            f"The packet's key, {case.runner.key}, is not listed for `evidence-run`.",
+            f"The packet's key, {facts.runner.key}, is not listed for `evidence-run`.",
             "Run with a listed key, or set `unlisted_runs = true` in the contract's [review].",
         )
     return None
 
 
 def objection(
-    case: PacketFacts, reviewer: Signer, waived: Collection[str], notes: str
+    facts: PacketFacts, reviewer: Signer, waived: Collection[str], notes: str
 ) -> Refused | None:
-    """Why an acceptance doesn't count. Asked before it is recorded, and each time it is read."""
-    if refusal := unacceptable(case):
+    """Why an acceptance doesn't count, or None. It is asked on writing one, and on reading it."""
+    if refusal := unacceptable(facts):
         return refusal
-    own = reviewer.identities & case.runner.identities
-    if case.signers_checked and own and not case.rules.self_review:
+    own = reviewer.identities & facts.runner.identities
+    if facts.signers_checked and own and not facts.rules.self_review:
         return Refused(
             f"{reviewer.name} ran this packet, so can't accept it.",
             "Ask another reviewer, or set `self_review = true` in the contract's [review].",
         )
-    failed = [record.name for record in case.records if not record.passed]
+    failed = [record.name for record in facts.records if not record.passed]
     if left := sorted(set(failed).difference(waived)):
         flags = " ".join(f"--waive {name}" for name in left[:5])
         return Refused(
@@ -215,7 +213,7 @@ def objection(
     return None
 
 
-def require_accepted(case: PacketFacts, review: Standing) -> None:
+def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
     if review.holds:
         said = some([f"{hold.body.decision} by {hold.signer.name}" for hold in review.holds])
         raise Refused(
@@ -223,35 +221,32 @@ def require_accepted(case: PacketFacts, review: Standing) -> None:
             "Only the same reviewer lifts that, with `evidence review --decision accept`.",
         )
     if review.state is not ReviewState.ACCEPTED:
-        raise unacceptable(case) or Refused(
+        raise unacceptable(facts) or Refused(
             f"The packet is not accepted: it has {len(review.approvals)} of the "
             f"{counted(review.needed, 'approval')} that it needs.",
             "Each reviewer runs `evidence review --decision accept`, with a key of their own.",
         )
 
 
-def in_force(suite: str, tips: Iterable[Promotion]) -> set[str | None]:
-    """The digests that a baseline may have after these promotions: in a fork, either side's."""
-    return {tip.baselines[suite].after for tip in tips} or {None}
-
-
-def require_promotable(suite: SuiteRun, current: str | None) -> None:
-    """`current` is the digest of the suite's baseline now."""
-    if suite.partial:
-        raise Refused(
-            f"The packet doesn't cover the suite `{suite.name}` whole: {suite.partial}",
-            "Run the whole suite and review that packet, or promote other suites with --suite.",
-        )
-    if suite.baseline != current:
-        raise Refused(
-            f"The packet is stale: it was not compared with the current baseline of "
-            f"`{suite.name}`.",
-            "Run `evidence run` again, and review the new packet.",
-        )
+def unmet_demands(packet: PacketContents, rules: Contract) -> list[str]:
+    """What `rules` demand and the packet was not held to, each as a clause of a message."""
+    unmet = []
+    if open_paths := [path for path in rules.protected if path not in packet.contract.protected]:
+        unmet.append(f"it did not protect {some(open_paths)}")
+    if rules.isolation == "sandbox" and packet.run.isolation != "sandbox":
+        unmet.append("it ran with no sandbox")
+    if dropped := [
+        f"{suite}/{scenario}"
+        for suite, scenarios in rules.required.items()
+        for scenario, outcome in scenarios.items()
+        if packet.contract.required.get(suite, {}).get(scenario) is not outcome
+    ]:
+        unmet.append(f"it did not require {some(dropped)}")
+    return unmet
 
 
 def require_unchanged(signed: Mapping[str, str | None], now: Mapping[str, str | None]) -> None:
-    """Both give digests by path, with None for a file that isn't there."""
+    """Refuse files that differ from the signed ones. Both give digests by path; None is absent."""
     changed = [
         f"{path} ({'removed' if not now[path] else 'changed' if digest else 'added'})"
         for path, digest in sorted(signed.items())

@@ -1,4 +1,4 @@
-"""What a retired key's signatures still count for. Like the policy, it does no I/O."""
+"""What a retired key's signatures still count for."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,38 +6,39 @@ from attrs import evolve, frozen
 
 from evidence.model.ledger import Decision, Retirement
 from evidence.trust.ancestry import ancestors
-from evidence.trust.policy import History, PacketFacts, Signed, Signer
+from evidence.trust.policy import EntriesById, PacketFacts, Signed, Signer
 
 
 @frozen
-class Retired:
+class Retirements:
     """The retirements in force. Ancestry decides what came before one, since times can be false."""
 
-    history: History
-    ending: Sequence[Signed[Retirement]]
-    """Those that void what they don't descend from."""
-    vouching: Sequence[Signed[Retirement]]
-    """Those that also keep what they do descend from. The rest are in dispute."""
+    history: EntriesById
+    in_force: Sequence[Signed[Retirement]]
+    """Each voids what its key signed, except for the entries that it descends from."""
+    undisputed: Sequence[Signed[Retirement]]
+    """Only these keep the earlier entries of a key whose `valid-before` has passed."""
     _earlier: dict[str, set[str]]
 
     def of(self, key: str) -> list[Signed[Retirement]]:
-        return [found for found in self.ending if found.body.key == key]
+        return [found for found in self.in_force if found.body.key == key]
 
     def since(self, signer: Signer) -> str | None:
+        """When a key went out of service, or None if it has not."""
         return min((found.body.time for found in self.of(signer.key)), default=signer.retired)
 
-    def at(self, signer: Signer, entry: str | None) -> Signer:
-        """The signer of an entry, or with None of one that is yet to be made."""
+    def apply(self, signer: Signer, entry: str | None) -> Signer:
+        """An entry's signer, unlisted if a retirement voids the entry. None is a new entry."""
         if (since := self.since(signer)) is None:
             return signer
         return evolve(signer, retired=since, listed=signer.granted and self._keeps(signer, entry))
 
-    def case(
-        self, case: PacketFacts, finished: str, seen: Sequence[Signed[Decision]]
+    def apply_to_packet(
+        self, facts: PacketFacts, finished: str, seen: Sequence[Signed[Decision]]
     ) -> PacketFacts:
-        """A case in the light of its run key's retirement. `seen` are the packet's decisions."""
-        runner = self._runner(case.runner, finished, seen)
-        return evolve(case, runner=runner, too_late=self._too_late(case.runner, seen))
+        """The facts, allowing for a retired run key. `seen` are the packet's decisions."""
+        runner = self._runner(facts.runner, finished, seen)
+        return evolve(facts, runner=runner, too_late=self._too_late(facts.runner, seen))
 
     def _runner(self, signer: Signer, finished: str, seen: Iterable[Signed[Decision]]) -> Signer:
         """A packet's signer. The time that it claims is enough to verify, never to be accepted."""
@@ -53,7 +54,7 @@ class Retired:
         )
 
     def _keeps(self, signer: Signer, entry: str | None) -> bool:
-        own = [found for found in self.vouching if found.body.key == signer.key]
+        own = [found for found in self.undisputed if found.body.key == signer.key]
         ended = any(not self._follows(found, entry) for found in self.of(signer.key))
         return not ended and (not signer.retired or any(self._follows(r, entry) for r in own))
 
@@ -63,8 +64,10 @@ class Retired:
         return entry is not None and entry in self._earlier[retirement.id]
 
 
-def retired_by(retirements: Iterable[Signed[Retirement]], history: History) -> Retired:
-    """A retirement counts if another listed review key signed it while in service.
+def valid_retirements(
+    retirements: Iterable[Signed[Retirement]], history: EntriesById
+) -> Retirements:
+    """The retirements that count: those that another listed review key signed while in service.
 
     That can turn on other retirements, so the sure ones grow and the possible ones shrink until
     neither changes. Keys that retire each other on two branches both end.
@@ -77,10 +80,10 @@ def retired_by(retirements: Iterable[Signed[Retirement]], history: History) -> R
     ]
     sure: list[Signed[Retirement]] = []
     while True:
-        strict = Retired(history, possible, sure, earlier)
-        lenient = Retired(history, sure, possible, earlier)
+        strict = Retirements(history, possible, sure, earlier)
+        lenient = Retirements(history, sure, possible, earlier)
         surely, possibly = (
-            [found for found in possible if view.at(found.signer, found.id).listed]
+            [found for found in possible if view.apply(found.signer, found.id).listed]
             for view in (strict, lenient)
         )
         if (surely, possibly) == (sure, possible):

@@ -7,7 +7,6 @@ import attrs
 import pytest
 
 import evidence
-from evidence.history.baselines import baseline_of
 from evidence.history.entries import file_name, sign_entry
 from evidence.history.keys import Role, signing_key
 from evidence.history.ledger import Ledger
@@ -15,6 +14,7 @@ from evidence.history.signers import Signers
 from evidence.history.store import Store
 from evidence.model.codec import dump, sha256
 from evidence.model.ledger import Move
+from evidence.trust.promotions import baseline_of
 
 
 def body_of(site, entry):
@@ -85,7 +85,7 @@ def test_a_field_added_to_baselines_keeps_old_promotions_valid(site, monkeypatch
         table["scenarios"]["edit"]["new"] = None
         return dump(table | {"new": []})
 
-    monkeypatch.setattr("evidence.history.baselines.baseline_of", later_release)
+    monkeypatch.setattr("evidence.trust.promotions.baseline_of", later_release)
     assert site.problems() == {}
 
 

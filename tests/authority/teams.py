@@ -3,7 +3,7 @@
 import functools
 import subprocess
 
-from evidence.history.baselines import baseline_of, current_baselines
+from evidence.history.baselines import current_baselines
 from evidence.history.entries import file_name, sign_entry
 from evidence.history.keys import Role, signer_of, signing_key
 from evidence.history.ledger import Ledger
@@ -13,6 +13,7 @@ from evidence.model.codec import sha256
 from evidence.model.contract import ReviewRules
 from evidence.model.ledger import Choice, Decision, Move, Promotion, Retirement
 from evidence.packet.reading import read_packet
+from evidence.trust.promotions import baseline_of
 
 _review_key = functools.cache(functools.partial(signing_key, Role.REVIEW))
 

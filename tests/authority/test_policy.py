@@ -35,7 +35,9 @@ def decision(id, signer=REVIEWER, choice="accept", parents=(), waived=()):
 
 
 def state(case, *decisions):
-    return policy.standing(case, decisions, {found.id: found.body for found in decisions}).state
+    return policy.review_status(
+        case, decisions, {found.id: found.body for found in decisions}
+    ).state
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from attrs import evolve
 from timing import EVIDENCE
 
 import evidence
-from evidence.history.baselines import baseline_of
 from evidence.history.entries import Entries, file_name, sign_entry
 from evidence.history.keys import Role, signing_key
 from evidence.history.store import Store
@@ -21,6 +20,7 @@ from evidence.model.ledger import Move
 from evidence.packet.envelope import Statement, seal
 from evidence.packet.reading import read_packet
 from evidence.packet.writing import zip_packet
+from evidence.trust.promotions import baseline_of
 
 
 def histories(folder, sizes, promote_every):
@@ -61,7 +61,6 @@ class _History:
                 packet=packet.id,
                 baselines={"echo": self._move(before, sha256(baseline.read_bytes()))},
                 approvals=(self.head,),
-                earlier={"echo": (self.promoted,)},
             )
             self.promoted = self.head
 

@@ -1,4 +1,4 @@
-"""`run` finds the baselines in force through the newest promotion's `earlier`."""
+"""Each suite's baseline is held to its latest valid promotion."""
 
 import shutil
 
@@ -44,9 +44,8 @@ def test_an_older_suites_baseline_is_held_to_its_latest_promotion(site, history)
     (first, _, _), old = history
     baseline = site.store / "baselines/s.json"
     whole = site.entry(first).read_bytes()
-    site.entry(first).write_bytes(b"never opened")
-    assert current_baselines(site.store).keys() == {"s", "t"}
-    site.refuses("not an intact envelope", site.show)
+    site.entry(first).write_bytes(b"spoiled")
+    site.refuses("not an intact envelope", site.run)
     site.entry(first).write_bytes(whole)
 
     baseline.write_bytes(old)
@@ -56,7 +55,7 @@ def test_an_older_suites_baseline_is_held_to_its_latest_promotion(site, history)
     site.refuses("s.json was deleted", site.run)
 
 
-def test_only_a_valid_promotion_is_an_index_and_audit_checks_it(site, history):
+def test_earlier_from_release_1_0_brings_back_no_baseline_and_is_audited(site, history):
     (first, second, newest), old = history
     assert evidence.audit(site.root).passed
     baseline = site.store / "baselines/s.json"
@@ -70,15 +69,18 @@ def test_only_a_valid_promotion_is_an_index_and_audit_checks_it(site, history):
     unapproved = sign_again(site, newest, parents=(newest,), approvals=(), **lie)
     site.refuses("s.json was rolled back", site.run)
     site.entry(unapproved).unlink()
+    valid = sign_again(site, newest, parents=(newest,), **lie)
+    site.refuses("s.json was rolled back", site.run)
+    site.entry(valid).unlink()
 
     baseline.write_bytes(current)
-    without = sign_again(site, newest, earlier=None)
+    truthful = sign_again(site, newest, earlier={"s": (second,)})
     listed = sign_again(site, newest, **lie)
     site.entry(newest).unlink()
     [problem] = evidence.audit(site.root).problems
     assert listed in problem.file and "earlier promotions" in problem.message
     site.entry(listed).unlink()
-    assert site.entry(without) and current_baselines(site.store).keys() == {"s", "t"}
+    assert site.entry(truthful) and current_baselines(site.store).keys() == {"s", "t"}
     site.entry(second).unlink()
     with pytest.raises(Refused, match="is missing"):
         current_baselines(site.store)
@@ -113,8 +115,7 @@ def test_renamed_entries_bring_back_no_baseline(site, history, how):
     site.refuses("was renamed from", current_baselines, site.store)
 
 
-def test_merged_branches_are_read_only_back_to_where_they_parted(site, history):
-    (first, _, _), _ = history
+def test_after_a_merge_each_suite_has_the_baseline_of_the_branch_that_moved_it(site, history):
     other = Reviewing(shutil.copytree(site.root, site.root.with_name("other"), symlinks=True))
     for _ in range(2):
         advance(site, "s")
@@ -123,9 +124,6 @@ def test_merged_branches_are_read_only_back_to_where_they_parted(site, history):
         shutil.copytree(other.store / folder, site.store / folder, dirs_exist_ok=True)
     site.refuses("t.json was rolled back", current_baselines, site.store)
     shutil.copy(other.store / "baselines/t.json", site.store / "baselines")
-    whole = site.entry(first).read_bytes()
-    site.entry(first).write_bytes(b"never opened")
     assert current_baselines(site.store).keys() == {"s", "t"}
-    site.entry(first).write_bytes(whole)
     advance(site, "t")
     assert evidence.audit(site.root).passed
