@@ -1,1 +1,1 @@
-"""One module a command. Only this package joins what runs to what signs."""
+"""One function for each command. Only this package joins what runs to what signs."""

@@ -1,4 +1,4 @@
-"""Checking a whole store, or one exported zip. Nothing is written, and no problem stops it."""
+"""Checks a whole store, or one exported zip. It writes nothing, and reports every problem."""
 
 import contextlib
 import os

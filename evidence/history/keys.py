@@ -22,12 +22,13 @@ from evidence.packet.envelope import Envelope, claim_of, strings
 
 Done = subprocess.CompletedProcess[bytes]
 INSTALL = "Install OpenSSH 8.2 or later (often the package openssh-client), and put it on PATH."
+_NAME_A_KEY = "Give --key an SSH private key, or the .pub file of a key in ssh-agent."
 
 
 def openssh(
     tool: str, *args: str | Path, stdin: bytes | None = b"", stderr: int | None = subprocess.PIPE
 ) -> Done:
-    """A stream given as None stays the user's own, for prompts."""
+    """Run an OpenSSH tool. A stream given as None stays on the terminal, for prompts."""
     env = {name: value for name, value in os.environ.items() if name not in KEY_VARIABLES.values()}
     try:
         return subprocess.run(
@@ -37,7 +38,7 @@ def openssh(
         raise CouldNotMeasure(f"{tool} was not found.", INSTALL) from None
 
 
-def said(done: Done) -> str:
+def _last_error(done: Done) -> str:
     lines = (done.stderr or b"").decode(errors="replace").strip().splitlines()
     return shown(lines[-1]) if lines else f"exit code {done.returncode}"
 
@@ -59,11 +60,8 @@ def key_file(key: Path | bytes) -> Iterator[Path]:
             yield Path(named.name)
 
 
-_NAME_A_KEY = "Give --key an SSH private key, or the .pub file of a key in ssh-agent."
-
-
 class Role(StrEnum):
-    """Each is a signature namespace, so a signature for one is none for the other."""
+    """A signature's namespace. A signature made in one role is invalid in the other."""
 
     RUN = "evidence-run"
     REVIEW = "evidence-review"
@@ -104,7 +102,7 @@ class PublicKey:
     def fingerprint(self) -> str:
         return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
 
-    def require_sound(self) -> None:
+    def require_valid(self) -> None:
         if "-cert-" in self.type:
             raise InvalidInput("That key is a certificate.", "Give --key the key itself.")
         with key_file(self.text.encode()) as file:
@@ -142,7 +140,7 @@ class Key:
             )
             if done.returncode:
                 raise CouldNotMeasure(
-                    f"Could not sign with {self.path}: {said(done)}",
+                    f"Could not sign with {self.path}: {_last_error(done)}",
                     "Check the passphrase, or load the key with ssh-add, and try again.",
                 )
             return message.with_suffix(".sig").read_bytes()
@@ -217,7 +215,7 @@ def _generate(role: Role, path: Path) -> None:
         done = openssh("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", role, "-f", fresh)
         if done.returncode:
             raise CouldNotMeasure(
-                f"ssh-keygen could not make a key in {path.parent}: {said(done)}",
+                f"ssh-keygen could not make a key in {path.parent}: {_last_error(done)}",
                 "Mend that, or name a key with --key.",
             )
         # The private half comes last: where it exists, the pair is whole.
@@ -235,7 +233,7 @@ def public_half(path: Path) -> PublicKey:
     # Unlike -y, -e needs no passphrase, and looks for the key where signing will.
     done = openssh("ssh-keygen", "-e", "-P", "", "-f", path)
     if done.returncode:
-        raise InvalidInput(f"{path} can't be read as an SSH key: {said(done)}", _mend(path))
+        raise InvalidInput(f"{path} can't be read as an SSH key: {_last_error(done)}", _mend(path))
     lines = [line for line in done.stdout.splitlines() if b" " not in line]
     public = PublicKey(base64.b64decode(b"".join(lines)))
     if "-cert-" in public.type:
@@ -259,7 +257,7 @@ def _check_usable(key: Key) -> None:
             "Load it with ssh-add, or give --key the private key.",
         )
     elif b"incorrect passphrase" not in done.stderr:
-        raise InvalidInput(f"{private} can't sign: {said(done)}", _mend(private))
+        raise InvalidInput(f"{private} can't sign: {_last_error(done)}", _mend(private))
     elif not _can_prompt():
         raise InvalidInput(
             f"{private} needs a passphrase, and there is no terminal to ask on.",
@@ -286,6 +284,7 @@ def _can_prompt() -> bool:
 
 
 def signer_of(envelope: Envelope, role: Role) -> PublicKey:
+    """The key that signed an envelope in this role. A bad signature is refused."""
     claim = claim_of(envelope.signature)
     if claim.namespace != role:
         raise Refused(

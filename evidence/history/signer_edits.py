@@ -12,7 +12,7 @@ from evidence.history.entries import now, sign_entry
 from evidence.history.keys import PublicKey, Role, public_half, signing_key
 from evidence.history.ledger import Ledger, reviewer_of
 from evidence.history.project import StrPath
-from evidence.history.signers import Grant, Signers, ending, has_second_key, line_for
+from evidence.history.signers import Grant, Signers, has_second_key, line_for, with_valid_before
 from evidence.history.store import Store
 from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput, Refused
@@ -69,7 +69,7 @@ def _read_public_key(given: str) -> PublicKey:
             raise ValueError
     except ValueError:
         raise InvalidInput(f"{shown(path):.200} is not one SSH public key.", _PUBLIC) from None
-    public.require_sound()
+    public.require_valid()
     return public
 
 
@@ -144,7 +144,9 @@ def retire_signer(
     for grant in grants:
         if grant.key.fingerprint in named:
             time = min(found.body.time for found in ledger.retirements.of(grant.key.fingerprint))
-            lines[grant.line - 1] = ending(lines[grant.line - 1], grant, min(time, now()))
+            lines[grant.line - 1] = with_valid_before(
+                lines[grant.line - 1], grant, min(time, now())
+            )
     store.put(store.signers, "\n".join(lines).encode())
     kept = sum(body.signer in due for body in ledger.history.values())
     said = (

@@ -137,7 +137,7 @@ def line_for(name: str, role: Role, key: PublicKey) -> str:
     return f'{principal} namespaces="{role}" {key.text}'
 
 
-def ending(line: str, grant: Grant, time: str) -> str:
+def with_valid_before(line: str, grant: Grant, time: str) -> str:
     """A valid line with its `valid-before` set, and all else as the user wrote it."""
     match = _LINE.match(line, len(line) - len(line.lstrip()))
     assert match

@@ -23,71 +23,14 @@ from evidence.packet.layout import LATEST, PARTIAL
 from evidence.packet.reading import Packet
 from evidence.packet.writing import zip_packet
 
-_RECORD = ("ledger", "archive", "baselines", "pending")
-
-
-def links_in(store: Path) -> list[Path]:
-    """The links that a command could meet in a store, or the store itself if it is one."""
-    if store.is_symlink():
-        return [store]
-    found = []
-    for entry in _entries(store):
-        if entry.is_symlink():
-            found.append(Path(entry))
-        elif entry.name in _RECORD:
-            found += _below(Path(entry))
-        else:
-            # An output folder. Links inside a packet are refused by whatever reads the packet.
-            links = (Path(inner) for inner in _entries(Path(entry)) if inner.is_symlink())
-            found += (link for link in links if not _names_latest_packet(link))
-    return sorted(found)
-
-
-def require_no_links(store: Path) -> None:
-    if links := links_in(store):
-        raise link_refused(str(links[0]))
-
-
-def link_refused(where: str) -> Refused:
-    return Refused(
-        f"{shown(where)} is a symbolic link, and no link in .evidence/ is followed.",
-        "Remove the link. If you trust what it points to, put a copy of that in its place.",
-    )
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-
-
-def _below(folder: Path) -> Iterator[Path]:
-    folders = [folder]
-    while folders:
-        for entry in _entries(folders.pop()):
-            if entry.is_symlink():
-                yield Path(entry)
-            elif entry.is_dir():
-                folders.append(Path(entry))
-
-
-def _names_latest_packet(link: Path) -> bool:
-    """A run's own `latest`, which holds only the name of a folder beside it."""
-    if link.name != LATEST and not link.name.startswith(PARTIAL):
-        return False
-    try:
-        target = os.readlink(link)
-    except FileNotFoundError:
-        return True  # A run has just renamed it.
-    return "/" not in target and not target.startswith(".")
-
-
+_RECORD_FOLDERS = ("ledger", "archive", "baselines", "pending")
 _ATTRIBUTES = b"* -text\n"
 
 
 @frozen
 class Store:
+    """The paths in `.evidence/`, and safe writes to them."""
+
     root: Path
 
     @property
@@ -123,9 +66,9 @@ class Store:
         return self.archive / f"{packet}.zip"
 
     def read_baselines(self) -> dict[str, bytes]:
-        """The bytes of each suite's baseline, which nothing has vouched for yet."""
+        """The bytes of each suite's baseline, not yet checked against the ledger."""
         found = {path.stem: _baseline(path) for path in unlinked(self.baselines, ".json")}
-        for path in self._waiting():
+        for path in self._committed_baselines():
             if data := _baseline(path):
                 found[path.stem] = data
             else:
@@ -149,11 +92,11 @@ class Store:
         """Hold the lock, and finish or discard what an interrupted writer left."""
         with self.locked():
             require_no_links(self.root)
-            self._settle()
+            self._recover()
             try:
                 yield
             finally:
-                self._settle()
+                self._recover()
 
     def prepare(self, folder: Path) -> None:
         """Make a folder of the store, and before it the file that keeps git from rewriting it."""
@@ -174,22 +117,23 @@ class Store:
             file.write(data)
 
     def keep(self, packet: Packet) -> None:
+        """Put a packet in the archive."""
         self.prepare(self.archive)
         zip_packet(packet, self.archive_file(packet.id))
 
     def stage(self, entry: str, baselines: Mapping[str, bytes | None]) -> None:
-        """Ready the baselines that adding `entry` will set. None retires one."""
+        """Write to `pending/` the baselines that adding `entry` will set. None retires one."""
         for suite, data in baselines.items():
             self.put(self._pending / entry / f"{suite}.json", data or b"")
 
-    def _waiting(self) -> list[Path]:
+    def _committed_baselines(self) -> list[Path]:
         staged = [path for folder in unlinked(self._pending) for path in unlinked(folder, ".json")]
         if self.ledger.is_symlink():
             return []
         return [path for path in staged if self.entry_file(path.parent.name).exists()]
 
-    def _settle(self) -> None:
-        for path in self._waiting():
+    def _recover(self) -> None:
+        for path in self._committed_baselines():
             self.prepare(self.baselines)
             if path.stat().st_size:
                 path.replace(self.baseline_file(path.stem))
@@ -201,6 +145,63 @@ class Store:
         for folder in (self.root, self.ledger, self.baselines, self.archive):
             for partial in folder.glob(f"{PARTIAL}*"):
                 partial.unlink()
+
+
+def links_in(store: Path) -> list[Path]:
+    """The links that a command could meet in a store, or the store itself if it is one."""
+    if store.is_symlink():
+        return [store]
+    found = []
+    for entry in _entries(store):
+        if entry.is_symlink():
+            found.append(Path(entry))
+        elif entry.name in _RECORD_FOLDERS:
+            found += _links_below(Path(entry))
+        else:
+            # An output folder. Links inside a packet are refused by whatever reads the packet.
+            links = (Path(inner) for inner in _entries(Path(entry)) if inner.is_symlink())
+            found += (link for link in links if not _names_latest_packet(link))
+    return sorted(found)
+
+
+def require_no_links(store: Path) -> None:
+    if links := links_in(store):
+        raise link_refused(str(links[0]))
+
+
+def link_refused(where: str) -> Refused:
+    return Refused(
+        f"{shown(where)} is a symbolic link, and no link in .evidence/ is followed.",
+        "Remove the link. If you trust what it points to, put a copy of that in its place.",
+    )
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _links_below(folder: Path) -> Iterator[Path]:
+    folders = [folder]
+    while folders:
+        for entry in _entries(folders.pop()):
+            if entry.is_symlink():
+                yield Path(entry)
+            elif entry.is_dir():
+                folders.append(Path(entry))
+
+
+def _names_latest_packet(link: Path) -> bool:
+    """A run's own `latest`, which holds only the name of a folder beside it."""
+    if link.name != LATEST and not link.name.startswith(PARTIAL):
+        return False
+    try:
+        target = os.readlink(link)
+    except FileNotFoundError:
+        return True  # A run has just renamed it.
+    return "/" not in target and not target.startswith(".")
 
 
 def _baseline(path: Path) -> bytes:

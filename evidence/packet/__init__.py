@@ -1,1 +1,1 @@
-"""Inventories, and the reading, writing and checking of a packet's files."""
+"""Reading, writing and checking a packet's files."""

@@ -22,6 +22,7 @@ def partial_in(folder: Path) -> Path:
 
 @contextlib.contextmanager
 def writing_to(place: Path) -> Iterator[None]:
+    """Turn an OSError into a message that names `place`."""
     try:
         yield
     except OSError as error:
@@ -48,6 +49,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def flush(path: Path) -> None:
+    """Wait until a file or a folder is on disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -60,7 +62,7 @@ def flush(path: Path) -> None:
 
 
 def flush_all(root: Path, names: Collection[str]) -> None:
-    """One call for the whole file system waits on others' writes too, so it pays only for many."""
+    """Flush these files. For many, syncing the whole file system is quicker than each in turn."""
     if len(names) <= _FEW:
         for name in (*names, "."):
             flush(root / name)

@@ -57,7 +57,7 @@ class Container(ABC):
 
     @abstractmethod
     def size(self, name: str) -> int:
-        """As stated, of a file that could be opened."""
+        """The size that the folder or zip states for a file."""
 
     def read(self, name: str, limit: int = layout.MAX_FILE_BYTES) -> bytes:
         return b"".join(self._chunks(name, limit))
@@ -127,7 +127,7 @@ class Zip(Container):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         size = require_zip_size(path)
-        entries = _archive(self).infolist()
+        entries = _open_zip(self).infolist()
         sizes = [entry.file_size for entry in entries if not entry.filename.endswith("/")]
         self._check_limits(sizes)
         if sum(sizes) > max(layout.SMALL_BYTES, size * layout.MAX_INFLATION):
@@ -195,7 +195,7 @@ class Zip(Container):
                 "Unzip it, and name the folder.",
             )
         try:
-            with _archive(self).open(entry) as file:
+            with _open_zip(self).open(entry) as file:
                 yield file
         except _ZIP_ERRORS as error:
             raise Damaged(f"{name} in {self.path} is damaged: {shown(str(error))}") from None
@@ -215,8 +215,8 @@ def _too_many(path: Path | str) -> Refused:
     return _too_much(path, f"more than {layout.MAX_FILES:,} files")
 
 
-class _ZipBytes(io.BufferedReader):
-    """zipfile reads its directory in one piece, and makes an object of each entry, unbounded."""
+class _BoundedReader(io.BufferedReader):
+    """Refuses a huge zip directory, which zipfile would read and parse with no limit."""
 
     def read(self, size: int | None = -1) -> bytes:
         # An entry of the directory is shorter than its file's line in the envelope.
@@ -236,9 +236,9 @@ def _is_regular(entry: zipfile.ZipInfo) -> bool:
 # Opening reads the whole directory, so it is not repeated for each file; nor can an audit of
 # thousands of packets keep them all open.
 @functools.lru_cache(maxsize=6)
-def _archive(container: Zip) -> zipfile.ZipFile:
+def _open_zip(container: Zip) -> zipfile.ZipFile:
     with contextlib.ExitStack() as unless_opened:
-        file = unless_opened.enter_context(_ZipBytes(io.FileIO(container.path)))
+        file = unless_opened.enter_context(_BoundedReader(io.FileIO(container.path)))
         try:
             archive = zipfile.ZipFile(file)
         except _ZIP_ERRORS as error:

@@ -17,21 +17,6 @@ from evidence.tree.git import read_blobs
 
 # No line of a hunk or of binary data can begin so.
 _SECTION = re.compile(rb"^(?=diff --git )", re.MULTILINE)
-
-
-def sections(diff: bytes) -> list[bytes]:
-    return list(filter(None, _SECTION.split(diff)))
-
-
-def path_of(section: bytes) -> bytes:
-    """The diff has no renames, so the header's two halves name one file, or it is a ValueError."""
-    names = section[len(b"diff --git ") : section.index(b"\n")]
-    name = names[: len(names) // 2]
-    if not section.startswith(b"diff --git ") or names != name + b" " + name.replace(b"a", b"b", 1):
-        raise ValueError("the header does not name one file")
-    return (codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)[2:]
-
-
 Files = dict[str, tuple[str, bytes]]
 """By path: git's mode, and the bytes."""
 SUBMODULE = "160000"
@@ -40,10 +25,25 @@ _SHA256_INDEX = re.compile(rb"^index [0-9a-f]{64}\.\.", re.M)
 _BINARY = re.compile(rb"^GIT binary patch$", re.M)
 
 
-class DiffCheck:
-    """`find` gives a file's bytes by its path and digest, or None if they are not at hand.
+def sections(diff: bytes) -> list[bytes]:
+    """A diff's parts, each beginning with `diff --git`."""
+    return list(filter(None, _SECTION.split(diff)))
 
-    Bytes that one diff yields are at hand for the next.
+
+def path_of(section: bytes) -> bytes:
+    """The file that a section changes. Raises ValueError for a rename: our diffs have none."""
+    names = section[len(b"diff --git ") : section.index(b"\n")]
+    name = names[: len(names) // 2]
+    if not section.startswith(b"diff --git ") or names != name + b" " + name.replace(b"a", b"b", 1):
+        raise ValueError("the header does not name one file")
+    return (codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)[2:]
+
+
+class DiffCheck:
+    """Applies diffs both ways, to see whether they give the content that a packet records.
+
+    `find` gives a file's bytes by its path and digest, or None if it doesn't have them. The bytes
+    that one diff yields are kept for the next.
     """
 
     def __init__(self, find: Callable[[str, Blob], bytes | None]) -> None:
@@ -51,7 +51,7 @@ class DiffCheck:
         self._known: dict[str | None, bytes] = {}
 
     def check(self, diff: bytes, edits: Edits) -> tuple[set[str], set[str]]:
-        """The files that the diff shows wrongly, and those with neither side at hand."""
+        """The files that the diff shows wrongly, and those with no version to check it on."""
         parts: dict[str, bytes] = defaultdict(bytes)
         for section in sections(diff):
             parts[decode_name(path_of(section))] += section
@@ -115,7 +115,7 @@ def _as_text(item: tuple[str, tuple[str, bytes]]) -> tuple[str, tuple[str, bytes
 
 
 def _apply(diff: bytes, files: Files, *, reverse: bool) -> Files | None:
-    """None if the diff doesn't apply. Only an index is changed, so its paths are never written."""
+    """The files after the diff, or None if it doesn't apply. Only a git index is written."""
     with tempfile.TemporaryDirectory(prefix="evidence-") as folder:
         env = {
             "PATH": os.environ.get("PATH", os.defpath),

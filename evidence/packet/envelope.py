@@ -1,4 +1,4 @@
-"""A DSSE envelope of an in-toto Statement: the form of all that is signed."""
+"""A DSSE envelope around an in-toto Statement, signed with SSH. Packets and entries use it."""
 
 import base64
 import json
@@ -18,18 +18,29 @@ _BEGIN = b"-----BEGIN SSH SIGNATURE-----\n"
 _END = b"-----END SSH SIGNATURE-----\n"
 _PREAMBLE = b"SSHSIG\0\0\0\1"
 _WIDTH = 70
+T = TypeVar("T")
+Sign = Callable[[bytes], bytes]
+"""From PAE bytes to an armored SSH signature."""
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+DIGEST = re.compile("[0-9a-f]{64}")
+UPGRADE = "Upgrade evidence to read it."
+IF_NEWER = "If a newer release wrote it, upgrade evidence."
+_MOST_VALUES = 100
+_PREDICATE_TYPE = re.compile("urn:evidence-packets:([a-z-]+):v([1-9][0-9]{0,8})")
 
 
 @frozen
-class Claim:
-    """What a signature says of itself, before anyone has checked it."""
+class SignatureHeader:
+    """The key and namespace that an SSH signature states, before it is checked."""
 
     key: bytes
     namespace: str
 
 
-def claim_of(armored: bytes) -> Claim:
-    """Raises ValueError for every spelling but ssh-keygen's own.
+def claim_of(armored: bytes) -> SignatureHeader:
+    """Parse an SSH signature. Raises ValueError unless it is exactly as ssh-keygen writes it.
 
     ssh-keygen itself overlooks the layout, a lower version and the reserved field, so a byte
     could change there unnoticed.
@@ -42,7 +53,7 @@ def claim_of(armored: bytes) -> Claim:
     fields = list(strings(blob[len(_PREAMBLE) :]))
     if len(fields) != 5 or fields[2]:
         raise ValueError("the signature has unexpected fields")
-    return Claim(fields[0], fields[1].decode(errors="replace"))
+    return SignatureHeader(fields[0], fields[1].decode(errors="replace"))
 
 
 def armor(blob: bytes) -> bytes:
@@ -62,25 +73,12 @@ def strings(blob: bytes) -> Iterator[bytes]:
         yield blob[start:end]
 
 
-T = TypeVar("T")
-Sign = Callable[[bytes], bytes]
-"""From PAE bytes to an armored SSH signature."""
-
-PAYLOAD_TYPE = "application/vnd.in-toto+json"
-STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
-DIGEST = re.compile("[0-9a-f]{64}")
-UPGRADE = "Upgrade evidence to read it."
-IF_NEWER = "If a newer release wrote it, upgrade evidence."
-_MOST_VALUES = 100
-_PREDICATE_TYPE = re.compile("urn:evidence-packets:([a-z-]+):v([1-9][0-9]{0,8})")
-
-
 def predicate_type(name: str, version: int = 1) -> str:
     return f"urn:evidence-packets:{name}:v{version}"
 
 
 def signed_document(table: Any, kind: type[T], where: str) -> T:
-    """Structure signed JSON. Nobody can correct it, so what is wrong with it is a refusal."""
+    """Structure signed JSON. A fault in it raises `Refused`, since nobody can correct it."""
     version = table.get("version") if isinstance(table, dict) else None
     if type(version) is int and version > _newest(kind):
         raise Refused(f"{where} has format {version}, newer than this release reads.", UPGRADE)
@@ -174,7 +172,7 @@ class _Envelope:
 
 @frozen(kw_only=True)
 class Envelope:
-    """Well formed, and no more: its signature has not been checked."""
+    """A well-formed envelope. Its signature has not been checked."""
 
     data: bytes = field(repr=False)
     payload: bytes = field(repr=False)
@@ -214,6 +212,7 @@ def pae(payload: bytes) -> bytes:
 
 
 def seal(statement: bytes, sign: Sign) -> bytes:
+    """The bytes of an envelope that holds this Statement, signed."""
     # No white space and no key hint: there is no byte that could change without effect.
     envelope = {
         "payloadType": PAYLOAD_TYPE,

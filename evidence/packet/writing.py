@@ -1,4 +1,4 @@
-"""Writing a packet: it appears whole, or not at all."""
+"""Writing a packet as a folder or a zip. Either appears whole, or not at all."""
 
 import contextlib
 import fcntl
@@ -30,10 +30,15 @@ _UNFINISHED = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{16}}")
 _OUR_PATTERNS = f"/.gitignore\n/{LATEST}\n/{PARTIAL}*\n/packet-*Z-*/\n"
 _SUBJECT_BYTES = 142
 """What a file takes in the Statement, beside its name."""
+_CHECKSUM = b"sha256:"
+_COMMENT_BYTES = len(_CHECKSUM) + 64
 
 
 class PacketWriter:
-    """Subjects are signed in the order they were added, and a suite's records are read in it."""
+    """Collects a packet's files in a hidden folder, which `seal` signs and gives its name.
+
+    Files are signed in the order they were added, and a suite's records are read in that order.
+    """
 
     def __init__(self, out_dir: Path) -> None:
         self._out_dir = out_dir
@@ -55,10 +60,10 @@ class PacketWriter:
                 )
             self._out_dir.mkdir(parents=True, exist_ok=True)
             _hide_from_git(self._out_dir)
-            # The outer lock keeps a sweep from finding this folder before it is locked.
+            # The outer lock keeps another run from removing this folder before it is locked.
             with _locked(self._out_dir, wait=True) as alone:
                 if alone:
-                    _sweep(self._out_dir)
+                    _remove_abandoned(self._out_dir)
                 self._partial.mkdir()
                 self._held.enter_context(_locked(self._partial))
         return self
@@ -106,7 +111,7 @@ class PacketWriter:
         return path
 
     def _require_room(self, size: int, envelope: int) -> None:
-        """For one more file. The run ends here, and not after its last scenario."""
+        """End the run as soon as one more file would pass a limit."""
         self._bytes += size
         if excess := layout.tally_passed(len(self._subjects) + 1, size, self._bytes, envelope):
             raise CouldNotMeasure(
@@ -144,7 +149,7 @@ class PacketWriter:
 
 @contextlib.contextmanager
 def _locked(folder: Path, *, wait: bool = False) -> Iterator[bool]:
-    """Whether the lock was had. The kernel lifts it when its holder dies, however that happens."""
+    """Lock a folder, and yield whether that worked. The lock dies with its process."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         had = False
@@ -156,7 +161,7 @@ def _locked(folder: Path, *, wait: bool = False) -> Iterator[bool]:
         os.close(descriptor)
 
 
-def _sweep(out_dir: Path) -> None:
+def _remove_abandoned(out_dir: Path) -> None:
     """Remove what killed runs left. `rmtree` refuses a link."""
     for name in filter(_UNFINISHED.fullmatch, os.listdir(out_dir)):
         with contextlib.suppress(OSError), _locked(out_dir / name) as abandoned:
@@ -170,10 +175,6 @@ def _hide_from_git(out_dir: Path) -> None:
         only_ours = all(_OURS.fullmatch(n) or n == ignore.name for n in os.listdir(out_dir))
         with replacing(ignore) as file:
             file.write((OUTPUT_MARK + ("*\n" if only_ours else _OUR_PATTERNS)).encode())
-
-
-_CHECKSUM = b"sha256:"
-_COMMENT_BYTES = len(_CHECKSUM) + 64
 
 
 def zip_packet(packet: Packet, to: Path, extra: Mapping[str, bytes] | None = None) -> None:

@@ -9,7 +9,7 @@ from teams import make_key, public
 
 import evidence
 from evidence.history.keys import Role, key_folder, signing_key
-from evidence.history.signers import Signers, ending
+from evidence.history.signers import Signers, with_valid_before
 from evidence.model.errors import InvalidInput
 
 
@@ -79,7 +79,7 @@ def test_a_line_that_is_not_understood_is_named(key, line, words):
 def test_a_line_indented_with_an_unusual_space_can_be_ended(key, space):
     line = f'{space} a namespaces="*" {public(key)}'
     [grant] = Signers.parse(line.encode(), "file").grants
-    ended = ending(line, grant, "2025-01-01T00:00:00Z")
+    ended = with_valid_before(line, grant, "2025-01-01T00:00:00Z")
     assert ended == line.replace('"*"', '"*",valid-before="20250101000000Z"')
 
 

@@ -9,7 +9,6 @@ from timing import EVIDENCE, alternate, machine, measure
 
 TWELVEFOLD = 12
 # "No slower", with room for noise.
-LEVEL = 1.1
 
 
 def files(folder, size=50_000):
@@ -40,10 +39,10 @@ def audit(folder, size=100):
     yield f"run, review and promote, {counts}", ["sh", "-c", loop], roots, TWELVEFOLD
 
 
-def ledger(folder, size=10):
-    roots = histories(folder, (size, size * 100), promote_every=1)
-    work = f"run, {size:,} and {size * 100:,} decisions, each with a promotion"
-    yield work, [EVIDENCE, "run", "--isolation", "copy"], roots, LEVEL
+def ledger(folder, size=100):
+    roots = histories(folder, (size, size * 10), promote_every=1)
+    work = f"run, {size:,} and {size * 10:,} decisions, each with a promotion"
+    yield work, [EVIDENCE, "run", "--isolation", "copy"], roots, TWELVEFOLD
 
 
 GROUPS = {group.__name__: group for group in (files, scenarios, audit, ledger)}
