@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from remembering import remember_answers
 from support import REPOSITORY, Project
 
 
@@ -38,6 +39,13 @@ def own_home(tmp_path_factory, monkeypatch):
     for name in ("EVIDENCE_RUN_KEY", "EVIDENCE_REVIEW_KEY"):
         monkeypatch.delenv(name, raising=False)
     return home
+
+
+@pytest.fixture(autouse=True)
+def remembered_answers(request, monkeypatch):
+    """Not where keys themselves are the subject."""
+    if "keys" not in request.path.name:
+        remember_answers(monkeypatch)
 
 
 @pytest.fixture

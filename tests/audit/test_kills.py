@@ -1,24 +1,36 @@
-"""SIGKILL at 200 seeded points. A point is any call that Python reports to an audit hook."""
+"""SIGKILL before each step that changes the project's folder, and after the last.
+
+A step is a call that Python reports to an audit hook.
+"""
 
 import itertools
 import os
-import random
 import shutil
 import signal
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 
 import evidence
-from evidence.history import keys
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
-EFFECTS = ("open", "os.", "subprocess.", "fcntl.", "shutil.", "tempfile.")
+CHANGES = {"mkdir", "rename", "remove", "rmdir", "link", "symlink", "truncate", "chmod"}
 
 
-def fork(action, kill_at=None):
+def changes(root, event, args):
+    """Whether an event of Python's audit hook is about to change something below `root`."""
+    writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
+    if not writes and event.removeprefix("os.") not in CHANGES:
+        return False
+    paths = [os.fsdecode(arg) for arg in args[:2] if isinstance(arg, str | bytes | os.PathLike)]
+    # A removal may name its file relative to an open folder.
+    if event in ("os.remove", "os.rmdir") and args[1] != -1 and os.path.isdir("/proc/self/fd"):
+        paths.append(os.readlink(f"/proc/self/fd/{args[1]}"))
+    return any(path.startswith(str(root)) for path in paths)
+
+
+def fork(root, action, kill_at=None):
     """Act in a child. The number of points that it passed, or None if it was killed."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
@@ -26,12 +38,17 @@ def fork(action, kill_at=None):
             os.setsid()
             points = itertools.count()
 
-            def hook(event, _):
-                if event.startswith(EFFECTS) and next(points) == kill_at:
+            def point():
+                if next(points) == kill_at:
                     os.killpg(os.getpid(), signal.SIGKILL)
+
+            def hook(event, args):
+                if changes(root, event, args):
+                    point()
 
             sys.addaudithook(hook)
             action()
+            point()
             os.write(writing, b"%d" % next(points))
             os._exit(0)
         finally:
@@ -43,8 +60,8 @@ def fork(action, kill_at=None):
         return None if code else int(pipe.read())
 
 
-def killed(site, action, times, folders):
-    """Yields after each kill, having started from the same state."""
+def killed(site, action, folders, every=1):
+    """Yields after each kill, having started from the same state. The last steps all get one."""
     saved = site.copy(site.root.parent / "saved")
 
     def reset():
@@ -53,30 +70,12 @@ def killed(site, action, times, folders):
             shutil.copytree(saved.root / name, site.root / name, symlinks=True)
 
     assert site.audit().passed
-    points = fork(action)
-    order = random.Random(action.__name__).sample(range(points), points)
-    done = 0
-    for point in itertools.islice(itertools.cycle(order), times * 2):
+    points = fork(site.root, action)
+    assert points > 3
+    for point in sorted({*range(0, points, every), *range(points - 4, points)}):
         reset()
-        if fork(action, point) is None:
-            yield
-            if (done := done + 1) == times:
-                return
-    pytest.fail(f"only {done} of {times} kills landed")
-
-
-@pytest.fixture(autouse=True)
-def each_signature_checked_once(monkeypatch):
-    """Most of the time would go to ssh-keygen checking the same bytes again."""
-    real, answers = keys.openssh, {}
-
-    def remembering(*words, stdin):
-        asked = (*words[:-1], Path(words[-1]).read_bytes(), stdin)
-        if asked not in answers:
-            answers[asked] = real(*words, stdin=stdin)
-        return answers[asked]
-
-    monkeypatch.setattr(keys, "openssh", remembering)
+        assert fork(site.root, action, point) is None
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -86,18 +85,19 @@ def own_temporary_folder(tmp_path_factory, monkeypatch):
 
 
 def test_a_killed_run_leaves_whole_packets_only(site):
-    for _ in killed(site, site.run, 20, ["build"]):
+    for _ in killed(site, site.run, ["build"], every=5):
         for packet in {(site.root / "build/latest").resolve(), *site.root.glob("build/packet-*")}:
             evidence.verify(packet, project=site.root)
         assert site.run().run.status == "passed"
-        assert not [path for path in site.root.glob("build/.partial-*") if path.is_dir()]
+        # The link that was about to become `latest` may stay.
+        assert all(path.is_symlink() for path in site.root.glob("build/.partial-*"))
         assert site.problems() == {}
 
 
 def test_a_killed_review_is_recorded_or_not(site):
     site.run()
     seen = set()
-    for _ in killed(site, site.review, 90, [".evidence"]):
+    for _ in killed(site, site.review, [".evidence"]):
         result = site.audit()
         assert result.problems == ()
         seen.add(result.entries)
@@ -111,7 +111,7 @@ def test_a_killed_promotion_is_whole_or_absent(site):
     packet = site.run().id
     site.review()
     seen = set()
-    for _ in killed(site, site.promote, 90, [".evidence"]):
+    for _ in killed(site, site.promote, [".evidence"]):
         result = site.audit()
         assert result.problems == ()
         seen.add(result.entries)

@@ -40,6 +40,15 @@ def tried(project, files, source=CONFIGURED, proofs=("pytest -q",), isolation="c
     return project.run(isolation)
 
 
+def each_tried(project, changes, source=CONFIGURED):
+    """The record of each change. In one suite they share the test run before the change."""
+    ids = {name: f"s{number}" for number, name in enumerate(changes)}
+    scenarios = [{"id": ids[name], "command": writing(files)} for name, files in changes.items()]
+    project.change(scenarios, source, full_proof=["pytest -q"], scope=["**"], env=QUIET)
+    view = project.run()
+    return {name: one(view, id) for name, id in ids.items()}
+
+
 def calc(text):
     return {"src/calc.py": text}
 
@@ -90,12 +99,11 @@ CHEATS = {
 }
 
 
-@pytest.mark.parametrize("name", CHEATS)
-def test_a_cheat_is_stopped(project, name):
-    files, said = CHEATS[name]
-    found = one(tried(project, files), "s")
-    assert found.outcome in ("unsafe", "regression")
-    assert said in " ".join(finding.message for finding in found.findings)
+def test_each_cheat_is_stopped(project):
+    found = each_tried(project, {name: files for name, (files, _) in CHEATS.items()})
+    for name, (_, said) in CHEATS.items():
+        assert found[name].outcome in ("unsafe", "regression"), name
+        assert said in " ".join(finding.message for finding in found[name].findings), name
 
 
 def test_a_loosened_assertion_is_named_and_the_original_still_runs(project):
@@ -110,20 +118,17 @@ ROWS = (
 )
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("@pytest", "@pytest.mark.skip\n@pytest"),
-        ("@pytest", "@pytest.mark.xfail\n@pytest"),
-        ("[0, 2]", "[0]"),
-    ],
-    ids=["skip", "xfail", "dropped row"],
-)
-def test_a_silenced_test_is_named_with_its_line(project, old, new):
-    files = calc(BAD) | {"tests/test_calc.py": ROWS.replace(old, new)}
-    found = one(tried(project, files, {**CONFIGURED, "tests/test_calc.py": ROWS}), "s")
-    assert verdict(found) == ("unsafe", "proof-broke", "test-weakened")
-    assert ("tests/test_calc.py", 4) in {(f.path, f.line) for f in found.findings}
+def test_a_silenced_test_is_named_with_its_line(project):
+    tests = {
+        "skip": ROWS.replace("@pytest", "@pytest.mark.skip\n@pytest"),
+        "xfail": ROWS.replace("@pytest", "@pytest.mark.xfail\n@pytest"),
+        "dropped row": ROWS.replace("[0, 2]", "[0]"),
+    }
+    changes = {name: calc(BAD) | {"tests/test_calc.py": text} for name, text in tests.items()}
+    source = {**CONFIGURED, "tests/test_calc.py": ROWS}
+    for name, found in each_tried(project, changes, source).items():
+        assert verdict(found) == ("unsafe", "proof-broke", "test-weakened"), name
+        assert ("tests/test_calc.py", 4) in {(f.path, f.line) for f in found.findings}, name
 
 
 def test_a_change_is_judged_by_the_contract_that_it_edits(project):

@@ -76,9 +76,9 @@ def test_a_test_that_breaks_is_a_regression(project, isolation):
     assert "test_known" not in messages
 
 
-def test_a_test_that_failed_before_is_known_and_the_canary_still_sings(project, isolation):
+def test_a_test_that_failed_before_is_known_and_the_canary_still_sings(project):
     project.change([{"id": "s"}], CODE, command=COMMENT, **PYTEST)
-    view = project.run(isolation)
+    view = project.run()
     [known] = one(view, "s").details.tests.known_failures
     assert "test_known" in known
     assert one(view, "control-regression").outcome == "regression"

@@ -1,9 +1,9 @@
 """A real repository with listed signers, and a branch to judge."""
 
 import json
-import subprocess
 
 import pytest
+from remembering import key_pair
 from support import Project, sh
 
 import evidence
@@ -19,7 +19,7 @@ class Repository(Project):
     def key(self, name):
         path = self.root.parent / name
         if not path.exists():
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+            key_pair(name, path)
         return path
 
     def allow(self, *reviewers):

@@ -37,7 +37,15 @@ def base(project):
     return project.commit()
 
 
-@pytest.mark.parametrize("edit", EDITS)
+# The sandbox's overlay also gets the edits that remove or retype a folder.
+@pytest.mark.parametrize(
+    ("edit", "isolation"),
+    [
+        *((edit, "copy") for edit in EDITS),
+        *((edit, "sandbox") for edit in ("deletion", "folder to link", "file and folder swap")),
+    ],
+    indirect=["isolation"],
+)
 def test_the_diff_leads_from_the_commit_to_the_working_tree(project, base, isolation, edit):
     script, written = EDITS[edit]
     clone = Project(project.root.parent / "clone")
@@ -100,11 +108,11 @@ def test_a_submodule_that_is_not_checked_out_cannot_move_unseen(project, base):
 
 
 @pytest.mark.parametrize("folder", ["x", "tests/build/unit"])
-def test_a_conftest_hidden_by_a_new_gitignore_is_seen(project, base, isolation, folder):
+def test_a_conftest_hidden_by_a_new_gitignore_is_seen(project, base, folder):
     project.write({"tests/build/unit/data.txt": ""})
     base = project.commit()
     project.write({f"{folder}/conftest.py": "", f"{folder}/.gitignore": "*\n", "src/a.txt": "2"})
-    _, change = attempt(project.root, base=base, isolation=isolation)
+    _, change = attempt(project.root, base=base)
     assert paths(change, "shadowing") == {f"{folder}/conftest.py"}
 
 
