@@ -37,15 +37,7 @@ def base(project):
     return project.commit()
 
 
-# The sandbox's overlay also gets the edits that remove or retype a folder.
-@pytest.mark.parametrize(
-    ("edit", "isolation"),
-    [
-        *((edit, "copy") for edit in EDITS),
-        *((edit, "sandbox") for edit in ("deletion", "folder to link", "file and folder swap")),
-    ],
-    indirect=["isolation"],
-)
+@pytest.mark.parametrize("edit", EDITS)
 def test_the_diff_leads_from_the_commit_to_the_working_tree(project, base, isolation, edit):
     script, written = EDITS[edit]
     clone = Project(project.root.parent / "clone")
