@@ -1,8 +1,8 @@
 """Submodules, git filters and sparse checkouts: a packet says the same in every clone."""
 
 import base64
+import shutil
 import subprocess
-import sys
 import zipfile
 
 import attrs
@@ -88,19 +88,20 @@ def test_a_submodules_commit_is_content_in_every_clone(project, library, made_in
             gate(clone, base)
 
 
-@pytest.mark.parametrize(
-    "spoil", ["echo x > l.txt", "rm l.txt", "echo x > new.txt", "git checkout -q main", "rm .git"]
-)
-def test_a_spoiled_checkout_of_a_submodule_is_refused(project, library, spoil):
+def test_a_spoiled_checkout_of_a_submodule_is_refused(project, library):
     author = clone_of(project, name="author")
     author.write({"src/a.txt": "new\n"})
     attempt(author.root, base=library[0])
     accept(author)
     clone = clone_of(author, "--recurse-submodules")
-    assert gate(clone, library[0]).tree
-    subprocess.run(sh(spoil), cwd=clone.root / "lib", check=True)
-    with pytest.raises(evidence.Refused, match="changed: lib"):
-        gate(clone, library[0])
+    moved = shutil.copytree(clone.root, clone.root.with_name("unspoiled"), symlinks=True)
+    assert gate(Project(moved), library[0]).tree
+    spoils = ["echo x > l.txt", "rm l.txt", "echo x > new.txt", "git checkout -q main", "rm .git"]
+    for spoil in spoils:
+        copy = Project(shutil.copytree(clone.root, clone.root.with_name(spoil), symlinks=True))
+        subprocess.run(sh(spoil), cwd=copy.root / "lib", check=True)
+        with pytest.raises(evidence.Refused, match="changed: lib"):
+            gate(copy, library[0])
 
 
 def test_a_write_inside_a_submodule_is_in_no_clone(project, library):
@@ -183,7 +184,18 @@ def test_an_untouched_encrypted_file_is_unchanged(project, encrypted):
     assert_unpublished(project, view, "plain-one")
 
 
-@pytest.mark.parametrize("how", ["uncommitted", "committed", "command", "patch", "deleted", "new"])
+@pytest.mark.parametrize(
+    ("how", "isolation"),
+    [
+        *(
+            (how, "copy")
+            for how in ["uncommitted", "committed", "command", "patch", "deleted", "new"]
+        ),
+        ("uncommitted", "sandbox"),
+        ("command", "sandbox"),
+    ],
+    indirect=["isolation"],
+)
 def test_a_changed_encrypted_file_is_shown_as_stored(project, encrypted, isolation, how):
     options, name = {"base": encrypted}, "new.env" if how == "new" else "secrets.env"
     if how == "command":
@@ -235,8 +247,7 @@ def test_the_terminal_names_every_file_that_is_shown_as_stored(project, encrypte
     names = [f"key{n:02}.env" for n in range(15)]
     project.write(dict.fromkeys(names, NEWER))
     attempt(project.root, base=encrypted)
-    command = [sys.executable, "-m", "evidence", "show"]
-    shown = subprocess.check_output(command, cwd=project.root, text=True)
+    shown = project.evidence("show").stdout
     assert [name for name in names if f"{name} is under the git filter" not in shown] == []
 
 
@@ -294,7 +305,11 @@ def test_naming_a_filter_hides_no_committed_text(project, encrypted):
     assert any("src/a.txt is under the git filter" in line for line in view.run.limitations)
 
 
-@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+@pytest.mark.parametrize(
+    ("index", "isolation"),
+    [("--sparse-index", "sandbox"), ("--sparse-index", "copy"), ("--no-sparse-index", "copy")],
+    indirect=["isolation"],
+)
 def test_files_outside_a_sparse_checkout_are_still_there(project, isolation, index):
     project.write(FILES | {f"far/{name}.txt": "1\n" for name in ("same", "edited", "gone")})
     base = project.commit()
