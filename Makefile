@@ -1,6 +1,7 @@
 # Each target does its own set-up, in .venv. PYTHON must be 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install -q
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Tests and benchmarks start evidence and pytest often, also where no bytecode can be written.
@@ -13,8 +14,7 @@ run: .venv/.run
 	$(BIN)/evidence run --out-dir build/
 
 test: .venv/.dev
-	$(COMPILE)
-	$(BIN)/python -m pytest -q -n auto --dist loadfile -ra
+	$(BIN)/python -m pytest -q -n auto --dist loadfile --no-loadscope-reorder -ra
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -44,9 +44,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install -q -e .
+	$(INSTALL) -e .
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install -q -e '.[dev]'
+	$(INSTALL) -e '.[dev]'
 	@touch $@ .venv/.run
