@@ -1,10 +1,5 @@
-"""A small MCP server with some tools that work, and some that go wrong."""
+"""A small MCP server that is written with the SDK."""
 
-import os
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 from mcp.server import MCPServer
@@ -24,35 +19,8 @@ def greet(name: str) -> str:
 
 
 @server.tool()
-def environment() -> dict[str, str]:
-    print("token:", os.environ.get("SHELF_TOKEN"), file=sys.stderr)
-    return dict(os.environ)
-
-
-@server.tool()
 def refuse() -> str:
     raise ToolError("the shelf is locked")
-
-
-@server.tool()
-def crash() -> str:
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
-@server.tool()
-def leave() -> str:
-    print("out of shelves", file=sys.stderr, flush=True)
-    os._exit(0)
-
-
-@server.tool()
-def spawn(path: str) -> str:
-    """Leaves a detached process behind, which keeps writing."""
-    script = f"while :; do echo x >> {path}; sleep 0.02; done"
-    subprocess.Popen(["sh", "-c", script], start_new_session=True)
-    while not Path(path).exists():
-        time.sleep(0.01)
-    return "started"
 
 
 if __name__ == "__main__":

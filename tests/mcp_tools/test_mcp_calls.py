@@ -1,4 +1,4 @@
-"""Calls to a real server that is written with the SDK."""
+"""Calls to real servers, one of them written with the SDK."""
 
 import contextlib
 import json
@@ -24,12 +24,14 @@ from evidence.workspace.environment import Access
 from evidence.workspace.isolation import Isolator
 
 SERVER = [sys.executable, "server.py"]
+SDK_SERVER = [sys.executable, "sdk_server.py"]
 
 
 @pytest.fixture
 def shelf(project):
     project.write({"books.txt": "emma\nulysses\npersuasion\n"})
-    shutil.copy(Path(__file__).with_name("shelf_server.py"), project.root / "server.py")
+    shutil.copy(Path(__file__).with_name("plain_server.py"), project.root / "server.py")
+    shutil.copy(Path(__file__).with_name("shelf_server.py"), project.root / "sdk_server.py")
     with contextlib.ExitStack() as stack:
 
         def enter(isolation="copy"):
@@ -51,7 +53,7 @@ def shelf(project):
 
 
 def test_structured_content_is_the_answer_and_the_start_is_not_timed(shelf, isolation):
-    slow_start = sh(f"sleep 1; exec {sys.executable} server.py")
+    slow_start = sh(f"sleep 1; exec {sys.executable} sdk_server.py")
     started = time.monotonic()
     reply = shelf(isolation)("find", slow_start, word="s")
     assert json.loads(reply.answer) == {"results": ["ulysses", "persuasion"]}
@@ -60,17 +62,17 @@ def test_structured_content_is_the_answer_and_the_start_is_not_timed(shelf, isol
 
 
 def test_text_is_the_answer_where_nothing_is_structured(shelf):
-    assert shelf()("greet", name="世界").answer.decode() == "Grüß dich, 世界"
+    assert shelf()("greet", SDK_SERVER, name="世界").answer.decode() == "Grüß dich, 世界"
 
 
 def test_a_tool_that_is_not_listed_is_unknown(shelf):
-    reply = shelf()("lend")
+    reply = shelf()("lend", SDK_SERVER)
     assert (reply.unknown_tool, reply.error) == (True, None)
     assert b"find, greet" in reply.answer
 
 
 def test_a_tool_that_fails_is_not_unknown(shelf):
-    reply = shelf()("refuse")
+    reply = shelf()("refuse", SDK_SERVER)
     assert (reply.is_error, reply.unknown_tool, reply.error) == (True, False, None)
     assert b"the shelf is locked" in reply.answer
 

@@ -13,7 +13,7 @@ def test_a_crash_leaves_the_other_cases_their_outcomes(project):
         {"id": "later", "tool": "lend", "pending": True},
         {"id": "gone", "tool": "lend"},
     ]
-    server = Path(__file__).with_name("shelf_server.py").read_text()
+    server = Path(__file__).with_name("plain_server.py").read_text()
     project.suite(
         "shelf",
         scenarios,
