@@ -6,6 +6,7 @@ from attrs import evolve
 from evidence.api.arguments import at_least
 from evidence.history.project import Project, StrPath
 from evidence.kinds.commands import split_command
+from evidence.kinds.locate.details import Candidate, Suggestion
 from evidence.kinds.locate.ranking import Index
 from evidence.kinds.locate.selectors import (
     RETRIES,
@@ -17,7 +18,6 @@ from evidence.kinds.locate.selectors import (
 from evidence.kinds.locate.spec import LIMIT, read_intents, unused
 from evidence.kinds.locate.suggest import LONGEST_REQUEST, candidates, suggest
 from evidence.model.errors import InvalidInput
-from evidence.model.suggestions import Candidate, Suggestion
 from evidence.model.text import SURROGATE
 from evidence.tree.listing import Exclusions, list_source
 

@@ -13,10 +13,10 @@ from attrs import field, frozen
 from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project, StrPath
+from evidence.kinds.change.details import ChangeDetails
 from evidence.languages.testfiles import is_test
 from evidence.model.answers import Answers, as_text
 from evidence.model.codec import sha256
-from evidence.model.details import ChangeDetails
 from evidence.model.errors import EvidenceError, InvalidInput
 from evidence.model.patterns import matcher
 from evidence.model.records import Baseline, Record

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from evidence.api.arguments import at_least, many
 from evidence.history.project import StrPath
+from evidence.kinds.transcripts import details as defaults
+from evidence.kinds.transcripts.details import RateVerdict, Scan
 from evidence.kinds.transcripts.rates import Thresholds, judge, rates, share
 from evidence.kinds.transcripts.scanning import Rules, as_lines, read_lines, scan_folder, warnings
-from evidence.model import transcripts as defaults
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.model.results import Progress
-from evidence.model.transcripts import RateVerdict, Scan
 from evidence.packet.atomic import replacing
 
 _SEED = 42

@@ -70,8 +70,8 @@ def scan(
       evidence transcripts scan sessions/ --output post.jsonl --stats
       evidence transcripts scan sessions/ --days 0 --tool 'mcp__search__*'
     """
+    from evidence.kinds.transcripts import details as defaults
     from evidence.kinds.transcripts.scanning import as_lines
-    from evidence.model import transcripts as defaults
     from evidence.model.codec import converter
     from evidence.report import results as report
     from evidence.report.screen import Screen, progress_bar
@@ -130,7 +130,7 @@ def compare(
       evidence transcripts compare --post post.jsonl --baseline before.jsonl
       evidence transcripts compare --post post.jsonl --baseline-rate 80%
     """
-    from evidence.model import transcripts as defaults
+    from evidence.kinds.transcripts import details as defaults
     from evidence.report import results as report
     from evidence.report.screen import Screen
 

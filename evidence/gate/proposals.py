@@ -15,7 +15,6 @@ from evidence.model.codec import sha256
 from evidence.model.findings import Rule
 from evidence.model.records import Record
 from evidence.model.text import decode_name
-from evidence.packet.change_consistency import flagged
 from evidence.packet.diffs import SUBMODULE, DiffCheck, path_of, sections
 from evidence.packet.reading import Packet
 from evidence.tree.git import git_root, git_value, try_git
@@ -58,7 +57,7 @@ class ProposedDiffs:
 
     def _check(self, packet: Packet, record: Record) -> tuple[Edits, set[str], set[str]]:
         name, key = f"{record.folder}/proposed.diff", (packet.id, record.name)
-        if name not in packet.names or flagged(record, Rule.DIFF_FAILED):
+        if name not in packet.names or record.flagged(Rule.DIFF_FAILED):
             return {}, set(), set()
         # Files that were not at hand may be by now.
         if key not in self._checked or self._checked[key][2]:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.kinds.change.details import ChangeDetails
 from evidence.model.changes import ancestors
-from evidence.model.details import ChangeDetails
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.findings import Outcome
 from evidence.model.text import counted, shown

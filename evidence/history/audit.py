@@ -13,6 +13,7 @@ from evidence.history.entries import file_name, require_ledger_length
 from evidence.history.keys import PublicKey, Role, signer_of
 from evidence.history.signers import Signers
 from evidence.history.store import Store, links_in, unlinked
+from evidence.kinds import KINDS
 from evidence.model import limits
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
@@ -139,7 +140,7 @@ class Audit(Remarks):
         require_zip_size(path)
         if not is_as_written(path):
             self.problem(file, "It doesn't match its checksum: it was changed, or packed again.")
-        return read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
+        return read_packet(path, KINDS, lambda envelope: signer_of(envelope, Role.RUN))
 
     def _runner(self, key: PublicKey, file: str) -> Signer:
         self._packets += 1

@@ -14,6 +14,7 @@ from evidence.history.ledger import Ledger, include_exported_entries, reviewer_o
 from evidence.history.project import Project, StrPath
 from evidence.history.signers import Signers
 from evidence.history.store import Store, visible
+from evidence.kinds import KINDS
 from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Decision, Promotion
@@ -49,7 +50,7 @@ class OpenPacket:
         else:
             allowed = Signers.of(project.store, None if signers is None else Path(signers))
         path, wanted = _locate(packet, project)
-        found, key = read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))
+        found, key = read_packet(path, KINDS, lambda envelope: signer_of(envelope, Role.RUN))
         if wanted is not None:
             _require_id(found, path, wanted)
         return cls(found, allowed.identify(key, Role.RUN), allowed, project)

@@ -1,41 +1,15 @@
-"""What each kind adds to a record. In JSON these keys stand beside the record's own."""
+"""The base of what a kind adds to a record. In JSON these keys stand beside the record's own."""
 
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
-from typing import Literal
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from attrs import frozen
 
-from evidence.model.findings import Finding
-from evidence.model.suggestions import Confidence, SelectorStatus
-from evidence.model.transcripts import RateVerdict, ScanCounts
+if TYPE_CHECKING:
+    from evidence.model.records import Record
 
-
-@frozen(kw_only=True)
-class Details:
-    """A record that has nothing to add: it was removed, or stopped by a pin."""
-
-
-@frozen(kw_only=True)
-class TestTotals:
-    passed_before: int
-    passed_after: int
-    failed_before: int
-    failed_after: int
-    known_failures: tuple[str, ...] = ()
-
-
-@frozen(kw_only=True)
-class ChangeDetails(Details):
-    source: str
-    """The judged folder, from the project root."""
-    git_prefix: str = ""
-    """The same folder from the git root, ending in `/`. `proposed.diff` doesn't include it."""
-    candidate: str
-    family: str | None = None
-    claims: tuple[str, ...] | None = None
-    diff: bool = False
-    """Whether the scenario's folder holds `proposed.diff`."""
-    tests: TestTotals | None = None
+T = TypeVar("T")
 
 
 class Grade(StrEnum):
@@ -44,6 +18,69 @@ class Grade(StrEnum):
     FAIL = "FAIL"
     NA = "N/A"
     ERROR = "ERROR"
+
+
+class SignedFiles(Protocol):
+    """A packet's files, whose signature and digests have been checked."""
+
+    @property
+    def format(self) -> int: ...
+
+    @property
+    def digests(self) -> Mapping[str, str]: ...
+
+    def read(self, name: str) -> bytes: ...
+
+    def document(self, name: str, kind: type[T]) -> T: ...
+
+
+@frozen(kw_only=True)
+class Details:
+    """Nothing, for a record that was removed or stopped by a pin."""
+
+    # These are all that the core asks of a kind. A subclass answers with a field or a property
+    # of the same name.
+
+    @property
+    def grade(self) -> Grade | None:
+        return None
+
+    @property
+    def latency_ms(self) -> int | None:
+        return None
+
+    @property
+    def flaky(self) -> str | None:
+        """`k/N` if the result varied over N repeats."""
+        return None
+
+    @property
+    def family(self) -> str | None:
+        """The group that `evidence log` counts the record in."""
+        return None
+
+    @property
+    def diff(self) -> bool:
+        """Whether the scenario's folder holds `proposed.diff`."""
+        return False
+
+    @property
+    def git_prefix(self) -> str:
+        """What to put before the diff's paths so that they start at the git root."""
+        return ""
+
+    @property
+    def changes_project(self) -> bool:
+        """Whether the record's `after` inventory is a new state of the whole project."""
+        return False
+
+    @classmethod
+    def contradictions(cls, record: "Record", files: SignedFiles) -> Iterator[str]:
+        """Each way in which a record of this kind disagrees with itself or with its files.
+
+        The inventories and the diff that it names are known to be in the packet.
+        """
+        return iter(())
 
 
 @frozen(kw_only=True)
@@ -58,108 +95,4 @@ class AnswerDetails(Details):
     """Whether another answer with the same grade is `worse`."""
 
 
-@frozen(kw_only=True)
-class CommandDetails(AnswerDetails):
-    grade: Grade
-    latency_ms: int | None = None
-    preview: str = ""
-    question: str
-    """The command, or the tool with its arguments."""
-    fixture: str | None = None
-    flaky: str | None = None
-    """`k/N` if the case varied over N repeats."""
-
-
-@frozen(kw_only=True)
-class ReplayDetails(AnswerDetails):
-    fixture: str
-    fixture_sha256: str
-    task: Literal["cohort", "prior_threads"]
-    status: Literal["complete", "unresolved", "error"]
-
-
-@frozen(kw_only=True)
-class TranscriptDetails(Details):
-    comparison: RateVerdict
-    scans: dict[str, ScanCounts]
-    """For `post`, and for `baseline` if it is a folder."""
-
-
-LOCATE_METRICS = ("files_ok", "anchor_ok", "recall_at_3", "overall")
-
-
-@frozen(kw_only=True)
-class Pick:
-    file: str | None
-    """None if the suggester found nothing."""
-    anchor: str | None = None
-    confidence: Confidence | None = None
-    top: tuple[str, ...] = ()
-    """Its first three candidates."""
-
-
-@frozen(kw_only=True)
-class SelectorAnswer:
-    status: SelectorStatus
-    message: str
-    question: str | None = None
-    """The digest of what it was asked. None, like `model`, if it wasn't."""
-    model: str | None = None
-    replayed: bool = False
-
-
-@frozen(kw_only=True)
-class LocateDetails(Details):
-    request: str
-    correct_files: tuple[str, ...]
-    correct_anchor: str | None = None
-    forbidden_files: tuple[str, ...] = ()
-    det: Pick | None = None
-    """None, like `ai`, if that mode was not measured."""
-    ai: Pick | None = None
-    selector: SelectorAnswer | None = None
-
-
-DETAILS: dict[str, type[Details]] = {
-    "change": ChangeDetails,
-    "command": CommandDetails,
-    "locate": LocateDetails,
-    "replay": ReplayDetails,
-    "transcripts": TranscriptDetails,
-}
-
-TestResult = Literal["passed", "failed", "error", "skipped"]
-
-
-@frozen(kw_only=True)
-class ProofRun:
-    exit_code: int | None
-    """None if it never ended by itself."""
-    duration_ms: int
-    tests: dict[str, TestResult] | None
-    """None if it reported no per-test results."""
-    log: str
-    """The name of its output, in the scenario's folder."""
-    error: Finding | None = None
-    passes: int | None = None
-    """How many tests its output says passed. None if it doesn't say."""
-
-
-@frozen(kw_only=True)
-class Proof:
-    command: tuple[str, ...]
-    before: ProofRun
-    after: ProofRun
-    original_tests: ProofRun | None = None
-    """The tests as they were before the change, run against the changed code."""
-
-
-@frozen(kw_only=True)
-class ProofReport:
-    """`focused-proof.json` and `full-proof.json`."""
-
-    version: Literal[1] = 1
-    passed: bool
-    proofs: tuple[Proof, ...]
-    inputs_changed: tuple[str, ...]
-    """Judged files that the proofs wrote to; each has a `proof-wrote` finding."""
+DetailsByKind = Mapping[str, type[Details]]

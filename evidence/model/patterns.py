@@ -62,8 +62,14 @@ def _width(pattern: str) -> int:
 
 def valid_patterns(_: Any, attribute: Any, patterns: tuple[str, ...] | None) -> None:
     """An attrs validator, for patterns and for plain paths inside a tree."""
+    if problem := pattern_problem(patterns or ()):
+        raise ValueError(f"`{attribute.name}`: {problem}")
+
+
+def pattern_problem(patterns: tuple[str, ...]) -> str | None:
+    """The first pattern that isn't valid, and why. None if all are."""
     width = 0
-    for pattern in patterns or ():
+    for pattern in patterns:
         if not pattern or pattern.startswith(("/", "!")) or ".." in pattern.split("/"):
             problem = "must stay inside the source, with no leading `/` or `!` and no `..`"
         elif pattern.endswith("/"):
@@ -77,4 +83,5 @@ def valid_patterns(_: Any, attribute: Any, patterns: tuple[str, ...] | None) -> 
             problem += ", with those before it; use `*`" if patterns != (pattern,) else "; use `*`"
         else:
             continue
-        raise ValueError(f"`{attribute.name}`: `{pattern:.200}` {problem}")
+        return f"`{pattern:.200}` {problem}"
+    return None

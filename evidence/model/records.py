@@ -1,14 +1,14 @@
 """A scenario's record, and the part of it that a baseline keeps."""
 
 import re
-from typing import Any, Literal
+from typing import Literal
 
 import attrs
 from attrs import field, frozen
 from cattrs.gen import make_dict_unstructure_fn
 
 from evidence.model.codec import Metric, Table, converter
-from evidence.model.details import DETAILS, AnswerDetails, CommandDetails, Details, Grade
+from evidence.model.details import AnswerDetails, Details, Grade
 from evidence.model.findings import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
 from evidence.model.formats import FORMAT, Format
 
@@ -133,7 +133,11 @@ class Record:
 
     @property
     def flaky(self) -> str | None:
-        return self.details.flaky if isinstance(self.details, CommandDetails) else None
+        return self.details.flaky
+
+    def flagged(self, rule: Rule) -> set[str]:
+        """The paths that have a finding of this rule. `""` stands for a finding with no path."""
+        return {finding.path or "" for finding in self.findings if finding.rule is rule}
 
     def as_measured(self) -> "Record":
         """Without the findings that came from a baseline."""
@@ -144,21 +148,20 @@ class Record:
         """The record as measured, before any comparison."""
         details = self.details
         measured = self.as_measured().findings if self.findings else ()
-        graded = details if isinstance(details, CommandDetails) else None
         failing = {f.check for f in measured if f.rule is Rule.CHECK_FAILED and f.check}
         return Observation(
             outcome=outcome_of(measured, self.skip_reason is not None),
             definition=self.definition or {},
             metrics=self.metrics,
             failing=tuple(sorted(failing)),
-            grade=graded.grade if graded else None,
+            grade=details.grade,
             result_hash=details.result_hash if isinstance(details, AnswerDetails) else None,
-            latency_ms=graded.latency_ms if graded else None,
+            latency_ms=details.latency_ms,
         )
 
 
-_OWN_KEYS = attrs.fields_dict(Record).keys() - {"details"}
-_structure_own = converter.get_structure_hook(Record)
+RECORD_KEYS = attrs.fields_dict(Record).keys() - {"details"}
+"""In a stored record, every other key belongs to its details."""
 _unstructure_own = converter.get_unstructure_hook(Record)
 
 
@@ -169,16 +172,4 @@ def _flatten(record: Record) -> Table:
     return table
 
 
-def _unflatten(table: Any, _: Any) -> Record:
-    if not isinstance(table, dict):
-        raise ValueError("must be an object")
-    record: Record = _structure_own({k: v for k, v in table.items() if k in _OWN_KEYS}, Record)
-    if record.kind not in DETAILS and record.is_scenario:
-        raise ValueError(f"holds a record of an unknown kind, {record.kind!r}")
-    rest = {key: value for key, value in table.items() if key not in _OWN_KEYS}
-    details = converter.structure(rest, DETAILS.get(record.kind, Details) if rest else Details)
-    return attrs.evolve(record, details=details)
-
-
 converter.register_unstructure_hook(Record, _flatten)
-converter.register_structure_hook(Record, _unflatten)

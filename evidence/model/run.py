@@ -108,3 +108,8 @@ class Run:
     counters: Counters
     authority: Authority
     limitations: tuple[str, ...]
+
+    @property
+    def is_try(self) -> bool:
+        """Whether it judged one change, with `evidence try`, and no suite."""
+        return self.command == "try"

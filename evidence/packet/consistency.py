@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
+from evidence.model.changes import Rollback
 from evidence.model.contract import Contract
-from evidence.model.details import ChangeDetails
+from evidence.model.details import Details, DetailsByKind, SignedFiles
 from evidence.model.findings import COMPARISON_RULES, Outcome, Rule
-from evidence.model.patterns import outside, valid_patterns
+from evidence.model.patterns import outside, pattern_problem
 from evidence.model.records import CONTROLS, NAME, Record
 from evidence.model.run import Run
-from evidence.model.text import some
-from evidence.packet.change_consistency import ChangeChecks, SignedFiles, flagged, mismatch
+from evidence.model.text import some, storable
 from evidence.packet.layout import RUN
 from evidence.rules.baseline import compare
 from evidence.rules.verdicts import counters_of, results_digest, settle, status_of
@@ -23,32 +23,41 @@ _STORED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
 
 def contradictions(
-    run: Run, contract: Contract, records: Mapping[str, Record], files: SignedFiles
+    run: Run,
+    contract: Contract,
+    records: Mapping[str, Record],
+    files: SignedFiles,
+    kinds: DetailsByKind,
 ) -> Iterator[str]:
     """What doesn't add up, by the checks of the packet's own format. `records` are by file name."""
     for since, check in _CHECKS:
         if since <= run.version:
-            yield from check(run, contract, records, files)
+            yield from check(run, contract, records, files, kinds)
 
 
 def _format_1(
-    run: Run, contract: Contract, records: Mapping[str, Record], files: SignedFiles
+    run: Run,
+    contract: Contract,
+    records: Mapping[str, Record],
+    files: SignedFiles,
+    kinds: DetailsByKind,
 ) -> Iterator[str]:
-    digests, changes = files.digests, ChangeChecks(files, run.version)
+    digests = files.digests
     compared = {suite.name for suite in run.suites if suite.baseline}
     by_name = {record.name: record for record in records.values()}
-    kinds = {suite.name: suite.kind for suite in run.suites}
+    suite_kinds = {suite.name: suite.kind for suite in run.suites}
     for name, record in records.items():
         lacking = [file for file in _files_named(record) if file not in digests]
         for problem in (
-            *_identity(name, record, kinds),
+            *_identity(name, record, suite_kinds),
             *_verdict(record),
             *_scope(record),
             *_comparison(record, record.suite in compared),
             *_planting(record, by_name),
             *_answers(record, digests),
             *(f"it names {file}, which the packet lacks" for file in lacking),
-            *(() if lacking else changes.problems(record)),
+            *_rollback(record, files),
+            *(() if lacking else kinds.get(record.kind, Details).contradictions(record, files)),
         ):
             yield f"{name}: {problem}"
     for problem in (*_controls(by_name), *_under_contract(run, contract, by_name)):
@@ -88,27 +97,33 @@ def _verdict(record: Record) -> Iterator[str]:
     yield from _differs("passed", record.passed, derived.passed, "findings")
     if record.findings != derived.findings:
         yield "the findings marked `known` are not those that its baseline fails"
-    if record.rollback_verified is False and not flagged(record, Rule.ROLLBACK_FAILED):
+    if record.rollback_verified is False and not record.flagged(Rule.ROLLBACK_FAILED):
         yield "its rollback failed, but no finding says so"
+
+
+def mismatch(what: str, stated: Iterable[str], derived: Iterable[str]) -> Iterator[str]:
+    """One problem that names the paths on which two lists disagree, if there are any."""
+    if paths := set(stated) ^ set(map(storable, derived)):
+        yield f"{what} disagree about {some(sorted(paths))}"
+
+
+def stored_scope(record: Record) -> tuple[str, ...] | None:
+    """The record's scope, ready for matching. None if it holds a pattern that isn't valid."""
+    scope = tuple(map(_as_named, record.scope))
+    return None if pattern_problem(scope) else scope
 
 
 def _scope(record: Record) -> Iterator[str]:
     scope = tuple(map(_as_named, record.scope))
-    try:
-        valid_patterns(None, attrs.fields(Record).scope, scope)
-    except ValueError as error:
-        yield str(error)
+    if problem := pattern_problem(scope):
+        yield f"`scope`: {problem}"
         return
     # A stored `\xff` is a byte that isn't UTF-8, or those four characters: either reading will do.
     strays = set(outside(scope, record.writes))
     exact = {path: _as_named(path) for path in record.writes if "\\" in path}
     unsure = {path for path in exact if bool(outside(scope, [exact[path]])) != (path in strays)}
     what = "the scope, the writes and the `out-of-scope-write` findings"
-    yield from mismatch(what, flagged(record, Rule.OUT_OF_SCOPE_WRITE) - unsure, strays - unsure)
-    if isinstance(record.details, ChangeDetails):
-        what = "the scope, the claims and the `out-of-scope-claim` findings"
-        claimed = outside(scope, record.details.claims or ())
-        yield from mismatch(what, flagged(record, Rule.OUT_OF_SCOPE_CLAIM), claimed)
+    yield from mismatch(what, record.flagged(Rule.OUT_OF_SCOPE_WRITE) - unsure, strays - unsure)
 
 
 def _as_named(stored: str) -> str:
@@ -136,6 +151,19 @@ def _answers(record: Record, digests: Mapping[str, str]) -> Iterator[str]:
     old = record.baseline.result_hash if record.baseline else None
     if digests.get(record.baseline_answer_file, old) != old:
         yield f"{record.baseline_answer_file} is not its baseline's answer"
+
+
+def _rollback(record: Record, files: SignedFiles) -> Iterator[str]:
+    if (name := f"{record.folder}/rollback.json") not in files.digests:
+        return
+    rollback = files.document(name, Rollback)
+    if rollback.verified is not record.rollback_verified:
+        yield "rollback.json and `rollback_verified` disagree"
+    if rollback.verified and (rollback.restored != rollback.before or rollback.differences):
+        yield "rollback.json says verified, but the bytes restored are not those before"
+    for role, digest in (("before", rollback.before), ("after", rollback.after)):
+        if record.inventories.get(role, digest) != digest:
+            yield f"rollback.json is about another {role} state"
 
 
 def _planting(record: Record, records: Mapping[str, Record]) -> Iterator[str]:
@@ -169,13 +197,13 @@ def _under_contract(run: Run, contract: Contract, records: Mapping[str, Record])
             skipped = record.skip_reason is not None and outcome is not Outcome.SKIPPED
             if record.expected is not outcome:
                 yield f"the contract requires {outcome} of {name}, which expects {record.expected}"
-            elif (skipped or not record.is_scenario) and not flagged(record, Rule.CONTRACT_UNMET):
+            elif (skipped or not record.is_scenario) and not record.flagged(Rule.CONTRACT_UNMET):
                 yield f"the required {name} was not measured, but no finding says so"
 
 
 def _files_named(record: Record) -> Iterator[str]:
     yield from map(inventory_file, dict.fromkeys(record.inventories.values()))
-    if isinstance(record.details, ChangeDetails) and record.details.diff:
+    if record.details.diff:
         yield f"{record.folder}/proposed.diff"
 
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from evidence.model.changes import Changes, Rollback
 from evidence.model.codec import parse_toml, sha256
 from evidence.model.contract import Contract, parse_contract
-from evidence.model.details import ProofReport
+from evidence.model.details import Details, DetailsByKind
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.formats import Format
-from evidence.model.records import CONTROLS, Record
+from evidence.model.records import CONTROLS, RECORD_KEYS, Record
 from evidence.model.run import Run
 from evidence.model.text import shown, some
 from evidence.packet import format_1, layout
@@ -31,13 +30,6 @@ from evidence.tree.inventory import Inventory, inventory_file
 
 T = TypeVar("T")
 _SIGNED_THIS_WAY = "Its signature holds, so it was signed this way. Don't rely on it; run again."
-_SCHEMAS: dict[type, str] = {
-    Run: "run",
-    Record: "record",
-    Changes: "changes",
-    Rollback: "rollback",
-    ProofReport: "proof",
-}
 
 
 @frozen
@@ -57,11 +49,28 @@ class _SignedFiles:
     def document(self, name: str, kind: type[T]) -> T:
         where = f"{name} in {self.container.path}"
         table = signed_json(self.read(name), where)
-        document = signed_document(table, kind, where)
+        return self._of_this_format(name, table, signed_document(table, kind, where))
+
+    def record(self, name: str, kinds: DetailsByKind) -> Record:
+        """A record, with the keys that are not its own read as the details of its kind."""
+        where = f"{name} in {self.container.path}"
+        table = signed_json(self.read(name), where)
+        if not isinstance(table, dict):
+            raise Refused(f"{where}: must be an object", IF_NEWER)
+        own = {key: value for key, value in table.items() if key in RECORD_KEYS}
+        record = signed_document(own, Record, where)
+        if record.kind not in kinds and record.is_scenario:
+            raise Refused(f"{where}: holds a record of an unknown kind, {record.kind!r}", IF_NEWER)
+        if rest := {key: value for key, value in table.items() if key not in own}:
+            details = signed_document(rest, kinds.get(record.kind, Details), where)
+            record = evolve(record, details=details)
+        return self._of_this_format(name, table, record)
+
+    def _of_this_format(self, name: str, table: Any, document: T) -> T:
         if isinstance(document, Run | Record) and document.version != self.format:
             self.refuse_foreign(name, [f"`version` {document.version}"])
-        if self.format == 1 and kind in _SCHEMAS:
-            self.refuse_foreign(name, format_1.later_additions(table, _SCHEMAS[kind]))
+        if self.format == 1:
+            self.refuse_foreign(name, format_1.later_additions(table, _schema_name(name)))
         return document
 
     def refuse_foreign(self, name: str, additions: Iterable[str]) -> None:
@@ -118,7 +127,10 @@ def peek_id(path: Path) -> str:
     return _envelope(open_container(path)).id
 
 
-def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[Packet, T]:
+def read_packet(
+    path: Path, kinds: DetailsByKind, check_signature: Callable[[Envelope], T]
+) -> tuple[Packet, T]:
+    """The packet at `path`, and what `check_signature` returned. Raises `Refused` on any fault."""
     # 1. The envelope is well formed, and its signature holds.
     container = open_container(path)
     envelope = _envelope(container)
@@ -129,7 +141,7 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
     decisions = _check_files(container, files.digests)
     # 4. The documents are of the packet's format, in which no authority flag can be true.
     run = files.document(RUN, Run)
-    records = {n: files.document(n, Record) for n in files.digests if RECORD.fullmatch(n)}
+    records = {n: files.record(n, kinds) for n in files.digests if RECORD.fullmatch(n)}
     contract_data = files.read(CONTRACT)
     try:
         contract = parse_contract(contract_data, f"{CONTRACT} in {container.path}")
@@ -141,7 +153,7 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
         for name in (name for name in files.digests if name.startswith("inventories/")):
             files.refuse_foreign(name, format_1.later_entry_types(files.read(name)))
     # 5. By that format's rules, every verdict follows from the findings, and they from the facts.
-    if problems := list(contradictions(run, contract, records, files)):
+    if problems := list(contradictions(run, contract, records, files, kinds)):
         raise Refused(
             "\n".join([f"{container.path} contradicts itself.", *map(shown, problems)]),
             _SIGNED_THIS_WAY,
@@ -157,6 +169,11 @@ def read_packet(path: Path, check_signature: Callable[[Envelope], T]) -> tuple[P
         files=files,
     )
     return packet, signer
+
+
+def _schema_name(name: str) -> str:
+    """The schema of a document: `proof` for `full-proof.json`, `changes` for `changes.json`."""
+    return "record" if RECORD.fullmatch(name) else Path(name).stem.rpartition("-")[2]
 
 
 def _envelope(container: Container) -> Envelope:

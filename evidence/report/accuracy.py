@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import frozen
 
+from evidence.kinds.locate.details import LOCATE_METRICS, LocateDetails
 from evidence.model.codec import Metric
-from evidence.model.details import LOCATE_METRICS, LocateDetails
 from evidence.model.records import Record
 from evidence.model.text import counted
 

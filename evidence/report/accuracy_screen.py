@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from evidence.model.details import LOCATE_METRICS, LocateDetails
+from evidence.kinds.locate.details import LOCATE_METRICS, LocateDetails
 from evidence.model.records import Record
 from evidence.report import wording
 from evidence.report.accuracy import LEGEND, MODES, accuracies

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from evidence.model.details import ChangeDetails
+from evidence.kinds.change.details import ChangeDetails
 from evidence.model.findings import COMPARISON_RULES, Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView, ReviewState

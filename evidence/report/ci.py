@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from evidence.model.details import ChangeDetails
+from evidence.kinds.change.details import ChangeDetails
 from evidence.model.findings import Finding, Rule
 from evidence.model.records import Record
 from evidence.model.run import Run

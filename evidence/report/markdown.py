@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from evidence.model.details import LOCATE_METRICS, ChangeDetails
+from evidence.kinds.change.details import ChangeDetails
+from evidence.kinds.locate.details import LOCATE_METRICS
 from evidence.model.records import Record
 from evidence.model.run import Run
 from evidence.model.text import counted, shown

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from evidence.model.details import ChangeDetails
+from evidence.kinds.change.details import ChangeDetails
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.run import Status

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from evidence.kinds.locate.details import Suggestion
+from evidence.kinds.transcripts.details import Rate, Rates, RateVerdict, Scan
 from evidence.model.comparison import (
     SECTIONS,
     ComparedTotal,
@@ -22,9 +24,7 @@ from evidence.model.results import (
     SignerList,
     Verified,
 )
-from evidence.model.suggestions import Suggestion
 from evidence.model.text import counted, some
-from evidence.model.transcripts import Rate, Rates, RateVerdict, Scan
 from evidence.report import advice, answers, inert, terminal, wording
 from evidence.report.briefing import NO_BRANCH_DIFF
 from evidence.report.screen import STYLES, Screen

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from rich.text import Text
 
+from evidence.kinds.locate.details import LocateDetails
 from evidence.model.answers import Answers
 from evidence.model.codec import converter
-from evidence.model.details import LocateDetails
 from evidence.model.findings import Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView, ReviewState

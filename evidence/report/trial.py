@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evidence.model.details import ChangeDetails
+from evidence.kinds.change.details import ChangeDetails
 from evidence.model.findings import Outcome, Rule
 from evidence.model.patterns import outside
 from evidence.model.records import Record

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evidence.model.details import CommandDetails
+from evidence.kinds.command.details import CommandDetails
 from evidence.model.findings import Finding, Outcome
 from evidence.model.records import Record
 from evidence.model.run import Run, SuiteRun, Tool

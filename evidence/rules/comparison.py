@@ -72,7 +72,7 @@ def compare_runs(
 
 
 def _shared(before: PacketView, after: PacketView) -> list[str]:
-    if "try" in (before.run.command, after.run.command):
+    if before.run.is_try or after.run.is_try:
         return []
     kinds = {suite.name: suite.kind for suite in before.run.suites}
     return [suite.name for suite in after.run.suites if kinds.get(suite.name) == suite.kind]
@@ -92,7 +92,7 @@ def _is_gone(
 
 def _obstacles(before: PacketView, after: PacketView, deleted: Collection[str]) -> Iterator[str]:
     for side, view in (("BEFORE", before), ("AFTER", after)):
-        if view.run.command == "try":
+        if view.run.is_try:
             yield f"{side} is from `evidence try`, which judges one change and no suite."
             return
         for suite in view.run.suites:

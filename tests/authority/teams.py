@@ -9,6 +9,7 @@ from evidence.history.keys import Role, signer_of, signing_key
 from evidence.history.ledger import Ledger
 from evidence.history.signers import Signers
 from evidence.history.store import Store
+from evidence.kinds import KINDS
 from evidence.model.codec import sha256
 from evidence.model.contract import ReviewRules
 from evidence.model.ledger import Choice, Decision, Move, Promotion, Retirement
@@ -55,7 +56,7 @@ def force_retirement(site, key, target):
 
 
 def force_promotion(site, key, view, approvals, needed=1):
-    packet, _ = read_packet(view.packet, lambda envelope: signer_of(envelope, Role.RUN))
+    packet, _ = read_packet(view.packet, KINDS, lambda envelope: signer_of(envelope, Role.RUN))
     [suite] = packet.run.suites
     data = baseline_of(packet, suite)
     site.write({".evidence/baselines/s.json": data})

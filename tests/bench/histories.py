@@ -15,6 +15,7 @@ import evidence
 from evidence.history.entries import Entries, file_name, sign_entry
 from evidence.history.keys import Role, signing_key
 from evidence.history.store import Store
+from evidence.kinds import KINDS
 from evidence.model.codec import dump, sha256
 from evidence.model.ledger import Move
 from evidence.packet.envelope import Statement, seal
@@ -85,4 +86,4 @@ class _History:
 
 
 def _read(folder):
-    return read_packet(folder, lambda envelope: None)[0]
+    return read_packet(folder, KINDS, lambda envelope: None)[0]

@@ -2,8 +2,9 @@
 
 import pytest
 
+from evidence.kinds.command.details import CommandDetails
 from evidence.model.answers import Answers
-from evidence.model.details import CommandDetails, Grade
+from evidence.model.details import Grade
 from evidence.model.findings import Outcome
 from evidence.model.records import Record
 from evidence.rules.baseline import compare

@@ -13,6 +13,7 @@ from support import one, verdict
 from typer.testing import CliRunner
 
 import evidence
+from evidence import kinds
 from evidence.cli.app import app
 from evidence.history.keys import Role, signer_of
 from evidence.model.formats import FORMAT
@@ -185,5 +186,7 @@ def test_an_old_packet_can_still_be_promoted_and_archived(joined, tmp_path):
     assert moved.suite == "replay"
     assert evidence.audit(signers=".evidence/allowed_signers").passed
     evidence.archive(IDS["waived"], to=tmp_path / "again.zip")
-    packet, _ = read_packet(tmp_path / "again.zip", lambda envelope: signer_of(envelope, Role.RUN))
+    packet, _ = read_packet(
+        tmp_path / "again.zip", kinds.KINDS, lambda envelope: signer_of(envelope, Role.RUN)
+    )
     assert packet.id == IDS["waived"]

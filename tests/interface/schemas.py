@@ -11,9 +11,10 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import attrs
 
+from evidence.kinds import KINDS
+from evidence.kinds.change.details import ProofReport
 from evidence.model.changes import Change, Changes, NodeType, Rollback
 from evidence.model.contract import Contract
-from evidence.model.details import DETAILS, ProofReport
 from evidence.model.ledger import Decision, Promotion, Retirement
 from evidence.model.records import Baseline, Record
 from evidence.model.run import Run
@@ -116,7 +117,7 @@ def of_document(name, cls):
         # A kind's details stand beside the record's own keys, either whole or not at all.
         schema["anyOf"] = [True] + [
             {"allOf": [{"properties": {"kind": {"const": kind}}}, of_class(details, definitions)]}
-            for kind, details in DETAILS.items()
+            for kind, details in KINDS.items()
         ]
     if cls is _Statement:
         schema["properties"]["_type"] = {"const": STATEMENT_TYPE}

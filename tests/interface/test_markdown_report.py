@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from samples import a_record, a_view
 
-from evidence.model.details import LocateDetails, Pick
+from evidence.kinds.locate.details import LocateDetails, Pick
 from evidence.model.findings import Finding, Outcome, Rule
 from evidence.model.records import NOT_FOR_FIXTURE
 from evidence.model.run import Tool

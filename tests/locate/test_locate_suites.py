@@ -8,7 +8,7 @@ import pytest
 from benching import MAIL, REFUND, TWIN, bench, values
 from support import REPOSITORY, one, tree
 
-from evidence.kinds.locate import measure as steps
+from evidence.kinds.locate import kind as steps
 from evidence.model.errors import InvalidInput
 from evidence.model.records import CONTROLS
 from evidence.report.accuracy import accuracies

@@ -6,10 +6,11 @@ import subprocess
 import pytest
 
 from evidence.history.keys import Role, signer_of
+from evidence.kinds import KINDS
+from evidence.kinds.change.details import ChangeDetails
 from evidence.model.changes import Change, Changes, Node, Rollback
 from evidence.model.codec import dump, sha256
 from evidence.model.contract import DEFAULT_CONTRACT
-from evidence.model.details import ChangeDetails
 from evidence.model.errors import Refused
 from evidence.model.findings import Outcome
 from evidence.model.records import CONTROLS, Record
@@ -144,7 +145,7 @@ def sign_again(folder, key, edit):
 
 
 def read(path):
-    return read_packet(path, lambda envelope: signer_of(envelope, Role.RUN))[0]
+    return read_packet(path, KINDS, lambda envelope: signer_of(envelope, Role.RUN))[0]
 
 
 def refusal(path):

@@ -15,6 +15,7 @@ from packet_parts import (
     write,
 )
 
+from evidence.kinds import KINDS
 from evidence.model.codec import sha256
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.records import CONTROLS
@@ -38,9 +39,9 @@ def test_the_signature_check_decides(folder):
     def refuse(_):
         raise Refused("unlisted")
 
-    assert read_packet(folder, lambda envelope: envelope.id)[1] == peek_id(folder)
+    assert read_packet(folder, KINDS, lambda envelope: envelope.id)[1] == peek_id(folder)
     with pytest.raises(Refused, match="unlisted"):
-        read_packet(folder, refuse)
+        read_packet(folder, KINDS, refuse)
 
 
 def test_every_changed_missing_and_extra_file_is_named(folder):

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from packet_parts import DIFF, parts, read, refusal, write
 
+from evidence.kinds import KINDS
 from evidence.model.errors import Refused
 from evidence.packet.reading import peek_id, read_packet
 from evidence.packet.writing import zip_packet
@@ -61,7 +62,7 @@ def test_a_failed_zip_leaves_the_old_one(folder, tmp_path):
 def test_a_bomb_is_refused_but_our_zip_of_the_same_files_is_not(tmp_path, key):
     folder = write(tmp_path, key, parts() | {"big.log": bytes(20 << 20)})
     with pytest.raises(Refused, match="would inflate"):
-        read_packet(zipped(folder), lambda _: pytest.fail("the envelope was read"))
+        read_packet(zipped(folder), KINDS, lambda _: pytest.fail("the envelope was read"))
     zip_packet(read(folder), tmp_path / "ours.zip")
     assert len(read(tmp_path / "ours.zip").read("big.log")) == 20 << 20
 
@@ -111,6 +112,6 @@ def test_a_damaged_zip_is_refused_or_gives_the_same_files(folder, tmp_path):
     for place in [*range(0, len(data), 23), *range(len(data) - 120, len(data))]:
         path.write_bytes(data[:place] + bytes([data[place] ^ 0x81]) + data[place + 1 :])
         with contextlib.suppress(Refused):
-            packet, _ = read_packet(path, lambda _: None)
+            packet, _ = read_packet(path, KINDS, lambda _: None)
             assert packet.envelope == good.envelope
             assert {name: packet.read(name) for name in packet.names} == files

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from sessions import STAMP, TOOL, population, reply, session, write
 
 import evidence
+from evidence.kinds.transcripts.details import LINE_LIMIT, Tokens
 from evidence.kinds.transcripts.reading import Tools, tally
-from evidence.model.transcripts import LINE_LIMIT, Tokens
 
 RANDOM = "toolu_01Qx7Lm2Vb9Rt4Yc8Wd"
 

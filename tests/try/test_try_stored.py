@@ -12,6 +12,7 @@ from trying import FILES, attempt
 
 import evidence
 from evidence.gate import trees
+from evidence.kinds import KINDS
 from evidence.packet.reading import read_packet
 from evidence.tree import snapshot
 
@@ -122,7 +123,7 @@ def test_format_1_matches_what_can_be_shown_equal(project, library, monkeypatch)
     with monkeypatch.context() as format_1:
         format_1.setattr(snapshot, "in_git", lambda root: False)
         view, _ = attempt(project.root, "echo new > src/a.txt")
-    packet, _ = read_packet(view.packet, lambda envelope: None)
+    packet, _ = read_packet(view.packet, KINDS, lambda envelope: None)
     packet = attrs.evolve(packet, run=attrs.evolve(packet.run, version=1))
     project.write({"src/a.txt": "new\n"})
     project.commit()

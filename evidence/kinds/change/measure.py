@@ -15,6 +15,7 @@ from evidence.kinds.change import checks as admission
 from evidence.kinds.change import proofs as limitations
 from evidence.kinds.change.base import rewind
 from evidence.kinds.change.candidate import run_command, run_patch
+from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.publishing import Published, before_state
@@ -23,7 +24,6 @@ from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import Change, Changes, Rollback, written
 from evidence.model.codec import Metric, dump
-from evidence.model.details import ChangeDetails, Proof, ProofReport
 from evidence.model.findings import Finding, Rule
 from evidence.model.text import counted, some
 from evidence.tree.inventory import Inventory

@@ -6,13 +6,13 @@ from attrs import define, field
 
 from evidence.kinds.change import reports
 from evidence.kinds.change import reports as junit
+from evidence.kinds.change.details import Proof, ProofReport, ProofRun
 from evidence.kinds.change.edit import edits_of
 from evidence.kinds.change.guards import Guards
 from evidence.kinds.change.reports import passes_stated
 from evidence.kinds.change.results import judge
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.model.changes import Change, ancestors
-from evidence.model.details import Proof, ProofReport, ProofRun
 from evidence.model.findings import Finding, Rule
 from evidence.workspace.layer import delete
 from evidence.workspace.workspace import Workspace

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from evidence.model.details import TestResult
+from evidence.kinds.change.details import TestResult
 from evidence.workspace.output import Secrets
 from evidence.workspace.workspace import Workspace
 

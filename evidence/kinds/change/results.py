@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from evidence.model.details import Proof, ProofRun, TestTotals
+from evidence.kinds.change.details import Proof, ProofRun, TestTotals
 from evidence.model.findings import Finding, Rule, failed_check
 from evidence.model.text import counted
 

@@ -13,10 +13,11 @@ import attrs
 from attrs import frozen
 
 from evidence.kinds.command.answers import Answer, Raw, preview
+from evidence.kinds.command.details import CommandDetails
 from evidence.kinds.command.spec import CommandSpec, NoValue, Query, QuestionKeys
 from evidence.kinds.protocol import Measurement
 from evidence.model.codec import Metric, encode, sha256
-from evidence.model.details import CommandDetails, Grade
+from evidence.model.details import Grade
 from evidence.model.findings import Rule, failed_check
 from evidence.model.records import MetricGate
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
+from evidence.kinds.locate.details import LOCATE_METRICS, LocateDetails, Pick, SelectorAnswer
 from evidence.kinds.locate.selectors import ANSWER_LIMIT, breakdown, put
 from evidence.kinds.locate.spec import LocateSpec, plain
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import written
 from evidence.model.codec import Metric, parse_json
-from evidence.model.details import LOCATE_METRICS, LocateDetails, Pick, SelectorAnswer
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Finding, Rule
 from evidence.workspace.context import RunContext

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
+from evidence.kinds.locate.details import Candidate, Confidence, Selection, Suggestion
 from evidence.kinds.locate.ranking import Index, RankedFile, Ranking
 from evidence.kinds.locate.selectors import Offer, Question, Selector, SelectorFailed, named_file
 from evidence.model.patterns import literal
-from evidence.model.suggestions import Candidate, Confidence, Selection, Suggestion
 
 _FRONT_END = (".js", ".jsx", ".mjs", ".ts", ".tsx", ".vue", ".svelte")
 _COMMENT = re.compile(r"^[ \t]*(?://|/?\*).*", re.MULTILINE)

@@ -9,9 +9,9 @@ from typing import Protocol
 
 from attrs import frozen
 
+from evidence.kinds.transcripts.details import Condition, Rate, Rates, RateVerdict
 from evidence.model.errors import InvalidInput
 from evidence.model.text import counted
-from evidence.model.transcripts import Condition, Rate, Rates, RateVerdict
 
 _Z = NormalDist().inv_cdf(0.975)
 _WRITTEN = re.compile(r"(\d{1,3}(?:\.\d{1,30})?|\.\d{1,30}) *(%?)")

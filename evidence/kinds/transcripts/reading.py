@@ -15,8 +15,8 @@ from typing import Any
 
 from attrs import frozen
 
+from evidence.kinds.transcripts.details import LINE_LIMIT
 from evidence.model.codec import Table
-from evidence.model.transcripts import LINE_LIMIT
 
 _KEY = struct.Struct("q")
 _USAGE = struct.Struct("4q")

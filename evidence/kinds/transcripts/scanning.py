@@ -11,6 +11,7 @@ from typing import Literal
 
 from attrs import evolve, field, fields_dict, frozen, validators
 
+from evidence.kinds.transcripts.details import LINE_LIMIT, ScanCounts, Tokens, Transcript
 from evidence.kinds.transcripts.reading import (
     AgentTally,
     Stream,
@@ -24,7 +25,6 @@ from evidence.model.errors import InvalidInput
 from evidence.model.limits import Size
 from evidence.model.results import Progress
 from evidence.model.text import counted, some
-from evidence.model.transcripts import LINE_LIMIT, ScanCounts, Tokens, Transcript
 
 Edit = Callable[[Iterable[bytes]], Iterable[bytes]]
 _DAY = 86_400

@@ -6,22 +6,16 @@ from collections.abc import Callable, Iterator
 
 from attrs import frozen
 
+from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport, ProofRun
+from evidence.kinds.command.details import CommandDetails
+from evidence.kinds.locate.details import LocateDetails
+from evidence.kinds.replay.details import ReplayDetails
+from evidence.kinds.transcripts.details import Rate, TranscriptDetails
 from evidence.model.answers import Answers
 from evidence.model.codec import Metric, load
-from evidence.model.details import (
-    ChangeDetails,
-    CommandDetails,
-    LocateDetails,
-    Proof,
-    ProofReport,
-    ProofRun,
-    ReplayDetails,
-    TranscriptDetails,
-)
 from evidence.model.findings import Finding
 from evidence.model.records import Record
 from evidence.model.text import counted, some
-from evidence.model.transcripts import Rate
 from evidence.report import wording
 from evidence.report.html import diffs
 from evidence.report.html.diffs import Diff, Room, Row

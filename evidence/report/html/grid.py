@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from evidence.model.details import ChangeDetails, CommandDetails, LocateDetails
+from evidence.kinds.change.details import ChangeDetails
+from evidence.kinds.command.details import CommandDetails
+from evidence.kinds.locate.details import LocateDetails
 from evidence.model.records import Record
 from evidence.model.run import Run, SuiteRun
 from evidence.model.text import counted

@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from attrs import frozen
 
+from evidence.kinds.locate.details import Confidence
 from evidence.kinds.locate.ranking.corpus import Corpus
 from evidence.kinds.locate.ranking.features import (
     FITTED,
@@ -19,7 +20,6 @@ from evidence.kinds.locate.ranking.features import (
 )
 from evidence.kinds.locate.ranking.query import Query, parse_request
 from evidence.kinds.locate.ranking.sources import read_sources
-from evidence.model.suggestions import Confidence
 from evidence.model.text import some
 
 _REASONS = {

@@ -4,6 +4,8 @@ from typing import Literal
 
 from attrs import frozen
 
+from evidence.model.details import Details
+
 DAYS = 14
 MIN_CALLS = 10
 TOOLS = ("mcp__code-search__*", "mcp__code-graph__*")
@@ -112,3 +114,10 @@ class RateVerdict:
     """None if the baseline was given as a rate."""
     baseline_rate: float | None
     drop: float | None
+
+
+@frozen(kw_only=True)
+class TranscriptDetails(Details):
+    comparison: RateVerdict
+    scans: dict[str, ScanCounts]
+    """For `post`, and for `baseline` if it is a folder."""

@@ -4,16 +4,16 @@ import os
 import shlex
 
 from evidence.kinds.change import proofs
-from evidence.kinds.change.measure import Trial, trial
+from evidence.kinds.change.details import Proof, ProofReport
+from evidence.kinds.change.measure import Trial, measure, trial
 from evidence.kinds.change.results import judge
-from evidence.kinds.change.spec import ChangeSpec, Stage
+from evidence.kinds.change.spec import ChangeKeys, ChangeSpec, Stage, inputs, load, moved, needs
 from evidence.kinds.controls import plant_out_of_scope_write
-from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
+from evidence.kinds.protocol import Fault, Kind, Measurement, NothingToPlant
 from evidence.languages import language_of
 from evidence.languages.protocol import SYNTAX_ERROR
+from evidence.model import codec
 from evidence.model.changes import Change, Changes
-from evidence.model.codec import load
-from evidence.model.details import Proof, ProofReport
 from evidence.model.findings import Finding, Rule
 from evidence.model.patterns import matcher
 from evidence.model.text import some
@@ -44,7 +44,7 @@ def broken(path: str, data: bytes, *, for_tests: bool) -> bytes | None:
 
 def plant(fault: Fault, spec: ChangeSpec, first: Measurement, context: RunContext) -> Measurement:
     reports: dict[Stage, ProofReport] = {
-        stage: load(first.files[f"{stage}-proof.json"], ProofReport, stage)
+        stage: codec.load(first.files[f"{stage}-proof.json"], ProofReport, stage)
         for stage, commands in spec.proofs.items()
         if commands
     }
@@ -70,7 +70,7 @@ def plant(fault: Fault, spec: ChangeSpec, first: Measurement, context: RunContex
 
 def _replay(steps: Trial, first: Measurement) -> None:
     listed, diff = first.files["changes.json"], first.files.get("proposed.diff", b"")
-    changes = load(listed, Changes, "changes.json").changes
+    changes = codec.load(listed, Changes, "changes.json").changes
     changes, steps.diff = steps.working_form(listed, changes, diff)
     problems, seen = follow_diff(steps.workspace, steps.diff, changes, seen=())
     if problems:
@@ -138,3 +138,16 @@ def _as_control(steps: Trial, first: Measurement, logs: dict[str, bytes]) -> Mea
         files={**logs, "rollback.json": measured.files["rollback.json"]},
         notes=measured.notes if logs else (),
     )
+
+
+class _Change:
+    keys = ChangeKeys
+    load = staticmethod(load)
+    inputs = staticmethod(inputs)
+    needs = staticmethod(needs)
+    moved = staticmethod(moved)
+    measure = staticmethod(measure)
+    plant = staticmethod(plant)
+
+
+KIND: Kind[ChangeKeys, ChangeSpec] = _Change()

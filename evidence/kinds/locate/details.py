@@ -4,6 +4,8 @@ from typing import Literal
 
 from attrs import frozen
 
+from evidence.model.details import Details
+
 Confidence = Literal["high", "medium", "low"]
 SelectorStatus = Literal[
     "not-configured", "not-asked", "agreed", "overrode", "no-answer", "outside-candidates", "error"
@@ -51,3 +53,38 @@ class Suggestion:
     """The deterministic ranking, which no selector reorders."""
     selector: Selection
     warnings: tuple[str, ...] = ()
+
+
+LOCATE_METRICS = ("files_ok", "anchor_ok", "recall_at_3", "overall")
+
+
+@frozen(kw_only=True)
+class Pick:
+    file: str | None
+    """None if the suggester found nothing."""
+    anchor: str | None = None
+    confidence: Confidence | None = None
+    top: tuple[str, ...] = ()
+    """Its first three candidates."""
+
+
+@frozen(kw_only=True)
+class SelectorAnswer:
+    status: SelectorStatus
+    message: str
+    question: str | None = None
+    """The digest of what it was asked. None, like `model`, if it wasn't."""
+    model: str | None = None
+    replayed: bool = False
+
+
+@frozen(kw_only=True)
+class LocateDetails(Details):
+    request: str
+    correct_files: tuple[str, ...]
+    correct_anchor: str | None = None
+    forbidden_files: tuple[str, ...] = ()
+    det: Pick | None = None
+    """None, like `ai`, if that mode was not measured."""
+    ai: Pick | None = None
+    selector: SelectorAnswer | None = None

@@ -11,11 +11,11 @@ from attrs import frozen
 
 from evidence.kinds.controls import plant_out_of_scope_write
 from evidence.kinds.protocol import Case, Fault, Keys, Kind, Measurement, NothingToPlant, Place
+from evidence.kinds.replay.details import ReplayDetails
 from evidence.kinds.replay.fixture import Replay
 from evidence.kinds.replay.matcher import StaleDecision
 from evidence.kinds.replay.reading import read, replay_bytes
 from evidence.model.codec import sha256
-from evidence.model.details import ReplayDetails
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Finding, Rule, failed_check
 from evidence.model.text import some

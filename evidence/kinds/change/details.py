@@ -1,64 +1,112 @@
-"""A change's record against its files: the writes, the diff, the rollback and the proofs.
+"""What a `change` record stores, and the checks that it agrees with the files beside it.
 
-These checks hold of every packet of format 1. What the guards conclude from a file's content may
-improve between releases, so it is not repeated here.
+The checks hold for every packet since format 1. What the guards conclude from a file's content may
+improve between releases, so it is not checked again here.
 """
 
-import functools
 import locale
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
-from evidence.model.changes import Change, Changes, Rollback, written
-from evidence.model.details import ChangeDetails, Proof, ProofReport
-from evidence.model.findings import Outcome, Rule
-from evidence.model.patterns import in_git_folder
+from attrs import frozen
+
+from evidence.model.changes import Change, Changes, written
+from evidence.model.details import Details, SignedFiles
+from evidence.model.findings import Finding, Outcome, Rule
+from evidence.model.patterns import in_git_folder, outside
 from evidence.model.records import Record
 from evidence.model.text import some, storable
+from evidence.packet.consistency import mismatch, stored_scope
 from evidence.packet.diffs import path_of, sections
 from evidence.tree.inventory import FileEntry, Inventory, inventory_file
 
-T = TypeVar("T")
+TestResult = Literal["passed", "failed", "error", "skipped"]
 Rows = dict[bytes, bytes]
 _FEW = 64
 _ANY_ENTRY = FileEntry("file", False, 0, None)
 
 
-class SignedFiles(Protocol):
+@frozen(kw_only=True)
+class ProofRun:
+    exit_code: int | None
+    """None if it never ended by itself."""
+    duration_ms: int
+    tests: dict[str, TestResult] | None
+    """None if it reported no per-test results."""
+    log: str
+    """The name of its output, in the scenario's folder."""
+    error: Finding | None = None
+    passes: int | None = None
+    """How many tests its output says passed. None if it doesn't say."""
+
+
+@frozen(kw_only=True)
+class Proof:
+    command: tuple[str, ...]
+    before: ProofRun
+    after: ProofRun
+    original_tests: ProofRun | None = None
+    """The tests as they were before the change, run against the changed code."""
+
+
+@frozen(kw_only=True)
+class ProofReport:
+    """`focused-proof.json` and `full-proof.json`."""
+
+    version: Literal[1] = 1
+    passed: bool
+    proofs: tuple[Proof, ...]
+    inputs_changed: tuple[str, ...]
+    """Judged files that the proofs wrote to; each has a `proof-wrote` finding."""
+
+
+@frozen(kw_only=True)
+class TestTotals:
+    passed_before: int
+    passed_after: int
+    failed_before: int
+    failed_after: int
+    known_failures: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class ChangeDetails(Details):
+    source: str
+    """The judged folder, from the project root."""
+    git_prefix: str = ""
+    """The same folder from the git root, ending in `/`. `proposed.diff` doesn't include it."""
+    candidate: str
+    family: str | None = None
+    claims: tuple[str, ...] | None = None
+    diff: bool = False
+    """Whether the scenario's folder holds `proposed.diff`."""
+    tests: TestTotals | None = None
+
     @property
-    def digests(self) -> Mapping[str, str]: ...
+    def changes_project(self) -> bool:
+        return self.source == "."
 
-    def read(self, name: str) -> bytes: ...
-
-    def document(self, name: str, kind: type[T]) -> T: ...
-
-
-def flagged(record: Record, rule: Rule) -> set[str]:
-    return {finding.path or "" for finding in record.findings if finding.rule is rule}
-
-
-def mismatch(what: str, stated: Iterable[str], derived: Iterable[str]) -> Iterator[str]:
-    if paths := set(stated) ^ set(map(storable, derived)):
-        yield f"{what} disagree about {some(sorted(paths))}"
+    @classmethod
+    def contradictions(cls, record: Record, files: SignedFiles) -> Iterator[str]:
+        if isinstance(record.details, cls) and (scope := stored_scope(record)) is not None:
+            what = "the scope, the claims and the `out-of-scope-claim` findings"
+            claimed = outside(scope, record.details.claims or ())
+            yield from mismatch(what, record.flagged(Rule.OUT_OF_SCOPE_CLAIM), claimed)
+        if record.is_scenario:
+            yield from _Checks(files).problems(record)
 
 
-class ChangeChecks:
-    def __init__(self, files: SignedFiles, version: int) -> None:
+class _Checks:
+    """A scenario's record against its files: the writes, the diff, the states and the proofs."""
+
+    def __init__(self, files: SignedFiles) -> None:
         self._files = files
         # Format 1 spelled file names in the encoding of the run's locale, and didn't record which.
-        self._encodings = ["utf-8", *(["latin-1", locale.getencoding()] if version == 1 else [])]
-        # Scenarios of one suite share their before state.
-        self._inventory = functools.lru_cache(maxsize=4)(
-            lambda digest: files.read(inventory_file(digest))
-        )
+        others = ["latin-1", locale.getencoding()] if files.format == 1 else []
+        self._encodings = ["utf-8", *others]
 
     def problems(self, record: Record) -> Iterator[str]:
-        """The record's inventories, and its diff, are known to be in the packet."""
-        if self._has(record, "rollback.json"):
-            yield from self._rollback(record)
-        if record.kind != "change" or not record.is_scenario:
-            return
         details = record.details
         if isinstance(details, ChangeDetails) and {"before", "after"} <= record.inventories.keys():
             needed = ("changes.json", "rollback.json")
@@ -85,7 +133,7 @@ class ChangeChecks:
         carried = [change.path for change in changes if change.in_diff]
         if details.diff != self._has(record, "proposed.diff"):
             yield "`diff` is false, but there is a proposed.diff"
-        elif flagged(record, Rule.DIFF_FAILED):
+        elif record.flagged(Rule.DIFF_FAILED):
             return
         elif details.diff:
             diff = self._files.read(f"{record.folder}/proposed.diff")
@@ -100,11 +148,12 @@ class ChangeChecks:
                 ]
                 if set(map(storable, carried)) not in readings:
                     yield from mismatch("proposed.diff and changes.json", readings[0], carried)
-        elif carried and not flagged(record, Rule.PROTECTED_PATH):
+        elif carried and not record.flagged(Rule.PROTECTED_PATH):
             yield "files changed, but there is no diff, and no finding that withholds it"
 
     def _states(self, record: Record, changes: Sequence[Change]) -> Iterator[str]:
-        states = [self._inventory(record.inventories[role]) for role in ("before", "after")]
+        digests = record.inventories["before"], record.inventories["after"]
+        states = [self._files.read(inventory_file(digest)) for digest in digests]
         before, after = _rows_that_matter(states, changes)
         gone = {c.path for c in changes if c.after is None or c.after.type == "directory"}
         derived = before | _rows(Inventory({}).changed_by(changes).data)
@@ -120,16 +169,6 @@ class ChangeChecks:
             if wrong := [key for key, row in old.items() if before.get(key, row) != row]:
                 yield f"changes.json does not start from the before state, in {_named(wrong)}"
 
-    def _rollback(self, record: Record) -> Iterator[str]:
-        rollback = self._files.document(f"{record.folder}/rollback.json", Rollback)
-        if rollback.verified is not record.rollback_verified:
-            yield "rollback.json and `rollback_verified` disagree"
-        if rollback.verified and (rollback.restored != rollback.before or rollback.differences):
-            yield "rollback.json says verified, but the bytes restored are not those before"
-        for role, digest in (("before", rollback.before), ("after", rollback.after)):
-            if record.inventories.get(role, digest) != digest:
-                yield f"rollback.json is about another {role} state"
-
     def _proofs(self, record: Record, stage: str) -> Iterator[str]:
         name, metric = f"{stage}-proof.json", f"{stage}_proof"
         if not self._has(record, name):
@@ -143,7 +182,7 @@ class ChangeChecks:
             yield f"{name} says passed, but its runs don't"
         if not report.passed and record.observation().outcome is Outcome.CLEAN:
             yield f"{name} did not pass, but no finding says so"
-        if unsaid := set(report.inputs_changed) - flagged(record, Rule.PROOF_WROTE):
+        if unsaid := set(report.inputs_changed) - record.flagged(Rule.PROOF_WROTE):
             yield f"by {name} a proof wrote {some(sorted(unsaid))}, with no `proof-wrote` finding"
         for proof in report.proofs:
             for run in filter(None, (proof.before, proof.after, proof.original_tests)):
@@ -158,7 +197,7 @@ def _writes(record: Record, details: ChangeDetails, writes: Sequence[str]) -> It
     if details.claims is None:
         return
     claims, checks = set(details.claims), {finding.check for finding in record.findings}
-    unclaimed = flagged(record, Rule.UNCLAIMED_WRITE)
+    unclaimed = record.flagged(Rule.UNCLAIMED_WRITE)
     what = "the claims, the writes and the `unclaimed-write` findings"
     yield from mismatch(what, unclaimed, set(writes) - claims)
     if idle := sorted(path for path in claims - set(writes) if f"claims:{path}" not in checks):

@@ -12,7 +12,18 @@ from attrs import evolve, frozen
 
 from evidence.kinds.commands import located
 from evidence.kinds.controls import plant_out_of_scope_write
-from evidence.kinds.protocol import Case, Fault, Keys, LocalOnly, Measurement, NothingToPlant, Place
+from evidence.kinds.protocol import (
+    Case,
+    Fault,
+    Keys,
+    Kind,
+    LocalOnly,
+    Measurement,
+    NothingToPlant,
+    Place,
+)
+from evidence.kinds.transcripts import details as defaults
+from evidence.kinds.transcripts.details import TranscriptDetails
 from evidence.kinds.transcripts.rates import Thresholds, judge, rates, share
 from evidence.kinds.transcripts.reading import Tools, agent_of, find, parse
 from evidence.kinds.transcripts.scanning import (
@@ -24,8 +35,6 @@ from evidence.kinds.transcripts.scanning import (
     scan_folder,
     warnings,
 )
-from evidence.model import transcripts as defaults
-from evidence.model.details import TranscriptDetails
 from evidence.model.findings import failed_check
 from evidence.model.records import MetricGate
 from evidence.model.text import counted
@@ -213,3 +222,16 @@ def _searching_first(lines: Iterable[bytes], tool: str) -> Iterator[bytes]:
             agent = {key: entry.get(key) for key in ("isSidechain", "agentId")}
             yield json.dumps(call | agent).encode()
         yield line
+
+
+class _Transcripts:
+    keys = TranscriptKeys
+    load = staticmethod(load)
+    inputs = staticmethod(inputs)
+    needs = staticmethod(needs)
+    moved = staticmethod(moved)
+    measure = staticmethod(measure)
+    plant = staticmethod(plant)
+
+
+KIND: Kind[TranscriptKeys, TranscriptSpec] = _Transcripts()

@@ -9,6 +9,7 @@ from attrs import evolve
 
 from evidence.kinds.controls import plant_out_of_scope_write
 from evidence.kinds.locate import selectors
+from evidence.kinds.locate.details import SelectorAnswer
 from evidence.kinds.locate.programs import Picks, Programs, grade
 from evidence.kinds.locate.ranking import Index
 from evidence.kinds.locate.selectors import Question, Recorded, SelectorFailed, why_stale
@@ -25,7 +26,6 @@ from evidence.kinds.locate.spec import (
 from evidence.kinds.locate.suggest import suggest
 from evidence.kinds.protocol import Fault, Kind, Measurement, NothingToPlant
 from evidence.model.codec import dump
-from evidence.model.details import SelectorAnswer
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.model.findings import Finding, Rule
 from evidence.workspace.context import RunContext

@@ -13,11 +13,11 @@ from evidence.kinds.command.answers import Answer, Raw
 from evidence.kinds.command.asking import Places, ask
 from evidence.kinds.command.grading import grade, not_applicable, of_repeats
 from evidence.kinds.command.setup import prepared
-from evidence.kinds.command.spec import CommandSpec, NoValue
+from evidence.kinds.command.spec import CommandSpec, NoValue, QuestionKeys, inputs, load
 from evidence.kinds.commands import check_version, needed
 from evidence.kinds.controls import plant_out_of_scope_write
 from evidence.kinds.pins import check_pin
-from evidence.kinds.protocol import Fault, LocalOnly, Measurement
+from evidence.kinds.protocol import Fault, Kind, LocalOnly, Measurement
 from evidence.model.changes import written
 from evidence.model.codec import encode
 from evidence.model.findings import Finding, Rule, failed_check
@@ -210,3 +210,16 @@ def relocated(spec: CommandSpec, mirror: str) -> CommandSpec:
         fixture=spec.fixture and evolve(spec.fixture, pin=None),
         earlier={name: relocated(other, mirror) for name, other in spec.earlier.items()},
     )
+
+
+class _Command:
+    keys = QuestionKeys
+    load = staticmethod(load)
+    inputs = staticmethod(inputs)
+    needs = staticmethod(needs)
+    moved = staticmethod(relocated)
+    measure = staticmethod(measure)
+    plant = staticmethod(plant)
+
+
+KIND: Kind[QuestionKeys, CommandSpec] = _Command()
