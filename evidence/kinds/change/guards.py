@@ -5,9 +5,8 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from evidence.kinds.change.configuration import Configuration, same_meaning
+from evidence.kinds.change.configuration import Configuration, Invoked, same_meaning
 from evidence.kinds.change.edit import Edit
-from evidence.kinds.change.invoked import Invoked
 from evidence.kinds.change.shadowing import ShadowCheck, installed_in, why_autoloaded
 from evidence.kinds.change.spec import ChangeSpec
 from evidence.kinds.change.weakening import inline_weakenings, weakenings
