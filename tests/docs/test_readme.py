@@ -32,11 +32,14 @@ def test_no_command_is_left_out():
     assert to_type("README.md") == LOOP + TRY + INIT
 
 
-def test_trying_a_patch_then_setting_up(project):
+def test_trying_a_patch(project):
     with_patch(project)
     Reader(TRY, project.root).rest()
     assert (project.root / "src/sums.py").read_text() == FIX["src/sums.py"]
-    assert "passed: 1 of 1 scenario" in Reader(INIT, project.root).rest()[-1].stdout
+
+
+def test_setting_up_is_what_the_page_on_suites_types():
+    assert [line.partition("#")[0].strip() for line in INIT] == to_type("docs/suites.md")[:2]
 
 
 def test_the_loop_tells_each_next_step(looped):
