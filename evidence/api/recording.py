@@ -126,9 +126,9 @@ class Recording:
 
     def _measuring(
         self, context: RunContext, plans: Sequence[SuitePlan], limitations: list[str]
-    ) -> contextlib.AbstractContextManager[MeasureAll | None]:
+    ) -> contextlib.AbstractContextManager[MeasureAll]:
         if self.cluster is None:
-            return locally(context, self.jobs) if self.jobs > 1 else contextlib.nullcontext()
+            return locally(context, self.jobs)
         from evidence.cluster import on_cluster
 
         return on_cluster(self.cluster, context, self.jobs, plans, limitations)

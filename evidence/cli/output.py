@@ -1,4 +1,4 @@
-"""Stdout has one JSON document, or a view for a person. Complaints go to stderr."""
+"""Printing: JSON or a view for a person on stdout, warnings and errors on stderr."""
 
 import re
 import sys
@@ -49,7 +49,7 @@ def warn(text: str) -> None:
 
 
 def complain(problem: str, mend: str) -> None:
-    """Sentences wrap on a terminal. A command to copy never does, nor does a line of a log."""
+    """Print an error and its remedy. Sentences wrap on a terminal; commands and logs don't."""
     from evidence.report.screen import Screen
 
     screen = Screen(stderr=True)

@@ -47,7 +47,7 @@ def _announce(view: "PacketView", as_json: bool) -> None:
 
 
 def _summarize(view: "PacketView", file: str) -> str | None:
-    """Returns what stood in the way, which must not change the run's exit code."""
+    """Add the report to GitHub's step summary. Returns why that failed, or None."""
     try:
         report = (view.packet / "report.md").read_bytes()
         text = b"\n%s\nPacket `%s`\n" % (report, view.id.encode())

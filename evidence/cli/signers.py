@@ -1,3 +1,5 @@
+"""The commands under `signers`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 

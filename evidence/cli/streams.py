@@ -11,9 +11,9 @@ from typing import Any, TextIO
 
 
 def restart_in_utf8() -> None:
-    """Python settles how it reads file names and arguments as it starts, so start it again.
+    """Start Python again in UTF-8 mode if need be: it picks its encoding only as it starts.
 
-    An option does it, since a variable would reach the user's commands.
+    This uses an option, since a variable would reach the user's commands.
     """
     if sys.getfilesystemencoding() != "utf-8" and not _restarted():
         # If that fails, `require_utf8` refuses the names that would be misread.
@@ -22,12 +22,12 @@ def restart_in_utf8() -> None:
 
 
 def terminal_encoding() -> str | None:
-    """What a terminal expects, where the restart has made Python forget it."""
+    """The terminal's encoding, if the restart in UTF-8 mode has hidden it."""
     return locale.getencoding() if _restarted() and not os.environ.get("PYTHONIOENCODING") else None
 
 
 def typed(text: str) -> str:
-    """Prose from an argument or a prompt. What is not UTF-8 was typed in the locale's encoding."""
+    """Text from an argument or a prompt, read in the locale's encoding if it isn't UTF-8."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -39,7 +39,7 @@ def _restarted() -> bool:
     return sys.orig_argv[1:2] == ["-Xutf8"]
 
 
-class _Outlet(io.FileIO):
+class _GuardedFile(io.FileIO):
     """Keeps its first failure instead of raising it, and drops what is written afterwards."""
 
     failure: OSError | None = None
@@ -55,7 +55,7 @@ class _Outlet(io.FileIO):
         return len(data)
 
     @property
-    def loss(self) -> str | None:
+    def write_error(self) -> str | None:
         # A reader that hangs up has seen enough: the exit code must still be the verdict's.
         if self.failure is None or isinstance(self.failure, BrokenPipeError):
             return None
@@ -70,7 +70,7 @@ def guarded_streams() -> Iterator[None]:
         os.set_inheritable(spare, True)
     os.close(spare)
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
-    out, err = (_Outlet(number, "w", closefd=False) for number in (1, 2))
+    out, err = (_GuardedFile(number, "w", closefd=False) for number in (1, 2))
     sys.stdout, sys.stderr = _text(out, sys.stdout), _text(err, sys.stderr)
     code: int | str | None = 0
     try:
@@ -78,22 +78,22 @@ def guarded_streams() -> Iterator[None]:
     except SystemExit as stop:
         code = stop.code
     sys.stdout.flush()
-    if out.loss:
+    if out.write_error:
         sys.stderr.write(
-            f"error: stdout can't be written: {out.loss}\n"
+            f"error: stdout can't be written: {out.write_error}\n"
             "Only the output is lost. Send it to a place that is open and has room.\n"
         )
     sys.stderr.flush()
-    if code != 130 and (out.loss or err.loss):
+    if code != 130 and (out.write_error or err.write_error):
         code = 3
     if code:
         sys.exit(code)
 
 
-def _text(outlet: _Outlet, original: TextIO | None) -> TextIO:
-    encoding = terminal_encoding() if outlet.isatty() else None
+def _text(file: _GuardedFile, original: TextIO | None) -> TextIO:
+    encoding = terminal_encoding() if file.isatty() else None
     return io.TextIOWrapper(
-        io.BufferedWriter(outlet),
+        io.BufferedWriter(file),
         encoding or (original.encoding if original else "utf-8"),
         errors="backslashreplace",
         line_buffering=True,

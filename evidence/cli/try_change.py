@@ -1,3 +1,5 @@
+"""The command `try`."""
+
 import os
 import sys
 from itertools import takewhile
@@ -15,22 +17,22 @@ from evidence.model.text import some
 
 
 class AfterDashes(TyperCommand):
-    """Only what follows `--` is a command. A stray word before it must never be run."""
+    """Takes only what follows `--` as the command: an extra word before it is never run."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         after = len(args[len(list(takewhile("--".__ne__, args))) + 1 :])
         rest = super().parse_args(ctx, args)
         words = ctx.params.get("command") or ()
-        strays = words[: max(0, len(words) - after)]
-        if not strays or ctx.resilient_parsing:
+        unexpected = words[: max(0, len(words) - after)]
+        if not unexpected or ctx.resilient_parsing:
             return rest
-        if all(map(os.path.lexists, strays)):
+        if all(map(os.path.lexists, unexpected)):
             raise InvalidInput(
-                f"No option takes {some(strays, 3)}. Did the shell expand a pattern?",
+                f"No option takes {some(unexpected, 3)}. Did the shell expand a pattern?",
                 "Quote each pattern, and repeat the option: --scope 'src/**' --scope 'tests/**'",
             )
         raise InvalidInput(
-            f"No option takes {some(strays, 3)}.",
+            f"No option takes {some(unexpected, 3)}.",
             "Quote each proof (--proof 'pytest -q'), and put a command to judge after `--`.",
         )
 

@@ -65,8 +65,8 @@ class Execution:
         self._total = 0
         context.say = self._starting
 
-    def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll | None) -> tuple[Record, ...]:
-        """Without `measure_all`, scenarios are measured here, one after another."""
+    def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll) -> tuple[Record, ...]:
+        """Measure each suite's scenarios and controls, and return their records in order."""
         self._total = sum(
             len(plan.selected) + len(plan.absent) + len(CONTROLS) * bool(plan.selected)
             for plan in plans
@@ -83,13 +83,9 @@ class Execution:
             self._stored.add(inventory.digest)
             self._store(inventory_file(inventory.digest), inventory.data)
 
-    def _run_suite(self, plan: SuitePlan, measure_all: MeasureAll | None) -> None:
+    def _run_suite(self, plan: SuitePlan, measure_all: MeasureAll) -> None:
         suite, clean = plan.suite, list[Measured]()
-        results = iter(
-            measure_all(plan.selected)
-            if measure_all
-            else (measure(scenario, self._context) for scenario in plan.selected)
-        )
+        results = iter(measure_all(plan.selected))
         for scenario in plan.selected:
             self._starting(f"{suite.name}/{scenario.id}")
             self._record(plan, clean, next(results))

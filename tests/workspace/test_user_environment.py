@@ -88,3 +88,16 @@ def test_a_module_named_like_a_standard_one_does_not_break_python(project, isola
 def test_closing_the_top_folder_does_not_spoil_the_next_scenario(project, isolation):
     commands = {"closes": sh("chmod 555 ."), "next": sh("touch new; rm new; ls -ld . | cut -c1-4")}
     assert outputs(project, isolation, commands)["next"] == "drwx"
+
+
+def test_the_users_own_ruff_comes_before_the_one_installed_with_evidence(
+    project, tmp_path, monkeypatch, isolation
+):
+    own = tmp_path / "tools/ruff"
+    own.parent.mkdir()
+    own.write_text("#!/bin/sh\necho mine\n")
+    own.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{own.parent}:{os.defpath}")
+    scenario = {"id": "s", "command": ["ruff"], "expect_contains": "mine"}
+    project.suite("demo", [scenario], kind="command")
+    assert project.run(isolation).run.status == "passed"
