@@ -9,6 +9,8 @@ import pytest
 from remembering import remember_answers
 from support import REPOSITORY, Project
 
+SLOWEST_FOLDERS = ("cluster", "docs", "try", "gate", "html", "audit", "change", "workspace")
+
 
 def pytest_configure():
     """Before fixtures of any scope: no test adds to a real job's summary, or asks a real server."""
@@ -16,6 +18,12 @@ def pytest_configure():
         del os.environ[name]
     # Tests start the command often, also where Python may not write bytecode.
     compileall.compile_dir(REPOSITORY / "evidence", quiet=2)
+
+
+def pytest_collection_modifyitems(items):
+    """Workers take whole files in this order, so that none is left with a slow one at the end."""
+    rank = {name: place for place, name in enumerate(SLOWEST_FOLDERS)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))
 
 
 def pytest_collection_finish():

@@ -80,6 +80,13 @@ def run(args, cwd, env, prelude=""):
         return subprocess.CompletedProcess(["evidence", *args], code, out.read(), err.read())
 
 
+def into_a_closed_pipe(args, cwd, streams=(1,)):
+    """Run the command with these file descriptors on a pipe whose reader has hung up."""
+    prelude = "import os; reader, writer = os.pipe(); os.close(reader)"
+    prelude += "".join(f"; os.dup2(writer, {number})" for number in streams)
+    return run(args, cwd, dict(os.environ), prelude)
+
+
 @atexit.register
 def _stop_servers():
     while _idle:

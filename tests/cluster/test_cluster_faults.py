@@ -104,7 +104,10 @@ def test_a_malformed_file_of_settings(project, cluster, tmp_path):
 
 
 def test_no_worker(project, cluster):
-    assert "has no worker" in refusal(project, cluster.address)
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "1s"})
+    with impatient, pytest.raises(CouldNotMeasure, match="has no worker"):
+        project.run(cluster=cluster.address)
+    assert not list(project.root.glob("build/*packet*"))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import time
 
 import pytest
 import typer
+from forking import into_a_closed_pipe
 from samples import a_record, a_view
 from support import python
 from typer.testing import CliRunner
@@ -112,14 +113,9 @@ def with_candidate(project, code):
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_a_closed_pipe_is_quiet_and_keeps_the_verdict(project, flags):
     with_candidate(project, "open('stray', 'w')")
-    reader, writer = os.pipe()
-    os.close(reader)
     for command, code in (("run", 1), ("show", 0)):
-        done = subprocess.run(
-            [*EVIDENCE, command, *flags], cwd=project.root, stdout=writer, stderr=subprocess.PIPE
-        )
-        assert (done.returncode, done.stderr) == (code, b"")
-    os.close(writer)
+        done = into_a_closed_pipe([command, *flags], project.root)
+        assert (done.returncode, done.stderr) == (code, "")
 
 
 def test_sigterm_interrupts_like_ctrl_c(project, tmp_path):

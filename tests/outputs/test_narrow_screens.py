@@ -10,6 +10,7 @@ import sys
 
 import pytest
 import typer
+from forking import into_a_closed_pipe
 from rich.cells import cell_len
 from runner_log import step
 from support import REPOSITORY
@@ -55,14 +56,6 @@ def on_a_terminal(project, words):
     return data.decode().replace("\r\n", "\n")
 
 
-def into_a_closed_pipe(project, words):
-    reader, writer = os.pipe()
-    os.close(reader)
-    done = subprocess.run([*EVIDENCE, *words], cwd=project.root, stdout=writer, stderr=writer)
-    os.close(writer)
-    return done.returncode
-
-
 def test_every_view(project):
     project.write({"contracts/default.toml": 'version = 1\nisolation = "copy"\n'})
     project.write({"lib/login.py": "def lock():\n    pass\n"})
@@ -99,7 +92,7 @@ def test_every_view(project):
     assert "index 0000000..e69de29\x1b" in diff
     closed = {"log --csv": 0, "show --diff": 0, "replay undecided.json": 1, "promote": 1}
     for command, code in (closed | {"--version": 0}).items():
-        assert into_a_closed_pipe(project, command.split()) == code, command
+        assert into_a_closed_pipe(command.split(), project.root, (1, 2)).returncode == code, command
 
 
 @pytest.mark.parametrize("padding", range(40, 80, 8))
