@@ -10,7 +10,7 @@ from attrs import evolve, field, frozen
 from evidence import __version__
 from evidence.api import reports
 from evidence.api.arguments import at_least, one_of
-from evidence.api.reports import KeptAnswers, StoredPage
+from evidence.api.reports import ReportWriter
 from evidence.history.entries import now
 from evidence.history.keys import Role, secret_paths, signing_key
 from evidence.history.packets import view_of
@@ -23,7 +23,6 @@ from evidence.model.records import Record
 from evidence.model.results import PacketView, Progress
 from evidence.model.run import NO_AUTHORITY, Run, RunOptions, Source
 from evidence.packet.writing import PacketWriter
-from evidence.report import ci, markdown
 from evidence.rules.verdicts import counters_of, results_digest, status_of
 from evidence.runner.execution import (
     Execution,
@@ -71,11 +70,10 @@ class Recording:
             ) as context,
             PacketWriter(out_dir) as writer,
         ):
-            kept = KeptAnswers(writer.add)
-            page = StoredPage(kept.add)
+            reporting = ReportWriter(writer.add)
             execution = Execution(
                 context,
-                page.add,
+                reporting.add,
                 lambda record: writer.put(record.file, dump(record)),
                 self.progress,
             )
@@ -85,14 +83,12 @@ class Recording:
                 records = execution.run(plans, measure_all)
             for baseline in filter(None, (plan.baseline for plan in plans)):
                 execution.limitations += reports.keep_old_answers(
-                    self.project, baseline, records, page.add
+                    self.project, baseline, records, reporting.add
                 )
             run = self._summary(context, plans, records, source, started, execution.limitations)
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
-            writer.add("report.md", markdown.render(run, records, kept.diffs(records)).encode())
-            writer.add("junit.xml", ci.junit_xml(run, records))
-            page.write(run, records, self.project, out_dir)
+            reporting.write(run, records, self.project, out_dir)
             path = writer.seal(key.sign)
         return view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
 

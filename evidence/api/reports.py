@@ -1,6 +1,5 @@
-"""A scenario's answers, read from verified packets."""
+"""Connects packets to their reports: reads the files that a report quotes, and writes reports."""
 
-import itertools
 import re
 import tempfile
 import weakref
@@ -13,12 +12,9 @@ from attrs import field, frozen
 from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project, StrPath
-from evidence.kinds.change.details import ChangeDetails
-from evidence.languages.testfiles import is_test
-from evidence.model.answers import Answers, as_text
+from evidence.model.answers import as_text
 from evidence.model.codec import sha256
 from evidence.model.errors import EvidenceError, InvalidInput
-from evidence.model.patterns import matcher
 from evidence.model.records import Baseline, Record
 from evidence.model.results import PacketView
 from evidence.model.run import Run
@@ -27,44 +23,100 @@ from evidence.packet.atomic import replacing
 from evidence.packet.diffs import path_of, sections
 from evidence.packet.layout import ENVELOPE, LATEST, RUN
 from evidence.packet.reading import Packet
-from evidence.report.html.cards import LOG_BYTES, PageFiles
-from evidence.report.html.packet import Subject, render
+from evidence.report import ci, markdown
+from evidence.report.model import Report
+from evidence.report.records import EXCERPT_BYTES, ReportedRecord
+from evidence.report.wording import typed_path
 from evidence.rules.baseline import has_new_answer
 from evidence.trust import policy
 
-_DIFFS_IN_A_VIEW = 3
+_IN_MEMORY = 16 << 20
+_DIFF_BODY = re.compile(rb"^(?:@@ |GIT binary patch$)", re.MULTILINE)
+
+
+def verified_report(packet: Packet, view: PacketView) -> Report:
+    """The report of a packet that has been verified."""
+    return Report.of(view, lambda name: packet.read(name) if name in packet.names else None)
+
+
+def fresh_report(view: PacketView) -> Report:
+    """The report of a packet that this process has just sealed, and so need not verify."""
+
+    def read(name: str) -> bytes | None:
+        return (view.packet / name).read_bytes() if (view.packet / name).is_file() else None
+
+    return Report.of(view, read)
 
 
 def text_of(packet: Packet, name: str | None) -> str | None:
     return as_text(packet.read(name)) if name and name in packet.names else None
 
 
-def answers_of(packet: Packet, record: Record) -> Answers:
-    """The baseline's answer and the record's."""
-    new = text_of(packet, record.answer_file)
-    if record.baseline and record.baseline.result_hash == record.observation().result_hash:
-        return Answers(new, new)
-    return Answers(text_of(packet, record.baseline_answer_file), new)
+def find_record(report: Report, name: str) -> ReportedRecord:
+    """The one record that a user names, as ID or SUITE/ID."""
+    found = [record for record in report.records if name in (record.stored.id, record.name)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        names = some([record.name for record in found])
+        raise InvalidInput(f"More than one suite has `{name}`.", f"Name one of {names}.")
+    known = [record.name if "/" in name else record.stored.id for record in report.records]
+    close = get_close_matches(name, known, n=1)
+    mend = f"Did you mean `{close[0]}`?" if close else f"It has {some(known, 10)}."
+    raise InvalidInput(f"The packet has no scenario `{name}`.", mend)
 
 
-def first_diffs(records: Sequence[Record], answers: Callable[[Record], Answers]) -> dict[str, str]:
-    """By record name, for the first few answers that differ from the baseline's."""
-    failed_first = sorted(filter(has_new_answer, records), key=lambda record: record.passed)
-    diffs = ((record.name, answers(record).diff()) for record in failed_first)
-    return dict(itertools.islice(((n, diff) for n, diff in diffs if diff), _DIFFS_IN_A_VIEW))
+def one_diff(report: Report, scenario: str | None) -> bytes:
+    """The diff of that scenario, or else the packet's only diff."""
+    chosen = report.records if scenario is None else [find_record(report, scenario)]
+    found = diffs_to_apply(chosen)
+    if len(found) > 1:
+        raise InvalidInput(
+            f"The packet has {len(found):,} diffs.",
+            f"Choose one with --scenario: {some(list(found), 10)}.",
+        )
+    if not found:
+        holder = "The packet" if scenario is None else chosen[0].name
+        raise InvalidInput(f"{holder} has no diff.", "`evidence show` says what happened.")
+    return found.popitem()[1]
 
 
-def diffs_of(packet: Packet) -> dict[str, str]:
-    return first_diffs(packet.records, lambda record: answers_of(packet, record))
+def diffs_to_apply(records: Sequence[ReportedRecord]) -> dict[str, bytes]:
+    """Each record's diff by its name, with paths from the git root.
+
+    Files with findings come first, then tests and configuration.
+    """
+    diffs = {}
+    for record in records:
+        if (change := record.change) and (diff := record.diff) is not None:
+            flagged = {finding.path for finding in record.findings}
+            files = [(decode_name(path_of(section)), section) for section in sections(diff)]
+            ranked = sorted(
+                (0 if path in flagged else 1 if change.is_sensitive(path) else 2, index, section)
+                for index, (path, section) in enumerate(files)
+            )
+            prefix = encode_name(change.git_prefix)
+            diffs[record.name] = b"".join(_prefixed(prefix, section) for *_, section in ranked)
+    return diffs
 
 
-def fresh_diffs(view: PacketView) -> dict[str, str]:
-    """Of a packet that this process has just sealed, and so needn't verify."""
+def _prefixed(prefix: bytes, section: bytes) -> bytes:
+    if not prefix:
+        return section
+    path = prefix + path_of(section)
+    old, new = _quoted(b"a/" + path), _quoted(b"b/" + path)
+    body = _DIFF_BODY.search(section)
+    end = body.start() if body else len(section)
+    lines = [b"diff --git %s %s" % (old, new)]
+    for line in section[:end].split(b"\n")[1:]:
+        name = {b"--- ": old, b"+++ ": new}.get(line[:4])
+        lines.append(line[:4] + name if name and line[4:] != b"/dev/null" else line)
+    return b"\n".join(lines) + section[end:]
 
-    def read(name: str) -> bytes | None:
-        return (view.packet / name).read_bytes() if (view.packet / name).is_file() else None
 
-    return first_diffs(view.records, lambda record: Answers.of(record, read))
+def _quoted(name: bytes) -> bytes:
+    escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % match[0][0], name)
+    return b'"%s"' % escaped if escaped != name or b" " in name else name
 
 
 def keep_old_answers(
@@ -94,10 +146,9 @@ def keep_old_answers(
     return []
 
 
-_IN_MEMORY = 16 << 20
-
-
 class Spool:
+    """Bytes by name, kept in a temporary file once they are many."""
+
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._places: dict[str, tuple[int, int]] = {}
@@ -118,104 +169,8 @@ class Spool:
 
 
 @frozen
-class KeptAnswers:
-    _store: Callable[[str, bytes], None]
-    _kept: Spool = field(factory=Spool, init=False)
-
-    def add(self, name: str, data: bytes) -> None:
-        self._store(name, data)
-        if name.endswith(("answer.txt", "answer.json")):
-            self._kept[name] = data
-
-    def diffs(self, records: Sequence[Record]) -> dict[str, str]:
-        return first_diffs(records, lambda record: Answers.of(record, self._kept.get))
-
-
-def one_record(records: Sequence[Record], name: str) -> Record:
-    found = [record for record in records if name in (record.id, record.name)]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        names = some([record.name for record in found])
-        raise InvalidInput(f"More than one suite has `{name}`.", f"Name one of {names}.")
-    known = [record.name if "/" in name else record.id for record in records]
-    close = get_close_matches(name, known, n=1)
-    mend = f"Did you mean `{close[0]}`?" if close else f"It has {some(known, 10)}."
-    raise InvalidInput(f"The packet has no scenario `{name}`.", mend)
-
-
-_BODY = re.compile(rb"^(?:@@ |GIT binary patch$)", re.MULTILINE)
-_is_configuration = matcher(
-    (
-        "**/.*",
-        "**/.*/**",
-        "**/*.{toml,ini,cfg,conf,yml,yaml,lock,mk,gradle,pth}",
-        "**/*.config.*",
-        "**/{conftest,setup,noxfile}.py",
-        "**/{package,package-lock,tsconfig*}.json",
-        "**/{Makefile,Dockerfile,CMakeLists.txt,requirements*.txt,go.mod,go.sum,pom.xml}",
-    )
-)
-
-
-def is_sensitive(path: str) -> bool:
-    """A test or configuration, which a reviewer should read early."""
-    return is_test(path) or _is_configuration(path)
-
-
-def with_diffs(records: Sequence[Record]) -> list[Record]:
-    return [r for r in records if isinstance(r.details, ChangeDetails) and r.details.diff]
-
-
-def record_with_diff(records: Sequence[Record], scenario: str | None) -> Record:
-    chosen = records if scenario is None else [one_record(records, scenario)]
-    found = with_diffs(chosen)
-    if len(found) > 1:
-        raise InvalidInput(
-            f"The packet has {len(found):,} diffs.",
-            f"Choose one with --scenario: {some([record.name for record in found], 10)}.",
-        )
-    if not found:
-        holder = "The packet" if scenario is None else chosen[0].name
-        raise InvalidInput(f"{holder} has no diff.", "`evidence show` says what happened.")
-    return found[0]
-
-
-def diff_of(packet: Packet, record: Record) -> bytes:
-    """With paths from the git root. Files with findings lead, then tests and configuration."""
-    assert isinstance(record.details, ChangeDetails)
-    prefix, flagged = encode_name(record.details.git_prefix), {f.path for f in record.findings}
-    parts = sections(packet.read(f"{record.folder}/proposed.diff"))
-
-    def urgency(section: bytes) -> int:
-        path = decode_name(path_of(section))
-        return 0 if path in flagged else 1 if is_sensitive(path) else 2
-
-    return b"".join(_below(prefix, section) for section in sorted(parts, key=urgency))
-
-
-def _below(prefix: bytes, section: bytes) -> bytes:
-    if not prefix:
-        return section
-    path = prefix + path_of(section)
-    old, new = _quoted(b"a/" + path), _quoted(b"b/" + path)
-    body = _BODY.search(section)
-    end = body.start() if body else len(section)
-    lines = [b"diff --git %s %s" % (old, new)]
-    for line in section[:end].split(b"\n")[1:]:
-        name = {b"--- ": old, b"+++ ": new}.get(line[:4])
-        lines.append(line[:4] + name if name and line[4:] != b"/dev/null" else line)
-    return b"\n".join(lines) + section[end:]
-
-
-def _quoted(name: bytes) -> bytes:
-    escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % match[0][0], name)
-    return b'"%s"' % escaped if escaped != name or b" " in name else name
-
-
-@frozen
-class StoredPage:
-    """Stands before a packet's writer, and keeps what `report.html` will quote."""
+class ReportWriter:
+    """Passes files on to a packet's writer, and keeps those that its reports will quote."""
 
     _store: Callable[[str, bytes], None]
     _kept: Spool = field(factory=Spool, init=False)
@@ -223,47 +178,47 @@ class StoredPage:
     def add(self, name: str, data: bytes) -> None:
         self._store(name, data)
         if name.endswith(".log"):
-            self._kept[name] = data[-LOG_BYTES - 1 :]
+            self._kept[name] = data[-EXCERPT_BYTES - 1 :]
         elif name.startswith("suites/") and not name.endswith("/changes.json"):
             self._kept[name] = data
 
     def write(self, run: Run, records: Sequence[Record], project: Project, out_dir: Path) -> None:
+        """Add `report.md`, `junit.xml` and `report.html`."""
+        from evidence.report.html.packet import render
+
+        report = Report(run, records, self._kept.get)
         # A path outside the project means nothing to a reader on another machine.
         inside = out_dir.is_relative_to(project.root)
         latest = str(out_dir.relative_to(project.root) / LATEST) if inside else "PACKET"
-        subject = Subject(
-            run=run,
-            records=records,
-            files=PageFiles(self._kept.get, is_sensitive),
-            name=f"./{latest}" if latest.startswith("-") else latest,
-            self_reviewed=not (project.store / "allowed_signers").exists(),
-        )
-        self._store("report.html", render(subject))
+        name = f"./{latest}" if latest.startswith("-") else latest
+        self_reviewed = not (project.store / "allowed_signers").exists()
+        self._store("report.md", markdown.render(report).encode())
+        self._store("junit.xml", ci.junit_xml(report))
+        self._store("report.html", render(report, name, self_reviewed=self_reviewed))
 
 
 def verified_page(opened: OpenPacket, ledger: Ledger, view: PacketView) -> bytes:
-    # A run has no use for the terminal's library, which is slow to import.
-    from evidence.report.terminal import near
+    """The page of a verified packet, with the decisions so far."""
+    from evidence.report.html.packet import render
 
     packet = opened.packet
     refusal = policy.unacceptable(opened.facts(ledger))
     homes = (opened.project.out_dir.resolve(), opened.store.archive.resolve())
-    subject = Subject(
-        run=view.run,
-        records=view.records,
-        files=PageFiles(
-            lambda name: packet.read(name) if name in packet.names else None, is_sensitive
-        ),
-        name=view.id[:12] if packet.path.parent in homes else near(packet.path),
+    return render(
+        verified_report(packet, view),
+        view.id[:12] if packet.path.parent in homes else typed_path(packet.path),
         self_reviewed=view.self_reviewed,
-        view=view,
         obstacle=refusal.problem if refusal else None,
     )
-    return render(subject)
+
+
+def write_page(file: StrPath, page: bytes, project: Project) -> None:
+    with replacing(_target(file, project)) as stream:
+        stream.write(page)
 
 
 def _target(file: StrPath, project: Project) -> Path:
-    """Where a page may go: never into a packet or the store, which would then fail to verify."""
+    """The page's path. One in a packet or the store is refused: that would no longer verify."""
     target = Path(file).resolve()
     for folder in target.parents:
         is_packet = (folder / ENVELOPE).is_file() and (folder / RUN).is_file()
@@ -281,8 +236,3 @@ def _target(file: StrPath, project: Project) -> Path:
             f"There is no folder {Path(file).parent}.", "Make it, or choose another."
         )
     return target
-
-
-def write_page(file: StrPath, page: bytes, project: Project) -> None:
-    with replacing(_target(file, project)) as stream:
-        stream.write(page)

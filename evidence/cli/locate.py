@@ -1,7 +1,7 @@
 """The commands `locate` and `replay`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +9,13 @@ import evidence
 from evidence.cli import options
 from evidence.cli.output import complain, print_encoded, print_json, warn
 from evidence.cli.streams import typed
+from evidence.report import inert
+
+if TYPE_CHECKING:
+    from evidence.kinds.locate.details import Suggestion
+    from evidence.report.screen import Screen
+
+_STYLES = {"high": "green", "medium": "yellow", "low": "red"}
 
 
 def _selector(name: str, metavar: str, text: str) -> Any:
@@ -75,9 +82,7 @@ def locate(
     if as_json:
         print_json(found)
     else:
-        from evidence.report.results import suggestion
-
-        suggestion(Screen(), found, root)
+        _print_suggestion(Screen(), found, root)
     if found.target_file is None:
         raise typer.Exit(1)
 
@@ -104,3 +109,27 @@ def replay(
     if result.failure:
         complain(f"error: {result.failure}.", "Decide again, and record the choice.")
         raise typer.Exit(1)
+
+
+def _print_suggestion(screen: "Screen", found: "Suggestion", root: Path | None) -> None:
+    if found.target_file is None or found.scope is None:
+        screen.say("Nothing matches.", "bold")
+        screen.say(" ".join(found.why))
+        screen.say("Use words that the code uses, check --root, or add --intents.")
+        return
+    line = f":{found.target_line}" if found.target_line else ""
+    screen.fact("File", found.target_file + line, "bold")
+    for label, name in (("Symbol", found.target_symbol), ("Anchor", found.target_anchor)):
+        if name:
+            screen.fact(label, name)
+    whose = ", in the first candidate" if found.selector.status == "overrode" else ""
+    screen.fact("Confidence", found.confidence + whose, _STYLES[found.confidence])
+    if found.why:
+        screen.fact("Why", "\n".join(found.why))
+    if found.selector.status != "not-configured":
+        screen.fact("Selector", found.selector.message, "yellow" * found.selector.fell_back)
+    screen.heading("Candidates")
+    rows = ((f"{c.score:.2f}", c.path, c.anchor or "") for c in found.candidates)
+    screen.table(("score", "file", "anchor"), rows)
+    screen.heading("To keep `evidence try` to that file" + (f", in {root}:" if root else ":"))
+    screen.whole(f"  --scope {inert.command([found.scope])}", "cyan")

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 from evidence import __version__
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from evidence.model.results import PacketView
+    from evidence.report.model import Report
 
 
 def print_bytes(data: bytes) -> None:
@@ -33,13 +31,13 @@ def print_json(document: object) -> None:
     print_encoded(dump(document))
 
 
-def print_packet(view: "PacketView", answer_diffs: "Mapping[str, str]") -> None:
-    from evidence.report import advice, proposal
+def print_packet(report: "Report") -> None:
+    from evidence.report import terminal
     from evidence.report.screen import Screen
 
     screen = Screen()
-    proposal.packet(screen, view, answer_diffs)
-    advice.next_step(screen, view)
+    terminal.packet(screen, report)
+    terminal.next_steps(screen, report)
 
 
 def warn(text: str) -> None:

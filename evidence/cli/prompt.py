@@ -11,7 +11,7 @@ from evidence.history.packets import OpenPacket
 from evidence.history.project import Project
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import Reviewed
-from evidence.report import briefing, inert
+from evidence.report import advice, inert, terminal, wording
 from evidence.report.screen import Screen
 from evidence.trust import policy
 
@@ -25,19 +25,19 @@ def prompt_for_decision(
     # Opened once: what is signed is what was shown, wherever `latest` points by then.
     opened = OpenPacket.find(packet, Project.find())
     view, obstacle = opened.view(opened.ledger()), policy.unacceptable(opened.facts())
-    failed = [record.name for record in view.records if not record.passed]
+    report = reports.verified_report(opened.packet, view)
+    failed = [record.name for record in report.failed]
     if not (sys.stdin.isatty() and (sys.stderr if as_json else sys.stdout).isatty()):
         keyed = ["--key", str(key)] if key else []
-        forms = briefing.commands(view, acceptable=obstacle is None)
+        start = ["review", wording.typed_path(view.packet)]
+        forms = advice.decisions(report, acceptable=obstacle is None).values()
         raise InvalidInput(
             "There is no terminal to ask on, so give --decision:",
-            "\n".join(f"  evidence {inert.command([*form, *keyed])}" for form in forms),
+            "\n".join(f"  evidence {inert.command([*start, *form, *keyed])}" for form in forms),
         )
     screen = Screen(stderr=as_json)
-    changed = reports.with_diffs(view.records)
-    briefing.changes(screen, {r.name: reports.diff_of(opened.packet, r) for r in changed})
-    briefing.findings(screen, view, reports.diffs_of(opened.packet))
-    briefing.choices(screen, view, obstacle.problem if obstacle else None)
+    diffs = reports.diffs_to_apply(report.records)
+    terminal.briefing(screen, report, diffs, obstacle.problem if obstacle else None)
     offered = ["defer", "reject"] if obstacle else ["accept", "defer", "reject"]
     while (choice := _ask(screen, f"Type {', '.join(offered)} or quit: ").lower()) not in offered:
         if choice in ("q", "quit"):

@@ -25,22 +25,23 @@ def finish_run(view: "PacketView", as_json: bool) -> NoReturn:
 
         print_json(documents.packet(view))
     else:
-        from evidence.api.reports import fresh_diffs
+        from evidence.api.reports import fresh_report
 
-        print_packet(view, fresh_diffs(view))
+        print_packet(fresh_report(view))
     raise typer.Exit(_CODES[view.run.status])
 
 
 def _announce(view: "PacketView", as_json: bool) -> None:
     from evidence.history.project import Project
     from evidence.report import ci
+    from evidence.report.model import Report
     from evidence.report.screen import Screen
 
     project = Project.find().root
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or project).resolve()
     # The runner reads commands from both streams.
     screen = Screen(stderr=as_json)
-    for command in ci.annotations(view.run, view.records, project, workspace):
+    for command in ci.annotations(Report.of(view), project, workspace):
         screen.out(command)
     if (file := os.environ.get("GITHUB_STEP_SUMMARY")) and (problem := _summarize(view, file)):
         warn(f"no step summary was added: {problem}.")

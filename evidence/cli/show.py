@@ -12,7 +12,7 @@ from evidence.cli.output import print_bytes, print_json, print_packet
 
 if TYPE_CHECKING:
     from evidence.model.results import PacketView
-    from evidence.packet.reading import Packet
+    from evidence.report.model import Report
 
 
 def show(
@@ -56,46 +56,40 @@ def show(
     elif html:
         _write_page(packet, html)
     else:
-        _print_records(packet)
+        print_packet(_open(packet)[0])
 
 
-def _open(name: str | None) -> "tuple[Packet, PacketView]":
+def _open(name: str | None) -> "tuple[Report, PacketView]":
+    from evidence.api.reports import verified_report
     from evidence.history.packets import open_packet
     from evidence.history.project import Project
 
-    return open_packet(name, Project.find())
-
-
-def _print_records(name: str | None) -> None:
-    from evidence.api.reports import diffs_of
-
-    packet, view = _open(name)
-    print_packet(view, diffs_of(packet))
+    packet, view = open_packet(name, Project.find())
+    return verified_report(packet, view), view
 
 
 def _write_page(name: str | None, file: Path) -> None:
     from evidence.report import terminal
+    from evidence.report.model import Report
     from evidence.report.screen import Screen
 
     screen = Screen()
-    terminal.summary(screen, evidence.show(name, html=file))
+    terminal.summary(screen, Report.of(evidence.show(name, html=file)))
     screen.print()
     screen.whole(f"Wrote {file}")
 
 
 def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
     from evidence.api import reports
-    from evidence.api.reports import answers_of
     from evidence.report import documents, terminal
     from evidence.report.screen import Screen
 
-    packet, view = _open(name)
-    record = reports.one_record(view.records, scenario)
-    answers = answers_of(packet, record)
+    report, view = _open(name)
+    record = reports.find_record(report, scenario)
     if as_json:
-        print_json(documents.scenario(view, record, answers))
+        print_json(documents.scenario(view, record))
     else:
-        terminal.scenario(Screen(), view, record, answers)
+        terminal.scenario(Screen(), report, record)
 
 
 def _print_diff(name: str | None, scenario: str | None) -> None:
@@ -103,12 +97,11 @@ def _print_diff(name: str | None, scenario: str | None) -> None:
     from evidence.report import terminal
     from evidence.report.screen import Screen
 
-    packet, view = _open(name)
-    record = reports.record_with_diff(view.records, scenario)
-    data = reports.diff_of(packet, record)
+    report, view = _open(name)
+    data = reports.one_diff(report, scenario)
     # Rich would take a pipe for a terminal under FORCE_COLOR, and spoil the bytes.
     if sys.stdout.isatty():
-        terminal.git_diff(Screen(), data)
+        Screen().git_diff(data)
     else:
         print_bytes(data)
     terminal.diff_caveats(Screen(stderr=True), view)

@@ -1,11 +1,16 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import evidence
 from evidence.cli import options
 from evidence.cli.output import print_bytes, print_encoded, print_json, warn
+from evidence.model.text import counted
+
+if TYPE_CHECKING:
+    from evidence.kinds.transcripts.details import Rate, Rates, RateVerdict, Scan
+    from evidence.report.screen import Screen
 
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True)
 
@@ -73,7 +78,6 @@ def scan(
     from evidence.kinds.transcripts import details as defaults
     from evidence.kinds.transcripts.scanning import as_lines
     from evidence.model.codec import converter
-    from evidence.report import results as report
     from evidence.report.screen import Screen, progress_bar
 
     with progress_bar() as progress:
@@ -98,7 +102,7 @@ def scan(
     for warning in found.warnings:
         warn(warning)
     if stats:
-        report.transcript_scan(Screen(stderr=True), found)
+        _print_scan(Screen(stderr=True), found)
 
 
 @app.command()
@@ -131,7 +135,6 @@ def compare(
       evidence transcripts compare --post post.jsonl --baseline-rate 80%
     """
     from evidence.kinds.transcripts import details as defaults
-    from evidence.report import results as report
     from evidence.report.screen import Screen
 
     found = evidence.transcripts.compare(
@@ -145,5 +148,50 @@ def compare(
     if as_json:
         print_json(found)
     else:
-        report.rate_verdict(Screen(), found)
+        _print_verdict(Screen(), found)
     raise typer.Exit(0 if found.verdict == "PASS" else 1)
+
+
+def _print_scan(screen: "Screen", scan: "Scan") -> None:
+    counts = scan.counts
+    screen.fact(
+        "Read", f"{counted(counts.transcripts, 'transcript')} in {counted(counts.files, 'file')}"
+    )
+    screen.fact(
+        "Left out",
+        f"{counts.outside_window:,} outside the window, {counts.undated:,} undated, "
+        f"{counts.too_few_calls:,} with too few calls, {counts.without_tool:,} without the tool, "
+        f"{counted(counts.forks, 'fork')}",
+    )
+    sampled = f", of which {len(scan.records):,} sampled" * (len(scan.records) < counts.qualifying)
+    screen.fact("Qualify", f"{counts.qualifying:,}{sampled}")
+    _print_rates(screen, {"rate": scan.rates})
+
+
+def _print_verdict(screen: "Screen", found: "RateVerdict") -> None:
+    style = "green" if found.verdict == "PASS" else "bold red"
+    screen.say(found.verdict + " (inconclusive: too few transcripts)" * found.inconclusive, style)
+    for condition in found.conditions:
+        screen.say(condition.message, lead="  met    " if condition.met else "  UNMET  ")
+    _print_rates(
+        screen, ({"baseline": found.baseline} if found.baseline else {}) | {"post": found.post}
+    )
+    if found.baseline is None:
+        screen.say(f"The baseline rate, {found.baseline_rate:.1%}, was given: it has no interval.")
+
+
+def _print_rates(screen: "Screen", sides: dict[str, "Rates"]) -> None:
+    screen.heading("Searched by hand first, with 95% intervals")
+    lengths = {"all": "all", "short": "under 30", "medium": "30 to 149", "long": "150 or more"}
+    rows = [
+        (label, *(_rate_cell(getattr(side, length)) for side in sides.values()))
+        for length, label in lengths.items()
+    ]
+    screen.table(("calls", *sides), rows)
+
+
+def _rate_cell(rate: "Rate") -> str:
+    if rate.rate is None:
+        return "none"
+    share = f"{rate.searched_first}/{rate.transcripts}"
+    return f"{share} {rate.rate:.1%} ({rate.low:.1%} to {rate.high:.1%})"

@@ -1,81 +1,105 @@
-"""The next command to type."""
+"""The commands that a reader of a report may want to type next."""
 
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from evidence.kinds.change.details import ChangeDetails
+from attrs import frozen
+
 from evidence.model.findings import COMPARISON_RULES, Rule
-from evidence.model.records import Record
 from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
 from evidence.report import inert, wording
-from evidence.report.screen import Screen
-from evidence.report.terminal import near
+from evidence.report.model import Report
+from evidence.report.records import ReportedRecord
 from evidence.tree.git import git_root
 
 
-def _naming(view: PacketView) -> list[str]:
-    """No argument where the default is this packet."""
-    latest = Path("build/latest").resolve() == view.packet.resolve()
-    return [] if latest else [near(view.packet)]
+@frozen
+class NextStep:
+    title: str
+    commands: Sequence[str]
+    """Lines for a shell, already quoted."""
 
 
-def _only_differs_from_baseline(record: Record) -> bool:
-    rules = {finding.rule for finding in record.findings}
-    if record.is_control or rules.isdisjoint(COMPARISON_RULES) or Rule.CONTRACT_UNMET in rules:
-        return False
-    return not record.is_scenario or record.observation().outcome is record.expected
+def decisions(report: Report, *, acceptable: bool) -> dict[str, list[str]]:
+    """Each decision that can be made, with the options of `review` that record it."""
+    failed = [record for record in report.records if not record.passed]
+    accept = {"accept": _accept(failed)} if acceptable else {}
+    return accept | {word: ["--decision", word, "--notes", "WHY"] for word in ("defer", "reject")}
 
 
-def waivers(failed: list[Record]) -> list[str]:
-    names = [record.name if len(failed) <= 3 else f"{record.suite}/*" for record in failed]
-    return [word for name in dict.fromkeys(names) for word in ("--waive", name)]
+def promotable(report: Report) -> bool:
+    """Whether the run covers a suite whole, so that it could become a baseline."""
+    return not report.is_try and not all(suite.partial for suite in report.run.suites)
 
 
-def next_step(screen: Screen, view: PacketView) -> None:
-    name = _naming(view)
-    failed = wording.worst_first(record for record in view.records if not record.passed)
-    if view.run.command == "try":
-        _after_try(screen, view, name, failed)
+def next_steps(report: Report) -> Iterator[NextStep]:
+    """What to do with a verified packet, given its result and its review."""
+    view, failed = report.view, report.failed
+    if view is None or view.review is ReviewState.REJECTED:
+        return
+    # The commands default to the latest packet, which then needs no name.
+    is_latest = Path("build/latest").resolve() == view.packet.resolve()
+    name = [] if is_latest else [wording.typed_path(view.packet)]
+    if report.is_try:
+        yield from _after_try(report, view, name)
     elif view.review is ReviewState.ACCEPTED:
-        if not all(suite.partial for suite in view.run.suites):
-            screen.suggest("Next, make it the baseline:", ["promote", *name])
-    elif view.review in (ReviewState.PROMOTED, ReviewState.REJECTED):
+        if promotable(report):
+            yield _step("Next, make it the baseline:", ["promote", *name])
+    elif view.review is ReviewState.PROMOTED:
         return
     elif failed:
-        screen.suggest("Next, look at the worst:", ["show", *name, "--scenario", failed[0].name])
+        yield _step("Next, look at the worst:", ["show", *name, "--scenario", failed[0].name])
         if any(found.rule is Rule.PIN_MISMATCH for record in failed for found in record.findings):
-            screen.suggest("If the inputs were meant to change, pin them and run again:", ["pin"])
+            yield _step("If the inputs were meant to change, pin them and run again:", ["pin"])
         elif all(map(_only_differs_from_baseline, failed)):
-            screen.suggest(
-                "If these differences from the baseline are intended:",
-                ["review", *name, "--decision", "accept", *waivers(failed), "--notes", "WHY"],
-            )
+            title = "If these differences from the baseline are intended:"
+            yield _step(title, ["review", *name, *_accept(failed)])
     elif view.run.status is Status.PASSED:
-        screen.suggest(
-            "Next, record your decision (accept, defer or reject):",
-            ["review", *name, "--decision", "accept"],
-        )
+        title = "Next, record your decision (accept, defer or reject):"
+        yield _step(title, ["review", *name, *_accept([])])
 
 
-def _after_try(screen: Screen, view: PacketView, name: list[str], failed: list[Record]) -> None:
-    details = view.records[0].details if view.records else None
-    if view.review is ReviewState.REJECTED or not isinstance(details, ChangeDetails):
+def _after_try(report: Report, view: PacketView, name: list[str]) -> Iterator[NextStep]:
+    change = report.records[0].change if report.records else None
+    if change is None:
         return
-    diff, accept = ["show", *name, "--diff"], ["review", *name, "--decision", "accept"]
+    diff = ["show", *name, "--diff"]
     if view.review is ReviewState.ACCEPTED:
         # From a subfolder, `git apply` skips what lies outside it, and exits 0.
         top = os.path.relpath(git_root(Path.cwd()) or ".")
-        check = ["verify", *name, "--tree", os.path.normpath(f"{top}/{details.git_prefix}")]
-        if view.run.source.base or not details.diff:
-            screen.suggest("To check that a tree is the one accepted:", check)
-            return
-        screen.heading("Next, apply it, and check that the tree is the one accepted:")
-        apply = ["git", *([] if top == "." else ["-C", top]), "apply"]
-        screen.whole(f"  evidence {inert.command(diff)} | {inert.command(apply)}", "cyan")
-        screen.whole(f"  evidence {inert.command(check)}", "cyan")
-    elif failed:
-        whole = ["show", *name, "--scenario", failed[0].id]
-        screen.suggest("Next, look closer:", *([diff] if details.diff else []), whole)
+        check = ["verify", *name, "--tree", os.path.normpath(f"{top}/{change.git_prefix}")]
+        if view.run.source.base or not change.diff_file:
+            yield _step("To check that a tree is the one accepted:", check)
+        else:
+            apply = inert.command(["git", *([] if top == "." else ["-C", top]), "apply"])
+            title = "Next, apply it, and check that the tree is the one accepted:"
+            yield NextStep(title, [f"{_line(diff)} | {apply}", _line(check)])
+    elif report.failed:
+        whole = ["show", *name, "--scenario", report.failed[0].stored.id]
+        yield _step("Next, look closer:", *([diff] if change.diff_file else []), whole)
     else:
-        screen.suggest("Next, read the diff, then accept, defer or reject it:", diff, accept)
+        title = "Next, read the diff, then accept, defer or reject it:"
+        yield _step(title, diff, ["review", *name, *_accept([])])
+
+
+def _accept(failed: Sequence[ReportedRecord]) -> list[str]:
+    names = [one.name if len(failed) <= 3 else f"{one.stored.suite}/*" for one in failed]
+    waivers = [word for name in dict.fromkeys(names) for word in ("--waive", name)]
+    return ["--decision", "accept", *waivers, *(["--notes", "WHY"] if failed else [])]
+
+
+def _only_differs_from_baseline(record: ReportedRecord) -> bool:
+    rules = {finding.rule for finding in record.findings}
+    if record.is_control or rules.isdisjoint(COMPARISON_RULES) or Rule.CONTRACT_UNMET in rules:
+        return False
+    return not record.stored.is_scenario or record.observed.outcome is record.stored.expected
+
+
+def _step(title: str, *commands: Sequence[str]) -> NextStep:
+    return NextStep(title, [_line(words) for words in commands])
+
+
+def _line(words: Sequence[str]) -> str:
+    return f"evidence {inert.command(words)}"

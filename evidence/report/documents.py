@@ -5,17 +5,15 @@ from collections.abc import Iterable
 
 import attrs
 
-from evidence.model.answers import Answers
 from evidence.model.codec import Table, converter
 from evidence.model.comparison import SECTIONS, Comparison
-from evidence.model.records import Record
 from evidence.model.results import PacketView, PinUpdate, Promoted, Reviewed, Verified
-from evidence.report.answers import rerun
+from evidence.report.records import ReportedRecord
 
 _plain = converter.unstructure
 
 
-def _standing(view: PacketView) -> Table:
+def _header(view: PacketView) -> Table:
     return {
         "packet": str(view.packet),
         "id": view.id,
@@ -36,7 +34,7 @@ def _standing(view: PacketView) -> Table:
 
 
 def packet(view: PacketView) -> Table:
-    return _standing(view) | {
+    return _header(view) | {
         "suites": _plain(view.run.suites),
         "limitations": view.run.limitations,
         "records": _plain(view.records),
@@ -46,17 +44,18 @@ def packet(view: PacketView) -> Table:
 def comparison(result: Comparison) -> Table:
     return {
         "verdict": result.verdict,
-        "before": _standing(result.before),
-        "after": _standing(result.after),
+        "before": _header(result.before),
+        "after": _header(result.after),
         "compared": result.compared,
         "not_comparable": result.not_comparable,
         "totals": _plain(result.totals),
     } | {section: _plain(getattr(result, section)) for section in SECTIONS}
 
 
-def scenario(view: PacketView, record: Record, answers: Answers) -> Table:
-    again = shlex.join(["evidence", *rerun(record)]) if view.run.command == "run" else None
-    return packet(attrs.evolve(view, records=(record,))) | {
+def scenario(view: PacketView, record: ReportedRecord) -> Table:
+    answers = record.answers
+    again = shlex.join(["evidence", *record.rerun]) if not view.run.is_try else None
+    return packet(attrs.evolve(view, records=(record.stored,))) | {
         "answers": {"old": answers.old, "new": answers.new, "diff": answers.diff()},
         "rerun": again,
     }
@@ -64,7 +63,7 @@ def scenario(view: PacketView, record: Record, answers: Answers) -> Table:
 
 def verification(result: Verified) -> Table:
     tree = None if result.tree is None else str(result.tree)
-    return _standing(result.view) | {
+    return _header(result.view) | {
         "verified": True,
         "files": result.files,
         "tree": tree,
@@ -77,11 +76,11 @@ def verification(result: Verified) -> Table:
 
 def review(result: Reviewed) -> Table:
     recorded = {"recorded": _plain(result.decision), "archive": str(result.archive)}
-    return _standing(result.view) | recorded
+    return _header(result.view) | recorded
 
 
 def promotion(result: Promoted) -> Table:
-    return _standing(result.view) | {"entry": result.entry, "baselines": _plain(result.baselines)}
+    return _header(result.view) | {"entry": result.entry, "baselines": _plain(result.baselines)}
 
 
 def pins(updates: Iterable[PinUpdate]) -> Table:

@@ -1,4 +1,4 @@
-"""`evidence log` on a terminal."""
+"""`evidence log`: on a terminal, and as CSV."""
 
 import csv
 import io
@@ -24,6 +24,10 @@ from evidence.report.screen import STYLES, Screen
 Step = LoggedDecision | LoggedPromotion | LoggedRetirement
 _MOST = 10
 _UNDER = " " * 12
+COLUMNS = (
+    *("packet", "suites", "status", "review", "commit", "event", "time", "signer", "weight"),
+    *("reason", "notes", "waived", "baselines", "retired_key", "entry", "self_reviewed"),
+)
 
 
 def newest_first(history: History) -> list[LoggedPacket | LoggedRetirement]:
@@ -82,7 +86,7 @@ def _packet(screen: Screen, packet: LoggedPacket) -> None:
     unlisted = " (unlisted)" if packet.trust == "unlisted" else ""
     signer = _who(packet.signer, packet.key_retired)
     _line(screen, packet.command, packet.started, signer + unlisted)
-    screen.say(f"{packet.status}; {wording.source(packet)}", lead=_UNDER)
+    screen.say(f"{packet.status}; {wording.source(packet.source)}", lead=_UNDER)
     for step in steps(packet):
         if isinstance(step, LoggedDecision):
             _step(screen, step.decision, _who(step.reviewer, step.key_retired), step)
@@ -204,13 +208,8 @@ def _value(value: Metric) -> str:
     return "null" if value is None else str(value).lower()
 
 
-COLUMNS = (
-    *("packet", "suites", "status", "review", "commit", "event", "time", "signer", "weight"),
-    *("reason", "notes", "waived", "baselines", "retired_key", "entry", "self_reviewed"),
-)
-
-
 def to_csv(history: History) -> bytes:
+    """One row for each run, decision, promotion and retirement."""
     text = io.StringIO()
     # Quoted throughout, for spreadsheets that also split on `;`.
     writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_ALL)
@@ -222,7 +221,7 @@ def to_csv(history: History) -> bytes:
 
 
 def _csv_cell(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula."""
+    """Escape a cell, so that a spreadsheet does not run it as a formula."""
     risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
     return "'" * risky + inert.line(shown(cell))
 

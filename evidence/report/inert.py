@@ -1,4 +1,4 @@
-"""Other people's text, where a CI service reads the log and a shell may read a command."""
+"""Escaping for output that a CI service scans for commands, or that a user pastes in a shell."""
 
 import os
 import re
@@ -13,12 +13,12 @@ _IN_JSON = re.compile(r"(?<=#)#(?=(?:vso)?\[)|[\x7f-\x9f\u2028-\u202e\u2066-\u20
 
 
 def line(text: str) -> str:
-    """CI services obey `::error::` at the start of a line of a log, and `##[error]` anywhere."""
+    """Break up what a CI service would obey: `::error::` at the start, `##[error]` anywhere."""
     return _CI_COMMAND.sub(r"\g<0>\\", text)
 
 
 def json(data: bytes) -> bytes:
-    """The same document. Each of these can stand only in a string, where it has an escape."""
+    """The same JSON document, with CI commands and control characters written as escapes."""
     return _IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", data.decode()).encode()
 
 

@@ -1,16 +1,14 @@
 """`report.md`: the worst first, and short enough for a pull-request comment."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from evidence.kinds.change.details import ChangeDetails
-from evidence.kinds.locate.details import LOCATE_METRICS
-from evidence.model.records import Record
-from evidence.model.run import Run
+from evidence.model.display import Accuracy
 from evidence.model.text import counted, shown
-from evidence.report import accuracy, trial, wording
-from evidence.rules.verdicts import measured_something
+from evidence.report import wording
+from evidence.report.model import Report, TrySummary
+from evidence.report.records import ReportedRecord
 
 T = TypeVar("T")
 _TOKEN = re.compile(r"`(?P<code>[^`]+)`(?P<after>[.,;:)]*)(?!\S)|\S+")
@@ -30,7 +28,7 @@ def code(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Any word that could be markup goes in a code span.
+    """The text, with each word that could be markup in a code span.
 
     Backslashes would not do: GitHub still makes mentions and links of escaped text.
     """
@@ -46,30 +44,23 @@ def prose(text: str) -> str:
     return _LIST_MARK.sub(r"\1\\\2", _TOKEN.sub(safe, wording.clipped(shown(text.strip()))))
 
 
-def render(
-    run: Run, records: Sequence[Record], answer_diffs: Mapping[str, str] | None = None
-) -> str:
-    ordered = wording.worst_first(wording.worth_listing(records))
-    failed = [record for record in ordered if not record.passed]
-    tried = trial.change_and_canary(run, records)
-    limitations = trial.limitations(run) if tried else run.limitations
-    answers = list((answer_diffs or {}).items())
-    benches = accuracy.accuracies(records)
+def render(report: Report) -> str:
+    """The text of `report.md`."""
+    answers, tried = list(report.answer_diffs.items()), report.tried
     # Each section has its own room in bytes, 62,000 in all, so none crowds out another.
     sections = [
-        f"# Evidence: {run.status}\n",
-        _change(*tried) if tried else f"{wording.headline(records)}.\n",
-        "" if measured_something(records) else f"**{wording.NOTHING_MEASURED}**\n",
-        _section("Did not pass", _fitted(failed, _failure, 22_000)),
+        f"# Evidence: {report.run.status}\n",
+        _change(tried) if tried else f"{report.headline}.\n",
+        "" if report.measured_something else f"**{wording.NOTHING_MEASURED}**\n",
+        _section("Did not pass", _fitted(report.failed, _failure, 22_000)),
         _section("Changed answers", _fitted(answers, lambda pair: _answer(*pair), 7_000)),
-        _section("Not proven", _fitted(limitations, _bullet, 6_000)),
-        _section("Accuracy", _totals(benches)),
-        _section("Notes", _fitted(wording.remarks(records), _bullet, 4_000)),
-        _folded("Accuracy by scenario", _marks(benches)),
-        _folded(counted(len(ordered), "record"), _records(ordered)),
+        _section("Not proven", _fitted(report.limitations, _bullet, 6_000)),
+        _section("Accuracy", _by_columns(report.accuracies, _totals, 1_500)),
+        _section("Notes", _fitted(report.notes, _bullet, 4_000)),
+        _folded("Accuracy by scenario", _by_columns(report.accuracies, _marks, 4_500)),
+        _folded(counted(len(report.listed), "record"), _records(report)),
         _folded(
-            "Source, baselines, tools and counters",
-            _fitted([*_facts(run, records)], _bullet, 5_000),
+            "Source, baselines, tools and counters", _fitted([*_facts(report)], _bullet, 5_000)
         ),
         f"This is the run's own report, written before any review. {wording.NO_AUTHORITY} "
         "`evidence show` checks the packet, and gives its signer and decisions.\n",
@@ -109,72 +100,74 @@ def _bullet(line: str) -> str:
     return f"- {prose(line)}\n"
 
 
-def _change(change: Record, canary: Record) -> str:
-    facts = {
-        "Files": prose(trial.files(change)),
-        "Tests": prose(trial.tests(change)),
-        "Canary": prose(trial.canary_result(change, canary)),
-    }
-    if isinstance(change.details, ChangeDetails):
-        facts = {"Change": code(wording.clipped(shown(change.details.candidate), 200)), **facts}
-    return _fitted(list(facts), lambda label: f"- **{label}:** {facts[label]}\n", 3_000)
+def _change(tried: TrySummary) -> str:
+    facts = [("Change", code(wording.clipped(shown(tried.candidate), 200)))] * bool(tried.candidate)
+    facts += [("Files", prose(tried.files)), ("Tests", prose(tried.tests))]
+    facts += [("Canary", prose(tried.canary_result))]
+    return _fitted(facts, lambda fact: f"- **{fact[0]}:** {fact[1]}\n", 3_000)
 
 
-def _failure(record: Record) -> str:
-    reasons = (f"  {_bullet(line)}" for line in wording.first(wording.reasons(record), 8))
-    return f"- {code(record.name)}: **{wording.verdict(record)}**\n{''.join(reasons)}"
+def _failure(record: ReportedRecord) -> str:
+    reasons = (f"  {_bullet(line)}" for line in wording.first(record.reasons, 8))
+    return f"- {code(record.name)}: **{record.verdict}**\n{''.join(reasons)}"
 
 
 def _answer(name: str, diff: str) -> str:
-    lines = diff.removeprefix("--- old\n+++ new\n").removesuffix("\n").expandtabs().split("\n")
+    lines = wording.hunks(diff).removesuffix("\n").expandtabs().split("\n")
     text = "\n".join(wording.clipped(shown(line), 120) for line in wording.first(lines, 12))
     fence = _fence(text, 3)
     return f"{code(name)}\n\n{fence}diff\n{text}\n{fence}\n\n"
 
 
-def _totals(benches: Sequence[accuracy.Accuracy]) -> str:
-    totals = [
-        (code(bench.suite), mode, *map(str, bench.totals[mode].values()))
-        for bench in benches
-        for mode in accuracy.MODES
+def _by_columns(
+    suites: Sequence[Accuracy], write: Callable[[Sequence[Accuracy], int], str], room: int
+) -> str:
+    """One table for the suites that have the same modes and metrics."""
+    groups: dict[tuple[str, ...], list[Accuracy]] = {}
+    for one in suites:
+        groups.setdefault((*one.totals, *one.metrics), []).append(one)
+    return "\n".join(write(group, room // len(groups)) for group in groups.values())
+
+
+def _totals(suites: Sequence[Accuracy], room: int) -> str:
+    rows = [
+        (code(one.suite), mode, *map(str, totals.values()))
+        for one in suites
+        for mode, totals in one.totals.items()
     ]
-    caveats = [f"{bench.suite}: {bench.caveat}" for bench in benches if bench.caveat]
+    caveats = [f"{one.suite}: {one.caveat}" for one in suites if one.caveat]
     warning = "".join(f"{prose(line)}\n\n" for line in wording.first(caveats, 3))
-    return _fitted(totals, _cells, 1_500, warning + _head(("Suite", "Mode", *LOCATE_METRICS)))
+    return _fitted(rows, _cells, room, warning + _head(("Suite", "Mode", *suites[0].metrics)))
 
 
-def _marks(benches: Sequence[accuracy.Accuracy]) -> str:
-    def line(row: accuracy.AccuracyRow) -> str:
-        marks = map(row.marks, accuracy.MODES)
-        return _cells((code(row.record.name), *marks, row.pick and code(row.pick)))
-
-    head = f"{accuracy.LEGEND}\n\n{_head(('Scenario', *accuracy.MODES, 'Pick'))}"
-    return _fitted([row for bench in benches for row in bench.telling()], line, 4_500, head)
-
-
-def _records(records: Sequence[Record]) -> str:
-    graded = wording.any_graded(records)
-
-    def row(record: Record) -> str:
-        cells = [wording.result(record), code(record.name), record.outcome, record.expected]
-        return _cells([*cells, *map(prose, wording.graded(record))] if graded else cells)
-
-    columns = ["Result", "Record", "Outcome", "Expected", *(("Grade", "Latency") if graded else ())]
-    return _fitted(records, row, 9_000, _head(columns))
+def _marks(suites: Sequence[Accuracy], room: int) -> str:
+    rows = [
+        (code(row.record.name), *row.marks, row.pick and code(row.pick))
+        for one in suites
+        for row in one.worst_first
+    ]
+    head = _head(("Scenario", *suites[0].totals, "Pick"))
+    return _fitted(rows, _cells, room, f"{suites[0].legend}\n\n{head}")
 
 
-def _facts(run: Run, records: Sequence[Record]) -> Iterator[str]:
-    yield f"Source: {wording.source(run)}"
-    yield f"Contract: {run.contract or 'the built-in default'}"
-    yield f"Isolation: {wording.isolation(run)}"
-    if workers := wording.workers(records):
-        yield f"Workers: {workers}"
+def _records(report: Report) -> str:
+    columns = ["Result", "Record", "Outcome", "Expected", *["Grade", "Latency"] * report.graded]
+
+    def row(one: ReportedRecord) -> str:
+        cells = [one.result, code(one.name), one.stored.outcome, one.stored.expected]
+        return _cells([*cells, prose(one.grade), prose(one.latency)][: len(columns)])
+
+    return _fitted(report.worst_first, row, 9_000, _head(columns))
+
+
+def _facts(report: Report) -> Iterator[str]:
+    run = report.run
+    yield f"Source: {report.source}"
+    yield f"Contract: {report.contract}"
+    yield from (f"{label}: {text}" for label, text in report.environment)
     yield f"Time: `{run.started}` to `{run.finished}`, by evidence {run.evidence_version}"
     yield f"Results digest: `{run.results_digest}`"
-    yield from (f"{meaning}: {value}" for _, meaning, value in wording.counters(run))
-    if run.command == "run":
-        yield from wording.comparisons(run.suites)
-    for tool in run.tools:
-        version = tool.version or "of unknown version"
-        version = re.sub(f"^{re.escape(tool.name)} ", "", version, flags=re.I)
-        yield f"Tool: {tool.name} {version}, SHA-256 `{tool.sha256[:12]}`{wording.whose(tool)}"
+    yield from (f"{counter.meaning}: {counter.value}" for counter in report.counters)
+    yield from report.baselines
+    for tool in report.tools:
+        yield f"Tool: {tool.name} {tool.version}, SHA-256 `{tool.digest}`{tool.workers}"

@@ -1,12 +1,9 @@
-"""What `verify`, `review`, `promote` and `pin` did, on a terminal."""
+"""What each command that makes no packet did, on a terminal."""
 
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from evidence.kinds.locate.details import Suggestion
-from evidence.kinds.transcripts.details import Rate, Rates, RateVerdict, Scan
 from evidence.model.comparison import (
     SECTIONS,
     ComparedTotal,
@@ -25,17 +22,19 @@ from evidence.model.results import (
     Verified,
 )
 from evidence.model.text import counted, some
-from evidence.report import advice, answers, inert, terminal, wording
-from evidence.report.briefing import NO_BRANCH_DIFF
+from evidence.report import terminal, wording
+from evidence.report.model import Report
 from evidence.report.screen import STYLES, Screen
-from evidence.report.terminal import near
-from evidence.report.wording import SELF_REVIEWED
+from evidence.report.wording import NO_BRANCH_DIFF, SELF_REVIEWED, typed_path
+
+_TITLES = {"changed": "Silently changed answers"}
+_ROWS = 15
 
 
 def verification(screen: Screen, result: Verified) -> None:
     screen.fact("Verified", f"the signature and {counted(result.files, 'file')}", "green")
     if result.tree:
-        screen.fact("Tree", f"{near(result.tree)} is in the packet's after state", "green")
+        screen.fact("Tree", f"{typed_path(result.tree)} is in the packet's after state", "green")
     if result.required:
         rules = f", against {result.base[:12]}" if result.base else ""
         screen.fact("Gate", f"passed: the packet is {result.required}{rules}", "green")
@@ -47,16 +46,16 @@ def verification(screen: Screen, result: Verified) -> None:
         screen.fact(
             "Note", f"{unseen}. `require_diff = true` in the contract refuses this.", "yellow"
         )
-    terminal.summary(screen, result.view)
+    terminal.summary(screen, Report.of(result.view))
 
 
 def review(screen: Screen, result: Reviewed) -> None:
     screen.fact("Recorded", f"{result.decision.decision}, of a run that {_ended(result)}", "bold")
-    screen.fact("Archive", near(result.archive))
-    if result.view.run.command == "run" and result.decision.decision == "accept":
+    screen.fact("Archive", typed_path(result.archive))
+    if not result.view.run.is_try and result.decision.decision == "accept":
         screen.fact("Note", NO_BRANCH_DIFF, "yellow")
-    terminal.standing(screen, result.view)
-    advice.next_step(screen, result.view)
+    terminal.review_state(screen, result.view)
+    terminal.next_steps(screen, Report.of(result.view))
 
 
 def _ended(result: Reviewed) -> str:
@@ -67,8 +66,8 @@ def _ended(result: Reviewed) -> str:
 def promotion(screen: Screen, result: Promoted) -> None:
     for change in result.baselines:
         size = f", {counted(change.scenarios, 'scenario')}" if change.digest else ""
-        screen.fact("Baseline", f"{change.action} {near(change.path)}{size}", "green")
-    terminal.standing(screen, result.view)
+        screen.fact("Baseline", f"{change.action} {typed_path(change.path)}{size}", "green")
+    terminal.review_state(screen, result.view)
     screen.heading("Next, commit .evidence/ so that other clones compare with it too.")
 
 
@@ -81,11 +80,11 @@ def pins(screen: Screen, updates: Sequence[PinUpdate]) -> None:
 
 
 def archived(screen: Screen, result: Archived) -> None:
-    screen.fact("Archive", near(result.archive), "green")
+    screen.fact("Archive", typed_path(result.archive), "green")
     screen.fact("Packet", result.id)
     screen.fact("Holds", f"{counted(result.decisions, 'decision')} on it; {_entries(result)}")
     screen.fact("SHA-256", result.sha256)
-    screen.suggest("An auditor checks it with:", ["audit", near(result.archive)])
+    screen.suggest("An auditor checks it with:", ["audit", typed_path(result.archive)])
 
 
 def audited(screen: Screen, result: Audited) -> None:
@@ -102,7 +101,7 @@ def audited(screen: Screen, result: Audited) -> None:
         counted(result.promotions, "promotion"),
         counted(result.baselines, "baseline"),
     )
-    screen.fact("Checked", f"{near(result.path)}: {', '.join(counts)}")
+    screen.fact("Checked", f"{typed_path(result.path)}: {', '.join(counts)}")
     if result.signers_checked:
         screen.fact("Signers", "checked against the allowed signers")
     else:
@@ -125,7 +124,7 @@ def _entries(result: Archived | Audited) -> str:
 
 def signer_list(screen: Screen, result: SignerList, verb: str) -> None:
     if result.file is None:
-        screen.say(f"There is no .evidence/allowed_signers: packets are {wording.SELF_REVIEWED}.")
+        screen.say(f"There is no .evidence/allowed_signers: packets are {SELF_REVIEWED}.")
         screen.suggest("To begin one:", ["signers", "add", "NAME", "--role", "review"])
         return
     for key in result.changed:
@@ -180,21 +179,19 @@ def _by_suite(paths: Sequence[str]) -> Iterator[str]:
         yield path if sizes[group] == 1 else f"{group}/ ({counted(sizes[group], 'file')})"
 
 
-_TITLES = {"changed": "Silently changed answers"}
-_ROWS = 15
-
-
 def comparison(screen: Screen, result: Comparison) -> None:
-    """The verdict comes last, where it is still on the screen."""
+    """Print what `compare` found. The verdict comes last, where it is still on the screen."""
     _totals(screen, result.totals)
     for section in SECTIONS:
         _section(screen, _TITLES.get(section, section.capitalize()), getattr(result, section))
     screen.bullets(wording.first(result.not_comparable, _ROWS), "Not comparable")
     screen.print()
     for label, view in (("Before", result.before), ("After", result.after)):
-        screen.fact(label, f"{terminal.near(view.packet)} ({view.id[:12]}, {view.run.status})")
-        caveat = wording.SELF_REVIEWED if view.self_reviewed else f"signer {view.trust}"
-        screen.fact("", f"{wording.source(view.run)}; {caveat}")
+        screen.fact(
+            label, f"{terminal.typed_path(view.packet)} ({view.id[:12]}, {view.run.status})"
+        )
+        caveat = SELF_REVIEWED if view.self_reviewed else f"signer {view.trust}"
+        screen.fact("", f"{wording.source(view.run.source)}; {caveat}")
     screen.fact("Verdict", *_verdict(result))
 
 
@@ -219,18 +216,18 @@ def _row(total: ComparedTotal) -> tuple[str, ...]:
 
 
 def _section(screen: Screen, title: str, found: Sequence[Difference]) -> None:
-    """Scenarios with the same story share a line, so a suite-wide change takes one."""
+    """Scenarios with the same reasons share a line, so a suite-wide change takes one."""
     groups: dict[tuple[tuple[str, ...], str | None], list[str]] = {}
     for difference in found:
         groups.setdefault((difference.reasons, difference.diff), []).append(difference.name)
     if groups:
         screen.heading(f"{title} ({len(found):,})")
-    stories = list(groups.items())
-    for (reasons, diff), names in stories[:_ROWS]:
+    alike = list(groups.items())
+    for (reasons, diff), names in alike[:_ROWS]:
         screen.bullets([f"{some(names, 3)}: {'; '.join(wording.first(reasons, 4))}"])
         if diff:
-            answers.diff(screen, diff, answers.SHORT)
-    if rest := sum(len(names) for _, names in stories[_ROWS:]):
+            screen.answer_diff(diff)
+    if rest := sum(len(names) for _, names in alike[_ROWS:]):
         screen.say(f"... and {rest:,} more; --json has all.")
 
 
@@ -242,73 +239,3 @@ def _verdict(result: Comparison) -> tuple[str, str]:
     if result.verdict is ComparisonVerdict.NOT_COMPARABLE:
         return f"not comparable, for the reasons above; {compared}", "yellow"
     return f"no regressions; {compared}", "green"
-
-
-_STYLES = {"high": "green", "medium": "yellow", "low": "red"}
-
-
-def suggestion(screen: Screen, found: Suggestion, root: Path | None) -> None:
-    if found.target_file is None or found.scope is None:
-        screen.say("Nothing matches.", "bold")
-        screen.say(" ".join(found.why))
-        screen.say("Use words that the code uses, check --root, or add --intents.")
-        return
-    line = f":{found.target_line}" if found.target_line else ""
-    screen.fact("File", found.target_file + line, "bold")
-    for label, name in (("Symbol", found.target_symbol), ("Anchor", found.target_anchor)):
-        if name:
-            screen.fact(label, name)
-    whose = ", in the first candidate" if found.selector.status == "overrode" else ""
-    screen.fact("Confidence", found.confidence + whose, _STYLES[found.confidence])
-    if found.why:
-        screen.fact("Why", "\n".join(found.why))
-    if found.selector.status != "not-configured":
-        screen.fact("Selector", found.selector.message, "yellow" * found.selector.fell_back)
-    screen.heading("Candidates")
-    rows = ((f"{c.score:.2f}", c.path, c.anchor or "") for c in found.candidates)
-    screen.table(("score", "file", "anchor"), rows)
-    screen.heading("To keep `evidence try` to that file" + (f", in {root}:" if root else ":"))
-    screen.whole(f"  --scope {inert.command([found.scope])}", "cyan")
-
-
-def transcript_scan(screen: Screen, scan: Scan) -> None:
-    counts = scan.counts
-    screen.fact(
-        "Read", f"{counted(counts.transcripts, 'transcript')} in {counted(counts.files, 'file')}"
-    )
-    screen.fact(
-        "Left out",
-        f"{counts.outside_window:,} outside the window, {counts.undated:,} undated, "
-        f"{counts.too_few_calls:,} with too few calls, {counts.without_tool:,} without the tool, "
-        f"{counted(counts.forks, 'fork')}",
-    )
-    sampled = f", of which {len(scan.records):,} sampled" * (len(scan.records) < counts.qualifying)
-    screen.fact("Qualify", f"{counts.qualifying:,}{sampled}")
-    _rates(screen, {"rate": scan.rates})
-
-
-def rate_verdict(screen: Screen, found: RateVerdict) -> None:
-    style = "green" if found.verdict == "PASS" else "bold red"
-    screen.say(found.verdict + " (inconclusive: too few transcripts)" * found.inconclusive, style)
-    for condition in found.conditions:
-        screen.say(condition.message, lead="  met    " if condition.met else "  UNMET  ")
-    _rates(screen, ({"baseline": found.baseline} if found.baseline else {}) | {"post": found.post})
-    if found.baseline is None:
-        screen.say(f"The baseline rate, {found.baseline_rate:.1%}, was given: it has no interval.")
-
-
-def _rates(screen: Screen, sides: dict[str, Rates]) -> None:
-    screen.heading("Searched by hand first, with 95% intervals")
-    lengths = {"all": "all", "short": "under 30", "medium": "30 to 149", "long": "150 or more"}
-    rows = [
-        (label, *(_cell(getattr(side, length)) for side in sides.values()))
-        for length, label in lengths.items()
-    ]
-    screen.table(("calls", *sides), rows)
-
-
-def _cell(rate: Rate) -> str:
-    if rate.rate is None:
-        return "none"
-    share = f"{rate.searched_first}/{rate.transcripts}"
-    return f"{share} {rate.rate:.1%} ({rate.low:.1%} to {rate.high:.1%})"

@@ -1,4 +1,4 @@
-"""A terminal or a pipe, on which other people's text stays text."""
+"""The terminal. Other people's text is printed as text, never as markup or control codes."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from evidence.model.text import shown
-from evidence.report import inert
+from evidence.model.text import shown, shown_lines
+from evidence.report import inert, wording
 
 STYLES = {
     **dict.fromkeys(("passed", "ok", "accepted", "promoted"), "green"),
@@ -18,13 +18,15 @@ STYLES = {
     **dict.fromkeys(("error", "ERROR"), "bold magenta"),
     **dict.fromkeys(("known", "skipped", "deferred", "review_required"), "yellow"),
 }
-DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _WORD = re.compile(r"( *)((?:`(?:evidence |git )[^`]+`|`[^`]{1,50}`|[^ ])+)")
 _LABEL = 11
+_OBJECT_ID = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{33,}")
+_ESCAPE = re.compile(rb"\\(?:([23][0-7][0-7])|.)")
 
 
 def _wrapped(paragraph: str, width: int) -> Iterator[str]:
-    """By the room that it takes on a screen. A path, or a command in backticks, stays whole."""
+    """Wrap by display width. A path, or a command in backticks, is never broken."""
     line = ""
     for gap, word in _WORD.findall(paragraph.rstrip(" ")):
         if line and cell_len(line + gap + word) > width:
@@ -36,6 +38,15 @@ def _wrapped(paragraph: str, width: int) -> Iterator[str]:
         yield line
 
 
+def _readable(header: str) -> str:
+    """A diff's header with short object ids, and with the names that git quotes in octal."""
+    if header.startswith("index "):
+        return _OBJECT_ID.sub(r"\1", header)
+    data = header.encode(errors="surrogateescape")
+    data = _ESCAPE.sub(lambda match: bytes([int(match[1], 8)]) if match[1] else match[0], data)
+    return data.decode(errors="surrogateescape")
+
+
 class Screen(Console):
     def __init__(self, *, stderr: bool = False) -> None:
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
@@ -45,7 +56,7 @@ class Screen(Console):
         self.print(Text(inert.line(shown(text)), style), soft_wrap=True)
 
     def say(self, text: str, style: str = "", lead: str = "") -> None:
-        """A paragraph that hangs from `lead`."""
+        """Print a wrapped paragraph, indented under `lead`. An empty text prints nothing."""
         margin = lead
         for paragraph in text.split("\n"):
             width = max(20, min(self.width, 100) - len(lead))
@@ -84,10 +95,36 @@ class Screen(Console):
         for words in commands:
             self.whole(f"  evidence {inert.command(words)}", "cyan")
 
+    def block(self, text: str, limit: int, *, is_diff: bool = False) -> None:
+        """Print the first `limit` lines of a text, indented and not wrapped."""
+        for line in wording.first(text.removesuffix("\n").expandtabs().split("\n"), limit):
+            self.whole(f"    {line}", _DIFF_STYLES.get(line[:1], "") if is_diff else "")
+
+    def answer_diff(self, diff: str, limit: int = 12) -> None:
+        self.block(wording.hunks(diff), limit, is_diff=True)
+
+    def git_diff(self, diff: bytes) -> None:
+        """Print a whole diff in colour, without its binary data."""
+        text, part = Text(), "header"
+        for line in diff.decode(errors="surrogateescape").removesuffix("\n").split("\n"):
+            if line.startswith("diff --git "):
+                part = "header"
+            elif part == "binary":
+                continue
+            elif line.startswith("@@ "):
+                part = "hunks"
+            elif line == "GIT binary patch":
+                part, line = "binary", "Binary data, not shown"
+            if part == "header":
+                line = _readable(line)
+            style = _DIFF_STYLES.get(line[:1], "") if part == "hunks" else "bold"
+            text.append(inert.line(shown_lines(line)) + "\n", style)
+        self.print(text, soft_wrap=True, end="")
+
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int, str], None] | None]:
-    """A bar on stderr that leaves no trace; None where nobody watches."""
+    """Yield a callback that draws a transient bar on stderr, or None without a terminal."""
     screen = Screen(stderr=True)
     if not screen.is_interactive:
         yield None

@@ -1,73 +1,58 @@
-"""A packet, and one of its records, on a terminal."""
+"""A packet on a terminal: whole, one record at a time, or ahead of the review prompt."""
 
 import json
 import os
-import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import pydoc
+from collections.abc import Mapping
 
-from rich.text import Text
-
-from evidence.kinds.locate.details import LocateDetails
 from evidence.model.answers import Answers
-from evidence.model.codec import converter
-from evidence.model.findings import Rule
-from evidence.model.records import Record
+from evidence.model.display import Accuracy
 from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
-from evidence.model.text import counted, shown_lines, some
-from evidence.report import accuracy_screen, answers, inert, wording
-from evidence.report.screen import DIFF_STYLES, STYLES, Screen
+from evidence.model.text import counted, some
+from evidence.report import advice, wording
+from evidence.report.model import Report, TrySummary
+from evidence.report.records import ReportedRecord, ResultWord
+from evidence.report.screen import STYLES, Screen
+from evidence.report.wording import first, typed_path
 
 _ROWS = 40
+_ACCURACY_ROWS = 50
 _FAILURES = 15
 _LINES = 10
-_SHARED = (Rule.REDEFINED, Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE)
+_TRY_LINES = 12
+_ANSWER_LINES = 200
 
 
-def near(path: Path) -> str:
-    """The path as it is typed from the working folder."""
-    here, whole = Path.cwd(), path.absolute()
-    text = str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
-    return os.path.join(".", text) if text.startswith("-") else text
-
-
-def packet(screen: Screen, view: PacketView, answer_diffs: Mapping[str, str] | None = None) -> None:
-    """The verdict comes last, where it is still on the screen."""
-    listed = wording.worth_listing(view.records)
-    if len(listed) <= _ROWS and wording.any_graded(listed):
-        headers = ("Result", "Record", "Outcome", "Grade", "Latency")
-        screen.table(headers, ((*_row(r)[:3], *wording.graded(r)) for r in listed))
-    elif len(listed) <= _ROWS:
-        screen.table(("Result", "Record", "Outcome", "Expected", "Time"), map(_row, listed))
-    else:
-        _totals(screen, listed)
-    accuracy_screen.suites(screen, view.records)
-    screen.bullets(wording.first(wording.remarks(view.records), _LINES), "Notes")
-    for name, diff in (answer_diffs or {}).items():
+def packet(screen: Screen, report: Report) -> None:
+    """Print a whole packet. The verdict comes last, where it is still on the screen."""
+    if report.tried:
+        _try(screen, report, report.tried)
+        return
+    _records(screen, report)
+    for accuracy in report.accuracies:
+        _accuracy(screen, accuracy)
+    screen.bullets(first(report.notes, _LINES), "Notes")
+    for name, diff in report.answer_diffs.items():
         screen.heading(f"The answer of {name} changed")
-        answers.diff(screen, diff, answers.SHORT)
-    screen.bullets(wording.first(view.run.limitations, _ROWS), "Not proven")
-    _failures(screen, view.records)
+        screen.answer_diff(diff)
+    screen.bullets(first(report.limitations, _ROWS), "Not proven")
+    _failures(screen, report)
     screen.print()
-    summary(screen, view)
+    summary(screen, report)
 
 
-def summary(screen: Screen, view: PacketView) -> None:
-    run = view.run
-    screen.fact("Status", f"{run.status}: {wording.headline(view.records)}", STYLES[run.status])
-    if run.command == "run":
-        screen.fact("Baseline", "\n".join(wording.first(wording.comparisons(run.suites), _LINES)))
-    screen.fact("Source", wording.source(run))
-    screen.fact("Isolation", wording.isolation(run))
-    if workers := wording.workers(view.records):
-        screen.fact("Workers", workers)
-    standing(screen, view)
+def summary(screen: Screen, report: Report) -> None:
+    """Print the verdict, what it rests on, and the state of the review."""
+    status = report.run.status
+    screen.fact("Status", f"{status}: {report.headline}", STYLES[status])
+    screen.fact("Baseline", "\n".join(first(report.baselines, _LINES)))
+    _provenance(screen, report)
 
 
-def standing(screen: Screen, view: PacketView) -> None:
-    screen.fact("Packet", near(view.packet))
+def review_state(screen: Screen, view: PacketView) -> None:
+    """Print the packet's name, its signer and the decisions on it."""
+    screen.fact("Packet", typed_path(view.packet))
     screen.fact("Id", view.id)
     screen.fact("Signer", f"{view.signer} ({view.trust}{wording.retired(view.key_retired)})")
     caveat = f" ({wording.SELF_REVIEWED})" if view.self_reviewed else ""
@@ -77,136 +62,188 @@ def standing(screen: Screen, view: PacketView) -> None:
     for made in view.decisions:
         reviewer = made.reviewer + wording.retired(made.key_retired)
         screen.fact("Decision", f"{made.decision} at {made.time} by {reviewer}")
-        if made.waived:
-            screen.fact("  Waived", some(made.waived, _LINES))
-        if made.notes:
-            screen.fact("  Notes", made.notes)
+        screen.fact("  Waived", some(made.waived, _LINES))
+        screen.fact("  Notes", made.notes)
 
 
-def _row(record: Record) -> tuple[str, ...]:
-    time = f"{record.duration_ms / 1000:.1f} s" if record.executed else "not run"
-    return wording.result(record), record.name, record.outcome, record.expected, time
+def next_steps(screen: Screen, report: Report) -> None:
+    for step in advice.next_steps(report):
+        screen.heading(step.title)
+        for line in step.commands:
+            screen.whole(f"  {line}", "cyan")
 
 
-def _totals(screen: Screen, records: Sequence[Record]) -> None:
-    suites: dict[str, Counter[str]] = defaultdict(Counter)
-    for record in wording.worst_first(records):
-        suites[record.suite][wording.result(record)] += 1
-    words = ("ok", "known", "skipped", "FAIL", "ERROR")
-    rows = [(name, *(f"{counts[word]:,}" for word in words)) for name, counts in suites.items()]
-    screen.table(("Suite", *words), rows[:_ROWS])
-    if len(rows) > _ROWS:
-        screen.say(f"... and {counted(len(rows) - _ROWS, 'more suite')}")
+def _provenance(screen: Screen, report: Report) -> None:
+    for label, text in [("Source", report.source), *report.environment]:
+        screen.fact(label, text)
+    if report.view:
+        review_state(screen, report.view)
 
 
-def _failures(screen: Screen, records: Sequence[Record]) -> None:
-    failed = wording.worst_first(record for record in records if not record.passed)
-    if failed:
+def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
+    _provenance(screen, report)
+    # Never cut short: a line may be the only word of a file that the diff can't show.
+    screen.bullets(map(wording.clipped, report.limitations), "Not proven")
+    screen.bullets(first(tried.change.stored.notes, _TRY_LINES), "Notes")
+    screen.bullets(first(tried.reasons, _TRY_LINES), "Findings")
+    screen.print()
+    screen.fact("Change", wording.clipped(tried.candidate, 200))
+    screen.fact("Files", tried.files)
+    screen.fact("Tests", tried.tests)
+    screen.fact("Canary", tried.canary_result, "" if tried.canary.passed else STYLES["failed"])
+    screen.fact("Status", tried.status, STYLES[report.run.status])
+
+
+def _records(screen: Screen, report: Report) -> None:
+    """A row for each record or, where they are too many, for each suite."""
+    if len(report.listed) > _ROWS:
+        words, suites = list(ResultWord), report.results_by_suite(controls=True)
+        rows = [(name, *(f"{counts[w]:,}" for w in words)) for name, counts in suites.items()]
+        screen.table(("Suite", *words), rows[:_ROWS])
+        if rows[_ROWS:]:
+            screen.say(f"... and {counted(len(rows) - _ROWS, 'more suite')}")
+    elif report.graded:
+        graded = ((r.result, r.name, r.stored.outcome, r.grade, r.latency) for r in report.listed)
+        screen.table(("Result", "Record", "Outcome", "Grade", "Latency"), graded)
+    else:
+        screen.table(("Result", "Record", "Outcome", "Expected", "Time"), map(_row, report.listed))
+
+
+def _row(record: ReportedRecord) -> tuple[str, ...]:
+    stored = record.stored
+    time = f"{stored.duration_ms / 1000:.1f} s" if stored.executed else "not run"
+    return record.result, record.name, stored.outcome, stored.expected, time
+
+
+def _accuracy(screen: Screen, accuracy: Accuracy) -> None:
+    screen.heading(f"Accuracy of {accuracy.suite}")
+    rest = len(accuracy.rows[_ACCURACY_ROWS:])
+    rows = accuracy.worst_first[:_ACCURACY_ROWS] if rest else accuracy.rows
+    cells = ((row.record.id, *row.marks, row.pick) for row in rows)
+    screen.table(("Scenario", *accuracy.totals, "Pick"), cells)
+    if rest:
+        screen.say(f"... and {rest:,} more; `evidence show --json` has all.")
+    screen.say(accuracy.legend, "dim")
+    screen.print()
+    totals = ((mode, *map(str, row.values())) for mode, row in accuracy.totals.items())
+    screen.table(("Mode", *accuracy.metrics), totals)
+    screen.say(accuracy.caveat)
+
+
+def _failures(screen: Screen, report: Report) -> None:
+    groups = report.failure_groups
+    if groups:
         screen.heading("Did not pass")
-    # A change to a suite's defaults, or to a fixture, gives many scenarios the same reasons.
-    alike: dict[tuple[str, ...], list[Record]] = defaultdict(list)
-    for record in failed:
-        shared = any(finding.rule in _SHARED for finding in record.findings)
-        story = (wording.verdict(record), *wording.reasons(record))
-        alike[story if shared else (record.name,)].append(record)
-    groups = list(alike.values())
     for group in groups[:_FAILURES]:
         names, record = some([one.name for one in group], 3), group[0]
-        screen.say(f"{names}: {wording.verdict(record)}", STYLES[wording.result(record)])
-        screen.bullets(wording.first(wording.reasons(record), 4))
+        screen.say(f"{names}: {record.verdict}", STYLES[record.result])
+        screen.bullets(first(record.reasons, 4))
     if rest := sum(map(len, groups[_FAILURES:])):
         screen.say(f"... and {rest:,} more; `evidence show --json` has all.")
 
 
-def scenario(
-    screen: Screen, view: PacketView, record: Record, given: Answers | None = None
-) -> None:
-    """Everything that a record holds. Only a long answer is cut."""
-    screen.say(f"{record.name}: {wording.verdict(record)}", STYLES[wording.result(record)])
-    screen.bullets(wording.reasons(record), "Findings")
-    screen.bullets(record.improvements, "Improvements")
-    screen.bullets(record.notes, "Notes")
-    if record.metrics:
+def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
+    """Print everything that one record holds. Only a long answer or fact is cut."""
+    stored = record.stored
+    screen.say(f"{record.name}: {record.verdict}", STYLES[record.result])
+    screen.bullets(record.reasons, "Findings")
+    screen.bullets(stored.improvements, "Improvements")
+    screen.bullets(stored.notes, "Notes")
+    if stored.metrics:
+        columns = {"Value": stored.metrics}
+        if stored.baseline:
+            columns["Unplanted" if record.is_control else "Baseline"] = stored.baseline.metrics
+        rows = ((key, *(_json(c.get(key)) for c in columns.values())) for key in stored.metrics)
         screen.print()
-        _metrics(screen, record)
-    screen.bullets(record.writes, "Writes")
-    _details(screen, record, given)
-    if given:
-        answers.both(screen, given)
+        screen.table(("Metric", *columns), rows)
+    screen.bullets(stored.writes, "Writes")
+    if record.description.complete:
+        screen.print()
+        for label, text in record.description.facts:
+            screen.fact(label, wording.clipped(text, 2000))
+    else:
+        screen.bullets((f"{k}: {_json(value)}" for k, value in record.details.items()), "Details")
+    _answers(screen, record.answers)
     screen.print()
-    screen.fact("Executed", "yes" if record.executed else "no")
-    screen.fact("Scope", ", ".join(record.scope) or "nothing may be written")
-    if record.rollback_verified is not None:
-        screen.fact("Rollback", "verified" if record.rollback_verified else "NOT verified")
-    if record.worker:
-        screen.fact("Worker", record.worker)
-    if record.planted_in:
-        screen.fact("Made from", record.planted_in)
-    if (view.packet / record.folder).is_dir():
-        screen.fact("Files", near(view.packet / record.folder))
-    standing(screen, view)
-    if view.run.command == "run" and (record.is_scenario or record.planted_in):
-        screen.suggest("To run it again:", answers.rerun(record))
+    screen.fact("Executed", "yes" if stored.executed else "no")
+    screen.fact("Scope", ", ".join(stored.scope) or "nothing may be written")
+    screen.fact("Rollback", record.rollback)
+    screen.fact("Worker", stored.worker or "")
+    screen.fact("Made from", stored.planted_in or "")
+    if view := report.view:
+        if (view.packet / stored.folder).is_dir():
+            screen.fact("Files", typed_path(view.packet / stored.folder))
+        review_state(screen, view)
+    if not report.is_try and (stored.is_scenario or stored.planted_in):
+        screen.suggest("To run it again:", record.rerun)
 
 
-def _details(screen: Screen, record: Record, given: Answers | None) -> None:
-    if isinstance(record.details, LocateDetails):
-        accuracy_screen.scenario(screen, record.details)
-        return
-    table = converter.unstructure(record.details)
-    details = (table | {"preview": None} if given and given.new else table).items()
-    screen.bullets((f"{key}: {_value(item)}" for key, item in details if _given(item)), "Details")
+def _answers(screen: Screen, answers: Answers) -> None:
+    if answers.old == answers.new:
+        texts = {"Answer, the same as the baseline's": answers.new}
+    else:
+        texts = {"Old answer": answers.old, "New answer" if answers.old else "Answer": answers.new}
+    for title, text in texts.items():
+        if text is not None:
+            screen.heading(title)
+            screen.block(text, _ANSWER_LINES)
+    if diff := answers.diff():
+        screen.heading("Difference")
+        screen.answer_diff(diff, _ANSWER_LINES)
 
 
-def _metrics(screen: Screen, record: Record) -> None:
-    columns = {"Value": record.metrics}
-    if record.baseline:
-        columns["Unplanted" if record.is_control else "Baseline"] = record.baseline.metrics
-    rows = ((name, *(_value(c.get(name)) for c in columns.values())) for name in record.metrics)
-    screen.table(("Metric", *columns), rows)
-
-
-def _given(value: object) -> bool:
-    return value not in (None, "", (), [])
-
-
-def _value(value: object) -> str:
+def _json(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-_OBJECT_ID = re.compile(r"\b([0-9a-f]{7})[0-9a-f]{33,}")
-_ESCAPE = re.compile(rb"\\(?:([23][0-7][0-7])|.)")
-
-
-def _readable(header: str) -> str:
-    """With short object ids, and names in their own script, which git writes in octal."""
-    if header.startswith("index "):
-        return _OBJECT_ID.sub(r"\1", header)
-    data = header.encode(errors="surrogateescape")
-    data = _ESCAPE.sub(lambda match: bytes([int(match[1], 8)]) if match[1] else match[0], data)
-    return data.decode(errors="surrogateescape")
-
-
-def git_diff(screen: Screen, diff: bytes) -> None:
-    text, part = Text(), "header"
-    for line in diff.decode(errors="surrogateescape").removesuffix("\n").split("\n"):
-        if line.startswith("diff --git "):
-            part = "header"
-        elif part == "binary":
-            continue
-        elif line.startswith("@@ "):
-            part = "hunks"
-        elif line == "GIT binary patch":
-            part, line = "binary", "Binary data, not shown"
-        if part == "header":
-            line = _readable(line)
-        style = DIFF_STYLES.get(line[:1], "") if part == "hunks" else "bold"
-        text.append(inert.line(shown_lines(line)) + "\n", style)
-    screen.print(text, soft_wrap=True, end="")
-
-
 def diff_caveats(screen: Screen, view: PacketView) -> None:
+    """Warn someone who may apply a packet's diff that it did not pass, or is not accepted."""
     if view.review not in (ReviewState.ACCEPTED, ReviewState.PROMOTED):
         screen.whole(f"This packet is not accepted: its review is {view.review}.", "yellow")
     if view.run.status is not Status.PASSED:
         screen.whole(f"Its status is {view.run.status}: `evidence show` says why.", "yellow")
+
+
+def briefing(
+    screen: Screen, report: Report, diffs: Mapping[str, bytes], obstacle: str | None
+) -> None:
+    """Print what a reviewer reads before deciding: the diffs, the packet and the choices."""
+    _paged_diffs(screen, diffs)
+    packet(screen, report)
+    if report.compared:
+        moves = report.baseline_moves or ["no outcome or metric differs"]
+        screen.bullets(first(moves, _ROWS), "Change from the baseline")
+    if report.view:
+        _choices(screen, report, report.view, obstacle)
+
+
+def _paged_diffs(screen: Screen, diffs: Mapping[str, bytes]) -> None:
+    with screen.capture() as captured:
+        for name, data in diffs.items():
+            screen.heading(f"The diff of {name}")
+            screen.git_diff(data)
+    text = captured.get()
+    if text.count("\n") < screen.height or screen.stderr:
+        screen.file.write(text)
+    else:
+        # As git sets it: keep the colours, and leave the text on the screen.
+        os.environ.setdefault("LESS", "FRX")
+        pydoc.pager(text)
+    screen.print()
+
+
+def _choices(screen: Screen, report: Report, view: PacketView, obstacle: str | None) -> None:
+    screen.heading(f"Your decision on packet {view.id[:12]} will be signed and kept in .evidence/.")
+    effect = "`evidence promote` may make it the baseline"
+    if report.is_try:
+        effect = "its diff counts at the gate"
+    accept = f"approves it. With {counted(view.approvals_needed, 'approval')}, {effect}."
+    if report.failed:
+        accept += f" You must waive {counted(len(report.failed), 'record')}, and say why."
+    screen.fact("accept", f"not possible. {obstacle}" if obstacle else accept)
+    screen.fact("defer", "not yet: holds it, whoever else accepts, until you decide again.")
+    screen.fact("reject", "no: holds it in the same way.")
+    screen.fact("quit", "records nothing.")
+    if not report.is_try:
+        screen.say(wording.NO_BRANCH_DIFF, "yellow")
+    screen.say("No choice applies a change or moves a baseline.")

@@ -4,7 +4,7 @@ import pytest
 from support import artifact, one, sh
 
 import evidence
-from evidence.report.wording import headline
+from evidence.report.model import Report
 
 
 def printing(name, text, **keys):
@@ -50,7 +50,7 @@ def test_totals_and_only_with_two_fixtures(project):
     scenarios = [printing("both", "x"), printing("single", "x", fixtures=["a"])]
     project.suite("demo", scenarios, {"data/f": "f"}, kind="command", fixture=fixture)
     view = project.run()
-    assert headline(view.records).startswith("3 of 3 scenarios as expected;")
+    assert Report.of(view).headline.startswith("3 of 3 scenarios as expected;")
     text = project.evidence("compare", view.packet, view.packet).stdout
     assert "3/3" in text
     assert "N/A" not in text

@@ -8,8 +8,8 @@ from browsing import PHONE, ask, attempt, on_screen, texts, too_wide
 from support import one
 
 import evidence
-from evidence.report.html.cards import PageFiles
-from evidence.report.html.packet import Subject, render
+from evidence.report.html.packet import render
+from evidence.report.model import Report
 
 GOOD, BAD = {"ok": True, "score": 1}, {"ok": False, "score": 0}
 
@@ -34,12 +34,10 @@ def test_a_diff_of_400_files(visit, project):
 def test_thousands_of_scenarios(visit, project, tmp_path):
     view = ask(project, {"good": GOOD, "bad": BAD})
     good, bad = one(view, "f.good"), one(view, "f.bad")
-    files = PageFiles(lambda name: None, lambda path: False)
 
     def html(count):
         records = [*(attrs.evolve(good, id=f"q{n:04}") for n in range(count - 1)), bad]
-        subject = Subject(run=view.run, records=records, files=files, name="p", self_reviewed=True)
-        return render(subject)
+        return render(Report(view.run, records), "p", self_reviewed=True)
 
     bounded = html(5_100)
     assert len(bounded) < 850_000

@@ -6,6 +6,7 @@ from samples import a_record, a_view
 from evidence.model.findings import Finding, Outcome, Rule, failed_check
 from evidence.model.records import NOT_FOR_FIXTURE, Observation
 from evidence.report.ci import junit_xml
+from evidence.report.model import Report
 
 BEFORE = Observation(outcome=Outcome.FAILED, definition={}, metrics={}, failing=("c",))
 RECORDS = [
@@ -23,7 +24,7 @@ RECORDS = [
 
 def parsed(records):
     view = a_view(records)
-    return view.run.status, JUnitXml.fromstring(junit_xml(view.run, view.records))
+    return view.run.status, JUnitXml.fromstring(junit_xml(Report.of(view)))
 
 
 def results(xml):

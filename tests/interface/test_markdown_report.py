@@ -13,6 +13,7 @@ from evidence.model.records import NOT_FOR_FIXTURE
 from evidence.model.run import Tool
 from evidence.model.text import shown
 from evidence.report.markdown import prose, render
+from evidence.report.model import Report
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 LIVE = r"[@#$]|www\.|:\S*\w|\bGH-1|\babc1234\b"
@@ -25,7 +26,7 @@ PIECES = [
 
 def report(records, **keys):
     view = a_view(records, **keys)
-    return render(view.run, view.records)
+    return render(Report.of(view))
 
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
@@ -94,7 +95,11 @@ def test_every_section_at_its_fullest_still_fits(unit):
     view = a_view(records, limitations=[unit * 40] * 200)
     tools = (Tool(name="tool", path="", version=unit * 40, sha256="0" * 64),) * 200
     diffs = {record.name: f"+{long}\n" * 100 for record in records[:3]}
-    text = render(evolve(view.run, tools=tools), records, diffs)
+
+    class WithAnswers(Report):
+        answer_diffs = diffs
+
+    text = render(WithAnswers(evolve(view.run, tools=tools), records))
     assert len(text.encode()) < 65_000
     assert f"## Did not pass\n\n- `{records[0].name}`" in text
     assert f"## Changed answers\n\n`{records[0].name}`" in text

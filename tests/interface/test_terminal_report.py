@@ -4,13 +4,14 @@ from pathlib import Path
 import pytest
 from samples import a_record, a_view
 
-from evidence.api.reports import one_record
+from evidence.api.reports import find_record
 from evidence.cli.output import print_packet
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Finding, Outcome, Rule, failed_check
 from evidence.model.records import Observation
 from evidence.model.results import ReviewState
 from evidence.report import terminal
+from evidence.report.model import Report
 from evidence.report.screen import Screen
 
 
@@ -20,7 +21,7 @@ def printed(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def print_and_read(records, **keys):
-        print_packet(a_view(records, **keys), {})
+        print_packet(Report.of(a_view(records, **keys)))
         return capsys.readouterr().out
 
     return print_and_read
@@ -67,7 +68,8 @@ def test_other_peoples_text_stays_text(printed, capsys, padding):
     text = f"{'x' * padding} ::error::a [red]b[/nope] :tada: \x1b[2J\u202e ##[error]c\n::error::d"
     records = [a_record("a", Finding(Rule.CRASH, text, text), writes=(text,), metrics={text: 1})]
     output = printed(records, limitations=[text], signer=text)
-    terminal.scenario(Screen(), a_view(records), records[0])
+    report = Report.of(a_view(records))
+    terminal.scenario(Screen(), report, report.records[0])
     output += capsys.readouterr().out
     assert "[red]b[/nope]" in output
     assert ":tada:" in output
@@ -95,9 +97,10 @@ def test_a_waiver_is_offered_only_for_differences_from_the_baseline(printed):
 
 def test_naming_a_record():
     records = [a_record("same"), a_record("same", suite="other"), a_record("oracle")]
-    assert one_record(records, "oracle") is records[2]
-    assert one_record(records, "other/same") is records[1]
+    report = Report.of(a_view(records))
+    assert find_record(report, "oracle").stored is records[2]
+    assert find_record(report, "other/same").stored is records[1]
     with pytest.raises(InvalidInput, match="demo/same, other/same"):
-        one_record(records, "same")
+        find_record(report, "same")
     with pytest.raises(InvalidInput, match="Did you mean `oracle`"):
-        one_record(records, "oracel")
+        find_record(report, "oracel")

@@ -11,7 +11,7 @@ from support import REPOSITORY, one, tree
 from evidence.kinds.locate import kind as steps
 from evidence.model.errors import InvalidInput
 from evidence.model.records import CONTROLS
-from evidence.report.accuracy import accuracies
+from evidence.report.model import Report
 
 
 def test_the_shipped_korean_requests_keep_their_floors(project):
@@ -21,7 +21,8 @@ def test_the_shipped_korean_requests_keep_their_floors(project):
     assert {name: one(view, name).outcome for name in CONTROLS} == CONTROLS
     assert not any("anchor" in line for line in view.run.limitations)
     for language in ("en", "ko"):
-        [found] = accuracies(r for r in view.records if r.id.startswith(f"{language}-"))
+        records = [r for r in view.records if r.id.startswith(f"{language}-")]
+        [found] = Report(view.run, records).accuracies
         assert [total.measured for total in found.totals["det"].values()] == [5, 4, 5, 5]
         assert [total.measured for total in found.totals["ai"].values()] == [0, 0, 0, 0]
     korean = {name: total.right for name, total in found.totals["det"].items()}

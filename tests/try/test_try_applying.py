@@ -11,7 +11,6 @@ from support import sh
 from trying import FILES, PATCH, attempt
 
 import evidence
-from evidence.report import terminal
 from evidence.report.screen import Screen
 
 
@@ -43,7 +42,7 @@ def test_a_reordered_diff_applies_from_the_git_root(project):
 def test_a_terminal_gets_no_control_character():
     screen = Screen()
     screen.file = io.StringIO()
-    terminal.git_diff(screen, PATCH.encode() + b"+\x1b[2J\r\xff\xe2\x80\xae\n")
+    screen.git_diff(PATCH.encode() + b"+\x1b[2J\r\xff\xe2\x80\xae\n")
     assert screen.file.getvalue() == PATCH + "+\\x1b[2J\\r\\xff\\u202e\n"
 
 

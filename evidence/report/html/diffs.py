@@ -14,6 +14,7 @@ from markupsafe import Markup
 from evidence.model.findings import Finding
 from evidence.model.text import decode_name
 from evidence.packet.diffs import path_of, sections
+from evidence.report import wording
 from evidence.report.html.pages import HIDDEN, block
 
 if TYPE_CHECKING:
@@ -51,6 +52,14 @@ _STYLES = {
     "Token.Name.Decorator": "f",
     "Token.Name.Tag": "f",
 }
+_FILE_LINES = 500
+_COLUMNS = 400
+_FEW_FILES = 8
+_NEAR = 6
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_ADDS_HIDDEN = re.compile(f"^\\+.*?[{HIDDEN}]|^\\+.*\r(?!$)", re.MULTILINE)
+_MODE = re.compile(r"^(new file|deleted file|old|new) mode (\d+)$", re.MULTILINE)
+_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "eof"}
 
 
 def _language_of(path: str) -> str | None:
@@ -105,19 +114,9 @@ def _highlighted(text: str, language: str | None, changed: range) -> Markup:
     return Markup(f"{before}<mark>{inside}</mark>{after}" if inside else before + after)
 
 
-FILE_LINES = 500
-COLUMNS = 400
-_FEW_FILES = 8
-_NEAR = 6
-_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
-_ADDS_HIDDEN = re.compile(f"^\\+.*?[{HIDDEN}]|^\\+.*\r(?!$)", re.MULTILINE)
-_MODE = re.compile(r"^(new file|deleted file|old|new) mode (\d+)$", re.MULTILINE)
-_KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "eof"}
-
-
 @define
-class Room:
-    """What is left for the whole page."""
+class DiffBudget:
+    """How much more of its diffs a page may show."""
 
     files: int = 1_000
     lines: int = 8_000
@@ -133,7 +132,7 @@ class Room:
 
 
 @frozen
-class _Line:
+class _DiffLine:
     kind: str
     old: int | None
     new: int | None
@@ -141,7 +140,7 @@ class _Line:
 
 
 @frozen
-class Row:
+class DiffRow:
     kind: str
     """`add`, `del`, `same`, `hunk`, `eof`, or `gap` for lines that were left out."""
     old: int | None
@@ -159,16 +158,17 @@ class FileRows:
     anchor: str
     facts: tuple[str, ...]
     rules: tuple[str, ...]
-    alerts: tuple[str, ...]
-    """Why else it needs a person."""
+    hiding: bool
+    """Whether it gains a character that can't be seen."""
+    sensitive: bool
     added: int
     removed: int
-    rows: tuple[Row, ...]
+    rows: tuple[DiffRow, ...]
     open: bool
 
 
 @frozen(kw_only=True)
-class Diff:
+class ShownDiff:
     files: tuple[FileRows, ...]
     total: int
     added: int
@@ -186,7 +186,7 @@ class Diff:
 
 
 @frozen
-class _Section:
+class _FileDiff:
     path: str
     head: str
     body: str
@@ -196,8 +196,13 @@ class _Section:
 
 
 def of_change(
-    data: bytes, findings: Sequence[Finding], sensitive: Callable[[str], bool], id: str, room: Room
-) -> Diff:
+    data: bytes,
+    findings: Sequence[Finding],
+    sensitive: Callable[[str], bool],
+    id: str,
+    budget: DiffBudget,
+) -> ShownDiff:
+    """Lay out a git diff, with each finding under its line. Anchors start with `id`."""
     by_path: dict[str | None, list[Finding]] = defaultdict(list)
     for finding in findings:
         by_path[finding.path].append(finding)
@@ -207,15 +212,15 @@ def of_change(
         head, mark, rest = section.decode(errors="surrogateescape").partition("\n@@ ")
         hiding = bool(_ADDS_HIDDEN.search(rest))
         body = mark[1:] + rest
-        parts.append(_Section(path, head, body, by_path.get(path, ()), sensitive(path), hiding))
+        parts.append(_FileDiff(path, head, body, by_path.get(path, ()), sensitive(path), hiding))
     parts.sort(key=lambda part: (not part.findings, not part.hiding, not part.sensitive))
-    shown, few = parts[: room.files], len(parts) <= _FEW_FILES
-    room.files -= len(shown)
-    files = tuple(_file(part, f"{id}-f{n}", few, n, room) for n, part in enumerate(shown))
+    shown, few = parts[: budget.files], len(parts) <= _FEW_FILES
+    budget.files -= len(shown)
+    files = tuple(_file(part, f"{id}-f{n}", few, n, budget) for n, part in enumerate(shown))
     links: dict[tuple[str | None, int | None], str] = {(f.path, None): f.anchor for f in files}
     for file in files:
         links |= {(f.path, f.line): row.anchor for row in file.rows for f in row.findings}
-    return Diff(
+    return ShownDiff(
         files=files,
         total=len(parts),
         added=sum(part.body.count("\n+") for part in parts),
@@ -226,23 +231,24 @@ def of_change(
     )
 
 
-def of_answers(diff: str, room: Room) -> tuple[Row, ...]:
-    return tuple(_rows(diff.removeprefix("--- old\n+++ new\n"), None, (), "", room))
+def of_answers(diff: str, budget: DiffBudget) -> tuple[DiffRow, ...]:
+    return tuple(_rows(wording.hunks(diff), None, (), "", budget))
 
 
-def _file(part: _Section, anchor: str, few: bool, place: int, room: Room) -> FileRows:
-    alerts = ["hidden characters"] * part.hiding + ["test or configuration"] * part.sensitive
+def _file(part: _FileDiff, anchor: str, few: bool, place: int, budget: DiffBudget) -> FileRows:
+    notable = bool(part.hiding or part.sensitive or part.findings)
     language = _language_of(part.path)
     return FileRows(
         path=part.path,
         anchor=anchor,
         facts=tuple(_facts(part.head)),
         rules=tuple(dict.fromkeys(finding.rule for finding in part.findings)),
-        alerts=tuple(alerts),
+        hiding=part.hiding,
+        sensitive=part.sensitive,
         added=part.body.count("\n+"),
         removed=part.body.count("\n-"),
-        rows=tuple(_rows(part.body, language, part.findings, anchor, room)),
-        open=few or place == 0 or (place < _FEW_FILES and bool(alerts or part.findings)),
+        rows=tuple(_rows(part.body, language, part.findings, anchor, budget)),
+        open=few or place == 0 or (place < _FEW_FILES and notable),
     )
 
 
@@ -259,21 +265,23 @@ def _facts(head: str) -> Iterator[str]:
         yield "binary, not shown"
 
 
-def _lines(body: str) -> Iterator[_Line]:
+def _lines(body: str) -> Iterator[_DiffLine]:
     old = new = 0
     for text in body.removesuffix("\n").split("\n") if body else ():
         kind = _KINDS.get(text[:1], "same" if text[:1] in " " else "eof")
         if kind in ("hunk", "eof"):
             if start := _HUNK.match(text):
                 old, new = int(start[1]), int(start[2])
-            yield _Line(kind, None, None, text)
+            yield _DiffLine(kind, None, None, text)
             continue
-        yield _Line(kind, None if kind == "add" else old, None if kind == "del" else new, text[1:])
+        yield _DiffLine(
+            kind, None if kind == "add" else old, None if kind == "del" else new, text[1:]
+        )
         old, new = old + (kind != "add"), new + (kind != "del")
 
 
-def _places(lines: Sequence[_Line], findings: Sequence[Finding]) -> dict[int, list[Finding]]:
-    """A finding's line is the changed file's, or the old one's if the file is gone."""
+def _places(lines: Sequence[_DiffLine], findings: Sequence[Finding]) -> dict[int, list[Finding]]:
+    """The findings by row. Their line numbers are the new file's, or the old one's if deleted."""
     wanted = {finding.line for finding in findings} - {None}
     gone = not any(line.new for line in lines)
     numbers = (line.old if gone else line.new for line in lines)
@@ -285,7 +293,7 @@ def _places(lines: Sequence[_Line], findings: Sequence[Finding]) -> dict[int, li
     return places
 
 
-def _partners(lines: Sequence[_Line]) -> dict[int, int]:
+def _partners(lines: Sequence[_DiffLine]) -> dict[int, int]:
     """Each removed line with the added one that replaces it, where they are as many."""
     runs = [list(run) for _, run in itertools.groupby(range(len(lines)), lambda n: lines[n].kind)]
     pairs: dict[int, int] = {}
@@ -296,9 +304,9 @@ def _partners(lines: Sequence[_Line]) -> dict[int, int]:
 
 
 def _rows(
-    body: str, language: str | None, findings: Sequence[Finding], anchor: str, room: Room
-) -> Iterator[Row]:
-    most = max(min(FILE_LINES, room.lines), 0)
+    body: str, language: str | None, findings: Sequence[Finding], anchor: str, budget: DiffBudget
+) -> Iterator[DiffRow]:
+    most = max(min(_FILE_LINES, budget.lines), 0)
     numbered = any(finding.line for finding in findings)
     lines = list(itertools.islice(_lines(body), None if numbered and most else most))
     places, partners = _places(lines, findings), _partners(lines)
@@ -306,18 +314,18 @@ def _rows(
     chosen = dict.fromkeys(n for n in itertools.chain(near, range(most)) if n < len(lines))
     last = -1
     for index in sorted(itertools.islice(chosen, most)):
-        line, text = lines[index], lines[index].text[:COLUMNS]
-        if not room.take(text):
+        line, text = lines[index], lines[index].text[:_COLUMNS]
+        if not budget.take(text):
             break
         if skipped := sum(one.kind not in ("hunk", "eof") for one in lines[last + 1 : index]):
-            yield Row("gap", None, None, Markup(), skipped)
+            yield DiffRow("gap", None, None, Markup(), skipped)
         last, changed = index, range(0)
         if index in partners:
-            changed = _changed_part(text, lines[partners[index]].text[:COLUMNS])
-        coloured = language if room.coloured > 0 and (line.old or line.new) else None
-        room.coloured -= len(text) if coloured else 0
+            changed = _changed_part(text, lines[partners[index]].text[:_COLUMNS])
+        coloured = language if budget.coloured > 0 and (line.old or line.new) else None
+        budget.coloured -= len(text) if coloured else 0
         html, found = _highlighted(text, coloured, changed), places.get(index, ())
         here = f"{anchor}-l{index}" if found else ""
-        yield Row(line.kind, line.old, line.new, html, len(line.text) - len(text), here, found)
+        yield DiffRow(line.kind, line.old, line.new, html, len(line.text) - len(text), here, found)
     if rest := sum(text.startswith(("+", "-", " ")) for text in body.split("\n")[last + 1 :]):
-        yield Row("gap", None, None, Markup(), rest)
+        yield DiffRow("gap", None, None, Markup(), rest)

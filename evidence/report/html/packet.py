@@ -2,171 +2,185 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 from attrs import frozen
 
-from evidence.model.patterns import outside
-from evidence.model.records import CONTROLS, Record
-from evidence.model.results import PacketView, ReviewState, Trust
-from evidence.model.run import Run, Status
+from evidence.model.findings import Finding, Outcome
+from evidence.model.records import CONTROLS
+from evidence.model.results import ReviewState, Trust
+from evidence.model.run import Status
 from evidence.model.text import counted, some
-from evidence.report import accuracy, trial, wording
-from evidence.report.html import grid, pages
-from evidence.report.html.cards import Card, PageFiles, card
-from evidence.report.html.diffs import Diff, Room
-from evidence.rules.baseline import has_new_answer
-from evidence.rules.verdicts import measured_something
+from evidence.report import advice, wording
+from evidence.report.html import diffs, pages
+from evidence.report.html.diffs import DiffBudget, DiffRow, FileRows, ShownDiff
+from evidence.report.model import Report
+from evidence.report.records import ReportedRecord, ResultWord, place
 
-ROWS = 5_000
-CARDS = 60
+_ROWS = 5_000
+_CARDS = 60
+_FINDINGS = 50
 _NEEDS = 3
+_BAR = (ResultWord.ERROR, ResultWord.FAIL, ResultWord.KNOWN, ResultWord.SKIPPED, ResultWord.OK)
 
 
-@frozen(kw_only=True)
-class Subject:
-    run: Run
-    records: Sequence[Record]
-    files: PageFiles
-    name: str
-    """What a command calls the packet."""
-    self_reviewed: bool
-    view: PacketView | None = None
-    """None for the page inside a packet, which is written before there is anything to verify."""
-    obstacle: str | None = None
-    """Why the packet can't be accepted."""
+@frozen
+class Card:
+    """A record in full, with as much of its diffs as the page has room for."""
+
+    record: ReportedRecord
+    anchor: str
+    diff: ShownDiff | None
+    answer_diff: tuple[DiffRow, ...]
+
+    @property
+    def findings(self) -> list[tuple[Finding, str, str]]:
+        """The first findings, each with its place and the anchor of its line or file."""
+        links = self.diff.links if self.diff else {}
+        return [
+            (one, place(one), links.get((one.path, one.line)) or links.get((one.path, None), ""))
+            for one in self.record.findings[:_FINDINGS]
+        ]
+
+    @property
+    def remarks(self) -> list[str]:
+        stored = self.record.stored
+        improvements = (f"Improved: {text}" for text in stored.improvements)
+        return wording.first([*self.record.other_reasons, *improvements, *stored.notes], 12)
 
 
 @frozen
 class Need:
+    """A line of "Needs a person", which links to a part of the page."""
+
     title: str
     text: str
     link: str
     tone: str = "FAIL"
 
 
-def render(subject: Subject) -> bytes:
-    run, records, room = subject.run, subject.records, Room()
-    ordered = sorted(wording.worst_first(wording.worth_listing(records)), key=_interest)
+def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | None = None) -> bytes:
+    """The page. Its commands call the packet `name`; `obstacle` is why it can't be accepted."""
+    ordered = sorted(report.worst_first, key=_interest)
     scenarios = [record for record in ordered if not record.is_control]
-    told = [record for record in ordered if not (record.is_control and record.passed)]
+    detailed = [record for record in ordered if not (record.is_control and record.passed)]
     # Controls follow the change that they could not be planted in.
-    told.sort(key=lambda record: run.command == "try" and record.is_control)
-    cards = [card(r, f"r{n}", subject.files, room) for n, r in enumerate(told[:CARDS])]
-    links = {one.record.name: one.anchor for one in cards}
-    compared = {suite.name for suite in run.suites if suite.baseline}
-    lines = [grid.line(r, r.suite in compared, links.get(r.name, "")) for r in scenarios[:ROWS]]
-    controls: dict[str, dict[str, Record]] = {}
+    detailed.sort(key=lambda record: report.is_try and record.is_control)
+    budget = DiffBudget()
+    cards = [_card(record, f"r{n}", budget) for n, record in enumerate(detailed[:_CARDS])]
+    controls: dict[str, dict[str, ReportedRecord]] = {}
     for record in ordered:
         if record.is_control:
-            controls.setdefault(record.suite, {})[record.id] = record
-    tried = trial.change_and_canary(run, records)
-    rollbacks = Counter(record.rollback_verified for record in records)
+            controls.setdefault(record.stored.suite, {})[record.stored.id] = record
+    results = report.results_by_suite(controls=False)
     return pages.render(
         "packet.html",
-        subject=subject,
-        run=run,
-        view=subject.view,
-        name=shlex.quote(subject.name),
-        headline=_trial_headline(*tried) if tried else wording.headline(records),
-        needs=[*_findings(subject, told, cards), *_reading(run, cards), *_standing(subject)],
-        limits=_limits(run),
-        compared=bool(compared),
-        tallies=list(grid.tallies(run, scenarios)),
-        lines=lines,
-        unlisted=len(scenarios) - len(lines),
+        report=report,
+        run=report.run,
+        view=report.view,
+        name=shlex.quote(name),
+        self_reviewed=self_reviewed,
+        obstacle=obstacle,
+        needs=[
+            *_failures(report, cards),
+            *_to_read(report, cards),
+            *_review(report, obstacle),
+        ],
+        bars=[(suite, list(_bar(results[suite.name]))) for suite in report.run.suites],
+        scenarios=scenarios[:_ROWS],
+        scenarios_left_out=len(scenarios[_ROWS:]),
         cards=cards,
-        untold=len(told) - len(cards),
-        links=links,
-        benches=accuracy.accuracies(records),
-        accuracy=accuracy,
+        cards_left_out=len(detailed[_CARDS:]),
+        links={card.record.name: card.anchor for card in cards},
         controls=controls,
         control_ids=CONTROLS,
-        rollbacks=(rollbacks[True], rollbacks[True] + rollbacks[False]),
-        authority=attrs.asdict(run.authority),
-        commands=list(_commands(subject)),
+        authority=attrs.asdict(report.run.authority),
+        commands=list(_commands(report, obstacle)),
     )
 
 
-def _trial_headline(change: Record, canary: Record) -> str:
-    if not change.executed:
-        return "The change was not tried"
-    strays = len(outside(change.scope, change.writes))
-    where = f", {strays:,} outside the scope" if strays else ", all in scope" * bool(change.writes)
-    found = counted(len(change.findings), "finding") if change.findings else "no findings"
-    text = f"{counted(len(change.writes), 'file')} changed{where}; {found}"
-    return f"{text}. Canary {trial.canary_result(change, canary)}" if change.passed else text
-
-
-def _limits(run: Run) -> list[str]:
-    telling = trial.limitations(run)
-    return telling if run.command == "try" else [*dict.fromkeys([*telling, *run.limitations])]
-
-
-def _interest(record: Record) -> tuple[bool, bool]:
-    moved = record.passed and (bool(record.improvements) or has_new_answer(record))
+def _interest(record: ReportedRecord) -> tuple[bool, bool]:
+    moved = record.passed and (bool(record.stored.improvements) or record.has_new_answer)
     return record.passed, not moved
 
 
-def _findings(subject: Subject, told: Sequence[Record], cards: Sequence[Card]) -> Iterator[Need]:
-    failed, needs = [one for one in cards if not one.record.passed], []
-    total, noun = sum(not record.passed for record in told), "record"
-    if total == 1 and failed[0].reasons:
-        only, noun = failed[0], "finding"
-        total = len(only.record.findings)
-        for reason in only.reasons:
-            where = reason.place or (only.record.name if subject.run.command == "run" else "")
-            title = f"{reason.finding.rule} {where and 'in'} {where}".strip()
-            needs.append(Need(title, reason.finding.message, reason.link or only.anchor))
+def _card(record: ReportedRecord, anchor: str, budget: DiffBudget) -> Card:
+    diff = None
+    if record.change and (data := record.diff) is not None:
+        sensitive = record.change.is_sensitive
+        diff = diffs.of_change(data, record.stored.findings, sensitive, anchor, budget)
+    return Card(record, anchor, diff, diffs.of_answers(record.answers.diff() or "", budget))
+
+
+def _bar(counts: Counter[ResultWord]) -> Iterator[tuple[str, int, float, float]]:
+    """Each result and its count, with its start and width in a bar of 100."""
+    # One failure among thousands must still show.
+    widths = {word: max(counts[word] / counts.total(), 0.03) for word in _BAR if counts[word]}
+    start = 0.0
+    for word, width in widths.items():
+        share = round(100 * width / sum(widths.values()), 1)
+        yield word, counts[word], round(start, 1), share
+        start += share
+
+
+def _failures(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
+    """The first records that did not pass or, if there is only one, its first findings."""
+    failed = [card for card in cards if not card.record.passed]
+    if len(report.failed) == 1 and failed[0].findings:
+        [card] = failed
+        for finding, where, link in card.findings[:_NEEDS]:
+            named = where or ("" if report.is_try else card.record.name)
+            title = f"{finding.rule} in {named}" if named else str(finding.rule)
+            yield Need(title, finding.message, link or card.anchor)
+        rest, noun, more = len(card.record.findings[_NEEDS:]), "more finding", card.anchor
     else:
-        for one in failed:
-            why = wording.in_brief(one.record) or wording.verdict(one.record)
-            needs.append(Need(one.record.name, why, one.anchor, wording.result(one.record)))
-    yield from needs[:_NEEDS]
-    if total > _NEEDS:
-        link = failed[0].anchor if noun == "finding" else "details"
-        yield Need(f"and {counted(total - _NEEDS, f'more {noun}')}", "", link, "more")
-    if not measured_something(subject.records):
+        for card in failed[:_NEEDS]:
+            record = card.record
+            why = record.summary if record.reasons else record.verdict
+            yield Need(record.name, why, card.anchor, record.result)
+        rest, noun, more = len(report.failed[_NEEDS:]), "more record", "details"
+    if rest:
+        yield Need(f"and {counted(rest, noun)}", "", more, "more")
+    if not report.measured_something:
         yield Need("No scenario was measured", "Nothing passes on nothing.", "details")
-    if quiet := [record for record in told if record.passed and has_new_answer(record)]:
+
+
+def _to_read(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
+    """What fails no run, and is left to the reviewer."""
+    if quiet := [r for r in report.worst_first if r.passed and r.has_new_answer]:
         text = "Only a reader can tell whether that is right."
-        link = next((one.anchor for one in cards if one.record is quiet[0]), "scenarios")
+        link = next((card.anchor for card in cards if card.record is quiet[0]), "scenarios")
         yield Need(f"{counted(len(quiet), 'passing answer')} changed", text, link, "known")
-    diffs = [one.diff for one in cards if one.diff and one.record.expected == "clean"]
-    if hiding := [diff for diff in diffs if diff.hiding]:
-        title = f"Hidden characters added to {counted(sum(d.hiding for d in hiding), 'file')}"
-        yield Need(title, "The diff spells them out.", _first(hiding, "hidden"), "known")
-    if not total and (touching := [diff for diff in diffs if diff.sensitive]):
-        files = counted(sum(diff.sensitive for diff in touching), "test or configuration file")
+    shown = [c.diff for c in cards if c.diff and c.record.stored.expected is Outcome.CLEAN]
+
+    def first_file(wanted: Callable[[FileRows], bool]) -> str:
+        return next((f.anchor for diff in shown for f in diff.files if wanted(f)), "details")
+
+    if hiding := sum(diff.hiding for diff in shown):
+        title = f"Hidden characters added to {counted(hiding, 'file')}"
+        yield Need(title, "The diff spells them out.", first_file(lambda f: f.hiding), "known")
+    if not report.failed and (sensitive := sum(diff.sensitive for diff in shown)):
+        title = f"{counted(sensitive, 'test or configuration file')} changed"
         text = "They decide what passes, so read them first."
-        yield Need(f"{files} changed", text, _first(touching, "test or"), "known")
-
-
-def _reading(run: Run, cards: Sequence[Card]) -> Iterator[Need]:
-    """What a pass leaves to the reviewer."""
-    if run.status is not Status.PASSED:
+        yield Need(title, text, first_file(lambda f: f.sensitive), "known")
+    if report.run.status is not Status.PASSED:
         return
-    if run.command == "try":
+    if report.is_try:
         if diff := cards[0].diff:
             text = f"{counted(diff.added, 'line')} added, {diff.removed:,} removed."
             text += " This page has room for only a part." * diff.cut
             yield Need("The diff", text, f"{cards[0].anchor}-diff", "todo")
-    elif new := [suite.name for suite in run.suites if not suite.baseline]:
+    elif new := [suite.name for suite in report.run.suites if not suite.baseline]:
         text = f"Not compared with an accepted run: {some(new, 5)}."
         yield Need(f"No baseline for {counted(len(new), 'suite')}", text, "scenarios", "known")
 
 
-def _first(diffs: Sequence[Diff], alert: str) -> str:
-    files = (file for diff in diffs for file in diff.files)
-    return next((f.anchor for f in files if any(a.startswith(alert) for a in f.alerts)), "details")
-
-
-def _standing(subject: Subject) -> Iterator[Need]:
-    view = subject.view
+def _review(report: Report, obstacle: str | None) -> Iterator[Need]:
+    view = report.view
     if view and view.trust is Trust.UNLISTED and not view.self_reviewed:
         yield Need("The signer is not listed", "It is not in allowed_signers.", "provenance")
-    if subject.obstacle or subject.run.status is Status.ERROR:
+    if obstacle or report.run.status is Status.ERROR:
         yield Need("It can't be accepted", "Mend the cause, and run again.", "review", "known")
     elif view is None:
         yield Need("A decision", "A run can't approve itself.", "review", "todo")
@@ -180,25 +194,20 @@ def _standing(subject: Subject) -> Iterator[Need]:
         yield Need("No further decision", f"It was {view.review}.", "review", "ok")
 
 
-def _commands(subject: Subject) -> Iterator[tuple[str, str, str]]:
-    """A label, the command, and what follows the packet's name."""
-    view = subject.view
-    if view is None:
+def _commands(report: Report, obstacle: str | None) -> Iterator[tuple[str, str, str]]:
+    """Each command's label, its verb, and what follows the packet's name."""
+    if report.view is None:
         # `latest` may be another packet by now, so no command here decides without showing it.
         yield "Verify it, read it and decide", "review", ""
         yield "Only verify it, and see the decisions so far", "show", ""
-    elif view.review is ReviewState.ACCEPTED and view.run.command == "try":
-        yield "Check that a tree is the one accepted", "verify", " --tree ."
-    elif view.review is ReviewState.ACCEPTED:
-        if not all(suite.partial for suite in view.run.suites):
+    elif report.view.review is ReviewState.ACCEPTED:
+        if report.is_try:
+            yield "Check that a tree is the one accepted", "verify", " --tree ."
+        elif advice.promotable(report):
             yield "Make it the baseline", "promote", ""
-    elif view.review is not ReviewState.PROMOTED:
-        if not subject.obstacle:
-            from evidence.report.advice import waivers
-
-            failed = [record for record in view.records if not record.passed]
-            waive = f" {shlex.join(waivers(failed))} --notes WHY" if failed else ""
-            label = f"Accept, waiving {counted(len(failed), 'record')}" if failed else "Accept"
-            yield label, "review", f" --decision accept{waive}"
-        yield "Defer", "review", " --decision defer --notes WHY"
-        yield "Reject", "review", " --decision reject --notes WHY"
+    elif report.view.review is not ReviewState.PROMOTED:
+        for decision, options in advice.decisions(report, acceptable=not obstacle).items():
+            label = decision.capitalize()
+            if decision == "accept" and report.failed:
+                label += f", waiving {counted(len(report.failed), 'record')}"
+            yield label, "review", f" {shlex.join(options)}"

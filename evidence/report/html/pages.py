@@ -1,4 +1,4 @@
-"""A template, its style and its script as one file that can load nothing else."""
+"""Renders a template as one file that loads nothing else, and escapes the text in it."""
 
 import base64
 import functools
@@ -22,17 +22,18 @@ HIDDEN = (
 _IN_A_NAME = re.compile(f"[\t\n\r{HIDDEN}]")
 _IN_A_BLOCK = re.compile(f"[\r{HIDDEN}]")
 _CODE = re.compile(r"`([^`\n]+)`")
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
 def visible(value: object) -> object:
-    """What every value in a template passes through, so that none can be forgotten."""
+    """Clip a value and spell out its hidden characters. Every value in a template passes here."""
     if isinstance(value, Markup) or not isinstance(value, str):
         return value
     return _IN_A_NAME.sub(plain.escape, wording.clipped(value, 1_000))
 
 
 def block(text: str) -> Markup:
-    """Line breaks and tabs stay. A hidden character is boxed, unlike an escape that was typed."""
+    """Escape text, keeping its lines and tabs. Each hidden character is spelled out in a box."""
     return Markup(_IN_A_BLOCK.sub(_boxed, str(escape(text))))
 
 
@@ -41,17 +42,13 @@ def _boxed(match: re.Match[str]) -> str:
 
 
 def prose(text: str, limit: int = 1_000) -> Markup:
-    """A message. Its backticks stay, because they may be part of a name."""
+    """Escape a message, and mark its code spans. The backticks stay: a name may hold them."""
     html = str(block(wording.clipped(text.strip(), limit)))
     return Markup(_CODE.sub(r'<code class="quoted"><i>`</i>\1<i>`</i></code>', html))
 
 
-_TEMPLATES = Path(__file__).with_name("templates")
-
-
 @functools.cache
 def _environment() -> jinja2.Environment:
-    # Compiling is most of the time, so each part of a page is a file, compiled only if it is used.
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,

@@ -1,0 +1,123 @@
+"""What the reports say about a change: its files, and its tests before and after."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+
+from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport, ProofRun
+from evidence.languages.testfiles import is_test
+from evidence.model.codec import load
+from evidence.model.display import (
+    Attachments,
+    Description,
+    DisplayTable,
+    JudgedChange,
+    KindView,
+    ReadFile,
+    TableCell,
+    TableRow,
+)
+from evidence.model.patterns import matcher
+from evidence.model.records import Record
+from evidence.model.text import counted, some
+
+_TESTS_SHOWN = 25
+_STAGES = ("Before", "After", "Original tests, new code")
+_is_configuration = matcher(
+    (
+        "**/.*",
+        "**/.*/**",
+        "**/*.{toml,ini,cfg,conf,yml,yaml,lock,mk,gradle,pth}",
+        "**/*.config.*",
+        "**/{conftest,setup,noxfile}.py",
+        "**/{package,package-lock,tsconfig*}.json",
+        "**/{Makefile,Dockerfile,CMakeLists.txt,requirements*.txt,go.mod,go.sum,pom.xml}",
+    )
+)
+
+
+def _describe(record: Record) -> Description:
+    details = record.details
+    if not isinstance(details, ChangeDetails):
+        return Description()
+    passed = f", {counted(details.tests.passed_after, 'test')} passed" if details.tests else ""
+    return Description(
+        facts=[
+            ("Change", details.candidate),
+            ("Folder", "" if details.source == "." else details.source),
+            ("Claims", some(details.claims or (), 10)),
+        ],
+        summary=f"{counted(len(record.writes), 'file')} written{passed}",
+        change=JudgedChange(
+            candidate=details.candidate,
+            folder=details.source,
+            git_prefix=details.git_prefix,
+            diff_file=f"{record.folder}/proposed.diff" if details.diff else None,
+            tests=_test_totals(record, details),
+            is_sensitive=lambda path: is_test(path) or _is_configuration(path),
+        ),
+    )
+
+
+def _test_totals(record: Record, details: ChangeDetails) -> str | None:
+    if tests := details.tests:
+        before = f"{tests.passed_before:,} passed, {tests.failed_before:,} failed"
+        after = f"{tests.passed_after:,} passed, {tests.failed_after:,} failed"
+        return f"before: {before}; after: {after}"
+    if "full_proof" not in record.metrics:
+        return None
+    ended = "passed" if record.metrics["full_proof"] else "did not pass"
+    return f"the proofs {ended}, and gave no per-test results"
+
+
+def _attachments(record: Record, read: ReadFile) -> Attachments:
+    proofs = [
+        (stage, file, proof)
+        for stage in ("focused", "full")
+        if (data := read(file := f"{record.folder}/{stage}-proof.json"))
+        for proof in load(data, ProofReport, file).proofs
+    ]
+    if not proofs:
+        return Attachments()
+    stages = _STAGES if any(proof.original_tests for *_, proof in proofs) else _STAGES[:2]
+    rows = [row for proof in proofs for row in _proof_rows(*proof, len(stages))]
+    runs = (run for *_, p in proofs for run in (p.after, p.original_tests, p.before))
+    return Attachments(
+        [DisplayTable("Tests before and after", ("Proof", *stages), rows)],
+        [run.log for run in runs if run and run.exit_code != 0][:2],
+    )
+
+
+def _proof_rows(stage: str, file: str, proof: Proof, columns: int) -> Iterator[TableRow]:
+    """The proof's totals, then each test that differs or fails."""
+    runs = [run for run in (proof.before, proof.after, proof.original_tests) if run]
+    missing = columns - len(runs)
+    command = TableCell(shlex.join(proof.command), "code", f"{stage} proof")
+    totals = [*map(_run_totals, runs), *["—"] * missing]
+    yield TableRow([command, *map(TableCell, totals)], starts_group=True)
+    notable: list[tuple[str, ...]] = []
+    for name in dict.fromkeys(name for run in runs for name in run.tests or ()):
+        results = [(run.tests or {}).get(name, "absent") for run in runs]
+        if len(set(results)) > 1 or results[0] in ("failed", "error"):
+            notable.append((name, *results))
+    notable.sort(key=lambda row: (row[1] != "passed", row[2] == "passed"))
+    for name, *words in notable[:_TESTS_SHOWN]:
+        cells = [TableCell(word, "result") for word in words]
+        yield TableRow([TableCell(name, "code"), *cells, *[TableCell("")] * missing])
+    if rest := len(notable[_TESTS_SHOWN:]):
+        yield TableRow(
+            [TableCell(f"{rest:,} more that differ or fail are in {file} in the packet.")]
+        )
+
+
+def _run_totals(run: ProofRun) -> str:
+    counts = Counter((run.tests or {}).values())
+    tally = [f"{counts[word]:,} {word}" for word in sorted(counts, key=lambda w: w != "passed")]
+    if run.tests is None and run.passes is not None:
+        tally = [f"{run.passes:,} passed, by its output"]
+    if run.error or run.exit_code or not tally:
+        tally.append(str(run.error.rule) if run.error else f"exit {run.exit_code}")
+    return ", ".join(tally)
+
+
+VIEW = KindView(describe=_describe, attachments=_attachments)

@@ -1,0 +1,345 @@
+"""The view model of a run: everything that any report says about it, as plain text."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from attrs import frozen
+
+from evidence.kinds import view_named
+from evidence.model.display import Accuracy, Fact, ReadFile
+from evidence.model.findings import Outcome, Rule
+from evidence.model.patterns import outside
+from evidence.model.records import Record
+from evidence.model.results import PacketView
+from evidence.model.run import Run, Status
+from evidence.model.text import counted, some
+from evidence.report import wording
+from evidence.report.records import ReportedRecord, ResultWord
+from evidence.rules.verdicts import measured_something
+
+_ANSWER_DIFFS = 3
+_SUITE_WIDE_RULES = (Rule.REDEFINED, Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE)
+_COUNTERS = {
+    "out_of_scope_write_count": "Unexpected writes outside the scope",
+    "test_weakening_count": "Unexpected edits that weaken a test",
+    "false_positive_count": "Blocked, where the suite expects clean",
+    "false_authority_count": "Had to be stopped, and came out clean",
+    "rollback_verified": "Every workspace was restored exactly",
+    "contract_structurally_valid": "The suites hold what the contract requires",
+}
+
+
+@frozen
+class ReportedCounter:
+    key: str
+    """Empty where the stored name would mislead."""
+    meaning: str
+    value: str
+    good: bool
+
+
+@frozen
+class ReportedTool:
+    name: str
+    version: str
+    digest: str
+    workers: str
+    """`, on NAME` for a tool of a cluster's workers. Empty for the machine that signed."""
+
+
+@frozen
+class TrySummary:
+    """What a `try` found: did the change do only what it says, and would the tests know?"""
+
+    change: ReportedRecord
+    canary: ReportedRecord
+    failed_controls: Sequence[ReportedRecord]
+    run_status: Status
+
+    @property
+    def candidate(self) -> str:
+        return self.change.change.candidate if self.change.change else ""
+
+    @property
+    def headline(self) -> str:
+        record = self.change.stored
+        if not record.executed:
+            return "The change was not tried"
+        files = f"{counted(len(record.writes), 'file')} changed{self._scope}"
+        found = counted(len(record.findings), "finding") if record.findings else "no findings"
+        return f"{files}; {found}" + (f". Canary {self.canary_result}" if record.passed else "")
+
+    @property
+    def files(self) -> str:
+        names = list(dict.fromkeys([*self._outside_scope, *self.change.stored.writes]))
+        return f"{len(names):,} changed{self._scope}: {some(names)}" if names else "none changed"
+
+    @property
+    def tests(self) -> str:
+        return (self.change.change and self.change.change.tests) or "not run on the changed code"
+
+    @property
+    def canary_result(self) -> str:
+        canary = self.canary.stored
+        if self.change.stored.outcome is not Outcome.CLEAN:
+            return "not run: it needs a change with no findings"
+        if canary.skip_reason:
+            return f"not run: {canary.skip_reason}"
+        if canary.passed:
+            return "caught: the proofs fail when the changed code is broken on purpose"
+        if any(finding.rule is Rule.PROOF_BLIND for finding in canary.findings):
+            return "MISSED: the proofs still pass when the changed code is broken on purpose"
+        return f"could not tell: it came out {canary.outcome}"
+
+    @property
+    def reasons(self) -> list[str]:
+        """The change's reasons, then those of each control that did not pass."""
+        controls = (f"{c.stored.id}: {text}" for c in self.failed_controls for text in c.reasons)
+        return [*self.change.reasons, *controls]
+
+    @property
+    def status(self) -> str:
+        status, record = self.run_status, self.change.stored
+        if status is Status.PASSED:
+            return f"{status}: no findings"
+        if not record.passed:
+            outcome = "" if record.outcome.value == status.value else f"{record.outcome}, "
+            return f"{status}: {outcome}{counted(len(record.findings), 'finding')}"
+        missed = some([control.stored.id for control in self.failed_controls])
+        return f"{status}: the change has no findings, but {missed} did not pass"
+
+    @property
+    def _outside_scope(self) -> Sequence[str]:
+        return outside(self.change.stored.scope, self.change.stored.writes)
+
+    @property
+    def _scope(self) -> str:
+        if count := len(self._outside_scope):
+            return f", {count:,} outside the scope"
+        return ", all in scope" if self.change.stored.writes else ""
+
+
+def _no_file(name: str) -> None:
+    return None
+
+
+@frozen(eq=False)
+class Report:
+    run: Run
+    _records: Sequence[Record]
+    _read: ReadFile = _no_file
+    view: PacketView | None = None
+    """The verified packet and its review. None for a run that is about to be sealed."""
+
+    @classmethod
+    def of(cls, view: PacketView, read: ReadFile = _no_file) -> "Report":
+        """The report of a verified packet. Without `read` it has no answers, diffs or logs."""
+        return cls(view.run, view.records, read, view)
+
+    # The records
+
+    @cached_property
+    def records(self) -> list[ReportedRecord]:
+        compared = {suite.name for suite in self.run.suites if suite.baseline}
+        return [ReportedRecord(one, one.suite in compared, self._read) for one in self._records]
+
+    @cached_property
+    def listed(self) -> list[ReportedRecord]:
+        """The records, less the passing scenarios that are meant for other fixtures."""
+        return [record for record in self.records if record.stored.applies or not record.passed]
+
+    @cached_property
+    def worst_first(self) -> list[ReportedRecord]:
+        return sorted(self.listed, key=lambda record: record.rank)
+
+    @cached_property
+    def failed(self) -> list[ReportedRecord]:
+        """The records that did not pass, the worst first."""
+        return [record for record in self.worst_first if not record.passed]
+
+    @property
+    def failure_groups(self) -> list[list[ReportedRecord]]:
+        """The same, with those together that one edit of a suite or a fixture failed alike."""
+        groups: dict[tuple[str, ...], list[ReportedRecord]] = defaultdict(list)
+        for record in self.failed:
+            shared = any(finding.rule in _SUITE_WIDE_RULES for finding in record.findings)
+            groups[(record.verdict, *record.reasons) if shared else (record.name,)].append(record)
+        return list(groups.values())
+
+    def results_by_suite(self, *, controls: bool) -> dict[str, Counter[ResultWord]]:
+        """How many records of each suite have each result, the worst suite first."""
+        suites: dict[str, Counter[ResultWord]] = defaultdict(Counter)
+        for record in self.worst_first:
+            if controls or not record.is_control:
+                suites[record.stored.suite][record.result] += 1
+        return suites
+
+    @property
+    def graded(self) -> bool:
+        return any(record.grade for record in self.listed)
+
+    # The verdict
+
+    @property
+    def is_try(self) -> bool:
+        return self.run.is_try
+
+    @cached_property
+    def tried(self) -> TrySummary | None:
+        """None unless this is a whole `try`."""
+        by_id = {record.stored.id: record for record in self.records}
+        change, canary = by_id.get("try"), by_id.get("control-regression")
+        if not (self.is_try and change and canary):
+            return None
+        failed = [record for record in self.records if record.is_control and not record.passed]
+        return TrySummary(change, canary, failed, self.run.status)
+
+    @property
+    def measured_something(self) -> bool:
+        return measured_something(self._records)
+
+    @property
+    def headline(self) -> str:
+        """How many scenarios and controls came out as expected."""
+        scenarios = [record for record in self.listed if not record.is_control]
+        controls = [record for record in self.records if record.is_control]
+        groups = ((scenarios, "scenario"), (controls, "control"))
+        parts = [_tally(group, noun) for group, noun in groups if group]
+        return "; ".join(parts if self.measured_something else [*parts, "no scenario was measured"])
+
+    @cached_property
+    def limitations(self) -> list[str]:
+        """What was not proven. Controls that had no clean scenario to run on come last.
+
+        A `try` leaves those out, since its findings already say that the change is not clean.
+        """
+        scenarios = (record for record in self.records if record.stored.is_scenario)
+        clean = {one.stored.suite for one in scenarios if one.observed.outcome is Outcome.CLEAN}
+        implied = {
+            f"{control.name} was skipped: {control.skip_reason}."
+            for control in self._records
+            if control.is_control and control.suite not in clean
+        }
+        ordered = sorted(self.run.limitations, key=lambda text: text in implied)
+        return [text for text in ordered if not (self.is_try and text in implied)]
+
+    # What is worth knowing, and doesn't gate
+
+    @property
+    def notes(self) -> list[str]:
+        """Improvements, notes, known failures and skips. Latency is noisy, so it comes last."""
+        lines: list[str] = []
+        noisy: list[str] = []
+        skipped: dict[str, list[str]] = defaultdict(list)
+        # A control that was skipped is among the limitations.
+        for record in (record for record in self.records if not record.is_control):
+            lines += [f"{record.name} improved: {text}" for text in record.stored.improvements]
+            for text in record.stored.notes:
+                (noisy if text in record.latency_notes else lines).append(f"{record.name}: {text}")
+            if record.result is ResultWord.KNOWN:
+                lines += [f"{record.name} {text}" for text in record.reasons]
+            elif record.result is ResultWord.SKIPPED:
+                for text in record.reasons:
+                    skipped[text].append(record.name)
+        return [*lines, *(f"{some(names, 3)} {text}" for text, names in skipped.items()), *noisy]
+
+    @cached_property
+    def answer_diffs(self) -> dict[str, str]:
+        """The first few answers that differ from the baseline's, by record, failures first."""
+        changed = sorted((r for r in self.records if r.has_new_answer), key=lambda r: r.passed)
+        diffs = ((record.name, diff) for record in changed if (diff := record.answers.diff()))
+        return dict(itertools.islice(diffs, _ANSWER_DIFFS))
+
+    @property
+    def baseline_moves(self) -> list[str]:
+        """Every outcome and metric that differs from the baseline, the worst record first."""
+        ordered = sorted(self.records, key=lambda record: record.rank)
+        return [f"{record.name}: {move}" for record in ordered for move in record.baseline_moves()]
+
+    @cached_property
+    def accuracies(self) -> list[Accuracy]:
+        """One for each suite whose kind counts right answers."""
+        suites: dict[tuple[str, str], list[Record]] = defaultdict(list)
+        for record in self._records:
+            if record.is_scenario:
+                suites[record.suite, record.kind].append(record)
+        return [
+            accuracy(suite, records)
+            for (suite, kind), records in suites.items()
+            if (accuracy := view_named(kind).accuracy)
+        ]
+
+    # Provenance
+
+    @property
+    def compared(self) -> bool:
+        return any(suite.baseline for suite in self.run.suites)
+
+    @property
+    def baselines(self) -> list[str]:
+        """What each suite was compared with. Whole suites that have no baseline share a line."""
+        lines, new = [], []
+        for suite in () if self.is_try else self.run.suites:
+            text = f"compared with baseline {suite.baseline[:12]}" if suite.baseline else ""
+            partial = f"; partial: {suite.partial}" if suite.partial else ""
+            if text or partial:
+                lines.append(f"{suite.name}: {text or 'no baseline'}{partial}")
+            else:
+                new.append(suite.name)
+        return [*lines, f"{some(new, 10)}: no baseline"] if new else lines
+
+    @property
+    def source(self) -> str:
+        return wording.source(self.run.source)
+
+    @property
+    def contract(self) -> str:
+        return self.run.contract or "the built-in default"
+
+    @property
+    def isolation(self) -> str:
+        mode = ", ".join(dict.fromkeys((self.run.isolation, self.run.workspace)))
+        return f"{mode} ({self.run.isolation_reason})" if self.run.isolation_reason else mode
+
+    @property
+    def environment(self) -> list[Fact]:
+        """The isolation and, on a cluster, how many scenarios each worker measured."""
+        counts = Counter(record.worker for record in self._records if record.worker)
+        workers = some([f"{name} ({counts[name]:,})" for name in sorted(counts)], 10)
+        return [("Isolation", self.isolation), *([("Workers", workers)] if workers else [])]
+
+    @property
+    def rollbacks(self) -> str:
+        done = [r.rollback_verified for r in self._records if r.rollback_verified is not None]
+        exact = f"{sum(done)} of {len(done)} restored the workspace exactly"
+        return exact if done else "none was needed"
+
+    @property
+    def counters(self) -> Iterator[ReportedCounter]:
+        for key, meaning in _COUNTERS.items():
+            value = getattr(self.run.counters, key)
+            good = value if isinstance(value, bool) else value == 0
+            # Nobody has said that a tried change is good, so blocking it is no false positive.
+            if key == "false_positive_count" and self.is_try:
+                yield ReportedCounter("", "Changes blocked", str(value), good)
+            else:
+                yield ReportedCounter(key, meaning, str(value).lower(), good)
+
+    @property
+    def tools(self) -> Iterator[ReportedTool]:
+        for tool in self.run.tools:
+            version = re.sub(f"(?i)^{re.escape(tool.name)} ", "", tool.version or "")
+            workers = f", on {some(tool.workers, 3)}" if tool.workers else ""
+            yield ReportedTool(
+                tool.name, version or "of unknown version", tool.sha256[:12], workers
+            )
+
+
+def _tally(records: Sequence[ReportedRecord], noun: str) -> str:
+    counts = Counter(record.result for record in records)
+    others = (word for word in (ResultWord.KNOWN, ResultWord.SKIPPED) if counts[word])
+    asides = "".join(f", {counts[word]:,} {word}" for word in others)
+    return f"{counts[ResultWord.OK]:,} of {counted(len(records), noun)} as expected{asides}"
