@@ -73,7 +73,7 @@ class Isolator:
             else:
                 problem = sandbox.overlay_problem(source.root, private)
             if problem:
-                self.mode, self.reason = "bound-copy", f"no overlay: {problem}"
+                self.fall_back(problem)
         root = source.root if sandbox else folder
         use_overlay = overlay and sandbox and not problem
         layer: Layer = (
@@ -81,6 +81,10 @@ class Isolator:
         )
         tree = Tree(layer, root, private, trust_stamps=self.trust_stamps)
         return SandboxBackend(sandbox, tree, private) if sandbox else CopyBackend(tree)
+
+    def fall_back(self, why: str) -> None:
+        """Record that a workspace had to be a copy in the sandbox, instead of an overlay."""
+        self.mode, self.reason = "bound-copy", f"no overlay: {why}"
 
     def close(self) -> None:
         with uninterrupted():
