@@ -1,8 +1,7 @@
 """A small real project to review, and ways to spoil it."""
 
-import subprocess
-
 import pytest
+from remembering import key_pair
 from support import Project
 
 import evidence
@@ -59,9 +58,7 @@ class Reviewing(Project):
         assert self.stored() == before
 
     def key(self, name):
-        path = self.root.parent / name
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
-        return path
+        return key_pair(name, self.root.parent / name)
 
     def allow(self, *rows):
         """Each row is a principal, a role and a key."""

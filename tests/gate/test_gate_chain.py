@@ -1,5 +1,7 @@
 """Accepted diffs lead from the base to the tree, with no gap."""
 
+import shutil
+
 import pytest
 from gating import STRICT, Repository
 from support import sh
@@ -54,24 +56,26 @@ def test_a_chain_of_every_form_passes_only_while_each_step_stands(repo):
     assert not_shown(repo) == ["a.txt"]
 
 
-@pytest.mark.parametrize(
-    ("script", "path"),
-    [
-        ("chmod +x b.txt", "b.txt"),
-        ("rm b.txt", "b.txt"),
-        ("echo x > 'un tracked é'", "un tracked é"),
-        ("rm b.txt; ln -s a.txt b.txt", "b.txt"),
-        ("printf 'b\\r\\n' > b.txt; git add b.txt", "b.txt"),
-        ("git update-index --assume-unchanged b.txt; echo x > b.txt", "b.txt"),
-        ("git update-index --skip-worktree b.txt; echo x > b.txt", "b.txt"),
-    ],
-)
-def test_only_the_file_in_the_gap_is_named(repo, script, path):
+GAPS = {
+    "chmod +x b.txt": "b.txt",
+    "rm b.txt": "b.txt",
+    "echo x > 'un tracked é'": "un tracked é",
+    "rm b.txt; ln -s a.txt b.txt": "b.txt",
+    "printf 'b\\r\\n' > b.txt; git add b.txt": "b.txt",
+    "git update-index --assume-unchanged b.txt; echo x > b.txt": "b.txt",
+    "git update-index --skip-worktree b.txt; echo x > b.txt": "b.txt",
+}
+
+
+def test_only_the_file_in_the_gap_is_named(repo):
     repo.decide(repo.propose())
-    repo.git("-c", f"alias.do=!{script}", "do")
-    repo.decide(repo.propose(base=None, command=sh("echo c > c.txt")))
-    repo.write({"c.txt": "c\n"})
-    assert not_shown(repo) == [path]
+    for number, (script, path) in enumerate(GAPS.items()):
+        root = shutil.copytree(repo.root, repo.root.with_name(f"copy {number}"), symlinks=True)
+        copy = Repository(root)
+        copy.git("-c", f"alias.do=!{script}", "do")
+        copy.decide(copy.propose(base=None, command=sh("echo c > c.txt")))
+        copy.write({"c.txt": "c\n"})
+        assert not_shown(copy) == [path], script
 
 
 def test_a_branch_may_be_behind_the_base_but_not_undo_it_unseen(repo):
