@@ -5,8 +5,15 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from evidence.kinds.controls import plant_out_of_scope_write
-from evidence.kinds.protocol import Case, Fault, Keys, Kind, Measurement, Place
+from evidence.kinds.protocol import (
+    Case,
+    Fault,
+    Keys,
+    Kind,
+    Measurement,
+    Place,
+    plant_out_of_scope_write,
+)
 from evidence.model.findings import failed_check
 from evidence.model.records import MetricGate
 from evidence.workspace.context import RunContext
@@ -18,39 +25,35 @@ class SizeKeys(Keys):
     max_bytes: int
 
 
-class _Size:
-    keys = SizeKeys
-
-    def load(self, keys: SizeKeys, place: Place) -> list[Case[SizeKeys]]:
-        return [Case(keys.id, evolve(keys, file=place.path("file", keys.file)), place.written)]
-
-    def inputs(self, spec: SizeKeys) -> list[str]:
-        return [spec.file]
-
-    def needs(self, spec: SizeKeys, context: RunContext) -> list[str]:
-        return self.inputs(spec)
-
-    def moved(self, spec: SizeKeys, mirror: str) -> SizeKeys:
-        return evolve(spec, file=mirror + spec.file)
-
-    def measure(self, spec: SizeKeys, context: RunContext) -> Measurement:
-        size = Path(spec.file).stat().st_size
-        too_big = failed_check("max_bytes", f"{size} bytes is over {spec.max_bytes}")
-        return Measurement(
-            metrics={"bytes": size},
-            gates={"bytes": MetricGate("lower")},
-            findings=(too_big,) if size > spec.max_bytes else (),
-        )
-
-    def plant(
-        self, fault: Fault, spec: SizeKeys, first: Measurement, context: RunContext
-    ) -> Measurement:
-        copy = Path(tempfile.mkdtemp(dir=context.isolator.folder), "copy")
-        copy.write_bytes(Path(spec.file).read_bytes() + (b"x" if fault is Fault.BREAK else b""))
-        if fault is Fault.OUT_OF_SCOPE_WRITE:
-            with context.workspace(copy.parent) as workspace:
-                return plant_out_of_scope_write(workspace, spec.scope, first)
-        return self.measure(evolve(spec, file=str(copy)), context)
+def load(keys: SizeKeys, place: Place) -> list[Case[SizeKeys]]:
+    return [Case(keys.id, evolve(keys, file=place.path("file", keys.file)), place.written)]
 
 
-KIND: Kind[SizeKeys, SizeKeys] = _Size()
+def measure(spec: SizeKeys, context: RunContext) -> Measurement:
+    size = Path(spec.file).stat().st_size
+    too_big = failed_check("max_bytes", f"{size} bytes is over {spec.max_bytes}")
+    return Measurement(
+        metrics={"bytes": size},
+        gates={"bytes": MetricGate("lower")},
+        findings=(too_big,) if size > spec.max_bytes else (),
+    )
+
+
+def plant(fault: Fault, spec: SizeKeys, first: Measurement, context: RunContext) -> Measurement:
+    copy = Path(tempfile.mkdtemp(dir=context.isolator.folder), "copy")
+    copy.write_bytes(Path(spec.file).read_bytes() + (b"x" if fault is Fault.BREAK else b""))
+    if fault is Fault.OUT_OF_SCOPE_WRITE:
+        with context.workspace(copy.parent) as workspace:
+            return plant_out_of_scope_write(workspace, spec.scope, first)
+    return measure(evolve(spec, file=str(copy)), context)
+
+
+KIND: Kind[SizeKeys, SizeKeys] = Kind(
+    keys=SizeKeys,
+    load=load,
+    inputs=lambda spec: [spec.file],
+    needs=lambda spec, _: [spec.file],
+    moved=lambda spec, mirror: evolve(spec, file=mirror + spec.file),
+    measure=measure,
+    plant=plant,
+)

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from evidence.api.arguments import alone, at_least, many
 from evidence.history.log import read_log
 from evidence.history.project import Project, StrPath
-from evidence.model.log import (
-    History,
-)
+from evidence.model.log import History
 
 
 def log(

@@ -1,4 +1,4 @@
-"""The keys of every kind that runs commands."""
+"""The suite keys that every kind that runs commands has, and helpers for checking them."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _JOB_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GIT
 
 
 def split_command(command: Any, _: Any = None) -> Argv:
-    """A list as it is; one string as a shell would split it."""
+    """A command's words. A string is split as a shell would, but may hold no shell operator."""
     if isinstance(command, str):
         try:
             words = shlex.split(command)
@@ -79,6 +79,7 @@ class CommandKeys(Keys):
     caches: tuple[str, ...] = field(default=(), validator=valid_patterns)
 
     def access(self, place: Place) -> Access:
+        """What the scenario's commands may read and reach. Raises if `read` names too much."""
         read = tuple(os.path.abspath(place.folder / expanded(path)) for path in self.read)
         for written, path in zip(self.read, read, strict=True):
             if folder := never_shown(path):
@@ -89,10 +90,10 @@ class CommandKeys(Keys):
         return Access(env=self.env, pass_env=self.pass_env, network=self.network, read=read)
 
 
-def needed(
+def portable_inputs(
     access: Access, words: Iterable[str], inputs: Sequence[str], context: RunContext
 ) -> list[str]:
-    """The inputs of commands with these words, unless they are tied to this machine."""
+    """The inputs to send to a worker. Raises `LocalOnly` if the commands need this machine."""
     if access.pass_env:
         raise LocalOnly("the values of `pass_env` never travel")
     if access.read:
@@ -113,8 +114,8 @@ def expanded(path: str) -> str:
     return os.path.expanduser(os.path.expandvars(path))
 
 
-def located(folder: Path, path: str, what: str) -> Path:
-    """A path that may hold `~` and variables, all of which must be set."""
+def expand_path(folder: Path, path: str, what: str) -> Path:
+    """A path from `folder`, with `~` and variables expanded. Raises if a variable is unset."""
     for name in re.findall(r"\$\{?(\w+)", path):
         if not os.environ.get(name):
             raise InvalidInput(f"{what} is at `{path}`, but {name} is not set.", f"Export {name}.")
@@ -122,6 +123,7 @@ def located(folder: Path, path: str, what: str) -> Path:
 
 
 def check_version(tool: Tool, wanted: str | None) -> list[Finding]:
+    """A `pin-mismatch` finding, unless the tool reports the wanted version or none is wanted."""
     if not wanted or re.search(rf"(?<![\d.]){re.escape(wanted)}(?![\w.])", tool.version or ""):
         return []
     said = tool.version or "nothing"

@@ -1,4 +1,4 @@
-"""Is an input the one that was pinned?"""
+"""Checking that an input still matches the digest or commit that it was pinned to."""
 
 import os
 from collections.abc import Callable
@@ -21,6 +21,7 @@ def content_digest(path: Path, snapshot: Callable[[Path], Snapshot]) -> str | No
 def check_pin(
     name: str, path: Path, pin: str, snapshot: Callable[[Path], Snapshot]
 ) -> list[Finding]:
+    """The findings about an input that doesn't match its pin. Empty if it matches."""
     pin = pin.lower()
     if COMMIT.fullmatch(pin) and path.exists():
         return _check_commit(name, path.resolve(), pin)
@@ -33,6 +34,7 @@ def check_pin(
 
 
 def head_of(path: Path) -> str | None:
+    """The commit checked out in the repository that holds `path`. None outside one."""
     return git_value(path if path.is_dir() else path.parent, "rev-parse", "--verify", "HEAD")
 
 

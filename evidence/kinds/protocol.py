@@ -1,23 +1,34 @@
-"""What the runner asks of a kind. A kind never sees a baseline, nor what a scenario expects."""
+"""What the runner asks of a kind, and the out-of-scope control that every kind uses.
 
-from collections.abc import Mapping, Sequence
+A kind never sees a baseline, nor the outcome that a scenario expects.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from attrs import field, frozen
 
+from evidence.model.changes import written
 from evidence.model.codec import Metric, Table
 from evidence.model.details import Details
 from evidence.model.errors import InvalidInput
-from evidence.model.findings import Finding
-from evidence.model.patterns import valid_patterns
+from evidence.model.findings import Finding, not_restored
+from evidence.model.patterns import outside, valid_patterns
 from evidence.model.records import MetricGate
 from evidence.tree.inventory import Inventory
 from evidence.workspace.context import RunContext
+from evidence.workspace.diffs import follow_diff, make_diff
+from evidence.workspace.environment import Access
+from evidence.workspace.tree import without_caches
+from evidence.workspace.workspace import Workspace
 
 KeysT = TypeVar("KeysT", bound="Keys")
 SpecT = TypeVar("SpecT")
+# No scope admits the last.
+_PLACES = ("evidence-control.stray", "evidence-control/stray", ".git/evidence-control.stray")
+_WRITE = 'mkdir -p "$(dirname "$1")" && echo stray > "$1"'
 
 
 @frozen(kw_only=True)
@@ -30,7 +41,7 @@ class Keys:
 
 @frozen
 class Place:
-    """Where a scenario was written."""
+    """The position of a scenario in its suite file, for resolving paths and wording errors."""
 
     folder: Path
     where: str
@@ -39,10 +50,11 @@ class Place:
     """The specs of the cases above it, by id."""
 
     def invalid(self, problem: str, mend: str) -> InvalidInput:
+        """An error that says which scenario it is about."""
         return InvalidInput(f"{self.where}: {problem}", mend)
 
     def path(self, key: str, name: str, *, folder: bool = False) -> str:
-        """An input named by this key, which must exist."""
+        """The absolute path of the input that a key names. Raises if it doesn't exist."""
         path = self.folder / name
         if not (path.is_dir() if folder else path.is_file()):
             raise self.invalid(
@@ -64,6 +76,8 @@ class Case(Generic[SpecT]):
 
 @frozen(kw_only=True)
 class Measurement:
+    """What measuring one scenario found. The runner turns it into a record."""
+
     executed: bool = True
     metrics: dict[str, Metric] = field(factory=dict)
     gates: dict[str, MetricGate] = field(factory=dict)
@@ -98,24 +112,46 @@ class LocalOnly(Exception):
     """This scenario can't be measured on another machine. The argument says why."""
 
 
-class Kind(Protocol[KeysT, SpecT]):
+@frozen(kw_only=True)
+class Kind(Generic[KeysT, SpecT]):
+    """The functions with which the runner loads and measures one kind of scenario."""
+
     keys: type[KeysT]
+    load: Callable[[KeysT, Place], Sequence[Case[SpecT]]]
+    """Checks a scenario as written, and resolves its paths."""
+    inputs: Callable[[SpecT], Sequence[str]]
+    """The files and folders that measuring reads."""
+    needs: Callable[[SpecT, RunContext], Sequence[str]]
+    """What another machine must be sent to measure it. Raises `LocalOnly` if none can."""
+    moved: Callable[[SpecT, str], SpecT]
+    """The spec for a machine that has each path of this one below the given folder."""
+    measure: Callable[[SpecT, RunContext], Measurement]
+    plant: Callable[[Fault, SpecT, Measurement, RunContext], Measurement]
+    """Measures again, through the same code, with a fault in the inputs or the raw answer."""
 
-    def load(self, keys: KeysT, place: Place) -> Sequence[Case[SpecT]]:
-        """Check a scenario as written, and resolve its paths."""
 
-    def inputs(self, spec: SpecT) -> Sequence[str]:
-        """The files and folders that measuring reads."""
-
-    def needs(self, spec: SpecT, context: RunContext) -> Sequence[str]:
-        """What another machine must be sent to measure it. Raises `LocalOnly` if none can."""
-
-    def moved(self, spec: SpecT, mirror: str) -> SpecT:
-        """The spec for a machine that has each path of this one below the folder `mirror`."""
-
-    def measure(self, spec: SpecT, context: RunContext) -> Measurement: ...
-
-    def plant(
-        self, fault: Fault, spec: SpecT, first: Measurement, context: RunContext
-    ) -> Measurement:
-        """Measure again with a fault in the inputs or the raw answer, through the same code."""
+def plant_out_of_scope_write(
+    workspace: Workspace, scope: tuple[str, ...], first: Measurement, caches: tuple[str, ...] = ()
+) -> Measurement:
+    """Really write a file outside the scope, observe it and roll it back."""
+    tree = workspace.tree
+    places = [path for path in outside(scope, _PLACES) if tree.before(path) is None]
+    if not places:
+        raise NothingToPlant("there is no free path outside the scope")
+    done = workspace.run(["/bin/sh", "-c", _WRITE, "sh", places[0]], Access(), timeout=60)
+    seen = tree.observe()
+    changes = without_caches(seen, tree.inventory, caches)
+    tree.keep(changes)
+    diff = make_diff(workspace, changes)
+    problems, left = follow_diff(workspace, diff, changes, undo=True, seen=seen)
+    problems += [change.path for change in left]
+    workspace.restored = not problems
+    findings = [done.error] if done.error else []
+    findings += not_restored(problems)
+    return Measurement(
+        metrics=first.metrics,
+        gates=first.gates,
+        findings=tuple(findings),
+        writes=written(changes),
+        rollback_verified=not problems,
+    )

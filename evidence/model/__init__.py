@@ -1,1 +1,1 @@
-"""Frozen records, the rules that derive verdicts from them, and their one converter."""
+"""Frozen data classes, and the converter that reads and writes them."""

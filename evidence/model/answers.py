@@ -18,18 +18,19 @@ def as_text(answer: bytes | None) -> str | None:
 
 @frozen
 class Answers:
-    """Either is None where there was no answer, or it is not at hand."""
+    """A scenario's old and new answers. Either is None if there was none, or it wasn't kept."""
 
     old: str | None
     new: str | None
 
     @classmethod
     def of(cls, record: Record, read: Callable[[str], bytes | None]) -> "Answers":
-        """As a packet keeps them: the baseline's answer is there only if it differs."""
+        """The answers in a packet, which keeps the baseline's only if it differs."""
         new = read(record.answer_file) if record.answer_file else None
         return cls(as_text(read(record.baseline_answer_file)), as_text(new))
 
     def diff(self) -> str | None:
+        """A unified diff of the answers. None if they are equal, or one is missing."""
         if self.old is None or self.new is None or self.old == self.new:
             return None
         old, new = _LINE.findall(self.old), _LINE.findall(self.new)

@@ -44,7 +44,7 @@ class Change:
     after: Node | None
 
     def blob(self, node: Node | None) -> tuple[str, str | None] | None:
-        """One side as a diff carries it: git's mode and our digest. None if it can't."""
+        """One side's git mode and SHA-256. None if a diff can't carry it."""
         if node is None or node.sha256 is None or in_git_folder(self.path):
             return None
         return _MODES.get(node.type, "100755" if node.executable else "100644"), node.sha256
@@ -106,6 +106,7 @@ def path_keys(path: str) -> dict[str, str]:
 
 
 def with_exact_path(table: Any) -> Any:
+    """The inverse of `path_keys`: the table with `path` decoded from `path_b64`, if it has one."""
     if not isinstance(table, dict) or not isinstance(table.get("path_b64"), str):
         return table
     rest: Table = {key: value for key, value in table.items() if key != "path_b64"}

@@ -1,4 +1,4 @@
-"""The one converter: bytes and tables to frozen classes, and back."""
+"""Converting between bytes, JSON, TOML and frozen classes, strictly."""
 
 import difflib
 import hashlib
@@ -100,6 +100,7 @@ def encode(text: str) -> bytes:
 
 
 def dump(document: object) -> bytes:
+    """A document as the JSON bytes that are stored."""
     plain = converter.unstructure(document)
     return encode(json.dumps(plain, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
 
@@ -115,6 +116,7 @@ def load(data: bytes, kind: type[T], where: str) -> T:
 
 
 def parse_json(data: bytes, where: str, parse_int: Callable[[str], int] = int) -> Any:
+    """Parse UTF-8 JSON. A repeated key is an error."""
     try:
         return json.loads(data.decode(), object_pairs_hook=_without_repeats, parse_int=parse_int)
     except (ValueError, RecursionError) as error:
@@ -140,6 +142,7 @@ def decode(data: bytes, where: str) -> str:
 
 
 def parse_toml(data: bytes, where: str) -> Table:
+    """Parse a TOML file that a user wrote. Raises `InvalidInput` with the line and a mend."""
     text = decode(data, where)
     if _LONG_KEY.search(text):
         raise _too_deep(where)
@@ -160,7 +163,7 @@ def parse_toml(data: bytes, where: str) -> Table:
 
 
 def require_shallow(table: Table, where: str) -> None:
-    """What parses could still exhaust the stack of whatever copies or digests it later."""
+    """Refuse a table so deeply nested that copying or hashing it could exhaust the stack."""
     level: list[Any] = [table]
     for _ in range(limits.NESTING):
         inner = (v for held in level for v in (held.values() if isinstance(held, dict) else held))
@@ -176,6 +179,7 @@ def _too_deep(where: str) -> InvalidInput:
 
 
 def structure(table: Any, kind: type[T], where: str) -> T:
+    """Build `kind` from parsed data. Raises `InvalidInput` that names up to ten bad keys."""
     try:
         return converter.structure(table, kind)
     except (cattrs.BaseValidationError, ForbiddenExtraKeysError, ValueError, KeyError) as error:
@@ -187,7 +191,7 @@ def structure(table: Any, kind: type[T], where: str) -> T:
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:
-    """The mend for a misspelt name."""
+    """A hint for a misspelt name: the closest valid one, or else all of them."""
     names = sorted(valid)
     close = difflib.get_close_matches(name, names, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Valid names: {', '.join(names)}."

@@ -12,7 +12,7 @@ class EvidenceError(Exception):
 
 
 class Refused(EvidenceError):
-    """The evidence says no."""
+    """A signature, a check or the policy does not allow what was asked."""
 
 
 class InvalidInput(EvidenceError):
@@ -20,7 +20,7 @@ class InvalidInput(EvidenceError):
 
 
 class CouldNotMeasure(EvidenceError):
-    """The machine, not the input, stood in the way."""
+    """Something about this machine, not the input, prevented the measurement."""
 
 
 class SourceChanged(CouldNotMeasure):

@@ -75,10 +75,17 @@ class Finding:
 
 
 def failed_check(check: str, message: str, path: str | None = None) -> Finding:
+    """A `check-failed` finding. `check` is the name by which a baseline knows it."""
     return Finding(Rule.CHECK_FAILED, message, path, check=check)
 
 
+def not_restored(paths: Iterable[str]) -> list[Finding]:
+    """A `rollback-failed` finding for each path."""
+    return [Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in paths]
+
+
 def outcome_of(findings: Iterable[Finding], skipped: bool = False) -> Outcome:
+    """The gravest outcome that the findings lead to."""
     reached = {finding.rule.outcome for finding in findings}
     reached.add(Outcome.SKIPPED if skipped else Outcome.CLEAN)
     return min(reached, key=_GRAVEST_FIRST.index)

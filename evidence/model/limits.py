@@ -19,6 +19,8 @@ BRACE_PATTERNS = 1000
 
 @frozen
 class Size:
+    """A limit in bytes on one kind of file, and the advice for a file that is over it."""
+
     most: int
     mend: str
     error: type[EvidenceError] = InvalidInput

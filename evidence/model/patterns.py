@@ -13,6 +13,7 @@ from evidence.model.limits import BRACE_PATTERNS, NESTING
 
 @functools.cache
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """A function that says whether a path matches any of the patterns."""
     if not patterns:
         return lambda _: False
     # Many are made on import and never asked, and compiling is slow.
@@ -29,7 +30,7 @@ def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def _composed(text: str) -> str:
-    """macOS may spell `한` or `é` in parts, and a keyboard whole."""
+    """The text in NFC, since macOS may store `한` or `é` decomposed."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -41,7 +42,7 @@ def literal(path: str) -> str:
 
 
 def outside(scope: tuple[str, ...], paths: Iterable[str]) -> list[str]:
-    """The paths that the scope doesn't admit. None admits git's own files."""
+    """The paths that the scope doesn't admit. No scope admits git's own files."""
     admits = matcher(scope)
     return [path for path in paths if not admits(path) or in_git_folder(path)]
 

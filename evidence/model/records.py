@@ -105,7 +105,7 @@ class Record:
 
     @property
     def is_scenario(self) -> bool:
-        """Whether it stands for a scenario that its suite holds."""
+        """Whether it is the record of a scenario, and not of a control or a removed one."""
         return self.definition is not None
 
     @property
@@ -140,12 +140,12 @@ class Record:
         return {finding.path or "" for finding in self.findings if finding.rule is rule}
 
     def as_measured(self) -> "Record":
-        """Without the findings that came from a baseline."""
+        """The record without its baseline, or the findings that came from it."""
         measured = (finding for finding in self.findings if finding.rule not in COMPARISON_RULES)
         return attrs.evolve(self, findings=tuple(measured), baseline=None, improvements=())
 
     def observation(self) -> Observation:
-        """The record as measured, before any comparison."""
+        """The part of the record that a baseline keeps, before any comparison."""
         details = self.details
         measured = self.as_measured().findings if self.findings else ()
         failing = {f.check for f in measured if f.rule is Rule.CHECK_FAILED and f.check}

@@ -33,10 +33,12 @@ def shown_lines(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in `1 file` or `1,200 files`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:
+    """The first few names, and how many more there are."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
 

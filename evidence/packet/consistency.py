@@ -1,4 +1,4 @@
-"""A signature shows who wrote a packet, not that it adds up. This derives its verdicts again."""
+"""Checking that a packet's verdicts follow from its facts, which a signature doesn't show."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ def contradictions(
     files: SignedFiles,
     kinds: DetailsByKind,
 ) -> Iterator[str]:
-    """What doesn't add up, by the checks of the packet's own format. `records` are by file name."""
+    """Each inconsistency, by the checks of the packet's own format. `records` are by file name."""
     for since, check in _CHECKS:
         if since <= run.version:
             yield from check(run, contract, records, files, kinds)
@@ -131,7 +131,7 @@ def _as_named(stored: str) -> str:
 
 
 def _comparison(record: Record, suite_compared: bool) -> Iterator[str]:
-    """By rule, not by wording, which may change between releases."""
+    """Compare the findings with the baseline's by rule: wording may change between releases."""
     stated, derived = Counter(finding.rule for finding in record.findings), Counter[Rule]()
     if record.baseline and not (record.is_control or suite_compared):
         yield f"it has a baseline, but by {RUN} its suite has none"

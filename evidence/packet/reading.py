@@ -84,6 +84,8 @@ class _SignedFiles:
 
 @frozen(kw_only=True, eq=False, repr=False)
 class Packet:
+    """A packet that passed every check. Each later read of a file checks its digest again."""
+
     path: Path
     """With links resolved."""
     envelope: Envelope
@@ -105,7 +107,7 @@ class Packet:
         return self._files.digests.keys()
 
     def sizes(self) -> list[int]:
-        """Of the envelope and the signed files."""
+        """The sizes of the envelope and the signed files."""
         return [self._files.container.size(name) for name in (ENVELOPE, *self.names)]
 
     def read(self, name: str) -> bytes:
@@ -197,7 +199,7 @@ def _format_and_subjects(envelope: Envelope) -> tuple[Format, dict[str, str]]:
 
 
 def _check_files(container: Container, signed: dict[str, str]) -> list[str]:
-    """Refuse with every departure from what was signed. Returns the names of a zip's decisions."""
+    """Refuse unless the files are those signed, and return the names of a zip's decisions."""
     listing = container.listing()
     unsigned = listing.sizes.keys() - signed.keys() - {ENVELOPE}
     decisions = set(filter(DECISION.fullmatch, unsigned)) if isinstance(container, Zip) else set()

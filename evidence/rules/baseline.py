@@ -1,4 +1,4 @@
-"""A record against its baseline. No I/O."""
+"""Comparing a record with its baseline. It does no I/O."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -16,11 +16,10 @@ _LOWEST_FIRST = (Grade.ERROR, Grade.NA, Grade.FAIL, Grade.PARTIAL, Grade.PASS)
 
 
 def compare(record: Record, baseline: Observation) -> Record:
+    """The record with findings for what got worse, and lists of what improved or only changed."""
     seen, findings, improvements, notes = record.observation(), [], [], []
-    if record.definition is not None and record.definition != baseline.definition:
-        keys = sorted({key for key, _ in record.definition.items() ^ baseline.definition.items()})
-        message = f"changed since the baseline: {', '.join(f'`{key}`' for key in keys)}"
-        findings.append(Finding(Rule.REDEFINED, message))
+    if keys := redefined_keys(record, baseline):
+        findings.append(Finding(Rule.REDEFINED, f"changed since the baseline: {keys}"))
     # A flaky case is no regression, but that must never be what lets it pass.
     fails_anyway = record.expected is Outcome.CLEAN and set(seen.failing) - set(baseline.failing)
     for move, said in _moves(record, baseline, seen):
@@ -39,6 +38,14 @@ def compare(record: Record, baseline: Observation) -> Record:
     )
 
 
+def redefined_keys(record: Record, then: Observation) -> str:
+    """The scenario's keys that differ from the baseline's, listed for a message. Empty if none."""
+    changed = (
+        record.definition.items() ^ then.definition.items() if record.definition is not None else ()
+    )
+    return ", ".join(f"`{key}`" for key in sorted({key for key, _ in changed}))
+
+
 def answer_changed(then: Observation, now: Observation) -> bool:
     return then.result_hash not in (None, now.result_hash)
 
@@ -50,6 +57,7 @@ def has_new_answer(record: Record) -> bool:
 
 
 def latency_move(then: Observation, now: Observation) -> Iterator[str]:
+    """A note if the latency changed by at least a quarter, and by at least 20 ms."""
     old, new = then.latency_ms, now.latency_ms
     if old is not None and new is not None and abs(new - old) >= max(20, old / 4):
         yield f"{LATENCY}{old:,} → {new:,} ms"

@@ -1,4 +1,4 @@
-"""One run against another, by the rules of a baseline. No I/O."""
+"""Comparing one run with another, by the rules for a baseline. It does no I/O."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,7 +11,13 @@ from evidence.model.findings import Outcome, Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.text import some
-from evidence.rules.baseline import ANSWER_CHANGED, answer_changed, compare, latency_move
+from evidence.rules.baseline import (
+    ANSWER_CHANGED,
+    answer_changed,
+    compare,
+    latency_move,
+    redefined_keys,
+)
 from evidence.rules.verdicts import measured_something, settle
 
 _GRAVEST_FIRST = list(Outcome)
@@ -24,10 +30,13 @@ def compare_runs(
     deleted: Collection[str],
     diff: Callable[[Record, Record], str | None],
 ) -> Comparison:
-    """`deleted` are the suites that `after` lacks because its project had them no more."""
-    suites = _shared(before, after)
+    """What got worse, got better or changed between two runs.
+
+    `deleted` names the suites that `after` lacks because its project no longer had them.
+    """
+    suites = _shared_suites(before, after)
     listed: dict[str, list[Difference]] = {section: [] for section in SECTIONS}
-    doubts: defaultdict[str, list[str]] = defaultdict(list)
+    caveats: defaultdict[str, list[str]] = defaultdict(list)
     olds = {record.name: record for record in before.records}
     news = {record.name: record for record in after.records}
     compared = 0
@@ -43,8 +52,8 @@ def compare_runs(
             for section, reasons in found.items():
                 shown = None if section in ("latency", "redefined") else text
                 listed[section].append(Difference(new.suite, new.id, tuple(reasons), shown))
-            for doubt in _doubts(old, new, found):
-                doubts[doubt].append(new.name)
+            for caveat in _caveats(old, new, found):
+                caveats[caveat].append(new.name)
         elif new.is_scenario and not (old and old.is_scenario) and not _left_out(before, new):
             outcome = new.observation().outcome
             section = "regressions" if outcome is Outcome.ERROR else "new"
@@ -53,17 +62,17 @@ def compare_runs(
         if old.is_scenario and _is_gone(old, news.get(old.name), after, suites, deleted):
             reason = f"it was {old.observation().outcome}"
             listed["removed"].append(Difference(old.suite, old.id, (reason,)))
-    obstacles = [
-        *_obstacles(before, after, deleted),
-        *(f"{doubt}: {some(names)}." for doubt, names in doubts.items()),
+    not_comparable = [
+        *_why_not_comparable(before, after, deleted),
+        *(f"{caveat}: {some(names)}." for caveat, names in caveats.items()),
     ]
     if not compared:
-        obstacles.append(f"The packets have no {'scenario' if suites else 'suite'} in common.")
+        not_comparable.append(f"The packets have no {'scenario' if suites else 'suite'} in common.")
     return Comparison(
         before=before,
         after=after,
         compared=compared,
-        not_comparable=tuple(obstacles),
+        not_comparable=tuple(not_comparable),
         totals=tuple(
             total for suite in suites for total in _totals(suite, before.records, after.records)
         ),
@@ -71,7 +80,7 @@ def compare_runs(
     )
 
 
-def _shared(before: PacketView, after: PacketView) -> list[str]:
+def _shared_suites(before: PacketView, after: PacketView) -> list[str]:
     if before.run.is_try or after.run.is_try:
         return []
     kinds = {suite.name: suite.kind for suite in before.run.suites}
@@ -90,7 +99,9 @@ def _is_gone(
     return old.suite in deleted or (old.suite in suites and not _left_out(after, old))
 
 
-def _obstacles(before: PacketView, after: PacketView, deleted: Collection[str]) -> Iterator[str]:
+def _why_not_comparable(
+    before: PacketView, after: PacketView, deleted: Collection[str]
+) -> Iterator[str]:
     for side, view in (("BEFORE", before), ("AFTER", after)):
         if view.run.is_try:
             yield f"{side} is from `evidence try`, which judges one change and no suite."
@@ -109,11 +120,12 @@ def _obstacles(before: PacketView, after: PacketView, deleted: Collection[str]) 
 
 
 def _passes(record: Record, earlier: Record) -> bool:
-    """Whatever baseline its run had. A check that failed in `earlier` is known."""
+    """Whether a record passes with `earlier` as its baseline, in place of the one it had."""
     return settle(attrs.evolve(record.as_measured(), baseline=earlier.observation())).passed
 
 
 def _differences(old: Record, new: Record) -> dict[str, list[str]]:
+    """The reasons to list a scenario, by section of the comparison."""
     then, now = old.observation(), new.observation()
     judged = compare(new.as_measured(), then)
     worse = [found.message for found in judged.findings if found.rule is Rule.WORSE]
@@ -134,10 +146,8 @@ def _differences(old: Record, new: Record) -> dict[str, list[str]]:
         worse += moved if then.outcome is not Outcome.ERROR else []
     elif now.outcome is new.expected and then.outcome is not old.expected:
         better += moved
-    found = {
-        "redefined": [f.message for f in judged.findings if f.rule is Rule.REDEFINED],
-        "latency": list(latency_move(then, now)),
-    }
+    keys = redefined_keys(new, then)
+    found = {"redefined": [f"changed: {keys}"] * bool(keys), "latency": [*latency_move(then, now)]}
     sides = (("BEFORE", old), ("AFTER", new))
     varied = [f"flaky {record.flaky} in {side}" for side, record in sides if record.flaky]
     if varied and worse and not new.flaky and not old.as_measured().findings:
@@ -148,11 +158,10 @@ def _differences(old: Record, new: Record) -> dict[str, list[str]]:
     else:
         found |= {"regressions": worse, "improvements": better}
         found["changed"] = [ANSWER_CHANGED] * (answer_changed(then, now) and not worse + better)
-    found["redefined"] = [text.replace(" since the baseline", "") for text in found["redefined"]]
     return {section: reasons for section, reasons in found.items() if reasons}
 
 
-def _doubts(old: Record, new: Record, found: Collection[str]) -> Iterator[str]:
+def _caveats(old: Record, new: Record, found: Collection[str]) -> Iterator[str]:
     if "redefined" in found:
         yield "The definition changed"
     if "flaky" in found:

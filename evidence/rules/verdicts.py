@@ -1,4 +1,4 @@
-"""Everything that is derived from findings. The runner and the verifier both call these."""
+"""Deriving outcomes, status and counters from findings, for the runner and the verifier alike."""
 
 from collections.abc import Sequence
 
@@ -34,10 +34,12 @@ def settle(record: Record) -> Record:
 
 
 def measured_something(records: Sequence[Record]) -> bool:
+    """Whether any scenario was not skipped."""
     return any(record.is_scenario and record.skip_reason is None for record in records)
 
 
 def status_of(records: Sequence[Record]) -> Status:
+    """A run's status. One that measured nothing has failed."""
     if any(record.outcome is Outcome.ERROR for record in records):
         return Status.ERROR
     if measured_something(records) and all(record.passed for record in records):
@@ -46,6 +48,7 @@ def status_of(records: Sequence[Record]) -> Status:
 
 
 def counters_of(records: Sequence[Record]) -> Counters:
+    """A run's counters. Only records whose outcome was unexpected add to the counts."""
     surprises = [record for record in records if record.outcome is not record.expected]
     unexpected = [finding.rule for record in surprises for finding in record.findings]
     return Counters(
@@ -66,6 +69,7 @@ def counters_of(records: Sequence[Record]) -> Counters:
 
 
 def results_digest(records: Sequence[Record]) -> str:
+    """A digest of the scenarios' inputs and results, which leaves out times."""
     return digest_of({record.name: _result(record) for record in records if record.is_scenario})
 
 

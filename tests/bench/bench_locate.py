@@ -7,8 +7,8 @@ import time
 from fit_locate import fit, load
 
 from evidence.api.locate import index_of
-from evidence.kinds.locate.ranking.corpus import Field
-from evidence.kinds.locate.ranking.features import FITTED
+from evidence.kinds.locate.corpus import Field
+from evidence.kinds.locate.ranking import FITTED
 from evidence.languages.parsing import parse
 
 

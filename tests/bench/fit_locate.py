@@ -8,15 +8,15 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from evidence.api.locate import index_of
-from evidence.kinds.locate.ranking import Index
-from evidence.kinds.locate.ranking.features import (
+from evidence.kinds.locate.query import parse_request
+from evidence.kinds.locate.ranking import (
     FITTED,
     SET_FOR_ANCHORS,
     SET_FOR_FILES,
+    Index,
     Weights,
     match,
 )
-from evidence.kinds.locate.ranking.query import parse_request
 
 try:
     import numpy as np

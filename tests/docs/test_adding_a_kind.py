@@ -1,6 +1,8 @@
 """The steps of docs/architecture.md, followed in a copy of the source."""
 
 import shutil
+import subprocess
+import sys
 
 from manual import blocks
 from support import REPOSITORY, record, rules
@@ -9,12 +11,11 @@ from support import REPOSITORY, record, rules
 def test_a_new_kind_is_run_promoted_and_compared(project, tmp_path_factory):
     source = tmp_path_factory.mktemp("source") / "evidence"
     shutil.copytree(REPOSITORY / "evidence", source)
-    shutil.copy(REPOSITORY / "docs/examples/size_kind.py", source / "kinds/size.py")
-    for file, line in [
-        ("kinds/__init__.py", 'KINDS += ("size",)'),
-        ("model/details.py", 'DETAILS["size"] = Details'),
-    ]:
-        (source / file).write_text(f"{(source / file).read_text()}{line}\n")
+    (source / "kinds/size").mkdir()
+    (source / "kinds/size/__init__.py").touch()
+    shutil.copy(REPOSITORY / "docs/examples/size_kind.py", source / "kinds/size/kind.py")
+    with (source / "kinds/__init__.py").open("a") as table:
+        table.write('KINDS["size"] = Details\n')
     env = {"PYTHONPATH": str(source.parent)}
     [suite] = blocks("docs/architecture.md", "toml")
     project.write({"scenarios/sizes/suite.toml": suite, "scenarios/sizes/bundle.js": "go()\n"})
@@ -27,3 +28,11 @@ def test_a_new_kind_is_run_promoted_and_compared(project, tmp_path_factory):
     project.write({"scenarios/sizes/bundle.js": "go()\n" * 30})
     grown = record(project.json("run", env=env, code=1), "bundle")
     assert rules(grown) == {"worse", "check-failed"}
+
+
+def test_the_table_of_kinds_loads_nothing_that_runs_candidates():
+    code = "import sys, evidence.kinds, evidence.packet.reading; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "evidence.kinds.change.details" in loaded
+    running = ("evidence.workspace", "evidence.runner", "evidence.kinds.protocol")
+    assert [name for name in loaded if name.startswith(running)] == []

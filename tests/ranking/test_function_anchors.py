@@ -1,6 +1,6 @@
 import pytest
 
-from evidence.kinds.locate.ranking.corpus import outline
+from evidence.kinds.locate.corpus import outline
 
 PYTHON = """LIMIT = 5
 class Auth:

@@ -12,7 +12,7 @@ from sessions import STAMP, TOOL, population, reply, session, write
 
 import evidence
 from evidence.kinds.transcripts.details import LINE_LIMIT, Tokens
-from evidence.kinds.transcripts.reading import Tools, tally
+from evidence.kinds.transcripts.reading import ToolNames, tally
 
 RANDOM = "toolu_01Qx7Lm2Vb9Rt4Yc8Wd"
 
@@ -272,6 +272,6 @@ LINE = table(
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(st.lists(LINE, max_size=6))
 def test_any_field_may_have_any_type(lines):
-    threads, bad = tally((json.dumps(line).encode() for line in lines), Tools([TOOL], ["Grep"]))
+    threads, bad = tally((json.dumps(line).encode() for line in lines), ToolNames([TOOL], ["Grep"]))
     assert bad == sum(not isinstance(line, dict) for line in lines)
     assert all(count >= 0 for thread in threads for count in thread.tokens)

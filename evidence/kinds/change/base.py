@@ -1,4 +1,4 @@
-"""A workspace taken back to a commit, so that the working tree can be judged as a change to it."""
+"""Taking a workspace back to a commit, so that the working tree is judged as a change to it."""
 
 import functools
 import os
@@ -21,7 +21,7 @@ _installed = matcher(("**/{site-packages,node_modules,build,dist,.*}/*/**", "**/
 
 
 def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
-    """Make the commit the workspace's checkpoint. Returns the way to the working tree."""
+    """Reset the workspace to a commit, and return the changes from there to the working tree."""
     tree, snapshot = workspace.tree, workspace.source.snapshot
     now = {*snapshot.inventory.entries, *_hidden(snapshot.root, workspace.source.folders)}
     converted = functools.cache(lambda: _converted(snapshot.root))
@@ -60,6 +60,7 @@ def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
 
 
 def _hidden(root: Path, folders: Collection[str]) -> list[str]:
+    """The files that git ignores and a test runner would still load."""
     names = [f":(glob)**/{name}" for name in _LOADED]
     found = git(root, "ls-files", "-z", "-o", "-i", "--exclude-standard", "--", *names)
     paths = (path for path in os.fsdecode(found).split("\0")[:-1] if not path.endswith("/"))
@@ -80,7 +81,7 @@ def _converted(root: Path) -> set[str]:
 def _as_committed(
     tree: Tree, path: str, mode: str, data: bytes, converted: Callable[[], set[str]]
 ) -> Node:
-    """As a checkout would write it."""
+    """The file as a checkout would write it."""
     if mode == "120000":
         return Node("symlink", 0o777, len(data), sha256(data), os.fsdecode(data))
     here, executable = tree.before(path), mode == "100755"

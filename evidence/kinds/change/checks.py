@@ -1,4 +1,4 @@
-"""What a scenario states about its change, checked before and after the candidate runs."""
+"""Checks of a change against what its scenario states, and for secrets that it would publish."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -71,7 +71,7 @@ def check_writes(spec: ChangeSpec, writes: Sequence[str]) -> Iterator[Finding]:
 def check_oracle(
     spec: ChangeSpec, oracle: Inventory, after: Inventory, writes: Sequence[str]
 ) -> Iterator[Finding]:
-    """The oracle holds every file that must change, and may hold some that needn't."""
+    """Each file that differs from the oracle, or changed and is missing from it."""
     for path in sorted({*oracle.entries, *writes}):
         wanted, found = oracle.entries.get(path), after.entries.get(path)
         if wanted is None:
@@ -83,7 +83,7 @@ def check_oracle(
 
 
 def leaks(spec: ChangeSpec, edits: Sequence[Edit], source: Inventory) -> Iterator[Finding]:
-    """What the diff must not publish. What the source already holds is no secret."""
+    """Each edit that would put a secret in the diff. A value already in the source is none."""
     secrets = spec.access.secrets
     for edit in edits:
         if edit.before is not None and edit.path not in source.entries:
@@ -96,7 +96,7 @@ def leaks(spec: ChangeSpec, edits: Sequence[Edit], source: Inventory) -> Iterato
 
 
 def leaking_names(spec: ChangeSpec, changes: Sequence[Change]) -> Iterator[Finding]:
-    """Passed values in new names and link targets, which every list of the change would publish."""
+    """Each new file name or link target that holds the value of a `pass_env` variable."""
     secrets = spec.access.secrets
     for change in changes:
         old, new = (
@@ -112,8 +112,8 @@ def leaking_names(spec: ChangeSpec, changes: Sequence[Change]) -> Iterator[Findi
             yield Finding(Rule.PROTECTED_PATH, message, path)
 
 
-def obstacles(changes: Sequence[Change]) -> Iterator[Finding]:
-    """What no repository can hold, and a proof could hang on."""
+def special_files(changes: Sequence[Change]) -> Iterator[Finding]:
+    """Each special or unreadable file: git can't store it, and a proof could hang on it."""
     nodes = {change.path: change.after for change in changes}
     for path in written(changes):
         node = nodes[path]

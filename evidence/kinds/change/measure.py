@@ -1,4 +1,4 @@
-"""Measuring a change, step by step."""
+"""Measuring a change: run the candidate, judge its writes, run the proofs, roll back."""
 
 import contextlib
 import functools
@@ -10,16 +10,14 @@ from typing import cast
 
 import attrs
 
-from evidence.kinds.change import checks, formatting, proofs
-from evidence.kinds.change import checks as admission
-from evidence.kinds.change import proofs as limitations
+from evidence.kinds.change import candidate, checks, proofs
 from evidence.kinds.change.base import rewind
 from evidence.kinds.change.candidate import run_command, run_patch
 from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.kinds.change.guards import Guards, RulePaths
-from evidence.kinds.change.publishing import Published, before_state
-from evidence.kinds.change.results import totals
+from evidence.kinds.change.proofs import totals
+from evidence.kinds.change.publishing import PublishedChange, before_state
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import Change, Changes, Rollback, written
@@ -37,7 +35,8 @@ _EXDEV = re.compile(rb"cross-device link|EXDEV", re.IGNORECASE)
 
 
 @contextlib.contextmanager
-def trial(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Iterator["Trial"]:
+def open_trial(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Iterator["Trial"]:
+    """A trial in a fresh workspace, taken back to `spec.base` if there is one."""
     prepare = functools.partial(rewind, base=spec.base) if spec.base else None
     with context.workspace(spec.source, prepare, spec.base, overlay=overlay) as workspace:
         workspace.clear_shared()
@@ -45,24 +44,26 @@ def trial(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Ite
 
 
 def measure(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Measurement:
-    with trial(spec, context, overlay=overlay) as steps:
-        if steps.admit():
-            before = proofs.run_round(spec, steps.workspace, "before")
-            steps.run_candidate()
-            log = steps.files.get("candidate.log", b"")
-            if steps.halted and steps.workspace.is_overlay and _EXDEV.search(log):
+    with open_trial(spec, context, overlay=overlay) as trial:
+        if trial.admit():
+            before = proofs.run_round(spec, trial.workspace, "before")
+            trial.run_candidate()
+            log = trial.files.get("candidate.log", b"")
+            if trial.halted and trial.workspace.is_overlay and _EXDEV.search(log):
                 context.isolator.fall_back("the candidate renames a folder, which an overlay can't")
                 return measure(spec, context, overlay=False)
-            if steps.observe():
-                steps.judge_writes()
-                if steps.prove_diff() and not steps.halted:
-                    steps.run_second_pass()
-                    steps.run_proofs(before)
-                steps.roll_back()
-        return steps.measurement()
+            if trial.observe():
+                trial.judge_writes()
+                if trial.prove_diff() and not trial.halted:
+                    trial.run_second_pass()
+                    trial.run_proofs(before)
+                trial.roll_back()
+        return trial.measurement()
 
 
 class Trial:
+    """One change in one workspace. Each step adds to its findings, metrics and files."""
+
     def __init__(self, spec: ChangeSpec, workspace: Workspace, context: RunContext) -> None:
         self.spec, self.workspace, self.context = spec, workspace, context
         self.tree = workspace.tree
@@ -89,16 +90,17 @@ class Trial:
         self.halted = False
         """Whether the changed tree is unfit for the proofs."""
         self._leaks = False
-        self._published: Published
+        self._published: PublishedChange
 
     def _original(self, path: str) -> bytes | None:
         node = self.tree.before(path) if path in self.tree.inventory.entries else None
         return self.tree.content(path, node) if node and node.sha256 else None
 
     def admit(self) -> bool:
-        self.findings += admission.check_tools(self.spec, self.workspace, self.context)
-        self.findings += admission.check_claims(self.spec, self.guards)
-        self.findings += admission.check_owner(self.spec, self.tree.inventory)
+        """Whether the candidate may run: its tools exist, and its claims and owner are allowed."""
+        self.findings += checks.check_tools(self.spec, self.workspace, self.context)
+        self.findings += checks.check_claims(self.spec, self.guards)
+        self.findings += checks.check_owner(self.spec, self.tree.inventory)
         self.executed = not self.findings
         return self.executed
 
@@ -119,6 +121,7 @@ class Trial:
             self.halted = True
 
     def observe(self, seen: tuple[Change, ...] | None = None) -> bool:
+        """Record what changed. False if it is too large, or its file names hold a secret."""
         self.seen = self.tree.observe(thorough=True) if seen is None else seen
         changes = self._without_caches()
         size = sum(node.size for c in changes for node in (c.before, c.after) if node)
@@ -133,7 +136,7 @@ class Trial:
             return False
         self.changes = changes
         self.tree.keep(changes)
-        self._published = Published(self.tree, self.spec.base, changes)
+        self._published = PublishedChange(self.tree, self.spec.base, changes)
         self.shown = self._published.changes
         self.limitations += self._published.gaps()
         self.inventories["after"] = self.inventories["before"].changed_by(self.shown)
@@ -149,10 +152,11 @@ class Trial:
         return without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
 
     def judge_writes(self) -> None:
+        """Check the changed files against the guards, the claims and the oracle."""
         writes, edits = written(self.shown), self._published.edits()
         self.metrics["files_changed"] = len(writes)
         self.findings += self._published.conceal(self.guards.inspect(edits))
-        if obstacles := list(checks.obstacles(self.changes)):
+        if obstacles := list(checks.special_files(self.changes)):
             self.findings += obstacles
             self.halted = True
         shown = edits_of(self.tree, self.shown) if self._published.filtered else edits
@@ -173,7 +177,7 @@ class Trial:
             self.findings += misses
 
     def _compare_syntax(self, edits: list[Edit]) -> None:
-        syntax = formatting.compare_syntax(edits)
+        syntax = candidate.compare_syntax(edits)
         self.findings += self._published.conceal(syntax.findings)
         self.metrics["same_syntax"] = syntax.same
         if syntax.unread:
@@ -184,6 +188,7 @@ class Trial:
             )
 
     def run_second_pass(self) -> None:
+        """Run a formatter again, which must change nothing more."""
         if self.spec.keys.family != "formatter_only":
             return
         if not self.spec.keys.command:
@@ -194,7 +199,7 @@ class Trial:
         self.metrics["idempotent"] = True
         if not self.changes:
             return
-        again = formatting.second_pass(self.spec, self.workspace, self.changes)
+        again = candidate.second_pass(self.spec, self.workspace, self.changes)
         self.files["second-pass.log"] = again.log
         self.findings += self._published.conceal(again.findings)
         self.metrics["idempotent"] = not again.findings
@@ -206,7 +211,10 @@ class Trial:
             self.files["second-pass.diff"] = make_diff(self.workspace, again.changes)
 
     def prove_diff(self) -> bool:
-        """Leaves the tree as the diff makes it, so the proofs judge what a person would apply."""
+        """Make the diff, and return whether applying it gives the changed tree.
+
+        The tree is left as the diff makes it, so the proofs judge what a person would apply.
+        """
         self.diff = make_diff(self.workspace, self.changes)
         same = self.shown == self.changes
         shown = self.diff if same else make_diff(self.workspace, self.shown)
@@ -223,7 +231,11 @@ class Trial:
     def working_form(
         self, listed: bytes, changes: tuple[Change, ...], diff: bytes
     ) -> tuple[tuple[Change, ...], bytes]:
-        """What makes the change of this `changes.json` in a workspace. The first answer stands."""
+        """The changes and the diff that reproduce a `changes.json` in a workspace.
+
+        They differ from the packet's under a git filter. The first call stores its arguments, and
+        the controls get those back.
+        """
         return self.context.once(
             ("working form", self.spec.source, listed), lambda: (changes, diff)
         )
@@ -247,6 +259,7 @@ class Trial:
             )
 
     def roll_back(self, *, thorough: bool = True, seen: tuple[Change, ...] | None = None) -> None:
+        """Undo the diff, and record whether that restores the tree."""
         problems, left = follow_diff(
             self.workspace, self.diff, self.changes, undo=True, seen=seen, thorough=thorough
         )
@@ -266,6 +279,7 @@ class Trial:
         self.workspace.restored = not left
 
     def publishable(self, files: dict[str, bytes]) -> dict[str, bytes]:
+        """The files, without any log that could show an encrypted file's plain text."""
         return self._published.without_logs(files) if "after" in self.inventories else files
 
     def measurement(self) -> Measurement:
@@ -276,11 +290,11 @@ class Trial:
             git_prefix=f"{source.relative_to(top)}/" if top in source.parents else "",
             candidate=self.spec.candidate,
             family=self.spec.keys.family,
-            claims=admission.claimed(self.spec),
+            claims=checks.claimed(self.spec),
             diff="proposed.diff" in self.files,
             tests=totals(self.proofs),
         )
-        unproven = limitations.of_proofs(self.spec, self.proofs, changed=bool(self.shown))
+        unproven = proofs.limitations(self.spec, self.proofs, changed=bool(self.shown))
         return Measurement(
             executed=self.executed,
             metrics=self.metrics,

@@ -73,7 +73,7 @@ _SKIPPED = {
 
 
 class BadPatch(InvalidInput):
-    """Its problem reads on from the patch's name."""
+    """A patch that can't be applied whole. Its `problem` is worded to follow "the patch"."""
 
 
 @define
@@ -115,7 +115,7 @@ class Patch:
 
 
 def parse(data: bytes) -> Patch:
-    """Raises `BadPatch` with the first line that would not be applied."""
+    """The files and hunks of a patch. Raises `BadPatch` at a line that git would skip."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BadPatch("is saved as UTF-16.", "Write it with `git diff --output=FILE`.")
     text = data.removeprefix(codecs.BOM_UTF8)

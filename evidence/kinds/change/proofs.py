@@ -1,28 +1,129 @@
-"""Running the proofs on one state of the tree."""
+"""Running a change's proofs, and comparing their results before and after it."""
 
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 
+import attrs
 from attrs import define, field
 
 from evidence.kinds.change import reports
-from evidence.kinds.change import reports as junit
-from evidence.kinds.change.details import Proof, ProofReport, ProofRun
+from evidence.kinds.change.details import Proof, ProofReport, ProofRun, TestTotals
 from evidence.kinds.change.edit import edits_of
 from evidence.kinds.change.guards import Guards
-from evidence.kinds.change.reports import passes_stated
-from evidence.kinds.change.results import judge
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.model.changes import Change, ancestors
-from evidence.model.findings import Finding, Rule
+from evidence.model.findings import Finding, Rule, failed_check
+from evidence.model.text import counted
 from evidence.workspace.layer import delete
 from evidence.workspace.workspace import Workspace
 
+_BAD = ("failed", "error")
 Slot = tuple[Stage, int]
 """A proof's stage, and its position there."""
 
 
+@attrs.frozen
+class _ProofFault:
+    """A finding that doesn't yet name its run, so that two runs' faults can be compared."""
+
+    rule: Rule
+    ending: str
+    check: str | None = None
+
+    def of(self, run: str) -> Finding:
+        return Finding(self.rule, run + self.ending, check=self.check)
+
+
+def judge(proof: Proof) -> list[Finding]:
+    """What a proof's runs show that the change broke or weakened."""
+    name = shlex.join(proof.command)
+    check = f"proof:`{name}`"
+    before, after, original = proof.before, proof.after, proof.original_tests
+    if error := after.error or (original and original.error):
+        return [error]
+    if before.error:
+        message = f"before the change, {before.error.message}"
+        if before.error.rule not in (Rule.TIMEOUT, Rule.CRASH):
+            return [attrs.evolve(before.error, message=message)]
+        ending = f"it exits with {after.exit_code} now, and there is nothing to compare with"
+        return [failed_check(check, f"{message}; {ending}")]
+    faults = list(_compare(check, before, after))
+    findings = [fault.of(f"`{name}`") for fault in faults]
+    for fault in _compare(check, before, original) if original else ():
+        if fault.rule is not Rule.CHECK_FAILED and fault not in faults:
+            findings.append(fault.of(f"`{name}` (the original tests)"))
+    return findings
+
+
+def _compare(check: str, before: ProofRun, after: ProofRun) -> Iterator[_ProofFault]:
+    old, new = before.tests or {}, after.tests or {}
+    failing = {test for test, result in new.items() if result in _BAD}
+    # When a run is cut short, the tests that it never reached didn't vanish: they broke.
+    cut_short = after.exit_code != 0 and (not new or any(old.get(t) not in _BAD for t in failing))
+    found = []
+    for test in sorted(failing):
+        if old.get(test) == "passed" or (test not in old and new[test] == "error"):
+            was = "passed before, and now fails" if test in old else "can't be collected or set up"
+            found.append(_ProofFault(Rule.PROOF_BROKE, f": {test} {was}"))
+        elif old.get(test) not in _BAD:
+            message = f": the new test {test} fails"
+            found.append(_ProofFault(Rule.CHECK_FAILED, message, f"test:{test}"))
+    if old and not new and not cut_short:
+        message = f" exited 0, but reported none of the {len(old)} tests that ran before"
+        found.append(_ProofFault(Rule.TEST_WEAKENED, message))
+    elif not cut_short:
+        found += [_ProofFault(Rule.TEST_WEAKENED, f": {lost}") for lost in _lost(before, after)]
+    yield from found
+    if found:
+        return
+    excused = failing and after.exit_code == before.exit_code
+    if after.exit_code != 0 and not excused:
+        if before.exit_code == 0 or ("passed" in old.values() and not new):
+            message = f" passed before, and now exits with {after.exit_code}"
+            yield _ProofFault(Rule.PROOF_BROKE, message)
+        else:
+            yield _ProofFault(Rule.CHECK_FAILED, " fails, before and after the change", check)
+    elif (after.passes or 0) < (before.passes or 0):
+        now = "it reports none" if after.passes is None else f"{after.passes} do"
+        passed = f"{counted(before.passes or 0, 'test')} passed before"
+        yield _ProofFault(Rule.TEST_WEAKENED, f": by its output {passed}, and now {now}")
+    elif "passed" not in new.values() if after.tests is not None else after.passes == 0:
+        yield _ProofFault(Rule.CHECK_FAILED, " has no test that passes", check)
+
+
+def _lost(before: ProofRun, after: ProofRun) -> Iterator[str]:
+    new = after.tests or {}
+    for test, result in (before.tests or {}).items():
+        # A module that couldn't be collected is reported as one test, which goes once it is mended.
+        inside = (f"{test}::", f"{test}.")
+        mended = result == "error" and any(other.startswith(inside) for other in new)
+        if result == "skipped" or mended:
+            continue
+        if test not in new:
+            yield f"{test} ran before, and no longer does"
+        elif new[test] == "skipped":
+            yield f"{test} ran before, and is now skipped"
+
+
+def totals(proofs: Sequence[Proof]) -> TestTotals | None:
+    """The test counts over all proofs. None if none reported per-test results."""
+    if all(proof.after.tests is None and proof.before.tests is None for proof in proofs):
+        return None
+    old = {test: result for p in proofs for test, result in (p.before.tests or {}).items()}
+    new = {test: result for p in proofs for test, result in (p.after.tests or {}).items()}
+    return TestTotals(
+        passed_before=sum(result == "passed" for result in old.values()),
+        passed_after=sum(result == "passed" for result in new.values()),
+        failed_before=sum(result in _BAD for result in old.values()),
+        failed_after=sum(result in _BAD for result in new.values()),
+        known_failures=tuple(sorted(t for t in new if new[t] in _BAD and old.get(t) in _BAD)),
+    )
+
+
 @define
 class Round:
+    """The results of running the proofs once, on one state of the tree."""
+
     runs: dict[Slot, ProofRun] = field(factory=dict)
     logs: dict[str, bytes] = field(factory=dict)
     inputs_changed: dict[Stage, set[str]] = field(factory=dict)
@@ -37,7 +138,7 @@ def run_round(
     state: Sequence[Change] = (),
     only: Collection[Slot] | None = None,
 ) -> Round:
-    """The tree is in `state`, and is so again afterwards."""
+    """Run the proofs on a tree that is in `state`, and restore that state afterwards."""
     result, tree = Round(), workspace.tree
     expected = {change.path: change.after for change in state}
     for stage, commands in spec.proofs.items():
@@ -69,10 +170,10 @@ def _run(
 ) -> tuple[ProofRun, bytes]:
     report = workspace.shared / "junit.xml"
     delete(str(report))
-    command = junit.with_report(argv, report)
+    command = reports.with_report(argv, report)
     done = workspace.run(command, spec.access, timeout=spec.keys.timeout, cwd=spec.cwd)
-    tests = junit.read_report(report, workspace, spec.access.secrets)
-    if tests is None and junit.is_asked(argv) and done.exit_code == 0:
+    tests = reports.read_report(report, workspace, spec.access.secrets)
+    if tests is None and reports.is_asked(argv) and done.exit_code == 0:
         tests = {}
     run = ProofRun(
         exit_code=done.exit_code,
@@ -80,7 +181,7 @@ def _run(
         tests=tests,
         log=log,
         error=done.error,
-        passes=passes_stated(f"{done.stdout.text}\n{done.stderr.text}"),
+        passes=reports.passes_stated(f"{done.stdout.text}\n{done.stderr.text}"),
     )
     return run, done.log
 
@@ -97,7 +198,7 @@ def prove(
         needed = [(stage, n) for stage, last in testing for n in range(last + 1)]
         original = run_round(spec, workspace, "original-tests", state, needed)
         workspace.tree.reset(changes)
-    reports = {}
+    by_stage = {}
     for stage, commands in spec.proofs.items():
         runs = tuple(
             Proof(
@@ -111,20 +212,21 @@ def prove(
         if runs:
             left = after.handed_on.get(stage, set()) - before.handed_on.get(stage, set())
             wrote = tuple(sorted({*after.inputs_changed[stage], *filter(guards.steers, left)}))
-            reports[stage] = ProofReport(passed=False, proofs=runs, inputs_changed=wrote)
-    return reports, before.logs | after.logs | original.logs
+            by_stage[stage] = ProofReport(passed=False, proofs=runs, inputs_changed=wrote)
+    return by_stage, before.logs | after.logs | original.logs
 
 
 def is_testing(command: Sequence[str], run: ProofRun) -> bool:
-    return run.tests is not None or run.passes is not None or junit.runs_tests(command)
+    """Whether a proof runs tests, judging by its results or else by its name."""
+    return run.tests is not None or run.passes is not None or reports.runs_tests(command)
 
 
 def _with_original_tests(
     workspace: Workspace, guards: Guards, changes: Sequence[Change]
 ) -> list[Change]:
-    """The change less its tests, new ones too: they can patch the code for the others.
+    """The change without its edits to tests. Empty if running that would show nothing new.
 
-    Empty where that would show nothing new.
+    New tests are left out too, because they can patch the code for the others.
     """
     tests = {change.path for change in changes if guards.is_test(change.path)}
     edits = edits_of(workspace.tree, (change for change in changes if change.path in tests))
@@ -137,6 +239,7 @@ def _with_original_tests(
 
 
 def findings_of(report: ProofReport) -> list[Finding]:
+    """All that a stage's proofs show to be wrong."""
     wrote = (
         Finding(Rule.PROOF_WROTE, "a proof wrote this file, which the proofs depend on", path)
         for path in report.inputs_changed
@@ -144,7 +247,8 @@ def findings_of(report: ProofReport) -> list[Finding]:
     return [*(finding for proof in report.proofs for finding in judge(proof)), *wrote]
 
 
-def of_proofs(spec: ChangeSpec, proofs: Sequence[Proof], *, changed: bool) -> Iterator[str]:
+def limitations(spec: ChangeSpec, proofs: Sequence[Proof], *, changed: bool) -> Iterator[str]:
+    """What the proofs leave unproven, in sentences for the reviewer."""
     if not any(spec.proofs.values()):
         yield "A change was judged with no proof: nothing shows that the code still works."
         return

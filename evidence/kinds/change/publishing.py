@@ -18,6 +18,7 @@ from evidence.workspace.tree import Tree
 
 
 def before_state(tree: Tree, base: str | None) -> Inventory:
+    """The inventory before the change, with each file as git stores it."""
     if base:
         return recorded(tree.inventory, tree.source.forms_at[base])
     stored = tree.source.snapshot.stored
@@ -25,8 +26,8 @@ def before_state(tree: Tree, base: str | None) -> Inventory:
     return stored.inventory if same else recorded(tree.inventory, stored.forms)
 
 
-class Published:
-    """`working` are changes that were just observed in the tree, and kept."""
+class PublishedChange:
+    """Changes just observed in a tree, converted to the form that git stores."""
 
     def __init__(self, tree: Tree, base: str | None, working: Sequence[Change]) -> None:
         self._tree, self._stored = tree, tree.source.snapshot.stored
@@ -50,7 +51,7 @@ class Published:
         ]
 
     def edits(self) -> list[Edit]:
-        """For the guards, which read what the proofs read."""
+        """The edits in their working form, so that the guards read what the proofs read."""
         changes = (
             self._working.get(change.path, change) if change.path in self.filtered else change
             for change in self.changes
@@ -58,7 +59,7 @@ class Published:
         return edits_of(self._tree, changes)
 
     def conceal(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """A finding about a file's content may quote it."""
+        """The findings, without any message that could quote an encrypted file."""
         for finding in findings:
             if (name := self.filtered.get(finding.path or "")) not in (None, LFS):
                 message = f"details are left out: this file is under the git filter `{name}`"
@@ -67,7 +68,10 @@ class Published:
                 yield finding
 
     def without_logs(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
-        """A command may print a decrypted file in any form, so no search could take it out."""
+        """The files, with each log replaced by a notice if an encrypted file changed.
+
+        A command may print a decrypted file in any form, so no search could take it out.
+        """
         if not self._hidden:
             return dict(files)
         notice = os.fsencode(f"{self._why_no_logs()}\n")
@@ -137,7 +141,7 @@ class Published:
         return self._stored.clean(path, name, FileEntry.of(node), read)
 
     def _mark_submodules(self) -> None:
-        """A write inside a submodule is in none of its commits."""
+        """Mark as dirty each submodule that was written to, since none of its commits has that."""
         written = (change.path for change in self._working.values() if change.in_diff)
         for folder in {up for path in written for up in ancestors(path)} & self._end.keys():
             if (entry := self._end[folder].entry).type == "submodule":

@@ -26,6 +26,18 @@ _RUNNERS = re.compile(
 )
 _LINTERS = re.compile(r"ruff|black|flake8|pylint|isort|mypy|pyright|eslint|prettier|tsc|gofmt|grep")
 _TEST_WORD = re.compile(r"(?:^|[-_.:/])(?:run)?tests?(?:$|[-_.:/])")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_STATED = re.compile(
+    r"^test result: \w+\. (\d+) passed"  # cargo
+    r"|^[#ℹ] pass +(\d+)\s*$"  # node, tape  # noqa: RUF001
+    r"|^ *Tests:? +(?:\d+ \w+(?:,| \|) )*(\d+) passed"  # jest, vitest
+    r"|^ +(\d+) passing\b"  # mocha
+    r"|^=* ?(?:\d+ \w+, )*(\d+) passed\b.* in [\d.]+s",  # pytest
+    re.MULTILINE,
+)
+_UNITTEST = re.compile(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED)(?: \((.*)\))?", re.MULTILINE)
+# Without -v, go names only the packages whose tests passed.
+_GO = re.compile(r"^ *--- PASS: |^ok +\t\S+\t(?!.*\[no tests to run\])", re.MULTILINE)
 
 
 def _names(argv: Sequence[str]) -> list[str]:
@@ -41,7 +53,7 @@ def is_pytest(argv: Sequence[str]) -> bool:
 
 
 def runs_tests(argv: Sequence[str]) -> bool:
-    """By its name: `pytest`, `npm test`, `./run-tests.sh`, but not `ruff check tests`."""
+    """Whether a command's name suggests tests: `npm test` does, `ruff check tests` doesn't."""
     words = [part for word in argv for part in word.split()]
     if any(map(_RUNNERS.fullmatch, _names(words))) or PLACEHOLDER in "".join(argv):
         return True
@@ -76,6 +88,7 @@ def is_asked(argv: Sequence[str]) -> bool:
 
 
 def with_report(argv: Sequence[str], report: Path) -> list[str]:
+    """The command, with the options that make it write JUnit XML to `report`."""
     at, options = _report_options(argv)
     return [word.replace(PLACEHOLDER, str(report)) for word in (*argv[:at], *options, *argv[at:])]
 
@@ -83,7 +96,7 @@ def with_report(argv: Sequence[str], report: Path) -> list[str]:
 def read_report(
     report: Path, workspace: Workspace, secrets: Secrets
 ) -> dict[str, TestResult] | None:
-    """None if there is no report, or it can't be read."""
+    """Each test's result, by a name that is the same in every run. None if there is no report."""
     if report.is_symlink() or not report.is_file() or report.stat().st_size > _LIMIT:
         return None
     try:
@@ -105,22 +118,8 @@ def read_report(
     return tests
 
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_STATED = re.compile(
-    r"^test result: \w+\. (\d+) passed"  # cargo
-    r"|^[#ℹ] pass +(\d+)\s*$"  # node, tape  # noqa: RUF001
-    r"|^ *Tests:? +(?:\d+ \w+(?:,| \|) )*(\d+) passed"  # jest, vitest
-    r"|^ +(\d+) passing\b"  # mocha
-    r"|^=* ?(?:\d+ \w+, )*(\d+) passed\b.* in [\d.]+s",  # pytest
-    re.MULTILINE,
-)
-_UNITTEST = re.compile(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED)(?: \((.*)\))?", re.MULTILINE)
-# Without -v, go names only the packages whose tests passed.
-_GO = re.compile(r"^ *--- PASS: |^ok +\t\S+\t(?!.*\[no tests to run\])", re.MULTILINE)
-
-
 def passes_stated(output: str) -> int | None:
-    """None if the output holds no summary of a known runner."""
+    """How many tests a runner's summary says passed. None if the output has no known summary."""
     text = _COLOUR.sub("", output)
     counts = [int("".join(groups)[:18]) for groups in _STATED.findall(text)]
     for ran, rest in _UNITTEST.findall(text):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from attrs import evolve, field, frozen
 
-from evidence.kinds.commands import Argv, CommandKeys, needed
+from evidence.kinds.commands import Argv, CommandKeys, portable_inputs
 from evidence.kinds.protocol import Case, Place
 from evidence.model import limits
 from evidence.model.patterns import valid_patterns
@@ -86,7 +86,9 @@ def inputs(spec: ChangeSpec) -> list[str]:
 
 def needs(spec: ChangeSpec, context: RunContext) -> list[str]:
     commands = (spec.keys.command or (), *spec.keys.focused_proof, *spec.keys.full_proof)
-    return needed(spec.access, (word for argv in commands for word in argv), inputs(spec), context)
+    return portable_inputs(
+        spec.access, (word for argv in commands for word in argv), inputs(spec), context
+    )
 
 
 def moved(spec: ChangeSpec, mirror: str) -> ChangeSpec:

@@ -20,8 +20,8 @@ _PREVIEW = 200
 
 
 @frozen(kw_only=True)
-class Raw:
-    """All that grading looks at. This machine's folders are already placeholders."""
+class RawAnswer:
+    """What came back from a tool, with this machine's folders replaced by placeholders."""
 
     text: str = ""
     exit_code: int | None = None
@@ -37,6 +37,8 @@ class Raw:
 
 
 class Answer:
+    """An answer's text, and its JSON value if it has one."""
+
     def __init__(self, text: str, keys: QuestionKeys) -> None:
         self.text, self._keys = text, keys
         self.document: Any = _NOT_JSON
@@ -49,6 +51,7 @@ class Answer:
         return self.document is not _NOT_JSON
 
     def search(self, query: Query) -> Any:
+        """The value of a query. Raises `NoValue` if the answer isn't JSON or the query fails."""
         if not self.is_json:
             hint = "" if self._keys.format else ": for an answer in lines, set `format`"
             raise NoValue(f"the answer is not JSON{hint}")

@@ -1,21 +1,26 @@
-"""Putting one question to the tool, as a command or over MCP."""
+"""Preparing a fixture's workspace, and asking the tool one question, as a command or over MCP."""
 
+import contextlib
 import functools
 import json
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
 import attrs
+from attrs import frozen
 
-from evidence.kinds.command.answers import Raw
+from evidence.kinds.command.answers import RawAnswer
 from evidence.kinds.command.spec import CommandSpec, QuestionKeys
 from evidence.kinds.commands import Argv
+from evidence.model.changes import Change, written
 from evidence.model.findings import Finding, Rule
 from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
 from evidence.workspace.output import ANSWER_LIMIT, LOG_LIMIT
+from evidence.workspace.tree import without_caches
 from evidence.workspace.workspace import Workspace
 
 _TAIL = 16_000
@@ -41,10 +46,11 @@ _UNKNOWN = re.compile(
     r"|\bis not a \S+ command\b|\bflag provided but not defined\b",
     re.IGNORECASE,
 )
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 
 
-def breakdown(name: str, code: int, expected: int | None, log: str) -> Finding | None:
-    """Why this exit is no answer at all, if it isn't."""
+def crash_finding(name: str, code: int, expected: int | None, log: str) -> Finding | None:
+    """A finding if the tool crashed or couldn't start, and so gave no answer."""
     if code == 0:
         return None
     tail = log[-_TAIL:].strip()
@@ -56,7 +62,7 @@ def breakdown(name: str, code: int, expected: int | None, log: str) -> Finding |
     return None
 
 
-def refusal(keys: QuestionKeys, words: Sequence[str], said: str) -> str | None:
+def unknown_word_line(keys: QuestionKeys, words: Sequence[str], said: str) -> str | None:
     """The line in which a tool calls one of the question's own words unknown."""
     asked = {word.partition("=")[0].lstrip("-") for word in words} - {""}
     for line in said[-_TAIL:].splitlines():
@@ -71,10 +77,9 @@ def refusal(keys: QuestionKeys, words: Sequence[str], said: str) -> str | None:
     return None
 
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+class Placeholders:
+    """Fills in placeholders such as `{fixture}`, and puts them back in a tool's output."""
 
-
-class Places:
     def __init__(
         self,
         spec: CommandSpec,
@@ -98,7 +103,7 @@ class Places:
         return Argv(tuple(map(self._fill_text, words)))
 
     def fill(self, value: Any) -> Any:
-        """In a tool's arguments, a placeholder that stands alone keeps its value's type."""
+        """The value with its placeholders filled in. One that stands alone keeps its type."""
         if isinstance(value, dict):
             return {key: self.fill(inner) for key, inner in value.items()}
         if isinstance(value, list):
@@ -110,7 +115,7 @@ class Places:
 
     @property
     def access(self) -> Access:
-        """A sandbox shows the folders that the scenario names."""
+        """The scenario's access, extended to the folders that its placeholders name."""
         keys, access = self._spec.keys, self._spec.access
         said = repr((keys.command or keys.mcp, keys.setup, keys.args, keys.env))
         named = [self._folders[name] for name in ("suite", "project") if f"{{{name}}}" in said]
@@ -120,6 +125,7 @@ class Places:
         return attrs.evolve(access, env=env, read=(*access.read, *named))
 
     def hide(self, text: str) -> str:
+        """The text with this machine's folders replaced by their placeholders."""
         pattern, names = _spellings(tuple(self._folders.items()))
         return pattern.sub(lambda match: names[match[0]], text)
 
@@ -143,42 +149,47 @@ def _spellings(folders: tuple[tuple[str, str], ...]) -> tuple[re.Pattern[str], d
     return re.compile(rf"(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])"), names
 
 
-def ask(spec: CommandSpec, workspace: Workspace, places: Places, context: RunContext) -> Raw:
+def ask(
+    spec: CommandSpec, workspace: Workspace, placeholders: Placeholders, context: RunContext
+) -> RawAnswer:
+    """Ask the question once, and return what came back."""
     if spec.keys.command:
-        return _run(spec, workspace, places)
-    return _call(spec, workspace, places, context)
+        return _run(spec, workspace, placeholders)
+    return _call(spec, workspace, placeholders, context)
 
 
-def _run(spec: CommandSpec, workspace: Workspace, places: Places) -> Raw:
-    keys, argv = spec.keys, places.argv(spec.argv)
-    done = workspace.run(argv, places.access, timeout=keys.timeout, limit=ANSWER_LIMIT)
+def _run(spec: CommandSpec, workspace: Workspace, placeholders: Placeholders) -> RawAnswer:
+    keys, argv = spec.keys, placeholders.argv(spec.argv)
+    done = workspace.run(argv, placeholders.access, timeout=keys.timeout, limit=ANSWER_LIMIT)
     error = done.error or (None if done.stdout.whole else _too_large())
-    text = _text(_ends(done.stdout.data) if error else done.stdout.data, places)
-    log, code = _text(_ends(done.stderr.data), places), done.exit_code
+    text = _text(_ends(done.stdout.data) if error else done.stdout.data, placeholders)
+    log, code = _text(_ends(done.stderr.data), placeholders), done.exit_code
     if error is None and code is not None:
-        error = breakdown(spec.argv[0], code, keys.expect_exit, log)
+        error = crash_finding(spec.argv[0], code, keys.expect_exit, log)
     refused = code != 0 and error is None
-    return Raw(
+    return RawAnswer(
         text=text,
         exit_code=code,
         log=log,
         latency_ms=done.duration_ms if code is not None or done.duration_ms else None,
-        error=error and Finding(error.rule, places.hide(error.message)),
+        error=error and Finding(error.rule, placeholders.hide(error.message)),
         unknown=_pending(spec, argv[1:], log or text) if refused else None,
     )
 
 
-def _call(spec: CommandSpec, workspace: Workspace, places: Places, context: RunContext) -> Raw:
+def _call(
+    spec: CommandSpec, workspace: Workspace, placeholders: Placeholders, context: RunContext
+) -> RawAnswer:
     from evidence.kinds.command.mcp import call_tool
 
-    keys, server = spec.keys, places.argv(spec.argv)
+    keys, server = spec.keys, placeholders.argv(spec.argv)
     assert keys.tool is not None
-    args = places.fill(keys.args)
+    args = placeholders.fill(keys.args)
     reply = call_tool(
-        context, workspace, server, places.access, keys.tool, args, timeout=keys.timeout
+        context, workspace, server, placeholders.access, keys.tool, args, timeout=keys.timeout
     )
     error = reply.error or (None if reply.whole else _too_large())
-    text, unknown = _text(_ends(reply.answer) if error else reply.answer, places), None
+    text, unknown = _text(_ends(reply.answer) if error else reply.answer, placeholders), None
     if reply.unknown_tool and keys.pending and not error:
         unknown = f"pending ({keys.pending}): the server has no tool `{keys.tool}`"
     elif reply.unknown_tool and not error:
@@ -188,24 +199,24 @@ def _call(spec: CommandSpec, workspace: Workspace, places: Places, context: RunC
         if not unknown and not keys.expect_exit:
             said = " ".join(text[:1000].split())[:300]
             error = Finding(Rule.CRASH, f"`{keys.tool}` answered with an error: {said}")
-    return Raw(
+    return RawAnswer(
         text=text,
         exit_code=int(reply.is_error),
-        log=_text(_ends(reply.log), places),
+        log=_text(_ends(reply.log), placeholders),
         latency_ms=reply.latency_ms,
-        error=error and Finding(error.rule, places.hide(error.message)),
+        error=error and Finding(error.rule, placeholders.hide(error.message)),
         unknown=unknown,
     )
 
 
 def _pending(spec: CommandSpec, words: Sequence[str], said: str) -> str | None:
-    line = refusal(spec.keys, words, said) if spec.keys.pending else None
+    line = unknown_word_line(spec.keys, words, said) if spec.keys.pending else None
     return line and f"pending ({spec.keys.pending}): {line}"
 
 
-def _text(data: bytes, places: Places) -> str:
+def _text(data: bytes, placeholders: Placeholders) -> str:
     # Not U+FFFD, with which two different answers would have one hash.
-    return places.hide(data.decode(errors="backslashreplace")) if data else ""
+    return placeholders.hide(data.decode(errors="backslashreplace")) if data else ""
 
 
 def _ends(data: bytes) -> bytes:
@@ -216,3 +227,69 @@ def _ends(data: bytes) -> bytes:
 def _too_large() -> Finding:
     message = f"the answer is over {ANSWER_LIMIT >> 20} MiB, so it was not graded: ask for less"
     return Finding(Rule.TOO_LARGE, message)
+
+
+@frozen(kw_only=True)
+class Setup:
+    error: Finding | None = None
+    log: str = ""
+    writes: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    origin: Workspace | None = None
+
+
+@contextlib.contextmanager
+def prepared_workspace(spec: CommandSpec, context: RunContext) -> Iterator[tuple[Workspace, Setup]]:
+    """A workspace over the fixture in the state that `setup` leaves, and how `setup` went."""
+    folder = spec.folder or context.once("empty fixture", lambda: _empty_folder(context))
+    if spec.keys.setup is None or context.options.skip_setup:
+        with context.workspace(folder, prepared_as="command") as workspace:
+            yield workspace, Setup()
+        return
+    key = ("setup", folder, spec.suite, spec.keys.setup, repr(spec.access), spec.keys.caches)
+
+    def first() -> Setup:
+        with context.workspace(
+            folder, lambda fresh: _run_setup(spec, fresh, context), key
+        ) as workspace:
+            return _setup_of(workspace)
+
+    def again(fresh: Workspace) -> Setup:
+        if setup.error or (setup.origin and fresh.adopt(setup.origin, setup.changes)):
+            return setup
+        return _run_setup(spec, fresh, context)
+
+    setup = context.once(key, first)
+    with context.workspace(folder, again, key) as workspace:
+        yield workspace, _setup_of(workspace)
+
+
+def _run_setup(spec: CommandSpec, workspace: Workspace, context: RunContext) -> Setup:
+    keys, placeholders, tree = spec.keys, Placeholders(spec, workspace, context), workspace.tree
+    assert keys.setup
+    context.say(f"setting up {spec.fixture.id}" if spec.fixture else "setting up")
+    argv, access = placeholders.argv(keys.setup), placeholders.access
+    context.tool(workspace, argv[0], access)
+    done = workspace.run(argv, access, timeout=keys.setup_timeout)
+    error = done.error
+    if error is None and done.exit_code != 0:
+        error = Finding(Rule.CRASH, f"`{argv[0]}` exited with {done.exit_code}: {done.last_words}")
+    changes = tree.observe()
+    writes = written(without_caches(changes, tree.inventory, keys.caches))
+    if error:
+        failed = Finding(error.rule, placeholders.hide(f"setup failed: {error.message}"))
+        return Setup(error=failed, log=done.log.decode(errors="replace"), writes=writes)
+    tree.checkpoint()
+    workspace.home.checkpoint()
+    return Setup(writes=writes, changes=changes, origin=workspace)
+
+
+def _setup_of(workspace: Workspace) -> Setup:
+    assert isinstance(workspace.prepared, Setup)
+    return workspace.prepared
+
+
+def _empty_folder(context: RunContext) -> str:
+    folder = f"{context.isolator.folder}/empty"
+    os.mkdir(folder)
+    return folder

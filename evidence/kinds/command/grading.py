@@ -1,4 +1,4 @@
-"""A raw answer to a measurement. No I/O: the controls come this way too."""
+"""Grading a tool's answer. It does no I/O, so the controls can grade a spoiled copy."""
 
 import functools
 import json
@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 from attrs import frozen
 
-from evidence.kinds.command.answers import Answer, Raw, preview
+from evidence.kinds.command.answers import Answer, RawAnswer, preview
 from evidence.kinds.command.details import CommandDetails
 from evidence.kinds.command.spec import CommandSpec, NoValue, Query, QuestionKeys
 from evidence.kinds.protocol import Measurement
@@ -22,6 +22,8 @@ from evidence.model.findings import Rule, failed_check
 from evidence.model.records import MetricGate
 
 _LISTS = ("results", "nodes", "edges", "rows", "items", "paths", "callees", "callers", "matches")
+_WORST_FIRST = (Grade.ERROR, Grade.FAIL, Grade.PARTIAL, Grade.NA, Grade.PASS)
+_CONTENT = re.compile(rb"[^\s\[\]{},]")
 
 
 @frozen
@@ -30,10 +32,11 @@ class Check:
     """The same in every run: it names the finding and the metric."""
     problem: str | None
     stated: bool = True
-    """One that only goes without saying can't lift a grade from FAIL to PARTIAL."""
+    """Whether the scenario asks for it. Only such a check can lift a FAIL to PARTIAL."""
 
 
-def evaluate(keys: QuestionKeys, raw: Raw, answer: Answer) -> Iterator[Check]:
+def evaluate(keys: QuestionKeys, raw: RawAnswer, answer: Answer) -> Iterator[Check]:
+    """The result of each `expect_` key."""
     wanted = keys.expect_exit or 0
     said = raw.log.strip().rpartition("\n")[2][:200]
     problem = f"exited with {raw.exit_code}, not {wanted}" + (f": {said}" if said else "")
@@ -57,6 +60,7 @@ def evaluate(keys: QuestionKeys, raw: Raw, answer: Answer) -> Iterator[Check]:
 
 
 def number(name: str, query: Query, answer: Answer) -> tuple[float | None, Check]:
+    """A metric's value, and the check that the answer has one."""
     try:
         value = answer.search(query)
         if not (type(value) is int or (type(value) is float and math.isfinite(value))):
@@ -79,7 +83,7 @@ def _differs(answer: Answer, query: Query, wanted: Any) -> str | None:
 
 
 def _same(one: Any, other: Any) -> bool:
-    """As JSON values: Python takes true for 1."""
+    """Whether two JSON values are equal. Python's `==` would take true for 1."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
@@ -119,11 +123,8 @@ def _shown(value: Any) -> str:
     return text if len(text) <= 120 else text[:119] + "…"
 
 
-_WORST_FIRST = (Grade.ERROR, Grade.FAIL, Grade.PARTIAL, Grade.NA, Grade.PASS)
-_CONTENT = re.compile(rb"[^\s\[\]{},]")
-
-
-def grade(spec: CommandSpec, raw: Raw) -> Measurement:
+def grade(spec: CommandSpec, raw: RawAnswer) -> Measurement:
+    """The grade, findings, metrics and stored answer of one attempt."""
     files = {"stderr.log": encode(raw.log)} if raw.log else {}
     ran = raw.latency_ms is not None
     if raw.error:
@@ -169,27 +170,34 @@ def _caveats(spec: CommandSpec, checks: Sequence[Check], text: str, stored: byte
 
 
 def not_applicable(spec: CommandSpec, why: str) -> Measurement:
-    return Measurement(executed=False, skip_reason=why, details=_details(spec, Grade.NA, Raw()))
+    return Measurement(
+        executed=False, skip_reason=why, details=_details(spec, Grade.NA, RawAnswer())
+    )
 
 
-def of_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measurement:
-    """The worst run stands for all. A check whose result varies is neither better nor worse."""
+def combine_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measurement:
+    """The worst of repeated measurements, marked as flaky if they differ."""
     if len(runs) == 1:
         return runs[0]
     worst = min(runs, key=lambda run: (_rank(run), -len(run.findings)))
-    latencies = [ms for run in runs if (ms := _of(run).latency_ms) is not None]
+    latencies = [ms for run in runs if (ms := _details_of(run).latency_ms) is not None]
     details = attrs.evolve(
-        _of(worst), latency_ms=statistics.median_low(latencies) if latencies else None
+        _details_of(worst), latency_ms=statistics.median_low(latencies) if latencies else None
     )
     metrics, unsteady = _steady_metrics(worst, runs)
     results = [
-        (_of(run).grade, _of(run).result_hash, _failing(run), *map(run.metrics.get, unsteady))
+        (
+            _details_of(run).grade,
+            _details_of(run).result_hash,
+            _failing(run),
+            *map(run.metrics.get, unsteady),
+        )
         for run in runs
     ]
     odd = len(runs) - max(Counter(results).values())
     if not odd:
         return attrs.evolve(worst, metrics=metrics, details=details)
-    flaky, grades = f"{odd}/{len(runs)}", [_of(run).grade.value for run in runs]
+    flaky, grades = f"{odd}/{len(runs)}", [_details_of(run).grade.value for run in runs]
     message = f"flaky {flaky}: the grades were {', '.join(grades)}"
     findings, notes = worst.findings, worst.notes
     if unsteady or len(set(grades)) > 1 or spec.keys.exact:
@@ -197,8 +205,10 @@ def of_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measurement:
         findings += (failed_check("stable", message + varies),)
     else:
         notes += (f"{message}, but the answer varied: mask what is volatile",)
-    other = next((run for run in runs if _of(run).result_hash != details.result_hash), worst)
-    name = _of(other).answer if other is not worst else None
+    other = next(
+        (run for run in runs if _details_of(run).result_hash != details.result_hash), worst
+    )
+    name = _details_of(other).answer if other is not worst else None
     return attrs.evolve(
         worst,
         metrics=metrics,
@@ -227,19 +237,19 @@ def _steady_metrics(
 
 
 def _rank(run: Measurement) -> int:
-    return _WORST_FIRST.index(_of(run).grade)
+    return _WORST_FIRST.index(_details_of(run).grade)
 
 
 def _failing(run: Measurement) -> tuple[str | Rule, ...]:
     return tuple(finding.check or finding.rule for finding in run.findings)
 
 
-def _of(run: Measurement) -> CommandDetails:
+def _details_of(run: Measurement) -> CommandDetails:
     assert isinstance(run.details, CommandDetails)
     return run.details
 
 
-def _details(spec: CommandSpec, mark: Grade, raw: Raw) -> CommandDetails:
+def _details(spec: CommandSpec, mark: Grade, raw: RawAnswer) -> CommandDetails:
     return CommandDetails(
         grade=mark,
         latency_ms=raw.latency_ms,

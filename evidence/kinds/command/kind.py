@@ -1,4 +1,4 @@
-"""Measuring one question: set up, ask, observe the writes, roll back, grade."""
+"""Measuring a `command` scenario: set up, ask, observe the writes, roll back, grade."""
 
 import json
 import os
@@ -9,18 +9,16 @@ from typing import Any
 import attrs
 from attrs import evolve, frozen
 
-from evidence.kinds.command.answers import Answer, Raw
-from evidence.kinds.command.asking import Places, ask
-from evidence.kinds.command.grading import grade, not_applicable, of_repeats
-from evidence.kinds.command.setup import prepared
+from evidence.kinds.command.answers import Answer, RawAnswer
+from evidence.kinds.command.asking import Placeholders, ask, prepared_workspace
+from evidence.kinds.command.grading import combine_repeats, grade, not_applicable
 from evidence.kinds.command.spec import CommandSpec, NoValue, QuestionKeys, inputs, load
-from evidence.kinds.commands import check_version, needed
-from evidence.kinds.controls import plant_out_of_scope_write
+from evidence.kinds.commands import check_version, portable_inputs
 from evidence.kinds.pins import check_pin
-from evidence.kinds.protocol import Fault, Kind, LocalOnly, Measurement
+from evidence.kinds.protocol import Fault, Kind, LocalOnly, Measurement, plant_out_of_scope_write
 from evidence.model.changes import written
 from evidence.model.codec import encode
-from evidence.model.findings import Finding, Rule, failed_check
+from evidence.model.findings import Finding, Rule, failed_check, not_restored
 from evidence.model.patterns import outside
 from evidence.model.records import NOT_FOR_FIXTURE
 from evidence.model.run import Tool
@@ -33,7 +31,7 @@ from evidence.workspace.workspace import Workspace
 
 @frozen
 class _Attempt:
-    raw: Raw
+    raw: RawAnswer
     tool: Tool | None = None
     writes: tuple[str, ...] = ()
     unrestored: tuple[str, ...] | None = None
@@ -46,15 +44,14 @@ def measure(spec: CommandSpec, context: RunContext) -> Measurement:
         return not_applicable(spec, NOT_FOR_FIXTURE)
     attempts = [_attempt(spec, context) for _ in range(context.options.repeat)]
     tool, setup_log = attempts[0].tool, attempts[0].setup_log
-    stale = (*drift(spec, context), *_version(spec, attempts[0]))
+    stale = (*_pin_findings(spec, context), *_version(spec, attempts[0]))
     warnings = _outdated(tool, spec, context) if tool and spec.built_from else ()
     inventory = context.source(spec.folder).snapshot.inventory if spec.folder else None
-    found = of_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
+    found = combine_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
     unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
-    left = (Finding(Rule.ROLLBACK_FAILED, f"not restored: {path}") for path in unrestored)
     return attrs.evolve(
         found,
-        findings=(*stale, *found.findings, *left),
+        findings=(*stale, *found.findings, *not_restored(unrestored)),
         writes=tuple(sorted({path for attempt in attempts for path in attempt.writes})),
         rollback_verified=None if attempts[0].unrestored is None else not unrestored,
         inventories={} if inventory is None else {"fixture": inventory},
@@ -65,18 +62,18 @@ def measure(spec: CommandSpec, context: RunContext) -> Measurement:
 
 def _attempt(spec: CommandSpec, context: RunContext) -> _Attempt:
     values = _values(spec, context)
-    if isinstance(values, Raw):
+    if isinstance(values, RawAnswer):
         return _Attempt(values)
     keys = spec.keys
-    with prepared(spec, context) as (workspace, setup):
+    with prepared_workspace(spec, context) as (workspace, setup):
         # An index can be thousands of files: each record repeats only those that it must judge.
         strays = tuple(outside(keys.scope, setup.writes)) if setup.writes else ()
         if setup.error:
-            return _Attempt(Raw(error=setup.error), writes=strays, setup_log=setup.log)
-        places, tree = Places(spec, workspace, context, values), workspace.tree
-        tool = _tool(spec, workspace, places, context)
+            return _Attempt(RawAnswer(error=setup.error), writes=strays, setup_log=setup.log)
+        placeholders, tree = Placeholders(spec, workspace, context, values), workspace.tree
+        tool = _tool(spec, workspace, placeholders, context)
         workspace.reset_home()
-        raw = ask(spec, workspace, places, context)
+        raw = ask(spec, workspace, placeholders, context)
         changes = tree.observe()
         if keys.expect_file:
             now = {change.path: change.after for change in changes}
@@ -88,38 +85,38 @@ def _attempt(spec: CommandSpec, context: RunContext) -> _Attempt:
         return _Attempt(raw, tool, (*strays, *writes), unrestored)
 
 
-def _values(spec: CommandSpec, context: RunContext) -> dict[str, Any] | Raw:
+def _values(spec: CommandSpec, context: RunContext) -> dict[str, Any] | RawAnswer:
     """What `use` takes from earlier answers, or why the question can't be asked."""
     values = {}
     for name, earlier in spec.earlier.items():
         raw, path = _earlier_answer(earlier, context), spec.keys.use[name].path
         needs = f"`{name}` comes from {earlier.id}"
         if raw.error:
-            return Raw(error=Finding(raw.error.rule, f"{needs}: {raw.error.message}"))
+            return RawAnswer(error=Finding(raw.error.rule, f"{needs}: {raw.error.message}"))
         if raw.unknown:
-            return Raw(unknown=f"{needs}, which is {raw.unknown}")
+            return RawAnswer(unknown=f"{needs}, which is {raw.unknown}")
         try:
             values[name] = Answer(raw.text, earlier.keys).search(path)
             if values[name] is None:
                 raise NoValue(f"its answer has nothing at `{path}`")
         except NoValue as why:
-            return Raw(unasked=failed_check(f"use:{name}", f"not asked: {needs}, but {why}"))
+            return RawAnswer(unasked=failed_check(f"use:{name}", f"not asked: {needs}, but {why}"))
     return values
 
 
-def _earlier_answer(spec: CommandSpec, context: RunContext) -> Raw:
-    """Asked afresh, so neither the selection of scenarios nor their order matters."""
+def _earlier_answer(spec: CommandSpec, context: RunContext) -> RawAnswer:
+    """The answer to a question that `use` names, whether or not this run selected it."""
     return context.once(("answer", spec.suite, spec.id), lambda: _attempt(spec, context).raw)
 
 
 def _tool(
-    spec: CommandSpec, workspace: Workspace, places: Places, context: RunContext
+    spec: CommandSpec, workspace: Workspace, placeholders: Placeholders, context: RunContext
 ) -> Tool | None:
-    name, pinned = places.argv(spec.argv)[0], bool(spec.keys.tool_version)
+    name, pinned = placeholders.argv(spec.argv)[0], bool(spec.keys.tool_version)
     name = moved(name, workspace.root, ".")
     return context.once(
         ("asked tool", name, workspace.source.root, spec.access.env.get("PATH"), pinned),
-        lambda: context.tool(workspace, name, places.access, ask=pinned),
+        lambda: context.tool(workspace, name, placeholders.access, ask=pinned),
     )
 
 
@@ -133,7 +130,8 @@ def _version(spec: CommandSpec, attempt: _Attempt) -> list[Finding]:
     return []
 
 
-def drift(spec: CommandSpec, context: RunContext) -> list[Finding]:
+def _pin_findings(spec: CommandSpec, context: RunContext) -> list[Finding]:
+    """The findings about a fixture that doesn't match its pin."""
     fixture, folder = spec.fixture, spec.folder
     if fixture is None or folder is None or (pin := fixture.pin) is None:
         return []
@@ -168,11 +166,12 @@ def _files(paths: tuple[str, ...], context: RunContext) -> Iterator[str]:
 
 
 def plant(fault: Fault, spec: CommandSpec, first: Measurement, context: RunContext) -> Measurement:
+    """Run one control, by grading the first answer again, spoiled or as it was."""
     if fault is Fault.OUT_OF_SCOPE_WRITE:
-        with prepared(spec, context) as (workspace, _):
+        with prepared_workspace(spec, context) as (workspace, _):
             return plant_out_of_scope_write(workspace, spec.keys.scope, first, spec.keys.caches)
     raw = first.raw
-    assert isinstance(raw, Raw)
+    assert isinstance(raw, RawAnswer)
     if fault is Fault.NOTHING:
         return grade(spec, raw)
     spoiled = attrs.evolve(raw, text="" if raw.text else "spoiled\n", files=frozenset())
@@ -190,7 +189,7 @@ def needs(spec: CommandSpec, context: RunContext) -> list[str]:
         return []
     if spec.built_from:
         raise LocalOnly("`built_from` compares times on this machine")
-    if drift(spec, context):
+    if _pin_findings(spec, context):
         raise LocalOnly("a pin does not hold")
     keys = spec.keys
     words = (*spec.argv, *(keys.setup or ()), json.dumps(keys.args, ensure_ascii=False))
@@ -198,28 +197,26 @@ def needs(spec: CommandSpec, context: RunContext) -> list[str]:
     folders = {"{suite}": spec.suite, "{project}": str(context.project)}
     inputs = [spec.folder, *(folder for name, folder in folders.items() if name in said)]
     earlier = [path for other in spec.earlier.values() for path in needs(other, context)]
-    return [*needed(spec.access, words, list(filter(None, inputs)), context), *earlier]
+    return [*portable_inputs(spec.access, words, list(filter(None, inputs)), context), *earlier]
 
 
-def relocated(spec: CommandSpec, mirror: str) -> CommandSpec:
+def _on_worker(spec: CommandSpec, mirror: str) -> CommandSpec:
     return evolve(
         spec,
         suite=mirror + spec.suite,
         folder=spec.folder and mirror + spec.folder,
         # `needs` checked the pin, where the history is.
         fixture=spec.fixture and evolve(spec.fixture, pin=None),
-        earlier={name: relocated(other, mirror) for name, other in spec.earlier.items()},
+        earlier={name: _on_worker(other, mirror) for name, other in spec.earlier.items()},
     )
 
 
-class _Command:
-    keys = QuestionKeys
-    load = staticmethod(load)
-    inputs = staticmethod(inputs)
-    needs = staticmethod(needs)
-    moved = staticmethod(relocated)
-    measure = staticmethod(measure)
-    plant = staticmethod(plant)
-
-
-KIND: Kind[QuestionKeys, CommandSpec] = _Command()
+KIND = Kind(
+    keys=QuestionKeys,
+    load=load,
+    inputs=inputs,
+    needs=needs,
+    moved=_on_worker,
+    measure=measure,
+    plant=plant,
+)

@@ -36,6 +36,7 @@ class Reply:
 
 
 def require_sdk() -> None:
+    """Raise `CouldNotMeasure` unless the MCP extra is installed."""
     try:
         importlib.import_module("evidence.kinds.command.mcp_client")
     except ImportError as error:
@@ -70,22 +71,22 @@ def call_tool(
         finally:
             os.close(stdin)
             os.close(stdout)
-    heard = client.result()
-    answer = _redacted(heard.answer or "", access)
-    if heard.fault:
-        said = " ".join(_redacted(heard.fault, access).decode().split())[:400]
+    call = client.result()
+    answer = _redacted(call.answer or "", access)
+    if call.fault:
+        said = " ".join(_redacted(call.fault, access).decode().split())[:400]
         error: Finding | None = Finding(Rule.CRASH, f"`{server[0]}` {said}")
-    elif heard.answer is not None and heard.at > deadline:
+    elif call.answer is not None and call.at > deadline:
         error = Finding(Rule.TIMEOUT, f"`{server[0]}` did not answer in {timeout:g} s")
     else:
-        error = _ending(done, server[0], answered=heard.answer is not None)
+        error = _ending(done, server[0], answered=call.answer is not None)
     return Reply(
         answer=answer,
-        whole=heard.whole,
-        latency_ms=heard.latency_ms,
+        whole=call.whole,
+        latency_ms=call.latency_ms,
         error=error,
-        unknown_tool=heard.unknown_tool and error is None,
-        is_error=heard.is_error,
+        unknown_tool=call.unknown_tool and error is None,
+        is_error=call.is_error,
         log=done.log,
     )
 

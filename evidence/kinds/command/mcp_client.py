@@ -28,7 +28,9 @@ Streams = tuple[MemoryObjectReceiveStream[Incoming], MemoryObjectSendStream[Sess
 
 
 @define
-class Heard:
+class CallResult:
+    """How one call of a tool went."""
+
     answer: str | None = None
     whole: bool = True
     at: float = 0
@@ -42,7 +44,7 @@ class Heard:
 
 def converse(
     requests: int, responses: int, tool: str, args: Mapping[str, Any], over: threading.Event
-) -> Heard:
+) -> CallResult:
     """Call one tool. Closes both descriptors, and sets `over` when the server may be stopped."""
     try:
         return asyncio.run(_converse(requests, responses, tool, args))
@@ -50,8 +52,10 @@ def converse(
         over.set()
 
 
-async def _converse(requests: int, responses: int, tool: str, args: Mapping[str, Any]) -> Heard:
-    loop, heard, asked = asyncio.get_running_loop(), Heard(), anyio.Event()
+async def _converse(
+    requests: int, responses: int, tool: str, args: Mapping[str, Any]
+) -> CallResult:
+    loop, call, asked = asyncio.get_running_loop(), CallResult(), anyio.Event()
     lines = asyncio.StreamReader(MESSAGE_LIMIT)
     reader, _ = await loop.connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(lines), os.fdopen(responses, "rb", 0)
@@ -72,11 +76,11 @@ async def _converse(requests: int, responses: int, tool: str, args: Mapping[str,
     async def ask() -> None:
         try:
             async with Client(transport(), validate_tool_results=False) as client:
-                await _call(client, tool, args, heard, lines.at_eof)
+                await _call(client, tool, args, call, lines.at_eof)
         except Exception as error:
             # If the server is gone, the way it ended says more.
             if not lines.at_eof():
-                heard.fault = f"broke the MCP protocol: {_cause(error)}"
+                call.fault = f"broke the MCP protocol: {_cause(error)}"
         asked.set()
         incoming.close()
         writer.close()
@@ -86,19 +90,19 @@ async def _converse(requests: int, responses: int, tool: str, args: Mapping[str,
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(send)
             tasks.start_soon(ask)
-            await _listen(lines, deliver, heard)
-            if heard.fault is None:
+            await _listen(lines, deliver, call)
+            if call.fault is None:
                 deliver.close()
                 await asked.wait()
             tasks.cancel_scope.cancel()
     if not writer.is_closing():
         writer.abort()
     await asyncio.sleep(0)
-    return heard
+    return call
 
 
 async def _listen(
-    lines: asyncio.StreamReader, deliver: MemoryObjectSendStream[Incoming], heard: Heard
+    lines: asyncio.StreamReader, deliver: MemoryObjectSendStream[Incoming], call: CallResult
 ) -> None:
     try:
         async for line in lines:
@@ -108,21 +112,21 @@ async def _listen(
                 message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
             except ValueError:
                 said = line.decode(errors="replace")
-                heard.fault = f"wrote to stdout what is no MCP message (logs go to stderr): {said}"
+                call.fault = f"wrote to stdout what is no MCP message (logs go to stderr): {said}"
                 return
             with contextlib.suppress(anyio.BrokenResourceError):
                 await deliver.send(SessionMessage(message))
     except ValueError:
-        heard.whole = False
-        heard.fault = f"sent a message of more than {MESSAGE_LIMIT >> 20} MiB"
+        call.whole = False
+        call.fault = f"sent a message of more than {MESSAGE_LIMIT >> 20} MiB"
 
 
 async def _call(
-    client: Client, tool: str, args: Mapping[str, Any], heard: Heard, gone: Callable[[], bool]
+    client: Client, tool: str, args: Mapping[str, Any], call: CallResult, gone: Callable[[], bool]
 ) -> None:
     if tool not in (listed := await _tools(client)):
-        heard.unknown_tool = True
-        heard.answer = f"The server has no tool `{tool}`. It lists: {', '.join(sorted(listed))}"
+        call.unknown_tool = True
+        call.answer = f"The server has no tool `{tool}`. It lists: {', '.join(sorted(listed))}"
         return
     started = time.monotonic()
     try:
@@ -130,17 +134,17 @@ async def _call(
     except MCPError as refusal:
         if refusal.code == types.CONNECTION_CLOSED and gone():
             raise
-        heard.answer, heard.is_error = refusal.message, True
+        call.answer, call.is_error = refusal.message, True
         return
     finally:
-        heard.at = time.monotonic()
-        heard.latency_ms = round((heard.at - started) * 1000)
-    heard.answer, heard.is_error = _answer(result), result.is_error
+        call.at = time.monotonic()
+        call.latency_ms = round((call.at - started) * 1000)
+    call.answer, call.is_error = _answer(result), result.is_error
     if not result.is_error:
         try:
             await client.session.validate_tool_result(tool, result)
         except RuntimeError as mismatch:
-            heard.fault = f"broke its own output schema: {mismatch}"
+            call.fault = f"broke its own output schema: {mismatch}"
 
 
 async def _tools(client: Client) -> set[str]:

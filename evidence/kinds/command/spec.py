@@ -11,7 +11,7 @@ from attrs import field, frozen
 from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 
-from evidence.kinds.commands import Argv, CommandKeys, located, positive
+from evidence.kinds.commands import Argv, CommandKeys, expand_path, positive
 from evidence.kinds.protocol import Case, Place
 from evidence.model.codec import Table, converter, nearest, structure
 from evidence.model.records import NAME
@@ -19,6 +19,21 @@ from evidence.model.results import check_pin_form
 from evidence.workspace.environment import Access
 
 Query = NewType("Query", str)
+Texts = NewType("Texts", tuple[str, ...])
+Regexes = NewType("Regexes", tuple[str, ...])
+Pending = NewType("Pending", str)
+"""Why it is pending. Empty if it is not."""
+PLACES = ("fixture", "suite", "project", "home", "tmp")
+"""The placeholders that stand for folders."""
+_CHECK_NAMES = ("exit", "non_empty", "min_results", "format")
+_OVERRIDABLE = (
+    "command", "tool", "args", "use", "setup", "setup_timeout", "timeout", "env", "pending",
+    "expect_exit", "expect_contains", "expect_regex", "expect_file", "expect_json",
+    "expect_min_results", "expect_non_empty", "results", "metrics", "mask", "mask_regex", "exact",
+    "format",
+)  # fmt: skip
+# They hold this machine's paths, or speak of other fixtures.
+_NOT_DEFINING = ("fixture", "fixtures", "override", "built_from", "read")
 
 
 def _query(text: Any, _: Any) -> Query:
@@ -49,16 +64,6 @@ def search(query: Query, document: Any) -> Any:
         return jmespath.search(query, document)
     except (JMESPathError, TypeError, ValueError, OverflowError) as error:
         raise NoValue(f"`{query}` can't be evaluated: {error!s:.200}") from None
-
-
-Texts = NewType("Texts", tuple[str, ...])
-Regexes = NewType("Regexes", tuple[str, ...])
-Pending = NewType("Pending", str)
-"""Why it is pending. Empty if it is not."""
-
-PLACES = ("fixture", "suite", "project", "home", "tmp")
-"""The placeholders that stand for folders."""
-_CHECK_NAMES = ("exit", "non_empty", "min_results", "format")
 
 
 def _texts(value: Any, _: Any = None) -> tuple[str, ...]:
@@ -176,16 +181,6 @@ class QuestionKeys(CommandKeys):
     tool_version: str | None = None
 
 
-_OVERRIDABLE = (
-    "command", "tool", "args", "use", "setup", "setup_timeout", "timeout", "env", "pending",
-    "expect_exit", "expect_contains", "expect_regex", "expect_file", "expect_json",
-    "expect_min_results", "expect_non_empty", "results", "metrics", "mask", "mask_regex", "exact",
-    "format",
-)  # fmt: skip
-# They hold this machine's paths, or speak of other fixtures.
-_NOT_DEFINING = ("fixture", "fixtures", "override", "built_from", "read")
-
-
 @frozen(kw_only=True)
 class CommandSpec:
     id: str
@@ -277,7 +272,7 @@ def _check_question(keys: QuestionKeys, place: Place, applies: bool) -> None:
 
 
 def _folder(fixture: FixtureKeys, place: Place) -> str:
-    path = located(place.folder, fixture.path, f"{place.where}: fixture `{fixture.id}`")
+    path = expand_path(place.folder, fixture.path, f"{place.where}: fixture `{fixture.id}`")
     if not path.is_dir():
         raise place.invalid(
             f"fixture `{fixture.id}` is at {path}, which is not a folder.",
@@ -287,7 +282,7 @@ def _folder(fixture: FixtureKeys, place: Place) -> str:
 
 
 def _source(name: str, place: Place) -> str:
-    path = located(place.folder, name, f"{place.where}: `built_from`")
+    path = expand_path(place.folder, name, f"{place.where}: `built_from`")
     if not path.exists():
         raise place.invalid(
             f"`built_from` names `{name}`, which is missing.",

@@ -1,4 +1,4 @@
-"""Where a change probably belongs, and how that was decided."""
+"""What `evidence locate` returns, and what a `locate` record stores."""
 
 from typing import Literal
 
@@ -10,6 +10,7 @@ Confidence = Literal["high", "medium", "low"]
 SelectorStatus = Literal[
     "not-configured", "not-asked", "agreed", "overrode", "no-answer", "outside-candidates", "error"
 ]
+LOCATE_METRICS = ("files_ok", "anchor_ok", "recall_at_3", "overall")
 
 
 @frozen
@@ -53,9 +54,6 @@ class Suggestion:
     """The deterministic ranking, which no selector reorders."""
     selector: Selection
     warnings: tuple[str, ...] = ()
-
-
-LOCATE_METRICS = ("files_ok", "anchor_ok", "recall_at_3", "overall")
 
 
 @frozen(kw_only=True)

@@ -1,4 +1,4 @@
-"""Measuring a suggester on one request, and planting the controls."""
+"""Measuring a `locate` scenario: how well a suggester answers one request."""
 
 import json
 from collections.abc import Iterator
@@ -7,12 +7,11 @@ from pathlib import Path
 
 from attrs import evolve
 
-from evidence.kinds.controls import plant_out_of_scope_write
 from evidence.kinds.locate import selectors
 from evidence.kinds.locate.details import SelectorAnswer
 from evidence.kinds.locate.programs import Picks, Programs, grade
 from evidence.kinds.locate.ranking import Index
-from evidence.kinds.locate.selectors import Question, Recorded, SelectorFailed, why_stale
+from evidence.kinds.locate.selectors import Question, RecordedAnswer, SelectorFailed, why_stale
 from evidence.kinds.locate.spec import (
     LocateKeys,
     LocateSpec,
@@ -20,25 +19,39 @@ from evidence.kinds.locate.spec import (
     load,
     moved,
     needs,
-    plain,
+    normal_path,
     unused,
 )
 from evidence.kinds.locate.suggest import suggest
-from evidence.kinds.protocol import Fault, Kind, Measurement, NothingToPlant
+from evidence.kinds.protocol import (
+    Fault,
+    Kind,
+    Measurement,
+    NothingToPlant,
+    plant_out_of_scope_write,
+)
 from evidence.model.codec import dump
 from evidence.model.errors import CouldNotMeasure, InvalidInput
 from evidence.model.findings import Finding, Rule
 from evidence.workspace.context import RunContext
 
+_NOWHERE = "/evidence-control/nowhere"
+"""No scenario can name it: it is outside every source."""
+_REPLAYED = "Selector answers were replayed from a recording: what the model says today may differ."
+
 
 class BenchSelector:
-    """Unlike in `evidence locate`, a failure here is a finding: falling back would hide it."""
+    """A selector that replays a recording or asks the model, and keeps failures as findings.
+
+    `evidence locate` falls back to the deterministic pick instead, which here would hide the
+    failure.
+    """
 
     def __init__(self, spec: LocateSpec, programs: Programs) -> None:
         self._spec, self._programs = spec, programs
         self.findings: list[Finding] = []
         self.notes: list[str] = []
-        self.answer: Recorded | None = None
+        self.answer: RecordedAnswer | None = None
         self.replayed = False
 
     def __call__(self, question: Question) -> str:
@@ -55,7 +68,7 @@ class BenchSelector:
         said = self._ask(question)
         if isinstance(said, str):
             model = keys.selector_model or ""
-            self.answer = Recorded(
+            self.answer = RecordedAnswer(
                 scenario=keys.id, question=question.digest, model=model, answer=said
             )
             return said
@@ -80,28 +93,25 @@ class BenchSelector:
             return Finding(Rule.CRASH, "the variable that `selector_key_env` names holds no key")
 
 
-_NOWHERE = "/evidence-control/nowhere"
-"""No scenario can name it: it is outside every source."""
-_REPLAYED = "Selector answers were replayed from a recording: what the model says today may differ."
-
-
-class _Tree:
+class _IndexedSource:
     """A source as it was indexed, and what a scenario's answer can name in it."""
 
     def __init__(self, spec: LocateSpec, context: RunContext) -> None:
         self.inventory = context.source(spec.source).snapshot.inventory
         context.say(f"indexing {spec.keys.source}")
         self.index = Index(Path(spec.source), list(self.inventory.entries), spec.intents)
-        self.paths = set(map(plain, self.inventory.entries))
-        self.candidates = set(map(plain, self.index.files))
+        self.paths = set(map(normal_path, self.inventory.entries))
+        self.candidates = set(map(normal_path, self.index.files))
         self.anchors: dict[str, set[str]] = {}
         for anchor in self.index.anchors:
-            self.anchors.setdefault(plain(anchor.path), set()).add(anchor.name)
+            self.anchors.setdefault(normal_path(anchor.path), set()).add(anchor.name)
         self.warnings = unused(spec.intents, (anchor.name for anchor in self.index.anchors))
 
 
 def measure(spec: LocateSpec, context: RunContext) -> Measurement:
-    tree = context.once(("locate", spec.source, spec.intents_file), lambda: _Tree(spec, context))
+    tree = context.once(
+        ("locate", spec.source, spec.intents_file), lambda: _IndexedSource(spec, context)
+    )
     keys, programs = spec.keys, Programs(spec, context)
     if keys.suggester:
         det = programs.suggestion("det", keys.suggester)
@@ -125,7 +135,7 @@ def measure(spec: LocateSpec, context: RunContext) -> Measurement:
     )
 
 
-def _built_in(spec: LocateSpec, tree: _Tree, programs: Programs) -> Measurement:
+def _built_in(spec: LocateSpec, tree: _IndexedSource, programs: Programs) -> Measurement:
     keys = spec.keys
     answers = Picks(det=dump(suggest(tree.index, keys.request)))
     if not (spec.recording_file or spec.endpoint or keys.selector_command):
@@ -153,12 +163,15 @@ def _built_in(spec: LocateSpec, tree: _Tree, programs: Programs) -> Measurement:
     )
 
 
-def _out_of_reach(spec: LocateSpec, tree: _Tree, found: Measurement) -> Iterator[str]:
-    """Only notes: cases mined from history may name what a later commit made."""
+def _out_of_reach(spec: LocateSpec, tree: _IndexedSource, found: Measurement) -> Iterator[str]:
+    """A note on each expected file or anchor that can't be picked.
+
+    They aren't findings, because a case taken from history may name what a later commit made.
+    """
     for key, paths in (("correct", spec.correct), ("forbidden", spec.forbidden)):
         for path in paths:
             if path not in tree.paths:
-                yield f"the {key} file {path} is not in `source`.{_meant(path, tree)}"
+                yield f"the {key} file {path} is not in `source`.{_did_you_mean(path, tree)}"
     for path in spec.correct:
         if path in spec.forbidden:
             yield f"{path} is both correct and forbidden, so picking it is a miss"
@@ -172,7 +185,7 @@ def _out_of_reach(spec: LocateSpec, tree: _Tree, found: Measurement) -> Iterator
         yield f"no correct file has the anchor `{anchor}`.{mend}"
 
 
-def _meant(path: str, tree: _Tree) -> str:
+def _did_you_mean(path: str, tree: _IndexedSource) -> str:
     name = path.replace("\\", "/").rpartition("/")[2].lower()
     alike = [other for other in tree.paths if other.rpartition("/")[2].lower() == name]
     return "".join(f" Did you mean `{other}`?" for other in get_close_matches(path, alike, 1, 0))
@@ -197,14 +210,12 @@ def _spoiled(answer: bytes | None) -> bytes | None:
     return answer and json.dumps(json.loads(answer) | wrong).encode()
 
 
-class _Locate:
-    keys = LocateKeys
-    load = staticmethod(load)
-    inputs = staticmethod(inputs)
-    needs = staticmethod(needs)
-    moved = staticmethod(moved)
-    measure = staticmethod(measure)
-    plant = staticmethod(plant)
-
-
-KIND: Kind[LocateKeys, LocateSpec] = _Locate()
+KIND = Kind(
+    keys=LocateKeys,
+    load=load,
+    inputs=inputs,
+    needs=needs,
+    moved=moved,
+    measure=measure,
+    plant=plant,
+)

@@ -1,4 +1,4 @@
-"""A suite's own programs, a suggester or a selector, run in a workspace over the source."""
+"""Running a suite's own suggester or selector in a workspace, and grading the picks."""
 
 import functools
 import json
@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from evidence.kinds.locate.details import LOCATE_METRICS, LocateDetails, Pick, SelectorAnswer
-from evidence.kinds.locate.selectors import ANSWER_LIMIT, breakdown, put
-from evidence.kinds.locate.spec import LocateSpec, plain
+from evidence.kinds.locate.selectors import ANSWER_LIMIT, failure_of, run_with_question
+from evidence.kinds.locate.spec import LocateSpec, normal_path
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import written
 from evidence.model.codec import Metric, parse_json
 from evidence.model.errors import InvalidInput
-from evidence.model.findings import Finding, Rule
+from evidence.model.findings import Finding, Rule, not_restored
 from evidence.workspace.context import RunContext
 from evidence.workspace.copy import moved
 from evidence.workspace.environment import Access
@@ -23,6 +23,7 @@ from evidence.workspace.tree import without_caches
 from evidence.workspace.workspace import Workspace
 
 _TOP = 3
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(request|source|intents|suite|project)\}")
 
 
 @frozen(kw_only=True)
@@ -76,7 +77,7 @@ def _metrics(spec: LocateSpec, mode: str, pick: Pick | None, det: Pick | None) -
 
 
 def read_pick(data: bytes) -> Pick:
-    """Other keys are left alone. One that is needed and absent must not pass for a miss."""
+    """The pick in a suggester's JSON. A missing key raises, so that it can't pass for a miss."""
     document = parse_json(data.removeprefix(b"\xef\xbb\xbf"), "the suggester's output")
     if not isinstance(document, dict) or "target_file" not in document:
         raise InvalidInput("the suggester's output is not an object with `target_file`")
@@ -90,14 +91,11 @@ def read_pick(data: bytes) -> Pick:
         raise InvalidInput("the suggester's `candidates` is not a list of objects with a `path`")
     file, confidence = document["target_file"], document.get("confidence")
     return Pick(
-        file=plain(file) if file else None,
+        file=normal_path(file) if file else None,
         anchor=document.get("target_anchor"),
         confidence=confidence if confidence in ("high", "medium", "low") else None,
-        top=tuple(dict.fromkeys(plain(one["path"]) for one in listed))[:_TOP],
+        top=tuple(dict.fromkeys(normal_path(one["path"]) for one in listed))[:_TOP],
     )
-
-
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(request|source|intents|suite|project)\}")
 
 
 class Programs:
@@ -111,7 +109,7 @@ class Programs:
         self._restored: list[bool] = []
 
     def suggestion(self, mode: str, words: Sequence[str]) -> bytes | None:
-        """What it printed, with paths from the top of the source. None if it broke down."""
+        """A suggester's output, with paths made relative to the source. None if it failed."""
         if not any("{request}" in word for word in words):
             words = [*words, "{request}"]
         done, root = self._run(mode, words, self._spec.keys.timeout)
@@ -119,16 +117,18 @@ class Programs:
         for spelling in {json.dumps(f"{root}/", ensure_ascii=only)[:-1] for only in (True, False)}:
             data = data.replace(spelling.encode(errors="surrogateescape"), b'"')
         # As from `evidence locate`, 1 may mean that nothing matches.
-        if error := breakdown(words[0], done, allowed=int(_names_nothing(data))):
+        if error := failure_of(words[0], done, allowed=int(_names_nothing(data))):
             self._findings.append(evolve(error, message=f"{mode}: {error.message}"))
             return None
         return data
 
     def selection(self, words: Sequence[str], question: bytes) -> str | Finding:
+        """A selector's answer, or the finding that says why it gave none."""
         done, _ = self._run("selector", words, self._spec.keys.selector_timeout, question)
-        return breakdown(words[0], done) or done.stdout.data.decode("utf-8-sig", errors="replace")
+        return failure_of(words[0], done) or done.stdout.data.decode("utf-8-sig", errors="replace")
 
     def added_to(self, found: Measurement) -> Measurement:
+        """The measurement, with the programs' findings, writes and logs added."""
         return evolve(
             found,
             findings=(*self._findings, *found.findings),
@@ -149,13 +149,15 @@ class Programs:
                 done = workspace.run(argv, access, timeout=timeout, limit=ANSWER_LIMIT)
             else:
                 run = functools.partial(workspace.run, argv, access, timeout=timeout)
-                done = put(question, lambda dialogue: run(dialogue=dialogue), access.secrets)
+                done = run_with_question(
+                    question, lambda dialogue: run(dialogue=dialogue), access.secrets
+                )
             tree = workspace.tree
             changes = tree.observe()
             self._writes.update(written(without_caches(changes, tree.inventory, spec.keys.caches)))
             left = workspace.restore(changes)
         self._restored.append(not left)
-        self._findings += [Finding(Rule.ROLLBACK_FAILED, f"not restored: {c.path}") for c in left]
+        self._findings += not_restored(change.path for change in left)
         if done.stderr.data:
             self._files[f"{name}.log"] = done.stderr.data
         return done, workspace.root

@@ -24,6 +24,18 @@ from evidence.workspace.output import Output, Secrets
 from evidence.workspace.process import MARK, Dialogue, Finished, Launch, execute
 
 _WRAPPING = re.compile(r"\A\s*<think>.*?</think>|^```\w*\s*$", re.DOTALL | re.MULTILINE)
+if TYPE_CHECKING:
+    import openai
+TIMEOUT = 30.0
+RETRIES = 2
+_MOST_RETRIES = 5
+_LONGEST_WAIT = 3600
+ANSWER_LIMIT = 1 << 20
+_TOO_LONG = f"its answer is over {ANSWER_LIMIT >> 20} MiB"
+_FIRST_PAUSE = 0.25
+FILE = "selector.jsonl"
+"""In a scenario's folder of a packet. A recording is these files, joined."""
+LIMIT = 64 << 20
 
 
 @frozen
@@ -35,7 +47,7 @@ class Offer:
 
 @frozen
 class Question:
-    """It holds no score, no source text and no path of this machine."""
+    """What a selector is asked. It holds no score, source text or path of this machine."""
 
     request: str
     candidates: tuple[Offer, ...]
@@ -72,18 +84,6 @@ def named_file(answer: str) -> str:
     return value.removeprefix("./") if isinstance(value, str) else ""
 
 
-if TYPE_CHECKING:
-    import openai
-
-TIMEOUT = 30.0
-RETRIES = 2
-_MOST_RETRIES = 5
-_LONGEST_WAIT = 3600
-ANSWER_LIMIT = 1 << 20
-_TOO_LONG = f"its answer is over {ANSWER_LIMIT >> 20} MiB"
-_FIRST_PAUSE = 0.25
-
-
 class SelectorFailed(Exception):
     def __init__(self, why: str) -> None:
         super().__init__(why)
@@ -94,8 +94,10 @@ Selector = Callable[[Question], str]
 """Returns the raw answer, or raises `SelectorFailed`."""
 
 
-def put(question: bytes, run: Callable[[Dialogue], Finished], secrets: Secrets) -> Finished:
-    """Run a command with the question as its input. What it printed is kept from the start."""
+def run_with_question(
+    question: bytes, run: Callable[[Dialogue], Finished], secrets: Secrets
+) -> Finished:
+    """Run a command with the question on its stdin, and keep the start of its output."""
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout:
         stdin.write(question)
         stdin.seek(0)
@@ -105,7 +107,8 @@ def put(question: bytes, run: Callable[[Dialogue], Finished], secrets: Secrets) 
     return evolve(done, stdout=Output(secrets.redact(answer), len(answer) <= ANSWER_LIMIT))
 
 
-def breakdown(name: str, done: Finished, allowed: int = 0) -> Finding | None:
+def failure_of(name: str, done: Finished, allowed: int = 0) -> Finding | None:
+    """A finding if the program failed or printed too much. It may exit with 0 or `allowed`."""
     if done.error:
         return done.error
     if done.exit_code not in (0, allowed):
@@ -146,8 +149,10 @@ class CommandSelector:
                 secrets=Secrets({}),
                 cancelled=threading.Event(),
             )
-            done = put(question.to_bytes(), lambda dialogue: run(dialogue=dialogue), Secrets({}))
-        if error := breakdown(name, done):
+            done = run_with_question(
+                question.to_bytes(), lambda dialogue: run(dialogue=dialogue), Secrets({})
+            )
+        if error := failure_of(name, done):
             raise SelectorFailed(error.message if done.error or done.exit_code else _TOO_LONG)
         return done.stdout.data.decode("utf-8-sig", errors="replace")
 
@@ -225,7 +230,10 @@ class EndpointSelector:
         raise SelectorFailed(why + (f", on the last of {attempt + 1} attempts" if attempt else ""))
 
     def _ask(self, client: "openai.OpenAI", question: Question) -> bytes:
-        """Small models answer in prose unless a schema holds them. Some servers refuse one."""
+        """The reply's body. It asks with a JSON schema, then without if the server refuses one.
+
+        Small models answer in prose unless a schema holds them.
+        """
         import openai
 
         schema = {
@@ -288,13 +296,10 @@ def _content(body: bytes) -> str:
     return message.get("content") or ""
 
 
-FILE = "selector.jsonl"
-"""In a scenario's folder of a packet. A recording is these files, joined."""
-LIMIT = 64 << 20
-
-
 @frozen(kw_only=True)
-class Recorded:
+class RecordedAnswer:
+    """One line of a recording: a model's answer to one scenario's question."""
+
     version: Literal[1] = 1
     scenario: str
     question: str
@@ -305,15 +310,18 @@ class Recorded:
         return encode(json.dumps(converter.unstructure(self), ensure_ascii=False) + "\n")
 
 
-def read_recording(data: bytes, where: str) -> Mapping[str, Recorded]:
-    """By scenario. Its last line counts, so that fresh answers can be appended."""
+def read_recording(data: bytes, where: str) -> Mapping[str, RecordedAnswer]:
+    """Each scenario's last recorded answer, so that fresh ones can be appended."""
     Size(LIMIT, "Record it afresh.").check(len(data), where)
     lines = enumerate(decode(data, where).encode().splitlines(), 1)
-    entries = (load(line, Recorded, f"{where}, line {n}") for n, line in lines if line.strip())
+    entries = (
+        load(line, RecordedAnswer, f"{where}, line {n}") for n, line in lines if line.strip()
+    )
     return {entry.scenario: entry for entry in entries}
 
 
-def why_stale(entry: Recorded | None, question: str, model: str | None) -> str | None:
+def why_stale(entry: RecordedAnswer | None, question: str, model: str | None) -> str | None:
+    """Why a recorded answer can't be replayed. None if it can."""
     if entry is None:
         return f"the recording has no answer for this scenario (question {question[:12]})"
     if entry.question != question:

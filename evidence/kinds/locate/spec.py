@@ -1,4 +1,4 @@
-"""A scenario as written, and as it is measured."""
+"""A `locate` scenario as it is written, and as it is measured."""
 
 import os
 import posixpath
@@ -8,9 +8,16 @@ from unicodedata import normalize
 
 from attrs import evolve, field, frozen
 
-from evidence.kinds.commands import Argv, CommandKeys, located, needed, no_signing_key, positive
+from evidence.kinds.commands import (
+    Argv,
+    CommandKeys,
+    expand_path,
+    no_signing_key,
+    portable_inputs,
+    positive,
+)
 from evidence.kinds.locate import selectors
-from evidence.kinds.locate.selectors import RETRIES, TIMEOUT, EndpointSelector, Recorded
+from evidence.kinds.locate.selectors import RETRIES, TIMEOUT, EndpointSelector, RecordedAnswer
 from evidence.kinds.locate.suggest import LONGEST_REQUEST
 from evidence.kinds.protocol import Case, LocalOnly, Place
 from evidence.model.codec import decode, parse_json
@@ -22,6 +29,10 @@ from evidence.workspace.environment import Access
 
 LIMIT = 16 << 20
 _SHAPE = 'Write it as {"ANCHOR_NAME": {"intent": "what that code does"}}.'
+T = TypeVar("T")
+_SELECTOR_KEYS = ("selector_url", "selector_command", "selector_model", "recording")
+# Where a model is served doesn't define a scenario. Which model it is does.
+_NOT_DEFINING = ("selector_url", "selector_key_env", "selector_retries")
 
 
 def read_intents(data: bytes, where: str) -> dict[str, str]:
@@ -42,13 +53,6 @@ def unused(intents: Iterable[str], anchors: Iterable[str]) -> tuple[str, ...]:
     if not names:
         return ()
     return (f"No anchor has the name of {counted(len(names), 'intent')}: {some(names)}.",)
-
-
-T = TypeVar("T")
-
-_SELECTOR_KEYS = ("selector_url", "selector_command", "selector_model", "recording")
-# Where a model is served doesn't define a scenario. Which model it is does.
-_NOT_DEFINING = ("selector_url", "selector_key_env", "selector_retries")
 
 
 @frozen(kw_only=True)
@@ -88,20 +92,20 @@ class LocateSpec:
     intents_file: str | None
     intents: Mapping[str, str]
     recording_file: str | None
-    recording: Mapping[str, Recorded]
+    recording: Mapping[str, RecordedAnswer]
     endpoint: EndpointSelector | None
     access: Access
 
 
-def plain(path: str) -> str:
-    """One spelling of a path, for comparing it."""
+def normal_path(path: str) -> str:
+    """A path in normal form, for comparing it with another."""
     return normalize("NFC", posixpath.normpath(path))
 
 
 def load(keys: LocateKeys, place: Place) -> Sequence[Case[LocateSpec]]:
     _check_question(keys, place)
     _check_modes(keys, place)
-    source = located(place.folder, keys.source, f"{place.where}: `source`")
+    source = expand_path(place.folder, keys.source, f"{place.where}: `source`")
     if not os.path.isdir(source):
         mend = "Give a path from the suite file; `~` and `$VAR` expand."
         raise place.invalid(f"`source` names `{keys.source}`, which is not a folder.", mend)
@@ -142,7 +146,7 @@ def needs(spec: LocateSpec, context: RunContext) -> Sequence[str]:
     said = " ".join((*keys.words, *keys.env.values()))
     folders = {"{suite}": spec.suite, "{project}": str(context.project)}
     named = [folder for name, folder in folders.items() if name in said]
-    return needed(spec.access, keys.words, [*inputs(spec), *named], context)
+    return portable_inputs(spec.access, keys.words, [*inputs(spec), *named], context)
 
 
 def moved(spec: LocateSpec, mirror: str) -> LocateSpec:
@@ -195,12 +199,12 @@ def _check_modes(keys: LocateKeys, place: Place) -> None:
 
 def _paths(key: str, written: tuple[str, ...], place: Place) -> tuple[str, ...]:
     for path in written:
-        if plain(path).partition("/")[0] in ("", ".", ".."):
+        if normal_path(path).partition("/")[0] in ("", ".", ".."):
             raise place.invalid(
                 f"`{key}` holds `{path}`, which is no path inside `source`.",
                 "Write each from the top of `source`, such as api/auth.py.",
             )
-    return tuple(dict.fromkeys(map(plain, written)))
+    return tuple(dict.fromkeys(map(normal_path, written)))
 
 
 def _read(

@@ -1,4 +1,4 @@
-"""From a ranking to one pick, which a selector may change where confidence allows."""
+"""Picking one file from a ranking, and asking a selector where confidence is not high."""
 
 import re
 import unicodedata
@@ -23,6 +23,10 @@ _STATE_WORDS = re.compile(
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FILLER = frozenset({"has", "can", "the", "set", "new", "and", "for", "should", "with"})
+LONGEST_REQUEST = 20_000
+OFFERED = 5
+"""How many files a selector chooses among, however many are shown."""
+_STANDS = "The deterministic pick stands."
 
 
 def reason_not_to_ask(confidence: Confidence, *, ai: bool, ui_state: bool) -> str | None:
@@ -54,15 +58,10 @@ def _words(text: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(text) if len(word) > 2} - _FILLER
 
 
-LONGEST_REQUEST = 20_000
-OFFERED = 5
-"""How many files a selector chooses among, however many are shown."""
-_STANDS = "The deterministic pick stands."
-
-
 def suggest(
     index: Index, request: str, *, selector: Selector | None = None, ai: bool = False, top: int = 5
 ) -> Suggestion:
+    """The file and function that a request most likely concerns, with the `top` candidates."""
     ranking = index.rank(request)
     if not ranking.files:
         unasked = Selection("not-asked", "There was nothing to choose among.")

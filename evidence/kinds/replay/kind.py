@@ -1,4 +1,4 @@
-"""Replay as a kind of suite: loading a scenario, measuring it, and planting its controls."""
+"""Measuring a `replay` scenario, and planting its controls."""
 
 import json
 import tempfile
@@ -9,8 +9,16 @@ from typing import Literal
 import attrs
 from attrs import frozen
 
-from evidence.kinds.controls import plant_out_of_scope_write
-from evidence.kinds.protocol import Case, Fault, Keys, Kind, Measurement, NothingToPlant, Place
+from evidence.kinds.protocol import (
+    Case,
+    Fault,
+    Keys,
+    Kind,
+    Measurement,
+    NothingToPlant,
+    Place,
+    plant_out_of_scope_write,
+)
 from evidence.kinds.replay.details import ReplayDetails
 from evidence.kinds.replay.fixture import Replay
 from evidence.kinds.replay.matcher import StaleDecision
@@ -32,7 +40,22 @@ class ReplayKeys(Keys):
     expect_associations: dict[str, tuple[str, ...]] | None = None
 
 
+@frozen
+class ReplaySpec:
+    keys: ReplayKeys
+    path: str
+
+
+def load(keys: ReplayKeys, place: Place) -> list[Case[ReplaySpec]]:
+    return [Case(keys.id, ReplaySpec(keys, place.path("fixture", keys.fixture)), place.written)]
+
+
+def measure(spec: ReplaySpec, context: RunContext) -> Measurement:
+    return grade(spec.keys, read(spec.path))
+
+
 def grade(keys: ReplayKeys, data: bytes) -> Measurement:
+    """Replay a fixture, and check the result against the `expect_` keys."""
     try:
         result = replay_bytes(data, keys.fixture)
     except InvalidInput as error:
@@ -65,7 +88,7 @@ def grade(keys: ReplayKeys, data: bytes) -> Measurement:
 
 
 def _answer(result: Replay) -> Iterator[str]:
-    """What is compared with the baseline. No pair hash covers a choice, so each is here."""
+    """The lines to compare with the baseline. They list each choice, which no hash covers."""
     yield f"task {result.task}"
     yield f"status {result.status}"
     for group in result.groups:
@@ -103,41 +126,15 @@ def _differences(
     return f"the {what} differ: {'; '.join(parts)}" if parts else None
 
 
-@frozen
-class ReplaySpec:
-    keys: ReplayKeys
-    path: str
-
-
-class _Replay:
-    keys = ReplayKeys
-
-    def load(self, keys: ReplayKeys, place: Place) -> list[Case[ReplaySpec]]:
-        return [Case(keys.id, ReplaySpec(keys, place.path("fixture", keys.fixture)), place.written)]
-
-    def inputs(self, spec: ReplaySpec) -> list[str]:
-        return [spec.path]
-
-    def needs(self, spec: ReplaySpec, context: RunContext) -> list[str]:
-        return self.inputs(spec)
-
-    def moved(self, spec: ReplaySpec, mirror: str) -> ReplaySpec:
-        return ReplaySpec(spec.keys, mirror + spec.path)
-
-    def measure(self, spec: ReplaySpec, context: RunContext) -> Measurement:
-        return grade(spec.keys, read(spec.path))
-
-    def plant(
-        self, fault: Fault, spec: ReplaySpec, first: Measurement, context: RunContext
-    ) -> Measurement:
-        assert isinstance(first.raw, bytes)
-        data, notes = _flipped(first.raw) if fault is Fault.BREAK else (first.raw, ())
-        copy = Path(tempfile.mkdtemp(dir=context.isolator.folder), "fixture.json")
-        copy.write_bytes(data)
-        if fault is Fault.OUT_OF_SCOPE_WRITE:
-            with context.workspace(copy.parent) as workspace:
-                return plant_out_of_scope_write(workspace, spec.keys.scope, first)
-        return attrs.evolve(self.measure(ReplaySpec(spec.keys, str(copy)), context), notes=notes)
+def plant(fault: Fault, spec: ReplaySpec, first: Measurement, context: RunContext) -> Measurement:
+    assert isinstance(first.raw, bytes)
+    data, notes = _flipped(first.raw) if fault is Fault.BREAK else (first.raw, ())
+    copy = Path(tempfile.mkdtemp(dir=context.isolator.folder), "fixture.json")
+    copy.write_bytes(data)
+    if fault is Fault.OUT_OF_SCOPE_WRITE:
+        with context.workspace(copy.parent) as workspace:
+            return plant_out_of_scope_write(workspace, spec.keys.scope, first)
+    return attrs.evolve(measure(ReplaySpec(spec.keys, str(copy)), context), notes=notes)
 
 
 def _flipped(data: bytes) -> tuple[bytes, tuple[str, ...]]:
@@ -151,4 +148,12 @@ def _flipped(data: bytes) -> tuple[bytes, tuple[str, ...]]:
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(), (note,)
 
 
-KIND: Kind[ReplayKeys, ReplaySpec] = _Replay()
+KIND: Kind[ReplayKeys, ReplaySpec] = Kind(
+    keys=ReplayKeys,
+    load=load,
+    inputs=lambda spec: [spec.path],
+    needs=lambda spec, _: [spec.path],
+    moved=lambda spec, mirror: ReplaySpec(spec.keys, mirror + spec.path),
+    measure=measure,
+    plant=plant,
+)

@@ -1,4 +1,4 @@
-"""Recorded decisions to groups and associations. No I/O."""
+"""Turning recorded decisions into groups and associations. It does no I/O."""
 
 import hashlib
 import itertools

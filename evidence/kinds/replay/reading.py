@@ -1,4 +1,4 @@
-"""A fixture file to its result. Whatever the format doesn't allow is refused, and quickly."""
+"""Reading a fixture file strictly, within limits that keep a refusal quick."""
 
 import codecs
 import os
@@ -20,7 +20,7 @@ _MOST_KEYS, _LONGEST_KEY, _LONGEST_NUMBER = 16, 64, 40
 
 
 def read(path: str | Path) -> bytes:
-    """At most one byte more than a fixture may have."""
+    """The file's bytes, up to one more than a fixture may have."""
     # Without O_NONBLOCK, opening a pipe waits for a writer.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
@@ -29,6 +29,7 @@ def read(path: str | Path) -> bytes:
 
 
 def replay_bytes(data: bytes, where: str) -> Replay:
+    """The result of replaying a fixture. Raises `InvalidInput` if it breaks the format."""
     _FIXTURE.check(len(data), where)
     if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InvalidInput(

@@ -1,4 +1,4 @@
-"""What is kept of agents' transcripts, and the verdict on them."""
+"""What a scan of agents' transcripts keeps, the default settings, and the verdict."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A scenario's two scans and its verdict, and the faults planted in them."""
+"""Measuring a `transcripts` scenario from two scans, and planting its controls."""
 
 import json
 import os
@@ -10,8 +10,7 @@ from typing import Any, NoReturn
 
 from attrs import evolve, frozen
 
-from evidence.kinds.commands import located
-from evidence.kinds.controls import plant_out_of_scope_write
+from evidence.kinds.commands import expand_path
 from evidence.kinds.protocol import (
     Case,
     Fault,
@@ -21,13 +20,14 @@ from evidence.kinds.protocol import (
     Measurement,
     NothingToPlant,
     Place,
+    plant_out_of_scope_write,
 )
 from evidence.kinds.transcripts import details as defaults
 from evidence.kinds.transcripts.details import TranscriptDetails
 from evidence.kinds.transcripts.rates import Thresholds, judge, rates, share
-from evidence.kinds.transcripts.reading import Tools, agent_of, find, parse
+from evidence.kinds.transcripts.reading import ToolNames, agent_of, find, parse
 from evidence.kinds.transcripts.scanning import (
-    Found,
+    FolderScan,
     Rules,
     as_lines,
     blind_spots,
@@ -40,10 +40,17 @@ from evidence.model.records import MetricGate
 from evidence.model.text import counted
 from evidence.workspace.context import RunContext
 
+_NO_CAUSE = (
+    "A change in the rate of searching by hand does not show its cause: "
+    "tasks, models and prompts may differ between the transcripts."
+)
+_UNREAD = "Some transcripts could not be read, and the rates leave them out."
+_UNSEEN = "Some agents may have searched by hand with a tool that `before` does not name."
+
 
 @frozen(kw_only=True)
 class TranscriptKeys(Keys):
-    """A rate is a number or text, and is checked when the scenario is loaded."""
+    """A `transcripts` scenario as written. A rate may be a number or text."""
 
     post: str
     baseline: str | None = None
@@ -73,7 +80,7 @@ def load(keys: TranscriptKeys, place: Place) -> Sequence[Case[TranscriptSpec]]:
         return share(getattr(keys, key), f"{place.where}: `{key}`")
 
     def folder(key: str, name: str) -> str:
-        path = located(place.folder, name, f"{place.where}: `{key}`")
+        path = expand_path(place.folder, name, f"{place.where}: `{key}`")
         if not os.path.isdir(path):
             mend = "Give a path from the suite file; `~` and `$VAR` expand."
             raise place.invalid(f"`{key}` does not name a folder.", mend)
@@ -103,38 +110,27 @@ def load(keys: TranscriptKeys, place: Place) -> Sequence[Case[TranscriptSpec]]:
 
 
 def inputs(spec: TranscriptSpec) -> Sequence[str]:
-    """Files: the runner would inventory a folder, and name what changed in it."""
+    """The transcript files. Given a folder, the runner would hash and name all else in it."""
     folders = (side for side in (spec.post, spec.baseline) if isinstance(side, str))
     files = (file.path for folder in folders for file in find(folder, Counter()))
     return [path for path in files if os.access(path, os.R_OK)]
 
 
-def needs(*_: object) -> NoReturn:
+def _local_only(*_: object) -> NoReturn:
     raise LocalOnly("transcripts are private")
-
-
-moved = needs
-
-
-_NO_CAUSE = (
-    "A change in the rate of searching by hand does not show its cause: "
-    "tasks, models and prompts may differ between the transcripts."
-)
-_UNREAD = "Some transcripts could not be read, and the rates leave them out."
-_UNSEEN = "Some agents may have searched by hand with a tool that `before` does not name."
 
 
 @frozen
 class _Scans:
-    post: Found
-    baseline: Found | Fraction
+    post: FolderScan
+    baseline: FolderScan | Fraction
 
 
 def measure(spec: TranscriptSpec, context: RunContext) -> Measurement:
     def tell(done: int, total: int, unit: str) -> None:
         context.say(f"{done:,} of {total:,} {unit}")
 
-    def scan(folder: str) -> Found:
+    def scan(folder: str) -> FolderScan:
         key = ("transcripts", folder, spec.rules)
         return context.once(key, lambda: scan_folder(folder, spec.rules, None, tell))
 
@@ -144,8 +140,8 @@ def measure(spec: TranscriptSpec, context: RunContext) -> Measurement:
 
 def _judged(spec: TranscriptSpec, scans: _Scans) -> Measurement:
     post, baseline = scans.post, scans.baseline
-    sides = {"post": post} | ({"baseline": baseline} if isinstance(baseline, Found) else {})
-    then = rates(baseline.records) if isinstance(baseline, Found) else baseline
+    sides = {"post": post} | ({"baseline": baseline} if isinstance(baseline, FolderScan) else {})
+    then = rates(baseline.records) if isinstance(baseline, FolderScan) else baseline
     verdict = judge(rates(post.records), then, spec.limits)
     rate = verdict.post.all.rate
     return Measurement(
@@ -172,7 +168,7 @@ def _judged(spec: TranscriptSpec, scans: _Scans) -> Measurement:
     )
 
 
-def _notes(found: Found, spec: TranscriptSpec) -> Iterator[str]:
+def _notes(found: FolderScan, spec: TranscriptSpec) -> Iterator[str]:
     rate = rates(found.records).all
     if rate.rate is not None:
         yield (
@@ -201,7 +197,7 @@ def plant(
     if fault is Fault.NOTHING:
         post = scan_files(files, spec.rules, until)
         return evolve(_judged(spec, evolve(scans, post=post)), files={})
-    tools = Tools(spec.rules.tools, spec.rules.before)
+    tools = ToolNames(spec.rules.tools, spec.rules.before)
     names = (name for name in spec.rules.before if tools.is_search(name))
     if (name := next((name for name in names if not tools.is_studied(name)), None)) is None:
         raise NothingToPlant("`before` names no tool plainly")
@@ -224,14 +220,12 @@ def _searching_first(lines: Iterable[bytes], tool: str) -> Iterator[bytes]:
         yield line
 
 
-class _Transcripts:
-    keys = TranscriptKeys
-    load = staticmethod(load)
-    inputs = staticmethod(inputs)
-    needs = staticmethod(needs)
-    moved = staticmethod(moved)
-    measure = staticmethod(measure)
-    plant = staticmethod(plant)
-
-
-KIND: Kind[TranscriptKeys, TranscriptSpec] = _Transcripts()
+KIND = Kind(
+    keys=TranscriptKeys,
+    load=load,
+    inputs=inputs,
+    needs=_local_only,
+    moved=_local_only,
+    measure=measure,
+    plant=plant,
+)

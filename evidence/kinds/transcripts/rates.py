@@ -1,4 +1,4 @@
-"""Rates and the gate. Floats are for showing: every comparison is of exact fractions."""
+"""Rates and the verdict on them. Comparisons use exact fractions; floats are only shown."""
 
 import math
 import re
@@ -33,7 +33,7 @@ class Thresholds:
 
 
 def share(written: object, name: str) -> Fraction:
-    """0.57, 57 and 57% are one rate. A float is taken as the decimal that was typed."""
+    """The rate that a user wrote as 0.57, 57 or 57%. A float is read as the decimal typed."""
     if isinstance(written, Fraction) and 0 <= written <= 1:
         return written
     if match := _WRITTEN.fullmatch(str(written).strip()):
@@ -48,6 +48,8 @@ def share(written: object, name: str) -> Fraction:
 
 
 def rates(seen: Sequence[Observed]) -> Rates:
+    """The rates of searching by hand first, overall and by the transcripts' length."""
+
     def within(least: int, below: float) -> Rate:
         return _rate([one.pre_graph_grep for one in seen if least <= one.tool_call_count < below])
 
@@ -74,6 +76,7 @@ def _exact(rate: Rate) -> Fraction | None:
 
 
 def judge(post: Rates, baseline: Rates | Fraction, limits: Thresholds) -> RateVerdict:
+    """Whether the `post` rate is low enough, fell far enough and rests on enough transcripts."""
     now = _exact(post.all)
     then = baseline if isinstance(baseline, Fraction) else _exact(baseline.all)
     drop = None if now is None or then is None else then - now
@@ -112,7 +115,7 @@ def judge(post: Rates, baseline: Rates | Fraction, limits: Thresholds) -> RateVe
 
 
 def _points(value: Fraction, limit: Fraction | None = None) -> str:
-    """A measured value gets as many digits as it takes to tell it from its limit."""
+    """A percentage, with as many digits as it takes to tell it from its limit."""
     digits = 12 if limit is None else 1
     while digits < 12 and limit is not None and 0 < abs(value - limit) * 100 * 10**digits < 1:
         digits += 1

@@ -1,4 +1,4 @@
-"""One file's lines to a tally for each agent in it. No line is kept."""
+"""Counting each agent's tool calls and tokens in a transcript file. No line is kept."""
 
 import codecs
 import fnmatch
@@ -32,9 +32,13 @@ _RANDOM_ID = re.compile(r"(?:[a-z]+_){0,3}[A-Za-z0-9-]{20,}")
 # These calls have a type and no name.
 _BUILT_IN = {"local_shell_call": "local_shell", "web_search_call": "web_search"}
 _decode = json.JSONDecoder().raw_decode
+_BUFFER = 1 << 18
+_TELL_EVERY = 4 << 20
 
 
-class Tools:
+class ToolNames:
+    """Says whether a tool's name is that of the tool under study, or of a search by hand."""
+
     def __init__(self, studied: Sequence[str], before: Sequence[str]) -> None:
         self.is_studied = functools.cache(functools.partial(_matches, studied))
         self.is_search = functools.cache(functools.partial(_matches, before))
@@ -67,9 +71,9 @@ class _Seen:
 
 
 class AgentTally:
-    """The tally of one agent."""
+    """One agent's tool calls, tokens and times, counted as its lines are read."""
 
-    def __init__(self, tools: Tools, *, subagent: bool) -> None:
+    def __init__(self, tools: ToolNames, *, subagent: bool) -> None:
         self.subagent = subagent
         self.start: datetime | None = None
         self.end: datetime | None = None
@@ -107,12 +111,13 @@ class AgentTally:
         self.counts[name] += 1
 
     def used(self, reply_id: object, usage: Table) -> None:
-        """Each line of a reply repeats its usage so far, so only the last counts."""
+        """Note a reply's token usage. Each of its lines repeats the total, so the last counts."""
         if self._reply and (reply_id != self._reply[0] or not reply_id):
             self.settle()
         self._reply = reply_id, usage
 
     def settle(self) -> None:
+        """Add the usage of the reply that was being read."""
         if self._reply is None:
             return
         (reply_id, usage), self._reply = self._reply, None
@@ -129,6 +134,7 @@ def _counts(usage: Table, keys: Sequence[str]) -> list[int]:
 
 
 def parse(line: bytes) -> Table | None:
+    """The JSON object on a line. None if the line holds anything else."""
     # A stray byte in a prompt must not lose the call beside it.
     text = line.decode(errors="replace").lstrip()
     try:
@@ -139,11 +145,11 @@ def parse(line: bytes) -> Table | None:
 
 
 def agent_of(entry: Table) -> str | None:
-    """None for the file's main agent."""
+    """The id of the subagent that wrote an entry. None for the file's main agent."""
     return str(entry.get("agentId")) if entry.get("isSidechain") is True else None
 
 
-def tally(lines: Iterable[bytes], tools: Tools) -> tuple[list[AgentTally], int]:
+def tally(lines: Iterable[bytes], tools: ToolNames) -> tuple[list[AgentTally], int]:
     """The agents in order of appearance, and how many lines were not objects."""
     threads: dict[str | None, AgentTally] = {}
     bad = 0
@@ -200,10 +206,6 @@ def _called(payload: Table) -> object:
     return name
 
 
-_BUFFER = 1 << 18
-_TELL_EVERY = 4 << 20
-
-
 @frozen(order=True)
 class TranscriptFile:
     path: str
@@ -212,6 +214,7 @@ class TranscriptFile:
 
 
 def find(folder: str, counts: Counter[str]) -> list[TranscriptFile]:
+    """The `.jsonl` files below a folder. Those that are skipped are added to `counts`."""
     files, folders = [], [folder]
     while folders:
         try:
@@ -233,7 +236,9 @@ def find(folder: str, counts: Counter[str]) -> list[TranscriptFile]:
     return sorted(files)
 
 
-class Stream:
+class LineReader:
+    """A file's lines, hashed as they are read. Overlong ones are counted and skipped."""
+
     def __init__(self, file: TranscriptFile, tell: Callable[[int], None]) -> None:
         self.digest = hashlib.sha256()
         self.long_lines = 0

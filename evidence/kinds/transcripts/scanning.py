@@ -1,4 +1,4 @@
-"""Files to the transcripts that qualify. Every one left out is counted, with the reason."""
+"""Finding the transcripts that qualify, and counting those left out by reason."""
 
 import json
 import os
@@ -14,8 +14,8 @@ from attrs import evolve, field, fields_dict, frozen, validators
 from evidence.kinds.transcripts.details import LINE_LIMIT, ScanCounts, Tokens, Transcript
 from evidence.kinds.transcripts.reading import (
     AgentTally,
-    Stream,
-    Tools,
+    LineReader,
+    ToolNames,
     TranscriptFile,
     find,
     tally,
@@ -26,10 +26,12 @@ from evidence.model.limits import Size
 from evidence.model.results import Progress
 from evidence.model.text import counted, some
 
-Edit = Callable[[Iterable[bytes]], Iterable[bytes]]
+LineFilter = Callable[[Iterable[bytes]], Iterable[bytes]]
 _DAY = 86_400
 _PLAIN_NAME = re.compile(r"[\w.:-]{1,128}(/[\w.:-]{1,128})?")
 _SHELLS = frozenset({"Bash", "exec", "exec_command", "local_shell", "shell", "shell_command"})
+_MEND = "Give a file written by `evidence transcripts scan DIR --output FILE`."
+_LINE = Size(LINE_LIMIT, _MEND)
 
 
 @frozen(kw_only=True)
@@ -42,7 +44,7 @@ class Rules:
 
 
 @frozen
-class Found:
+class FolderScan:
     counts: ScanCounts
     records: tuple[Transcript, ...]
     files: tuple[TranscriptFile, ...]
@@ -64,8 +66,8 @@ class _Candidate:
 
 def scan_folder(
     folder: str, rules: Rules, until: datetime | None, progress: Progress | None = None
-) -> Found:
-    """Without `until`, the window counts back from the newest transcript."""
+) -> FolderScan:
+    """Scan a folder. The window counts back from `until`, or else from the newest transcript."""
     counts = Counter[str]()
     return scan_files(find(folder, counts), rules, until, progress, counts=counts)
 
@@ -77,8 +79,8 @@ def scan_files(
     progress: Progress | None = None,
     *,
     counts: Counter[str] | None = None,
-    edit: Edit = iter,
-) -> Found:
+    edit: LineFilter = iter,
+) -> FolderScan:
     counts = Counter(counts)
     seen = list(_read(files, rules, counts, progress or (lambda *_: None), edit))
     until = until or max((end for end, _ in seen if end), default=None)
@@ -95,7 +97,7 @@ def scan_files(
     kept = sorted(_without_forks(candidates), key=_order)
     counts.update(transcripts=len(seen), forks=len(candidates) - len(kept), qualifying=len(kept))
     records, used = tuple(_numbered(one.record for one in kept)), tuple(one.file for one in kept)
-    return Found(ScanCounts(**counts), records, used, until)
+    return FolderScan(ScanCounts(**counts), records, used, until)
 
 
 def _read(
@@ -103,16 +105,16 @@ def _read(
     rules: Rules,
     counts: Counter[str],
     progress: Progress,
-    edit: Edit,
+    edit: LineFilter,
 ) -> Iterator[tuple[datetime | None, _Candidate | str]]:
     """Each transcript's end, with its record or the reason that it has none."""
-    tools, done, total = Tools(rules.tools, rules.before), 0, sum(file.size for file in files)
+    tools, done, total = ToolNames(rules.tools, rules.before), 0, sum(file.size for file in files)
 
     def tell(read: int) -> None:
         progress((done + read) >> 20, total >> 20, "MiB of transcripts")
 
     for file in files:
-        stream = Stream(file, tell)
+        stream = LineReader(file, tell)
         try:
             threads, bad = tally(edit(stream), tools)
         except OSError:
@@ -149,7 +151,7 @@ def _record(thread: AgentTally, first_use: int, digest: str, number: int) -> Tra
 
 
 def _by_plain_name(counts: Counter[str]) -> dict[str, int]:
-    """A model's garbled call can have its arguments, paths and all, in its name."""
+    """The counts, with odd names as `(other)`: a garbled name can hold arguments and paths."""
     plain = Counter[str]()
     for name, count in counts.items():
         plain[name if _PLAIN_NAME.fullmatch(name) else "(other)"] += count
@@ -157,7 +159,7 @@ def _by_plain_name(counts: Counter[str]) -> dict[str, int]:
 
 
 def _numbered(records: Iterable[Transcript]) -> Iterator[Transcript]:
-    """No two lines of a scan are alike, so `compare` can tell when scans were joined."""
+    """The records with `copy` set, so that a repeated line shows that two scans were joined."""
     seen = Counter[tuple[str, int]]()
     for record in records:
         yield evolve(record, copy=seen[record.sha256, record.thread])
@@ -173,12 +175,13 @@ def _order(one: _Candidate) -> tuple[str, str, int]:
 
 
 def _without_forks(candidates: list[_Candidate]) -> Iterable[_Candidate]:
-    """Transcripts that share their first use of the tool saw one event. The longest stands."""
+    """The longest of each set of transcripts that share their first use of the tool."""
     shortest_first = sorted(candidates, key=lambda one: (one.record.tool_call_count, _order(one)))
     return {one.first_use_id or index: one for index, one in enumerate(shortest_first)}.values()
 
 
-def warnings(found: Found, rules: Rules) -> tuple[str, ...]:
+def warnings(found: FolderScan, rules: Rules) -> tuple[str, ...]:
+    """What a scan left out or may have miscounted, in sentences."""
     counts = found.counts
     said = (
         (counts.unreadable, "path", "that could not be read"),
@@ -200,9 +203,9 @@ def warnings(found: Found, rules: Rules) -> tuple[str, ...]:
     return (*lines, *blind_spots(found, rules))
 
 
-def blind_spots(found: Found, rules: Rules) -> tuple[str, ...]:
-    """A search that the settings can't see lowers the rate, and so helps a PASS."""
-    tools = Tools(rules.tools, rules.before)
+def blind_spots(found: FolderScan, rules: Rules) -> tuple[str, ...]:
+    """A warning if agents may have searched in a way that isn't counted, which favours a PASS."""
+    tools = ToolNames(rules.tools, rules.before)
     never = [
         record
         for record in found.records
@@ -223,10 +226,6 @@ def blind_spots(found: Found, rules: Rules) -> tuple[str, ...]:
     return ()
 
 
-_MEND = "Give a file written by `evidence transcripts scan DIR --output FILE`."
-_LINE = Size(LINE_LIMIT, _MEND)
-
-
 @frozen(kw_only=True)
 class ScanLine:
     """What a comparison reads. It needs only two keys, so another scanner's output will do."""
@@ -245,6 +244,7 @@ def as_lines(records: Iterable[Transcript]) -> Iterator[bytes]:
 
 
 def read_lines(file: Path, name: str) -> list[ScanLine]:
+    """The lines of a saved scan. Raises if one is invalid, or repeats a transcript."""
     try:
         with file.open("rb") as stream:
             lines = enumerate(iter(lambda: stream.readline(LINE_LIMIT + 1), b""), 1)

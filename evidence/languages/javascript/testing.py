@@ -2,12 +2,7 @@
 
 from functools import partial
 
-from evidence.languages.protocol import (
-    CallNames,
-    NodeKinds,
-    Testing,
-    find_references,
-)
+from evidence.languages.protocol import CallNames, NodeKinds, Testing, find_references
 
 _SCRIPTS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
 _TEST_RUN = (

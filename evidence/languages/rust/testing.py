@@ -5,13 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePosixPath
 
-from evidence.languages.protocol import (
-    CallNames,
-    InlineTests,
-    NodeKinds,
-    Testing,
-    find_references,
-)
+from evidence.languages.protocol import CallNames, InlineTests, NodeKinds, Testing, find_references
 from evidence.languages.shapes import Shape
 
 _TEST_ONLY = r"""cfg\(\s*(?:all\(\s*(?:[\w ="-]+(?:\([\w ="-]+\))?,\s*)*)?test\s*[,)]"""

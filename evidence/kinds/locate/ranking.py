@@ -1,18 +1,34 @@
-"""The ways in which a file or an anchor can match a request. None is weighed here."""
+"""Which files and functions a request in plain words most likely concerns."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from math import log1p
+from collections.abc import Iterable, Mapping
+from math import exp, log1p
+from pathlib import Path
+from types import MappingProxyType
 
 from attrs import frozen
 
-from evidence.kinds.locate.ranking.corpus import Corpus, Scores, rarity
-from evidence.kinds.locate.ranking.query import Bag, Query
+from evidence.kinds.locate.corpus import Corpus, Scores, rarity
+from evidence.kinds.locate.details import Confidence
+from evidence.kinds.locate.query import Bag, Query, parse_request
+from evidence.kinds.locate.sources import read_sources
+from evidence.model.text import some
 
 _UNNAMED_WORTH = 0.6
 """Of a term that is in no name, path or intent. It is likely prose, however rare it is."""
 
 Features = dict[str, Scores]
+# Set by judgement. Commit messages hold too few of these, or none, to fit them on.
+SET_FOR_FILES = {"intent": 4.0, "quote": 4.0, "named": 8.0, "program": 2.0}
+SET_FOR_ANCHORS = {"intent": 5.0, "quote": 5.0, "marked": 1.5}
+_REASONS = {
+    "named": "The request names it.",
+    "quote": "It holds the text that the request quotes.",
+    "defines": "It defines a name that the request uses.",
+    "intent": "An intent of its anchors matches.",
+}
+_LEAST_COVER = 0.5
+"""A pick that has less of the request's words than this is not `high`, however far it leads."""
 
 
 @frozen
@@ -24,6 +40,7 @@ class Matches:
 
 
 def match(corpus: Corpus, query: Query) -> Matches:
+    """Each feature's unweighted score for each file and anchor."""
     terms = {
         term: worth * (1 if term in corpus.naming else _UNNAMED_WORTH)
         for term, worth in query.terms.items()
@@ -79,12 +96,12 @@ def match(corpus: Corpus, query: Query) -> Matches:
 
 
 def _best(corpus: Corpus, anchors: Scores) -> Scores:
-    """Each file's highest."""
+    """The highest score among each file's anchors."""
     return {corpus.file_of[n]: anchors[n] for n in sorted(anchors, key=anchors.__getitem__)}
 
 
 def _scaled(scores: Scores) -> Scores:
-    """Near 1 for the best of a strong match, and less for the best of a weak one."""
+    """Scores scaled so that the best is near 1 if it is strong, and lower if it is weak."""
     best = max(scores.values(), default=0)
     return {number: score / (best + 1) for number, score in scores.items()}
 
@@ -95,7 +112,7 @@ def _scaled_by_file(corpus: Corpus, anchors: Scores) -> Scores:
 
 
 def _local(corpus: Corpus, terms: Bag) -> Scores:
-    """BM25 with each file as a corpus: what all its functions say can't choose among them."""
+    """BM25 scores within each file, where a term that all its functions share counts little."""
     found: Scores = defaultdict(float)
     for term, worth in terms.items():
         strengths = corpus.body.strengths(term)
@@ -118,7 +135,7 @@ def _phrases(corpus: Corpus, phrases: Bag) -> Scores:
 
 
 def _quoted(corpus: Corpus, query: Query) -> Scores:
-    """Up to 1, for holding a quotation that no other file holds."""
+    """Scores for holding text that the request quotes: 1 if no other file holds it."""
     found: Scores = {}
     texts = [anchor.text.casefold() for anchor in corpus.anchors] if query.quotes else []
     for quote in query.quotes:
@@ -141,10 +158,6 @@ class Weights:
     """The least share of the probability with which a pick is `high`."""
     medium: float
 
-
-# Set by judgement. Commit messages hold too few of these, or none, to fit them on.
-SET_FOR_FILES = {"intent": 4.0, "quote": 4.0, "named": 8.0, "program": 2.0}
-SET_FOR_ANCHORS = {"intent": 5.0, "quote": 5.0, "marked": 1.5}
 
 FITTED = Weights(
     files={
@@ -174,3 +187,87 @@ FITTED = Weights(
     high=0.85,
     medium=0.48,
 )
+
+
+@frozen
+class RankedFile:
+    path: str
+    score: float
+    anchor: str
+    symbol: str | None
+    """None where the anchor is not a function."""
+    line: int
+    why: tuple[str, ...]
+
+
+@frozen
+class Ranking:
+    files: tuple[RankedFile, ...]
+    """Best first, ties by path. Empty if nothing matches."""
+    confidence: Confidence
+    certainty: float = 0.0
+    """From 0 to 1: what `confidence` is read from."""
+
+
+class Index:
+    """A tree's source, read once so that it can be ranked for many requests."""
+
+    def __init__(
+        self, root: Path, paths: Iterable[str], intents: Mapping[str, str] = MappingProxyType({})
+    ) -> None:
+        self._texts = read_sources(root, paths)
+        self.intents = dict(intents)
+        self.corpus = Corpus(self._texts, intents)
+        self.files, self.anchors = self.corpus.files, self.corpus.anchors
+
+    def text(self, path: str) -> str:
+        return self._texts[path]
+
+    def rank(self, request: str, weights: Weights = FITTED) -> Ranking:
+        """The files that match a request, best first, each with its best anchor."""
+        query = parse_request(request, self.corpus.vocabulary)
+        matches = match(self.corpus, query)
+        if not matches.eligible:
+            return Ranking((), "low")
+        totals = _totals(matches.files, {**weights.files, **SET_FOR_FILES}, len(self.files))
+        fits = _totals(matches.anchors, {**weights.anchors, **SET_FOR_ANCHORS}, len(self.anchors))
+        order = sorted(matches.eligible, key=lambda n: (-round(totals[n], 4), self.files[n]))
+        files = []
+        for n in order:
+            anchor = self.anchors[max(matches.eligible[n], key=fits.__getitem__)]
+            score, why = round(totals[n], 4), self._why(n, query, matches)
+            files.append(
+                RankedFile(anchor.path, score, anchor.name, anchor.symbol, anchor.line, why)
+            )
+        share = 1 / sum(exp(total - totals[order[0]]) for total in totals)
+        certainty = share * min(1, self._cover(order[0], query, matches) / _LEAST_COVER)
+        # The thresholds were measured on program files alone.
+        if certainty >= weights.high and order[0] in matches.files["program"]:
+            return Ranking(tuple(files), "high", certainty)
+        return Ranking(tuple(files), "medium" if certainty >= weights.medium else "low", certainty)
+
+    def _cover(self, file: int, query: Query, matches: Matches) -> float:
+        if file in matches.files["named"] or file in matches.files["quote"]:
+            return 1
+        fields = (self.corpus.text, self.corpus.path)
+        held = [term for term in query.subject if any(file in f.counts(term) for f in fields)]
+        worth = query.terms.__getitem__
+        return sum(map(worth, held)) / sum(map(worth, query.subject)) if held else 0
+
+    def _why(self, file: int, query: Query, matches: Matches) -> tuple[str, ...]:
+        why = [reason for key, reason in _REASONS.items() if file in matches.files[key]]
+        for place, field in (("path", self.corpus.path), ("text", self.corpus.text)):
+            held = {term for term in query.terms if file in field.counts(term)}
+            if said := [
+                w for w, terms in query.said.items() if terms and held.issuperset(terms[:2])
+            ]:
+                why.append(f"Its {place} matches: {some(said, 8)}.")
+        return tuple(why) or ("It has part of a word of the request.",)
+
+
+def _totals(features: Features, weights: Mapping[str, float], count: int) -> list[float]:
+    totals = [0.0] * count
+    for key, weight in weights.items():
+        for number, value in features[key].items():
+            totals[number] += weight * value
+    return totals

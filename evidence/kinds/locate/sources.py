@@ -79,7 +79,7 @@ def _written_by_hand(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, st
 
 
 def _is_generated(text: str) -> bool:
-    """A generator holds the same mark, in the string that it writes out."""
+    """Whether a file is marked as generated, and isn't the generator that writes that mark."""
     mark = _GENERATED.search(text, 0, _HEADER)
     return bool(mark and not _OPEN_STRING.search(_LINE_COMMENT.sub("", text[: mark.start()])))
 
@@ -95,7 +95,7 @@ def _is_candidate(path: str) -> bool:
 
 
 def _read(file: str) -> str | None:
-    """None for what is gone, huge, not a plain file, or reached through a link."""
+    """A file's text. None if it is gone, huge, not a plain file, or reached through a link."""
     try:
         status = os.lstat(file)
         plain = stat.S_ISREG(status.st_mode) and os.path.realpath(file) == file

@@ -36,7 +36,7 @@ def is_syllabic(word: str) -> bool:
 
 
 def squashed(name: str) -> str:
-    """The same for `content_type`, `contentType` and `Content-Type`."""
+    """One spelling for `content_type`, `contentType` and `Content-Type`."""
     return name.replace("_", "").replace("-", "").casefold()
 
 

@@ -1,4 +1,4 @@
-"""The source, indexed from several points of view."""
+"""The source's files and functions, indexed for BM25 by text, name and path."""
 
 import re
 from bisect import bisect_left
@@ -12,22 +12,27 @@ from unicodedata import normalize
 
 from attrs import frozen
 
-from evidence.kinds.locate.ranking.query import Vocabulary, squashed, words
-from evidence.kinds.locate.ranking.sources import is_aside
+from evidence.kinds.locate.query import Vocabulary, squashed, words
+from evidence.kinds.locate.sources import is_aside
 from evidence.languages import language_of
 from evidence.languages.definitions import Definition, definitions
 
 Scores = dict[int, float]
 """By document number. One that is missing scores 0."""
 _SHORT = 16
+_MARK = re.compile(rb"===[ \t]*ANCHOR:[ \t]*(\S{1,200})_(START|END)[ \t]*===")
+_C_PROSE = re.compile(r"(/(?<!\S/)(?:/.*|\*(?s:.*?)(?:\*/|\Z)))")
+_BRANCHES = frozenset({"if", "elif", "for", "while", "case", "match", "except", "catch"})
+_FOLDER_FILES = frozenset({"__init__", "index", "mod"})
 
 
 def rarity(holders: int, documents: int) -> float:
+    """BM25's inverse document frequency of a term that `holders` of the documents contain."""
     return log(1 + (documents - holders + 0.5) / (holders + 0.5))
 
 
 class Field:
-    """Documents are numbered in the order given. `k` and `b` are BM25's k1 and b."""
+    """One BM25 index. Documents are numbered in the order given; `k` and `b` are k1 and b."""
 
     def __init__(self, documents: Iterable[list[str]], k: float = 1.2, b: float = 0.75) -> None:
         postings: dict[str, dict[int, int]] = defaultdict(dict)
@@ -50,7 +55,7 @@ class Field:
         return self._postings.get(term, {})
 
     def strengths(self, term: str) -> Scores:
-        """From 0 to 1, before the term's rarity is counted."""
+        """Each document's term frequency score, from 0 to 1."""
         return {n: count / (count + self._damping[n]) for n, count in self.counts(term).items()}
 
     def scores(self, query: Mapping[str, float]) -> Scores:
@@ -62,11 +67,10 @@ class Field:
         return found
 
 
-_MARK = re.compile(rb"===[ \t]*ANCHOR:[ \t]*(\S{1,200})_(START|END)[ \t]*===")
-
-
 @frozen
 class Anchor:
+    """A place that can be suggested: a file, a function, or the text between ANCHOR comments."""
+
     name: str
     path: str
     names: tuple[str, ...]
@@ -89,6 +93,7 @@ class Outline:
 
 
 def outline(path: str, text: str) -> Outline:
+    """A file's anchors, and the names of the types that it defines."""
     data = text.encode()
     found = definitions(path, data)
     breaks = [match.start() for match in re.finditer(b"\n", data)]
@@ -152,11 +157,6 @@ def _pairs(data: bytes) -> Iterator[tuple[str, int, int]]:
             yield mark[1].decode(), opened.pop(mark[1]), mark.start()
 
 
-_C_PROSE = re.compile(r"(/(?<!\S/)(?:/.*|\*(?s:.*?)(?:\*/|\Z)))")
-_BRANCHES = frozenset({"if", "elif", "for", "while", "case", "match", "except", "catch"})
-_FOLDER_FILES = frozenset({"__init__", "index", "mod"})
-
-
 @frozen
 class _Content:
     """An anchor's words, and the terms cut from them."""
@@ -170,7 +170,7 @@ class _Content:
 
 
 class Corpus:
-    """Files and anchors go by their places in `files` and `anchors`."""
+    """The indexes over a tree. A document's number is its position in `files` or `anchors`."""
 
     def __init__(self, texts: Mapping[str, str], intents: Mapping[str, str]) -> None:
         self.vocabulary = Vocabulary()
