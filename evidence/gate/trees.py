@@ -45,7 +45,7 @@ def after_states(packet: Packet) -> tuple[AfterState, ...]:
         and isinstance(record.details, ChangeDetails)
         and record.details.source == "."
     ]
-    if not proposed and packet.run.command != "try":
+    if not proposed and not packet.run.is_try:
         return (AfterState(packet.run.source.inventory),)
     return tuple(
         AfterState(record.inventories["after"], record.name, record.inventories.get("patch"))

@@ -20,7 +20,7 @@ from evidence.trust import policy, promotions
 
 def promote_packet(opened: OpenPacket, names: Iterable[str], key: StrPath | None) -> Promoted:
     """Promote the named suites, or all. Where that was done, restore their spoiled baselines."""
-    if opened.packet.run.command == "try":
+    if opened.packet.run.is_try:
         raise Refused(
             "A packet from `evidence try` is never promoted: it has no suite to be compared in.",
             "Write the change as a suite, and use `evidence run`.",

@@ -111,7 +111,7 @@ def check_tree(
     # 4. It ran what the contract requires. `try` has no suites: its proofs are its own.
     ran = {record.name for record in found.packet.records}
     required = (f"{suite}/{id}" for suite, ids in context.contract.required.items() for id in ids)
-    if found.packet.run.command != "try" and (left_out := [n for n in required if n not in ran]):
+    if not found.packet.run.is_try and (left_out := [n for n in required if n not in ran]):
         raise Refused(
             f"The packet did not run what the contract requires: {some(left_out)}.",
             "Run again without --suite and --only, and review that packet.",
@@ -186,7 +186,7 @@ def require_true_diffs(false_diffs: Iterable[tuple[str, Collection[str]]]) -> No
 
 def needs_diff(context: GateContext, packet: PacketContents) -> bool:
     """Whether a gap is refused. A packet from `run` may have one, unless the contract says not."""
-    return packet.run.command == "try" or context.contract.require_diff
+    return packet.run.is_try or context.contract.require_diff
 
 
 def gap_refusal(context: GateContext, paths: Iterable[str]) -> Refused:

@@ -98,7 +98,7 @@ def require_follows(
 
     `replaceable` are the digests that the suite's baseline could have had at the time.
     """
-    if packet.run.command == "try":
+    if packet.run.is_try:
         raise Refused("A packet from `evidence try` is never promoted.")
     if promotion.contract != sha256(packet.contract_data):
         raise Refused("The contract that it names is not the packet's.")
