@@ -56,7 +56,7 @@ def can_fork(env):
 def run(args, cwd, env, prelude=""):
     """What `subprocess.run` gives for `evidence ARGS`, with no input and the output as text.
 
-    The fork first runs `prelude`, which is Python.
+    The fork first runs `prelude`, which is Python. Its stdout and stderr are files, not pipes.
     """
     try:
         server = _idle.pop()

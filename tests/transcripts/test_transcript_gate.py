@@ -119,7 +119,8 @@ def test_the_commands(project):
     assert "private" not in done.stdout + done.stderr
     assert project.evidence(*scan, "--count-only", "--output", "post").stdout == "30\n"
     assert (project.root / "post").read_text() == done.stdout
-    assert "not a file" in project.evidence(*scan, "--output", "/dev/stdout", code=2).stderr
+    piped = project.evidence(*scan, "--output", "/dev/stdout", code=2, fresh=True)
+    assert "not a file" in piped.stderr
     named = json.loads(project.evidence(*scan, "--json", "--paths").stdout)
     assert named["records"][0]["path"] == "-home-private/00.jsonl"
     compare = ("transcripts", "compare", "--post", "post")
