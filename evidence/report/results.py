@@ -187,9 +187,7 @@ def comparison(screen: Screen, result: Comparison) -> None:
     screen.bullets(wording.first(result.not_comparable, _ROWS), "Not comparable")
     screen.print()
     for label, view in (("Before", result.before), ("After", result.after)):
-        screen.fact(
-            label, f"{terminal.typed_path(view.packet)} ({view.id[:12]}, {view.run.status})"
-        )
+        screen.fact(label, f"{typed_path(view.packet)} ({view.id[:12]}, {view.run.status})")
         caveat = SELF_REVIEWED if view.self_reviewed else f"signer {view.trust}"
         screen.fact("", f"{wording.source(view.run.source)}; {caveat}")
     screen.fact("Verdict", *_verdict(result))
