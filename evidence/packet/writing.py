@@ -140,11 +140,13 @@ class PacketWriter:
 
     def _link_latest(self, name: str) -> None:
         link = partial_in(self._out_dir)
-        try:
-            link.symlink_to(name)
-            link.replace(self._out_dir / LATEST)
-        finally:
-            link.unlink(missing_ok=True)
+        # The lock keeps another run from taking this link for an abandoned one.
+        with _locked(self._out_dir, wait=True):
+            try:
+                link.symlink_to(name)
+                link.replace(self._out_dir / LATEST)
+            finally:
+                link.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -162,11 +164,16 @@ def _locked(folder: Path, *, wait: bool = False) -> Iterator[bool]:
 
 
 def _remove_abandoned(out_dir: Path) -> None:
-    """Remove what killed runs left. `rmtree` refuses a link."""
+    """Remove what killed runs left: unsealed folders, and links that never became `latest`."""
     for name in filter(_UNFINISHED.fullmatch, os.listdir(out_dir)):
-        with contextlib.suppress(OSError), _locked(out_dir / name) as abandoned:
-            if abandoned:
-                shutil.rmtree(out_dir / name)
+        path = out_dir / name
+        with contextlib.suppress(OSError):
+            if not path.is_symlink():
+                with _locked(path) as abandoned:
+                    if abandoned:
+                        shutil.rmtree(path)
+            elif _OURS.fullmatch(os.readlink(path)):
+                path.unlink()
 
 
 def _hide_from_git(out_dir: Path) -> None:

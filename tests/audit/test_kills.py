@@ -89,8 +89,7 @@ def test_a_killed_run_leaves_whole_packets_only(site):
         for packet in {(site.root / "build/latest").resolve(), *site.root.glob("build/packet-*")}:
             evidence.verify(packet, project=site.root)
         assert site.run().run.status == "passed"
-        # The link that was about to become `latest` may stay.
-        assert all(path.is_symlink() for path in site.root.glob("build/.partial-*"))
+        assert not list(site.root.glob("build/.partial-*"))
         assert site.problems() == {}
 
 
