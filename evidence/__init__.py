@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from evidence.api.verify import verify
     from evidence.model.results import PacketView
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "CouldNotMeasure",
     "EvidenceError",
