@@ -13,11 +13,10 @@ if TYPE_CHECKING:
     from evidence.api.audit import archive, audit
     from evidence.api.init import init
     from evidence.api.locate import locate, score_candidates
-    from evidence.api.log import log
     from evidence.api.replay import replay
     from evidence.api.review import promote, review
     from evidence.api.run import pin, run
-    from evidence.api.show import compare, show
+    from evidence.api.show import compare, log, show
     from evidence.api.signers import signers
     from evidence.api.transcripts import transcripts
     from evidence.api.try_change import try_change
@@ -55,6 +54,7 @@ _HOMES = {
     "PacketView": "model.results",
     "archive": "api.audit",
     "compare": "api.show",
+    "log": "api.show",
     "pin": "api.run",
     "promote": "api.review",
     "score_candidates": "api.locate",

@@ -32,7 +32,7 @@ def at_least(least: int, **arguments: int | None) -> None:
 
 
 def alone(name: str, **others: object) -> None:
-    """For an argument that was given: refuse any of these beside it."""
+    """Raise `InvalidInput` if any of `others` is given, since they don't go with `name`."""
     for other, given in others.items():
         if given:
             raise InvalidInput(

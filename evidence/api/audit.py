@@ -5,8 +5,7 @@ from pathlib import Path
 
 from evidence.api.arguments import many
 from evidence.history.audit import Audit
-from evidence.history.export import export_packet
-from evidence.history.packets import OpenPacket
+from evidence.history.packets import OpenPacket, export_packet
 from evidence.history.project import STORE, Project, StrPath
 from evidence.history.signers import Signers
 from evidence.history.store import Store

@@ -243,7 +243,10 @@ class GateRun:
                     yield gate.NewRetirement(entry=found, still_listed=listed)
 
     def _new_promotions(self) -> Iterator[gate.NewPromotion]:
-        """With a base, not only the latest: a packet passes against the baseline before it."""
+        """The valid promotions among the new entries. With no base, only those in force.
+
+        With a base, superseded ones count too, since each packet passed against the one before.
+        """
         ledger, files = self.ledger, self._store.read_baselines()
         for suite in sorted(files.keys() | ledger.promotions.keys()):
             verified_digest(ledger, suite, files)

@@ -1,4 +1,4 @@
-"""Finding a packet, verifying it, and saying where its review stands."""
+"""Finding a packet, verifying it, saying where its review stands, and exporting it."""
 
 import contextlib
 import os
@@ -17,14 +17,16 @@ from evidence.history.store import Store, visible
 from evidence.kinds import KINDS
 from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import InvalidInput, Refused
-from evidence.model.ledger import Decision, Promotion
+from evidence.model.ledger import Decision, Promotion, Retirement
 from evidence.model.records import Record
-from evidence.model.results import DecisionView, PacketView, ReviewState, Trust
+from evidence.model.results import Archived, DecisionView, PacketView, ReviewState, Trust
 from evidence.model.run import Run
 from evidence.model.text import some
 from evidence.packet.layout import LATEST
 from evidence.packet.reading import Packet, peek_id, read_packet
-from evidence.trust import policy
+from evidence.packet.writing import zip_packet
+from evidence.tree.hashing import hash_file
+from evidence.trust import ancestry, policy
 from evidence.trust.policy import PacketFacts, Signed, Signer
 
 _ID_PREFIX = re.compile("[0-9a-fA-F]{4,64}")
@@ -221,3 +223,43 @@ def _known(project: Project) -> Iterator[tuple[str, Path]]:
                 yield peek_id(path), path
             except (Refused, InvalidInput, OSError):
                 continue  # Other tools write to build/ too.
+
+
+def export_packet(opened: OpenPacket, to: Path) -> Archived:
+    """Write a packet and its decisions as one zip, which an auditor can check alone."""
+    target, id = _checked_target(to, opened), opened.packet.id
+    ledger = opened.ledger()
+    history, decisions = ledger.history, ledger.about(id, Decision)
+    # A retirement can void a decision, and another retirement can void that one.
+    wanted = {found.id for found in (*decisions, *ledger.about(id, Promotion))}
+    wanted.update(history.of_kind(Retirement))
+    wanted |= ancestry.ancestors(history, wanted)
+    entries = {f"decisions/{entry}.json": history.envelope(entry).data for entry in wanted}
+    if lost := sorted(opened.packet.decisions.keys() - entries.keys()):
+        raise InvalidInput(
+            f"{opened.packet.path} holds {lost[0]}, which this project's ledger would leave out.",
+            "Hand over that zip as it is, or archive the packet where it was reviewed.",
+        )
+    zip_packet(opened.packet, target, entries)
+    return Archived(
+        id=id,
+        archive=target,
+        sha256=hash_file(str(target)),
+        decisions=len(decisions),
+        entries=len(entries),
+        heads=tuple(ancestry.latest(history, wanted)),
+    )
+
+
+def _checked_target(to: Path, opened: OpenPacket) -> Path:
+    if to.suffix.lower() != ".zip":
+        raise InvalidInput(f"{to} does not end in .zip.", "Give --to the name of a new zip file.")
+    if os.path.lexists(to):
+        raise InvalidInput(f"{to} exists.", "Choose another name, or delete that file first.")
+    target = to.resolve()
+    for folder in (opened.project.store.resolve(), opened.packet.path):
+        if target.is_relative_to(folder):
+            raise InvalidInput(f"{to} is inside {folder}.", "Write the zip somewhere else.")
+    if not target.parent.is_dir():
+        raise InvalidInput(f"There is no folder {to.parent}.", "Make it, or choose another.")
+    return target

@@ -36,7 +36,7 @@ _FORM = (
 
 @frozen(kw_only=True)
 class Grant:
-    """One line of the file."""
+    """One line of `allowed_signers`: a key, whose it is, and what it may sign when."""
 
     line: int
     principals: tuple[str, ...]

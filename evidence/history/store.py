@@ -194,7 +194,7 @@ def _links_below(folder: Path) -> Iterator[Path]:
 
 
 def _names_latest_packet(link: Path) -> bool:
-    """A run's own `latest`, which holds only the name of a folder beside it."""
+    """Whether this is a run's `latest` link, which names only a folder beside it."""
     if link.name != LATEST and not link.name.startswith(PARTIAL):
         return False
     try:

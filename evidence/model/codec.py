@@ -11,7 +11,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Final, Literal, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
@@ -21,6 +21,11 @@ from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, Iterabl
 from evidence.model import limits
 from evidence.model.errors import InvalidInput
 from evidence.model.text import SURROGATE, escape, shown
+
+Format = Literal[1, 2]
+"""The packet formats that this release reads: the `version` of a statement, run or record."""
+FORMAT: Final = 2
+"""The packet format that it writes."""
 
 T = TypeVar("T")
 Table = dict[str, Any]

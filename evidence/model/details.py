@@ -69,11 +69,6 @@ class Details:
         """What to put before the diff's paths so that they start at the git root."""
         return ""
 
-    @property
-    def changes_project(self) -> bool:
-        """Whether the record's `after` inventory is a new state of the whole project."""
-        return False
-
     @classmethod
     def contradictions(cls, record: "Record", files: SignedFiles) -> Iterator[str]:
         """Each way in which a record of this kind disagrees with itself or with its files.

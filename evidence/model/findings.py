@@ -7,7 +7,7 @@ from attrs import frozen
 
 
 class Outcome(StrEnum):
-    """In order of precedence."""
+    """How a scenario ended. Where several apply, the first in this list wins."""
 
     ERROR = "error"
     STALE_HASH = "stale-hash"

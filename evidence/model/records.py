@@ -7,10 +7,9 @@ import attrs
 from attrs import field, frozen
 from cattrs.gen import make_dict_unstructure_fn
 
-from evidence.model.codec import Metric, Table, converter
+from evidence.model.codec import FORMAT, Format, Metric, Table, converter
 from evidence.model.details import AnswerDetails, Details, Grade
 from evidence.model.findings import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
-from evidence.model.formats import FORMAT, Format
 
 NOT_FOR_FIXTURE = "not for this fixture"
 NAME = re.compile(r"(?!\.)[A-Za-z0-9_.-]{1,128}")

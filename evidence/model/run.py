@@ -5,7 +5,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from evidence.model.formats import FORMAT, Format
+from evidence.model.codec import FORMAT, Format
 
 
 class Status(StrEnum):

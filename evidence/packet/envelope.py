@@ -9,9 +9,8 @@ from typing import Any, Literal, TypeVar, get_args
 
 from attrs import field, fields_dict, frozen
 
-from evidence.model.codec import Table, dump, parse_json, sha256, structure
+from evidence.model.codec import FORMAT, Table, dump, parse_json, sha256, structure
 from evidence.model.errors import InvalidInput, Refused
-from evidence.model.formats import FORMAT
 from evidence.model.text import shown, some
 
 _BEGIN = b"-----BEGIN SSH SIGNATURE-----\n"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from evidence.model import limits
-from evidence.model.formats import FORMAT
+from evidence.model.codec import FORMAT
 from evidence.packet.envelope import predicate_type
 
 PACKET_TYPE = predicate_type("packet", FORMAT)

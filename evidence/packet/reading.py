@@ -6,11 +6,10 @@ from typing import Any, TypeVar, get_args
 
 from attrs import evolve, field, frozen
 
-from evidence.model.codec import parse_toml, sha256
+from evidence.model.codec import Format, parse_toml, sha256
 from evidence.model.contract import Contract, parse_contract
 from evidence.model.details import Details, DetailsByKind
 from evidence.model.errors import InvalidInput, Refused
-from evidence.model.formats import Format
 from evidence.model.records import CONTROLS, RECORD_KEYS, Record
 from evidence.model.run import Run
 from evidence.model.text import shown, some

@@ -162,7 +162,7 @@ class Report:
 
     @property
     def failure_groups(self) -> list[list[ReportedRecord]]:
-        """The same, with those together that one edit of a suite or a fixture failed alike."""
+        """The failed records in groups. Those with the same suite-wide fault share a group."""
         groups: dict[tuple[str, ...], list[ReportedRecord]] = defaultdict(list)
         for record in self.failed:
             shared = any(finding.rule in _SUITE_WIDE_RULES for finding in record.findings)

@@ -16,7 +16,7 @@ import evidence
 from evidence import kinds
 from evidence.cli.app import app
 from evidence.history.keys import Role, signer_of
-from evidence.model.formats import FORMAT
+from evidence.model.codec import FORMAT
 from evidence.packet.reading import read_packet
 from evidence.tree.inventory import Inventory
 

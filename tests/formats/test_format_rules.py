@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 import evidence
-from evidence.model.codec import sha256
-from evidence.model.formats import FORMAT
+from evidence.model.codec import FORMAT, sha256
 from evidence.packet import consistency, format_1
 from evidence.packet.envelope import Statement, predicate_type, seal
 

@@ -228,7 +228,7 @@ def blind_spots(found: FolderScan, rules: Rules) -> tuple[str, ...]:
 
 @frozen(kw_only=True)
 class ScanLine:
-    """What a comparison reads. It needs only two keys, so another scanner's output will do."""
+    """One transcript's line in a scan. Only two keys are required, so other scanners fit."""
 
     version: Literal[1] = 1
     tool_call_count: int = field(validator=validators.ge(0))

@@ -67,7 +67,7 @@ def _chart(trend: Trend) -> Chart:
 
 
 def _metrics(points: Sequence[Point]) -> Iterator[tuple[int, Plot]]:
-    """Each with the most scenarios that measured it."""
+    """A plot of each metric, with the most scenarios that measured it in any one packet."""
     for name in sorted({name for point in points for name in point.metrics}):
         totals = [point.metrics.get(name) for point in points]
         yield max(total.scenarios for total in totals if total), _plot(name, totals, points)
