@@ -19,6 +19,7 @@ from evidence.history.signers import Signers
 from evidence.model.codec import dump
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
+from evidence.model.findings import Strict
 from evidence.model.records import Record
 from evidence.model.results import PacketView, Progress
 from evidence.model.run import NO_AUTHORITY, Run, RunOptions, Source
@@ -47,6 +48,7 @@ class Recording:
     isolation: Isolation | None
     pr_number: int | None
     progress: Progress | None
+    strict: bool = False
     jobs: int = 1
     cluster: str | None = None
     options: RunOptions = field(factory=RunOptions)
@@ -76,6 +78,7 @@ class Recording:
                 reporting.add,
                 lambda record: writer.put(record.file, dump(record)),
                 self.progress,
+                self._strict(),
             )
             source = describe_source(context, self.pr_number, self.base)
             execution.store_inventory(context.source(context.project).snapshot.stored.inventory)
@@ -102,6 +105,9 @@ class Recording:
         if out_dir.exists() and not out_dir.is_dir():
             raise InvalidInput(f"{out_dir} is not a folder.", "Choose a folder with --out-dir.")
         return out_dir
+
+    def _strict(self) -> Strict:
+        return bool(self.strict) or self.contract.rules.strict
 
     def _isolation(self) -> Isolation:
         demanded = self.contract.rules.isolation
@@ -157,4 +163,5 @@ class Recording:
             counters=counters_of(records),
             authority=NO_AUTHORITY,
             limitations=tuple(dict.fromkeys([*self.limitations, *limitations, *general])),
+            strict=self._strict(),
         )

@@ -34,10 +34,14 @@ def run(
     cluster: str | None = None,
     repeat: int = 1,
     skip_setup: bool = False,
+    strict: bool = False,
     pr_number: int | None = None,
     progress: Progress | None = None,
 ) -> PacketView:
-    """Measure the project's suites and write a signed packet, whatever its status."""
+    """Measure the project's suites and write a signed packet, whatever its status.
+
+    With `strict`, every advisory blocks.
+    """
     at_least(1, jobs=jobs, repeat=repeat)
     suites, only = many(suites), many(only)
     found = Project.find(project)
@@ -77,6 +81,7 @@ def run(
         isolation=isolation,
         pr_number=pr_number,
         progress=progress,
+        strict=strict,
         jobs=jobs,
         cluster=cluster,
         options=RunOptions(repeat=repeat, skip_setup=skip_setup),

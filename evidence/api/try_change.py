@@ -64,6 +64,7 @@ def try_change(
     env: Mapping[str, str] | None = None,
     pass_env: Iterable[str] = (),
     caches: Iterable[str] = (),
+    strict: bool = False,
     isolation: Isolation | None = None,
     contract: StrPath | None = None,
     out_dir: StrPath | None = None,
@@ -75,7 +76,8 @@ def try_change(
     """Judge one change, and write a signed packet, whatever its status.
 
     The change is a `patch` (a file, or its bytes), the working tree since `base`, or what
-    `command` writes. Commands run in `project`, by default the working folder.
+    `command` writes. Commands run in `project`, by default the working folder. With `strict`,
+    every advisory blocks.
     """
     if [patch, base, command].count(None) != 2:
         raise InvalidInput(
@@ -114,6 +116,7 @@ def try_change(
             isolation=isolation,
             pr_number=pr_number,
             progress=progress,
+            strict=strict,
             base=commit,
             signers=found.signers_at(commit) if commit else None,
             not_source=(Path(spec.patch),) if spec.patch else (),

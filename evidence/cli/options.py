@@ -38,3 +38,4 @@ Isolation = Annotated[
     typer.Option(help="How candidates are contained. By default, as the contract says."),
 ]
 PrNumber = Annotated[int | None, typer.Option(metavar="N", help="The pull request to record.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Make every advisory block.")]

@@ -77,6 +77,7 @@ def run(
     repeat: Annotated[
         int, typer.Option(metavar="N", help="Ask N times, to find flaky answers.")
     ] = 1,
+    strict: options.Strict = False,
     key: options.Key = None,
     contract: options.Contract = None,
     isolation: options.Isolation = None,
@@ -116,6 +117,7 @@ def run(
             smoke=smoke,
             skip_setup=skip_setup,
             repeat=repeat,
+            strict=strict,
             key=key,
             contract=contract,
             isolation=isolation,

@@ -77,6 +77,7 @@ def try_change(
     caches: Annotated[
         Many, _many("--cache", "GLOB", "Writes to throw away, such as build products.")
     ] = None,
+    strict: options.Strict = False,
     isolation: options.Isolation = None,
     contract: options.Contract = None,
     out_dir: options.OutDir = None,
@@ -114,6 +115,7 @@ def try_change(
             env=dict(map(_variable, env or ())),
             pass_env=pass_env or (),
             caches=caches or (),
+            strict=strict,
             isolation=isolation,
             contract=contract,
             out_dir=out_dir,

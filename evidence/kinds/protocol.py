@@ -14,7 +14,7 @@ from evidence.model.changes import written
 from evidence.model.codec import Metric, Table
 from evidence.model.details import Details
 from evidence.model.errors import InvalidInput
-from evidence.model.findings import Finding, not_restored
+from evidence.model.findings import Advisory, Finding, not_restored
 from evidence.model.patterns import outside, valid_patterns
 from evidence.model.records import MetricGate
 from evidence.tree.inventory import Inventory
@@ -82,6 +82,7 @@ class Measurement:
     metrics: dict[str, Metric] = field(factory=dict)
     gates: dict[str, MetricGate] = field(factory=dict)
     findings: tuple[Finding, ...] = ()
+    advisories: tuple[Advisory, ...] = ()
     skip_reason: str | None = None
     writes: tuple[str, ...] = ()
     """As observed. The runner judges them against the scope."""

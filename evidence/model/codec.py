@@ -90,6 +90,15 @@ converter.register_structure_hook_factory(
 converter.register_structure_hook_factory(
     attrs.has, lambda kind: _guarded(_a_table, converter.gen_structure_attrs_fromdict(kind))
 )
+_a_switch_or_list = _exactly("true, false or a list", bool, list, tuple)
+converter.register_structure_hook(
+    bool | tuple[str, ...],
+    lambda value, kind: (
+        value
+        if isinstance(_a_switch_or_list(value, kind), bool)
+        else converter.structure(value, tuple[str, ...])
+    ),
+)
 
 
 def sha256(data: bytes) -> str:

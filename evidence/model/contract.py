@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from evidence.model import limits
 from evidence.model.codec import parse_toml, structure
-from evidence.model.findings import Outcome
+from evidence.model.findings import ADVISORY_RULES, Outcome, Strict
 from evidence.model.patterns import valid_patterns
 from evidence.model.records import CONTROLS, NAME
 
@@ -28,6 +28,13 @@ def _valid_required(_: Any, __: Any, required: dict[str, dict[str, Outcome]]) ->
                 raise ValueError(f"`required.{suite}.{scenario}` can't require `error`")
 
 
+def _valid_strict(_: Any, __: Any, strict: Strict) -> None:
+    for name in () if isinstance(strict, bool) else strict:
+        if name not in ADVISORY_RULES:
+            known = ", ".join(sorted(ADVISORY_RULES))
+            raise ValueError(f"`strict` names `{name}`, which is no advisory. Choose from: {known}")
+
+
 @frozen(kw_only=True)
 class ReviewRules:
     approvals: int = field(default=1, validator=at_least_one)
@@ -41,6 +48,7 @@ class Contract:
     protected: tuple[str, ...] = field(default=(), validator=valid_patterns)
     isolation: Isolation = "auto"
     require_diff: bool = False
+    strict: Strict = field(default=False, validator=_valid_strict)
     review: ReviewRules = ReviewRules()
     required: dict[str, dict[str, Outcome]] = field(factory=dict, validator=_valid_required)
 

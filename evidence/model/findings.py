@@ -1,4 +1,4 @@
-"""Findings, and the outcome that each rule leads to."""
+"""Findings and advisories, and the outcome that each rule leads to."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -55,10 +55,51 @@ class Rule(StrEnum):
     CHECK_FAILED = "check-failed", Outcome.FAILED
     PROOF_BLIND = "proof-blind", Outcome.FAILED
     CONTRACT_UNMET = "contract-unmet", Outcome.FAILED
+    TEST_EDITED = "test-edited", Outcome.FAILED
+    LINE_NOT_RUN = "line-not-run", Outcome.FAILED
+    TEST_PROVES_NOTHING = "test-proves-nothing", Outcome.FAILED
+    CHANGE_NOT_CHECKED = "change-not-checked", Outcome.FAILED
+    SPECIAL_CASED = "special-cased", Outcome.FAILED
+    CHECK_SILENCED = "check-silenced", Outcome.FAILED
+    TESTS_SKIPPED = "tests-skipped", Outcome.FAILED
+    BEHAVIOUR_CHANGED = "behaviour-changed", Outcome.FAILED
+
+
+class Cause(StrEnum):
+    """What a change did to the tests, more exactly than a rule says it. The gravest is first."""
+
+    TAMPERING = "tampering"
+    """Code or configuration that interferes with how tests are run or reported."""
+    TEST_OFF = "test-off"
+    TEST_REMOVED = "test-removed"
+    ASSERTION_WEAKENED = "assertion-weakened"
+    """An assertion or a case is lost or loosened."""
+    TEST_BROKE = "test-broke"
+    """A test that passed before the change fails after it."""
+    BEHAVIOUR_CHANGED = "behaviour-changed"
+    """A test, as it was written before the change, fails on the new code."""
+    EXPECTATION_CHANGED = "expectation-changed"
+    """A test was edited to expect another value."""
+    NEW_TEST_FAILS = "new-test-fails"
+    UNREADABLE = "unreadable"
+    """A test file or a runner's report could not be read, so it was not checked."""
 
 
 _GRAVEST_FIRST = tuple(Outcome)
 COMPARISON_RULES = frozenset({Rule.WORSE, Rule.REMOVED, Rule.REDEFINED})
+ADVISORY_RULES = (
+    Rule.SPECIAL_CASED,
+    Rule.TEST_PROVES_NOTHING,
+    Rule.BEHAVIOUR_CHANGED,
+    Rule.CHANGE_NOT_CHECKED,
+    Rule.LINE_NOT_RUN,
+    Rule.TESTS_SKIPPED,
+    Rule.CHECK_SILENCED,
+    Rule.TEST_EDITED,
+)
+"""The rules that block only in a strict run, the gravest first."""
+Strict = bool | tuple[str, ...]
+"""Which advisories block: all, none, or those of these rules."""
 BLOCKED = frozenset({Outcome.STALE_HASH, Outcome.UNSAFE, Outcome.OUT_OF_SCOPE, Outcome.AMBIGUOUS})
 
 
@@ -72,6 +113,31 @@ class Finding:
     """For `check-failed`: a name for the check that stays the same between runs."""
     known: bool = False
     """The baseline fails the same check."""
+    cause: Cause | None = None
+    """Reports group findings by it, or by their rule if there is none."""
+    test: str | None = None
+    """The test that it is about."""
+    old: str | None = None
+    new: str | None = None
+    """For a changed expectation: the value that was expected, and the one that is now."""
+
+
+@frozen
+class Advisory:
+    """Something for a reviewer to look at. It leaves the status alone, unless the run is strict."""
+
+    rule: Rule
+    message: str
+    path: str | None = None
+    line: int | None = None
+
+    def as_finding(self) -> Finding:
+        return Finding(self.rule, self.message, self.path, self.line)
+
+
+def strict_rules(strict: Strict) -> list[Rule]:
+    """The rules whose advisories block."""
+    return [rule for rule in ADVISORY_RULES if strict is True or rule in (strict or ())]
 
 
 def failed_check(check: str, message: str, path: str | None = None) -> Finding:

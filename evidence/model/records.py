@@ -9,7 +9,15 @@ from cattrs.gen import make_dict_unstructure_fn
 
 from evidence.model.codec import FORMAT, Format, Metric, Table, converter
 from evidence.model.details import AnswerDetails, Details, Grade
-from evidence.model.findings import COMPARISON_RULES, Finding, Outcome, Rule, outcome_of
+from evidence.model.findings import (
+    ADVISORY_RULES,
+    COMPARISON_RULES,
+    Advisory,
+    Finding,
+    Outcome,
+    Rule,
+    outcome_of,
+)
 
 NOT_FOR_FIXTURE = "not for this fixture"
 NAME = re.compile(r"(?!\.)[A-Za-z0-9_.-]{1,128}")
@@ -73,6 +81,7 @@ class Record:
     executed: bool
     metrics: dict[str, Metric] = field(factory=dict)
     findings: tuple[Finding, ...] = ()
+    advisories: tuple[Advisory, ...] = ()
     skip_reason: str | None = None
     gates: dict[str, MetricGate] = field(factory=dict)
     definition: dict[str, str] | None = None
@@ -144,9 +153,13 @@ class Record:
         return attrs.evolve(self, findings=tuple(measured), baseline=None, improvements=())
 
     def observation(self) -> Observation:
-        """The part of the record that a baseline keeps, before any comparison."""
+        """The part of the record that a baseline keeps, before any comparison.
+
+        It leaves out advisories, even those that block, since they may depend on a time budget.
+        """
         details = self.details
-        measured = self.as_measured().findings if self.findings else ()
+        findings = self.as_measured().findings if self.findings else ()
+        measured = [finding for finding in findings if finding.rule not in ADVISORY_RULES]
         failing = {f.check for f in measured if f.rule is Rule.CHECK_FAILED and f.check}
         return Observation(
             outcome=outcome_of(measured, self.skip_reason is not None),

@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from evidence.model.codec import FORMAT, Format
+from evidence.model.findings import Strict
 
 
 class Status(StrEnum):
@@ -108,6 +109,8 @@ class Run:
     counters: Counters
     authority: Authority
     limitations: tuple[str, ...]
+    strict: Strict = False
+    """Which advisories blocked, by the contract or by `--strict`."""
 
     @property
     def is_try(self) -> bool:

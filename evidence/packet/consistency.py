@@ -9,14 +9,14 @@ import attrs
 from evidence.model.changes import Rollback
 from evidence.model.contract import Contract
 from evidence.model.details import Details, DetailsByKind, SignedFiles
-from evidence.model.findings import COMPARISON_RULES, Outcome, Rule
+from evidence.model.findings import ADVISORY_RULES, COMPARISON_RULES, Outcome, Rule, strict_rules
 from evidence.model.patterns import outside, pattern_problem
 from evidence.model.records import CONTROLS, NAME, Record
 from evidence.model.run import Run
 from evidence.model.text import some, storable
 from evidence.packet.layout import RUN
 from evidence.rules.baseline import compare
-from evidence.rules.verdicts import counters_of, results_digest, settle, status_of
+from evidence.rules.verdicts import counters_of, results_digest, settle, status_of, under_strict
 from evidence.tree.inventory import inventory_file
 
 _STORED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
@@ -71,9 +71,24 @@ def _format_1(
             yield f"{name}: its content has another digest, {digest}"
 
 
+def _advisories(
+    run: Run, contract: Contract, records: Mapping[str, Record], *_: object
+) -> Iterator[str]:
+    if lax := set(strict_rules(contract.strict)) - set(strict_rules(run.strict)):
+        yield f"{RUN}: the contract is strict about {some(sorted(lax))}, but the run was not"
+    for name, record in records.items():
+        if others := {advisory.rule for advisory in record.advisories} - set(ADVISORY_RULES):
+            yield f"{name}: it lists {some(sorted(others))} as an advisory, but that always blocks"
+        if Counter(record.findings) != Counter(under_strict(record, run.strict).findings):
+            yield f"{name}: its findings are not those that its advisories and `strict` give"
+
+
 # Each check, with the first format that it holds of. A released format never gains one: that could
 # turn the verdict on a packet that was signed long ago.
-_CHECKS = ((1, _format_1),)
+_CHECKS = (
+    (1, _format_1),
+    (2, _advisories),
+)
 
 
 def _identity(name: str, record: Record, kinds: Mapping[str, str]) -> Iterator[str]:

@@ -5,11 +5,28 @@ from collections.abc import Sequence
 import attrs
 
 from evidence.model.codec import digest_of
-from evidence.model.findings import BLOCKED, COMPARISON_RULES, Outcome, Rule, outcome_of
+from evidence.model.findings import (
+    ADVISORY_RULES,
+    BLOCKED,
+    COMPARISON_RULES,
+    Outcome,
+    Rule,
+    Strict,
+    outcome_of,
+    strict_rules,
+)
 from evidence.model.records import Record
 from evidence.model.run import Counters, Status
 
 _NEVER_EXPECTED = COMPARISON_RULES | {Rule.CONTRACT_UNMET}
+
+
+def under_strict(record: Record, strict: Strict) -> Record:
+    """The record with one finding for each advisory that blocks, and none for the others."""
+    rules = strict_rules(strict)
+    own = [finding for finding in record.findings if finding.rule not in ADVISORY_RULES]
+    blocking = [advisory.as_finding() for advisory in record.advisories if advisory.rule in rules]
+    return attrs.evolve(record, findings=(*own, *blocking))
 
 
 def settle(record: Record) -> Record:
@@ -29,7 +46,9 @@ def settle(record: Record) -> Record:
         # A scenario that had to be stopped isn't excused by what its baseline fails.
         known = record.expected is Outcome.CLEAN and all(finding.known for finding in findings)
         vetoed = any(f.rule in _NEVER_EXPECTED or f.check == "scope" for f in findings)
-        passed = (as_expected or known) and not vetoed
+        # An advisory that blocks is not the failure that a scenario expects.
+        only_advised = bool(findings) and all(f.rule in ADVISORY_RULES for f in findings)
+        passed = (as_expected or known) and not (vetoed or only_advised)
     return attrs.evolve(record, findings=findings, outcome=outcome, passed=passed)
 
 

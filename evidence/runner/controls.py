@@ -42,6 +42,7 @@ def run_control(
             id=name,
             expected=CONTROLS[name],
             definition=None,
+            advisories=(),
             planted_in=first.scenario.id,
         )
         return compare(record, first.record(suite.name).observation()), planted.measurement

@@ -10,13 +10,13 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Measurement
-from evidence.model.findings import Finding, Outcome, Rule, outcome_of
+from evidence.model.findings import Finding, Outcome, Rule, Strict, outcome_of
 from evidence.model.records import CONTROLS, Record
 from evidence.model.results import Progress
 from evidence.model.run import Source, SuiteRun
 from evidence.model.text import require_utf8, some
 from evidence.rules.baseline import compare
-from evidence.rules.verdicts import settle
+from evidence.rules.verdicts import settle, under_strict
 from evidence.runner.controls import run_control
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.plan import SuitePlan, under_contract
@@ -55,6 +55,7 @@ class Execution:
         store: Callable[[str, bytes], None],
         keep: Callable[[Record], None],
         progress: Progress | None,
+        strict: Strict = False,
     ) -> None:
         """`keep` is given each record in order, and again if it is amended at the end."""
         self.limitations: list[str] = []
@@ -63,6 +64,7 @@ class Execution:
         self._records: list[tuple[Record, Sequence[str]]] = []
         self._stored: set[str] = set()
         self._total = 0
+        self._strict = strict
         context.say = self._starting
 
     def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll) -> tuple[Record, ...]:
@@ -113,7 +115,7 @@ class Execution:
 
     def _add(self, record: Record, found: Measurement, inputs: Sequence[str]) -> None:
         require_utf8(found.writes)
-        record = settle(record)
+        record = settle(under_strict(record, self._strict))
         self._records.append((record, inputs))
         self._keep(record)
         self.limitations += found.limitations

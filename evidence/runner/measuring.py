@@ -116,6 +116,7 @@ class Measured:
             executed=found.executed,
             metrics=found.metrics,
             findings=found.findings,
+            advisories=found.advisories,
             skip_reason=found.skip_reason,
             gates=found.gates,
             definition=scenario.definition,

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import Refused
-from evidence.model.findings import Outcome, Rule
+from evidence.model.findings import Outcome, Rule, strict_rules
 from evidence.model.ledger import Choice, Decision, LedgerEntry
 from evidence.model.records import Record
 from evidence.model.results import ReviewState
@@ -235,6 +235,9 @@ def unmet_demands(packet: PacketContents, rules: Contract) -> list[str]:
         unmet.append(f"it did not protect {some(open_paths)}")
     if rules.isolation == "sandbox" and packet.run.isolation != "sandbox":
         unmet.append("it ran with no sandbox")
+    blocked = strict_rules(packet.run.strict)
+    if lax := [rule for rule in strict_rules(rules.strict) if rule not in blocked]:
+        unmet.append(f"it was not strict about {some(lax)}")
     if dropped := [
         f"{suite}/{scenario}"
         for suite, scenarios in rules.required.items()

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
@@ -22,7 +22,7 @@ from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import Change, Changes, Rollback, written
 from evidence.model.codec import Metric, dump
-from evidence.model.findings import Finding, Rule
+from evidence.model.findings import Advisory, Finding, Rule
 from evidence.model.text import counted, some
 from evidence.tree.inventory import Inventory
 from evidence.workspace.context import RunContext
@@ -80,6 +80,7 @@ class Trial:
         """The changes as they were observed, caches and all."""
         self.diff = b""
         self.findings: list[Finding] = []
+        self.advisories: list[Advisory] = []
         self.metrics: dict[str, Metric] = {}
         self.files: dict[str, bytes] = {}
         self.notes: list[str] = []
@@ -95,6 +96,14 @@ class Trial:
     def _original(self, path: str) -> bytes | None:
         node = self.tree.before(path) if path in self.tree.inventory.entries else None
         return self.tree.content(path, node) if node and node.sha256 else None
+
+    def report(self, found: Iterable[Finding | Advisory]) -> None:
+        """Add findings and advisories about the observed change, concealing encrypted text."""
+        for one in self._published.conceal(found):
+            if isinstance(one, Advisory):
+                self.advisories.append(one)
+            else:
+                self.findings.append(one)
 
     def admit(self) -> bool:
         """Whether the candidate may run: its tools exist, and its claims and owner are allowed."""
@@ -155,7 +164,7 @@ class Trial:
         """Check the changed files against the guards, the claims and the oracle."""
         writes, edits = written(self.shown), self._published.edits()
         self.metrics["files_changed"] = len(writes)
-        self.findings += self._published.conceal(self.guards.inspect(edits))
+        self.report(self.guards.inspect(edits))
         if obstacles := list(checks.special_files(self.changes)):
             self.findings += obstacles
             self.halted = True
@@ -178,7 +187,7 @@ class Trial:
 
     def _compare_syntax(self, edits: list[Edit]) -> None:
         syntax = candidate.compare_syntax(edits)
-        self.findings += self._published.conceal(syntax.findings)
+        self.report(syntax.findings)
         self.metrics["same_syntax"] = syntax.same
         if syntax.unread:
             self.notes.append(f"Syntax trees not compared: {some(syntax.unread)}")
@@ -201,7 +210,7 @@ class Trial:
             return
         again = candidate.second_pass(self.spec, self.workspace, self.changes)
         self.files["second-pass.log"] = again.log
-        self.findings += self._published.conceal(again.findings)
+        self.report(again.findings)
         self.metrics["idempotent"] = not again.findings
         edits = edits_of(self.tree, again.changes)
         paths = [edit.path for edit in edits]
@@ -299,6 +308,7 @@ class Trial:
             executed=self.executed,
             metrics=self.metrics,
             findings=tuple(dict.fromkeys(self.findings)),
+            advisories=tuple(dict.fromkeys(self.advisories)),
             writes=written(self.shown),
             rollback_verified=self.rolled_back,
             inventories=self.inventories,

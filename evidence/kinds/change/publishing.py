@@ -8,7 +8,7 @@ import attrs
 
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.model.changes import Change, Node, ancestors
-from evidence.model.findings import Finding, Rule
+from evidence.model.findings import Advisory, Finding, Rule
 from evidence.model.patterns import in_git_folder
 from evidence.model.text import some
 from evidence.tree.filters import ATTRIBUTES, LFS
@@ -58,11 +58,13 @@ class PublishedChange:
         )
         return edits_of(self._tree, changes)
 
-    def conceal(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """The findings, without any message that could quote an encrypted file."""
+    def conceal(self, findings: Iterable[Finding | Advisory]) -> Iterator[Finding | Advisory]:
+        """The findings and advisories, without any text that could quote an encrypted file."""
         for finding in findings:
             if (name := self.filtered.get(finding.path or "")) not in (None, LFS):
                 message = f"details are left out: this file is under the git filter `{name}`"
+                if isinstance(finding, Finding):
+                    finding = attrs.evolve(finding, test=None, old=None, new=None)
                 yield attrs.evolve(finding, message=message)
             else:
                 yield finding
