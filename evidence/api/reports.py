@@ -84,12 +84,12 @@ def one_diff(report: Report, scenario: str | None) -> bytes:
 def diffs_to_apply(records: Sequence[ReportedRecord]) -> dict[str, bytes]:
     """Each record's diff by its name, with paths from the git root.
 
-    Files with findings come first, then tests and configuration.
+    Files with findings or advisories come first, then tests and configuration.
     """
     diffs = {}
     for record in records:
         if (change := record.change) and (diff := record.diff) is not None:
-            flagged = {finding.path for finding in record.findings}
+            flagged = {finding.path for finding in (*record.findings, *record.advisories)}
             files = [(decode_name(path_of(section)), section) for section in sections(diff)]
             ranked = sorted(
                 (0 if path in flagged else 1 if change.is_sensitive(path) else 2, index, section)

@@ -9,9 +9,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evidence.model.findings import Finding, Rule
 from evidence.model.text import counted, escape, shown, shown_lines
-from evidence.report import inert, wording
+from evidence.report import causes, inert, wording
+from evidence.report.causes import describe
 from evidence.report.model import Report
-from evidence.report.records import ReportedRecord, ResultWord, describe
+from evidence.report.records import ReportedRecord, ResultWord
 
 _TAGS = {
     ResultWord.FAIL: "failure",
@@ -23,7 +24,7 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 _NOT_XML = re.compile("[\ufffe\uffff]")
 _REASONS = 50
 _ANNOTATIONS = 10
-"""GitHub silently drops a step's further errors."""
+"""GitHub silently drops a step's further errors, and likewise its further warnings."""
 _DATA = str.maketrans({"%": "%25", "\n": "%0A"})
 _PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 _RELATIVE_TO_SUITE = (Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE, Rule.STALE_DECISION)
@@ -53,10 +54,12 @@ def _test_case(record: ReportedRecord) -> Element:
     time = f"{stored.duration_ms / 1000:.3f}"
     case = Element("testcase", classname=stored.suite, name=stored.id, time=time)
     if tag := _TAGS.get(record.result):
-        reasons = wording.first(record.reasons, _REASONS)
+        reasons = wording.first(record.reasons, 1)
         summary = ": ".join(reasons[:1] if record.passed else [record.verdict, *reasons[:1]])
         result = SubElement(case, tag, type=str(stored.outcome), message=_xml_text(summary))
-        result.text = _xml_text("\n".join(reasons))
+        result.text = _xml_text("\n".join(causes.indented(record.outline(_REASONS))))
+    if advised := causes.outline(record.advisory_groups, _REASONS):
+        SubElement(case, "system-out").text = _xml_text("\n".join(causes.indented(advised)))
     return case
 
 
@@ -71,28 +74,46 @@ def _xml_text(text: str) -> str:
 
 
 def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
-    """Workflow commands: the worst first, and every record's gravest finding before any second."""
-    lines = [] if report.measured_something else [_error(wording.NOTHING_MEASURED, "evidence")]
-    causes = sorted(
-        ((turn, one, cause) for one in report.failed for turn, cause in enumerate(_causes(one))),
-        key=lambda item: item[0],
-    )
-    room = _ANNOTATIONS - len(lines)
-    kept = causes if len(causes) <= room else causes[: room - 1]
-    for _, record, cause in kept:
-        title = f"{record.name}: {record.verdict}"
-        message = describe(cause) if cause else "\n".join(record.reasons) or title
-        places = _places(report, record, cause, project)
+    """Workflow commands: errors for findings, then warnings for advisories.
+
+    The worst come first, and every record's and cause's first finding before any second.
+    """
+
+    def annotation(level: str, record: ReportedRecord, finding: Finding | None) -> str:
+        title = f"{record.name}: {record.verdict if level == 'error' else 'to look at'}"
+        message = describe(finding) if finding else "\n".join(record.reasons) or title
+        for group in record.groups:
+            if finding and finding.cause and finding is group.findings[0]:
+                message = f"{group.title}\n{message}"
+        places = _places(report, record, finding, project)
         within = ((file, line) for path, line in places if (file := _within(path, workspace)))
-        lines.append(_error(message, title, *next(within, (None, None))))
-    if rest := len(causes) - len(kept):
-        lines.append(_error(f"The packet has {counted(rest, 'more finding')}.", "evidence"))
+        return _command(level, message, title, *next(within, (None, None)))
+
+    lines = []
+    if not report.measured_something:
+        lines.append(_command("error", wording.NOTHING_MEASURED, "evidence"))
+    errors = [(one, _new_findings(one)) for one in report.failed]
+    warnings = [(one, causes.in_turns(one.advisory_groups)) for one in report.advised]
+    for level, room, records in (
+        ("error", _ANNOTATIONS - len(lines), errors),
+        ("warning", _ANNOTATIONS, warnings),
+    ):
+        found = sorted(
+            ((turn, one, finding) for one, own in records for turn, finding in enumerate(own)),
+            key=lambda item: item[0],
+        )
+        kept = found if len(found) <= room else found[: room - 1]
+        lines += [annotation(level, record, finding) for _, record, finding in kept]
+        if rest := len(found) - len(kept):
+            more = counted(rest, "more finding" if level == "error" else "more thing")
+            ending = "" if level == "error" else " to look at"
+            lines.append(_command(level, f"The packet has {more}{ending}.", "evidence"))
     return lines
 
 
-def _causes(record: ReportedRecord) -> Sequence[Finding | None]:
+def _new_findings(record: ReportedRecord) -> Sequence[Finding | None]:
     """Its new findings, or None for a record that had to be stopped and came out clean."""
-    return [finding for finding in record.findings if not finding.known] or [None]
+    return [finding for finding in causes.in_turns(record.groups) if not finding.known] or [None]
 
 
 def _places(
@@ -121,8 +142,10 @@ def _within(path: Path, workspace: Path) -> str | None:
     return name if name.split("/")[0] != ".." and inert.line(shown(name)) == name else None
 
 
-def _error(message: str, title: str, file: str | None = None, line: int | None = None) -> str:
+def _command(
+    level: str, message: str, title: str, file: str | None = None, line: int | None = None
+) -> str:
     given = {"file": file, "line": line, "title": title}.items()
     properties = ",".join(f"{key}={str(item).translate(_PROPERTY)}" for key, item in given if item)
     lines = wording.clipped(shown_lines(message), 2000).split("\n")
-    return f"::error {properties}::" + "\n".join(map(inert.line, lines)).translate(_DATA)
+    return f"::{level} {properties}::" + "\n".join(map(inert.line, lines)).translate(_DATA)

@@ -1,5 +1,6 @@
 """`report.md`: the worst first, and short enough for a pull-request comment."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -47,12 +48,14 @@ def prose(text: str) -> str:
 def render(report: Report) -> str:
     """The text of `report.md`."""
     answers, tried = list(report.answer_diffs.items()), report.tried
+    advised = wording.to_look_at(sum(len(record.advisories) for record in report.advised))
     # Each section has its own room in bytes, 62,000 in all, so none crowds out another.
     sections = [
-        f"# Evidence: {report.run.status}\n",
+        f"# Evidence: {report.run.status}{advised and f', {advised}'}\n",
         _change(tried) if tried else f"{report.headline}.\n",
         "" if report.measured_something else f"**{wording.NOTHING_MEASURED}**\n",
-        _section("Did not pass", _fitted(report.failed, _failure, 22_000)),
+        _section("Did not pass", _fitted(report.failed, _failure, 18_000)),
+        _section("To look at", _advisories(report)),
         _section("Changed answers", _fitted(answers, lambda pair: _answer(*pair), 7_000)),
         _section("Not proven", _fitted(report.limitations, _bullet, 6_000)),
         _section("Accuracy", _by_columns(report.accuracies, _totals, 1_500)),
@@ -107,9 +110,25 @@ def _change(tried: TrySummary) -> str:
     return _fitted(facts, lambda fact: f"- **{fact[0]}:** {fact[1]}\n", 3_000)
 
 
+def _outlined(item: tuple[str, list[str]], room: int, indent: str = "") -> str:
+    """A cause, and as many of the lines below it as fit in `room` bytes."""
+    title, below = item
+    lines = [f"{indent}  {_bullet(line)}" for line in below]
+    sizes = itertools.accumulate(len(line.encode()) for line in lines)
+    kept = lines[: sum(size <= room for size in sizes)]
+    rest = f"{indent}  - ... the rest are in the packet\n" if kept != lines else ""
+    return f"{indent}{_bullet(title)}{''.join(kept)}{rest}"
+
+
 def _failure(record: ReportedRecord) -> str:
-    reasons = (f"  {_bullet(line)}" for line in wording.first(record.reasons, 8))
+    outline = record.outline(8)
+    reasons = (_outlined(item, 8_000 // len(outline), "  ") for item in outline)
     return f"- {code(record.name)}: **{record.verdict}**\n{''.join(reasons)}"
+
+
+def _advisories(report: Report) -> str:
+    outline = report.advisories(8)
+    return _fitted(outline, lambda item: _outlined(item, 3_000 // len(outline)), 4_000)
 
 
 def _answer(name: str, diff: str) -> str:

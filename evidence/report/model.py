@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evidence.kinds import view_named
 from evidence.model.display import Accuracy, Fact, ReadFile
@@ -16,7 +16,8 @@ from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.run import Run, Status
 from evidence.model.text import counted, some
-from evidence.report import wording
+from evidence.report import causes, wording
+from evidence.report.causes import Outline
 from evidence.report.records import ReportedRecord, ResultWord
 from evidence.rules.verdicts import measured_something
 
@@ -69,8 +70,14 @@ class TrySummary:
         if not record.executed:
             return "The change was not tried"
         files = f"{counted(len(record.writes), 'file')} changed{self._scope}"
-        found = counted(len(record.findings), "finding") if record.findings else "no findings"
-        return f"{files}; {found}" + (f". Canary {self.canary_result}" if record.passed else "")
+        canary = f". Canary {self.canary_result}" if record.passed else ""
+        return f"{files}; {self._found}{canary}"
+
+    @property
+    def _found(self) -> str:
+        findings, advised = len(self.change.findings), len(self.change.advisories)
+        parts = (counted(findings, "finding") if findings else "", wording.to_look_at(advised))
+        return ", ".join(filter(None, parts)) or "no findings"
 
     @property
     def files(self) -> str:
@@ -84,7 +91,7 @@ class TrySummary:
     @property
     def canary_result(self) -> str:
         canary = self.canary.stored
-        if self.change.stored.outcome is not Outcome.CLEAN:
+        if self.change.observed.outcome is not Outcome.CLEAN:
             return "not run: it needs a change with no findings"
         if canary.skip_reason:
             return f"not run: {canary.skip_reason}"
@@ -94,20 +101,22 @@ class TrySummary:
             return "MISSED: the proofs still pass when the changed code is broken on purpose"
         return f"could not tell: it came out {canary.outcome}"
 
-    @property
-    def reasons(self) -> list[str]:
+    def outline(self, room: int) -> Outline:
         """The change's reasons, then those of each control that did not pass."""
-        controls = (f"{c.stored.id}: {text}" for c in self.failed_controls for text in c.reasons)
-        return [*self.change.reasons, *controls]
+        return self.change.outline(room) + [
+            (f"{control.stored.id}: {title}", lines)
+            for control in self.failed_controls
+            for title, lines in control.outline(room)
+        ]
 
     @property
     def status(self) -> str:
         status, record = self.run_status, self.change.stored
         if status is Status.PASSED:
-            return f"{status}: no findings"
+            return f"{status}: {self._found}"
         if not record.passed:
             outcome = "" if record.outcome.value == status.value else f"{record.outcome}, "
-            return f"{status}: {outcome}{counted(len(record.findings), 'finding')}"
+            return f"{status}: {outcome}{self._found}"
         missed = some([control.stored.id for control in self.failed_controls])
         return f"{status}: the change has no findings, but {missed} did not pass"
 
@@ -208,6 +217,8 @@ class Report:
         controls = [record for record in self.records if record.is_control]
         groups = ((scenarios, "scenario"), (controls, "control"))
         parts = [_tally(group, noun) for group, noun in groups if group]
+        if advised := sum(len(record.advisories) for record in self.advised):
+            parts.append(wording.to_look_at(advised))
         return "; ".join(parts if self.measured_something else [*parts, "no scenario was measured"])
 
     @cached_property
@@ -227,6 +238,20 @@ class Report:
         return [text for text in ordered if not (self.is_try and text in implied)]
 
     # What is worth knowing, and doesn't gate
+
+    @cached_property
+    def advised(self) -> list[ReportedRecord]:
+        """The records with advisories that don't block, the worst first."""
+        return [record for record in self.worst_first if record.advisories]
+
+    def advisories(self, room: int) -> Outline:
+        """All records' advisories by rule, in about `room` lines. No rule is left out."""
+        found = (
+            one if self.is_try else evolve(one, message=f"{one.message} (in {record.name})")
+            for record in self.advised
+            for one in record.advisories
+        )
+        return causes.outline(causes.grouped(found), room)
 
     @property
     def notes(self) -> list[str]:
@@ -306,10 +331,12 @@ class Report:
 
     @property
     def environment(self) -> list[Fact]:
-        """The isolation and, on a cluster, how many scenarios each worker measured."""
+        """The isolation, how many scenarios each worker measured, and which advisories block."""
         counts = Counter(record.worker for record in self._records if record.worker)
         workers = some([f"{name} ({counts[name]:,})" for name in sorted(counts)], 10)
-        return [("Isolation", self.isolation), *([("Workers", workers)] if workers else [])]
+        strict = "every advisory" if self.run.strict is True else ", ".join(self.run.strict or ())
+        facts = [("Isolation", self.isolation), ("Workers", workers), ("Strict", strict)]
+        return [(label, text) for label, text in facts if text]
 
     @property
     def rollbacks(self) -> str:

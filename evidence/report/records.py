@@ -13,7 +13,8 @@ from evidence.model.display import Attachments, Description, Fact, JudgedChange,
 from evidence.model.findings import Finding, Outcome
 from evidence.model.records import Observation, Record
 from evidence.model.text import counted, some
-from evidence.report import wording
+from evidence.report import causes, wording
+from evidence.report.causes import Group, Outline, describe
 from evidence.rules.baseline import answer_changed, has_new_answer, latency_move
 
 EXCERPT_BYTES = 6_000
@@ -38,18 +39,6 @@ class Excerpt:
     text: str
     whole: str
     """The file that holds it all, if this is only a part."""
-
-
-def place(finding: Finding) -> str:
-    """`path:line`, or as much of it as the finding has."""
-    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
-
-
-def describe(finding: Finding) -> str:
-    """A finding on one line. Its path is not repeated if the message names it."""
-    placed = finding.path and (finding.line or finding.path not in finding.message)
-    known = " (known)" if finding.known else ""
-    return f"{finding.rule}{known}: {f'{place(finding)}: ' if placed else ''}{finding.message}"
 
 
 @frozen(eq=False)
@@ -102,9 +91,24 @@ class ReportedRecord:
         return self.stored.outcome is Outcome.CLEAN and self.stored.expected is not Outcome.CLEAN
 
     @cached_property
+    def groups(self) -> list[Group]:
+        return causes.grouped(self.stored.findings)
+
+    @cached_property
     def findings(self) -> list[Finding]:
         """The gravest first, and known ones last."""
-        return sorted(self.stored.findings, key=lambda one: (one.known, _RANK[one.rule.outcome]))
+        return [finding for group in self.groups for finding in group.findings]
+
+    @cached_property
+    def advisories(self) -> list[Finding]:
+        """Its advisories, less those that block: they are among its findings."""
+        blocking = set(self.stored.findings)
+        found = (advisory.as_finding() for advisory in self.stored.advisories)
+        return [one for one in found if one not in blocking]
+
+    @cached_property
+    def advisory_groups(self) -> list[Group]:
+        return causes.grouped(self.advisories)
 
     @property
     def other_reasons(self) -> list[str]:
@@ -122,6 +126,11 @@ class ReportedRecord:
         """Why it has its outcome, the gravest first."""
         return [*map(describe, self.findings), *self.other_reasons]
 
+    def outline(self, room: int) -> Outline:
+        """Its reasons by cause, in about `room` lines. No cause is left out."""
+        others: Outline = [(wording.clipped(text), []) for text in self.other_reasons]
+        return causes.outline(self.groups, room) + others
+
     @property
     def summary(self) -> str:
         """One line: why it is not ok, or else what was measured."""
@@ -134,6 +143,7 @@ class ReportedRecord:
         return (
             ", ".join(filter(None, (self.grade, self.latency)))
             or ", ".join(dict.fromkeys(finding.rule for finding in self.stored.findings))
+            or wording.to_look_at(len(self.advisories))
             or self.description.summary
             or "".join(self.stored.notes[:1])
         )

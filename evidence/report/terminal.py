@@ -10,7 +10,8 @@ from evidence.model.display import Accuracy
 from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
 from evidence.model.text import counted, some
-from evidence.report import advice, wording
+from evidence.report import advice, causes, wording
+from evidence.report.causes import Outline
 from evidence.report.model import Report, TrySummary
 from evidence.report.records import ReportedRecord, ResultWord
 from evidence.report.screen import STYLES, Screen
@@ -37,6 +38,7 @@ def packet(screen: Screen, report: Report) -> None:
         screen.heading(f"The answer of {name} changed")
         screen.answer_diff(diff)
     screen.bullets(first(report.limitations, _ROWS), "Not proven")
+    _outline(screen, report.advisories(_TRY_LINES), "To look at")
     _failures(screen, report)
     screen.print()
     summary(screen, report)
@@ -85,13 +87,23 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     # Never cut short: a line may be the only word of a file that the diff can't show.
     screen.bullets(map(wording.clipped, report.limitations), "Not proven")
     screen.bullets(first(tried.change.stored.notes, _TRY_LINES), "Notes")
-    screen.bullets(first(tried.reasons, _TRY_LINES), "Findings")
+    _outline(screen, report.advisories(_TRY_LINES), "To look at")
+    _outline(screen, tried.outline(_TRY_LINES), "Findings")
     screen.print()
     screen.fact("Change", wording.clipped(tried.candidate, 200))
     screen.fact("Files", tried.files)
     screen.fact("Tests", tried.tests)
     screen.fact("Canary", tried.canary_result, "" if tried.canary.passed else STYLES["failed"])
     screen.fact("Status", tried.status, STYLES[report.run.status])
+
+
+def _outline(screen: Screen, lines: Outline, title: str = "") -> None:
+    if lines and title:
+        screen.heading(title)
+    for text, below in lines:
+        screen.say(text, "bold" if below else "", lead="  - ")
+        for line in below:
+            screen.say(line, lead="    - ")
 
 
 def _records(screen: Screen, report: Report) -> None:
@@ -137,7 +149,7 @@ def _failures(screen: Screen, report: Report) -> None:
     for group in groups[:_FAILURES]:
         names, record = some([one.name for one in group], 3), group[0]
         screen.say(f"{names}: {record.verdict}", STYLES[record.result])
-        screen.bullets(first(record.reasons, 4))
+        _outline(screen, record.outline(4))
     if rest := sum(map(len, groups[_FAILURES:])):
         screen.say(f"... and {rest:,} more; `evidence show --json` has all.")
 
@@ -147,6 +159,7 @@ def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
     stored = record.stored
     screen.say(f"{record.name}: {record.verdict}", STYLES[record.result])
     screen.bullets(record.reasons, "Findings")
+    screen.bullets(map(causes.describe, record.advisories), "To look at")
     screen.bullets(stored.improvements, "Improvements")
     screen.bullets(stored.notes, "Notes")
     if stored.metrics:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evidence.model.codec import Metric
 from evidence.model.run import Source
+from evidence.model.text import counted
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"
@@ -28,6 +29,10 @@ def first(lines: Sequence[str], limit: int) -> list[str]:
     """At most `limit` lines, each clipped, then a line that counts the rest."""
     rest = [f"... and {len(lines) - limit:,} more"] if len(lines) > limit else []
     return [*map(clipped, lines[:limit]), *rest]
+
+
+def to_look_at(advisories: int) -> str:
+    return f"{counted(advisories, 'thing')} to look at" if advisories else ""
 
 
 def typed_path(path: Path) -> str:

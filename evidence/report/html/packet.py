@@ -12,15 +12,17 @@ from evidence.model.records import CONTROLS
 from evidence.model.results import ReviewState, Trust
 from evidence.model.run import Status
 from evidence.model.text import counted, some
-from evidence.report import advice, wording
+from evidence.report import advice, causes, wording
+from evidence.report.causes import Group
 from evidence.report.html import diffs, pages
 from evidence.report.html.diffs import DiffBudget, DiffRow, FileRows, ShownDiff
 from evidence.report.model import Report
-from evidence.report.records import ReportedRecord, ResultWord, place
+from evidence.report.records import ReportedRecord, ResultWord
 
 _ROWS = 5_000
 _CARDS = 60
 _FINDINGS = 50
+_OPEN_FINDINGS = 5
 _NEEDS = 3
 _BAR = (ResultWord.ERROR, ResultWord.FAIL, ResultWord.KNOWN, ResultWord.SKIPPED, ResultWord.OK)
 
@@ -34,14 +36,10 @@ class Card:
     diff: ShownDiff | None
     answer_diff: tuple[DiffRow, ...]
 
-    @property
-    def findings(self) -> list[tuple[Finding, str, str]]:
-        """The first findings, each with its place and the anchor of its line or file."""
+    def link(self, finding: Finding) -> str:
+        """The anchor of a finding's line or file. Empty if the diff shows neither."""
         links = self.diff.links if self.diff else {}
-        return [
-            (one, place(one), links.get((one.path, one.line)) or links.get((one.path, None), ""))
-            for one in self.record.findings[:_FINDINGS]
-        ]
+        return links.get((finding.path, finding.line)) or links.get((finding.path, None), "")
 
     @property
     def remarks(self) -> list[str]:
@@ -84,6 +82,7 @@ def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | No
         obstacle=obstacle,
         needs=[
             *_failures(report, cards),
+            *_advisories(report, cards),
             *_to_read(report, cards),
             *_review(report, obstacle),
         ],
@@ -92,6 +91,9 @@ def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | No
         scenarios_left_out=len(scenarios[_ROWS:]),
         cards=cards,
         cards_left_out=len(detailed[_CARDS:]),
+        causes=causes,
+        most_findings=_FINDINGS,
+        open_findings=_OPEN_FINDINGS,
         links={card.record.name: card.anchor for card in cards},
         controls=controls,
         control_ids=CONTROLS,
@@ -101,7 +103,9 @@ def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | No
 
 
 def _interest(record: ReportedRecord) -> tuple[bool, bool]:
-    moved = record.passed and (bool(record.stored.improvements) or record.has_new_answer)
+    moved = record.passed and (
+        bool(record.stored.improvements or record.advisories) or record.has_new_answer
+    )
     return record.passed, not moved
 
 
@@ -109,7 +113,9 @@ def _card(record: ReportedRecord, anchor: str, budget: DiffBudget) -> Card:
     diff = None
     if record.change and (data := record.diff) is not None:
         sensitive = record.change.is_sensitive
-        diff = diffs.of_change(data, record.stored.findings, sensitive, anchor, budget)
+        diff = diffs.of_change(
+            data, [*record.findings, *record.advisories], sensitive, anchor, budget
+        )
     return Card(record, anchor, diff, diffs.of_answers(record.answers.diff() or "", budget))
 
 
@@ -125,25 +131,40 @@ def _bar(counts: Counter[ResultWord]) -> Iterator[tuple[str, int, float, float]]
 
 
 def _failures(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
-    """The first records that did not pass or, if there is only one, its first findings."""
+    """The first records that did not pass or, if there is only one, each of its causes."""
     failed = [card for card in cards if not card.record.passed]
-    if len(report.failed) == 1 and failed[0].findings:
-        [card] = failed
-        for finding, where, link in card.findings[:_NEEDS]:
-            named = where or ("" if report.is_try else card.record.name)
-            title = f"{finding.rule} in {named}" if named else str(finding.rule)
-            yield Need(title, finding.message, link or card.anchor)
-        rest, noun, more = len(card.record.findings[_NEEDS:]), "more finding", card.anchor
+    if len(report.failed) == 1 and failed[0].record.groups:
+        yield from (_cause(report, failed[0], group, "FAIL") for group in failed[0].record.groups)
     else:
         for card in failed[:_NEEDS]:
             record = card.record
             why = record.summary if record.reasons else record.verdict
             yield Need(record.name, why, card.anchor, record.result)
-        rest, noun, more = len(report.failed[_NEEDS:]), "more record", "details"
-    if rest:
-        yield Need(f"and {counted(rest, noun)}", "", more, "more")
+        if rest := len(report.failed[_NEEDS:]):
+            yield Need(f"and {counted(rest, 'more record')}", "", "details", "more")
     if not report.measured_something:
         yield Need("No scenario was measured", "Nothing passes on nothing.", "details")
+
+
+def _cause(report: Report, card: Card, group: Group, tone: str) -> Need:
+    first = group.findings[0]
+    if group.title:
+        return Need(group.title, causes.describe(first), card.anchor, tone)
+    named = causes.place(first) or ("" if report.is_try else card.record.name)
+    title = f"{first.rule} in {named}" if named else str(first.rule)
+    return Need(title, causes.message(first), card.link(first) or card.anchor, tone)
+
+
+def _advisories(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
+    """The advisories by rule or, if several records have some, their count."""
+    advised = [card for card in cards if card.record.advisories]
+    if len(advised) == len(report.advised) == 1:
+        [card] = advised
+        yield from (_cause(report, card, group, "known") for group in card.record.advisory_groups)
+    elif found := [one.rule for record in report.advised for one in record.advisories]:
+        text = ", ".join(f"{rule}: {count:,}" for rule, count in Counter(found).items())
+        link = advised[0].anchor if advised else "details"
+        yield Need(wording.to_look_at(len(found)), text, link, "known")
 
 
 def _to_read(report: Report, cards: Sequence[Card]) -> Iterator[Need]:

@@ -1,0 +1,114 @@
+"""Findings as a person would tell them: grouped by cause, the gravest first, each with a count."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from attrs import frozen
+
+from evidence.model.findings import ADVISORY_RULES, Cause, Finding, Outcome, Rule
+from evidence.model.text import counted
+from evidence.report import wording
+
+_FEWEST_EXAMPLES = 3
+# Each cause's title, and the noun that it counts.
+_TITLES = {
+    Cause.TAMPERING: ("tampers with how tests run: {}", "place"),
+    Cause.TEST_OFF: ("turns tests off: {}", "finding"),
+    Cause.TEST_REMOVED: ("removes tests: {}", "finding"),
+    Cause.ASSERTION_WEAKENED: ("drops or loosens assertions: {}", "place"),
+    Cause.TEST_BROKE: ("breaks tests: {} passed before", "test"),
+    Cause.BEHAVIOUR_CHANGED: ("changes tested behaviour: {} expected otherwise", "test"),
+    Cause.EXPECTATION_CHANGED: ("changes what tests expect: {}", "value"),
+    Cause.NEW_TEST_FAILS: ("adds tests that fail: {}", "test"),
+    Cause.UNREADABLE: ("could not be checked: {}", "finding"),
+}
+_ORDER = (None, *Cause, *ADVISORY_RULES)
+
+
+def place(finding: Finding) -> str:
+    """`path:line`, or as much of it as the finding has."""
+    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+
+
+def message(finding: Finding) -> str:
+    """Its message, with the old and the new value unless it already gives them."""
+    text, old, new = finding.message, finding.old, finding.new
+    if old is None or new is None or (old in text and new in text):
+        return text
+    return f"{text} ({wording.clipped(old, 80)} → {wording.clipped(new, 80)})"
+
+
+def describe(finding: Finding) -> str:
+    """A finding on one line. Its path is not repeated if the message names it."""
+    placed = finding.path and (finding.line or finding.path not in finding.message)
+    known = " (known)" if finding.known else ""
+    return f"{finding.rule}{known}: {f'{place(finding)}: ' if placed else ''}{message(finding)}"
+
+
+@frozen
+class Group:
+    """Findings with the same cause or, where they name none, the same rule."""
+
+    findings: Sequence[Finding]
+
+    @property
+    def title(self) -> str:
+        """The cause and its count. Empty for a lone finding that names no cause."""
+        first, count = self.findings[0], len(self.findings)
+        known = " (known)" if first.known else ""
+        if first.cause is None:
+            noun = "place" if first.rule in ADVISORY_RULES else "finding"
+            return f"{first.rule}{known}: {counted(count, noun)}" if count > 1 else ""
+        title, noun = _TITLES[first.cause]
+        if noun == "test":
+            # Several proofs may run the same test.
+            count = len({finding.test or finding for finding in self.findings})
+        return title.format(counted(count, noun)) + known
+
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        first = self.findings[0]
+        outcomes = {finding.rule.outcome for finding in self.findings}
+        # A new expectation is told after the change of behaviour that explains it.
+        if first.cause in (Cause.BEHAVIOUR_CHANGED, Cause.EXPECTATION_CHANGED):
+            outcomes = {Outcome.REGRESSION}
+        kind = first.rule if first.rule in ADVISORY_RULES else first.cause
+        return first.known, min(map(list(Outcome).index, outcomes)), _ORDER.index(kind)
+
+
+def grouped(findings: Iterable[Finding]) -> list[Group]:
+    """The gravest group first, and those of known failures last."""
+    groups: dict[tuple[bool, bool, Cause | Rule], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        # A cause and a rule may have the same name.
+        groups[finding.known, finding.cause is None, finding.cause or finding.rule].append(finding)
+    return sorted(map(Group, groups.values()), key=lambda group: group.rank)
+
+
+def examples(groups: Sequence[Group], room: int) -> int:
+    """How many findings of each group to show, for about `room` in all."""
+    if sum(len(group.findings) for group in groups) <= room:
+        return room
+    return max(_FEWEST_EXAMPLES, room // len(groups))
+
+
+Outline = list[tuple[str, list[str]]]
+"""Lines, each with the lines that stand below it."""
+
+
+def outline(groups: Sequence[Group], room: int) -> Outline:
+    """Every group, however many there are, with its first findings."""
+    limit = examples(groups, room)
+    listed = ((g.title, wording.first([*map(describe, g.findings)], limit)) for g in groups)
+    return [(title, lines) if title else (lines[0], []) for title, lines in listed]
+
+
+def indented(lines: Outline) -> list[str]:
+    return [text for title, below in lines for text in (title, *(f"  {one}" for one in below))]
+
+
+def in_turns(groups: Sequence[Group]) -> list[Finding]:
+    """The first finding of every group, then the second of each, and so on."""
+    turns = itertools.zip_longest(*(group.findings for group in groups))
+    return [finding for turn in turns for finding in turn if finding]
