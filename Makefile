@@ -8,7 +8,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 unexport PYTHONDONTWRITEBYTECODE
 COMPILE := $(BIN)/python -m compileall -q evidence
 
-.PHONY: run test lint schemas bench bench-growth
+.PHONY: run test lint schemas bench bench-growth bench-commits
 
 run: .venv/.run
 	$(BIN)/evidence run --out-dir build/
@@ -32,6 +32,11 @@ bench: .venv/.run .venv/peers/.made
 bench-growth: .venv/.run
 	$(COMPILE)
 	$(BIN)/python tests/bench/bench_growth.py
+
+# make bench-commits ARGS='--count 20 ../one ../other'
+bench-commits: .venv/.run
+	$(COMPILE)
+	$(BIN)/python tests/bench/bench_commits.py $(ARGS)
 
 # Apart, so that no plugin of ours slows the peers' pytest.
 .venv/peers/.made: | $(BIN)/pip

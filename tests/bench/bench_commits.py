@@ -1,0 +1,240 @@
+"""Replay the merged commits of any checkouts through `evidence try`, and list what it blocks.
+
+Each commit is judged against its first parent, in a scratch clone, with everything in scope. Its
+result is appended to a file of JSON lines. Commits that are in that file are not run again, so an
+interrupted run can go on. The checkouts take turns, so a short run is still balanced.
+
+The proofs are those that `evidence init` detects, unless a TOML file says otherwise:
+
+    [name-of-the-checkouts-folder]
+    proofs = ["pytest -q"]
+    env = ["PYTHONPATH=src"]
+    prepare = "make version-file"     # a shell command, run in the clone before `try`
+    options = ["--cache", "out/**"]   # more arguments for `try`
+
+Arguments after `--` are given to every `try`. Whether a block is a false alarm is for the reader.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import NamedTuple
+
+from timing import EVIDENCE, machine
+
+from evidence.scaffold import detect
+
+INSTALLED = (".venv", "venv", "node_modules")
+# The keys of `try --json` that say nothing of the change. All others are kept.
+BOOKKEEPING = {
+    "packet", "id", "review", "trust", "signer", "self_reviewed", "key_retired", "approvals",
+    "approvals_needed", "decisions", "results_digest", "authority", "suites", "records",
+}  # fmt: skip
+SHOWN = 8
+
+
+class Commit(NamedTuple):
+    checkout: Path
+    id: str
+    parent: str
+    subject: str
+
+
+def git(folder, *arguments):
+    return subprocess.check_output(["git", "-C", folder, *arguments], text=True, errors="replace")
+
+
+def commits_of(checkout, skip, count):
+    log = git(checkout, "log", "--first-parent", "--min-parents=1", f"--skip={skip}",
+              f"--max-count={count}", "--format=%H%x00%P%x00%s")  # fmt: skip
+    rows = (line.split("\0") for line in log.split("\n") if line)
+    return [Commit(checkout, id, parents.split()[0], subject) for id, parents, subject in rows]
+
+
+def make_clone(commit, clone, setup):
+    git(clone.parent, "clone", "-q", "--no-checkout", "--no-hardlinks", commit.checkout, clone)
+    git(clone, "checkout", "-q", "--detach", commit.id)
+    (clone / ".git/info").mkdir(exist_ok=True)
+    (clone / ".git/info/exclude").write_text("".join(f"/{name}\n" for name in INSTALLED))
+    for name in INSTALLED:
+        if (commit.checkout / name).is_dir() and not (clone / name).exists():
+            shutil.copytree(commit.checkout / name, clone / name, symlinks=True)
+    if "prepare" in setup:
+        subprocess.run(["sh", "-ec", setup["prepare"]], cwd=clone, check=True)
+
+
+def detected(clone):
+    found = detect(clone)
+    return {
+        "proofs": [shlex.join(each.test) for each in found if each.test],
+        "env": [variable for each in found for variable in each.env],
+        "caches": [pattern for each in found for pattern in each.caches],
+    }
+
+
+def timed(command, cwd, env=None):
+    """The finished process, its seconds, and the CPU seconds of it and its descendants."""
+    started = time.perf_counter()
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        child = subprocess.Popen(
+            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        done = subprocess.CompletedProcess(command, child.returncode, out.read(), err.read())
+    return done, round(time.perf_counter() - started, 2), round(usage.ru_utime + usage.ru_stime, 2)
+
+
+def verdict_of(done):
+    try:
+        document = json.loads(done.stdout)
+        records = document["records"]
+    except (ValueError, KeyError):
+        said = (done.stderr + done.stdout)[-2000:].decode(errors="replace")
+        return {"status": "no-packet", "error": said.strip()}
+    changes = [record for record in records if not record["id"].startswith("control-")]
+    controls = [record for record in records if record not in changes]
+    return {key: value for key, value in document.items() if key not in BOOKKEEPING} | {
+        "writes": [path for record in changes for path in record["writes"]],
+        "tests": changes[0].get("tests"),
+        "findings": [f for record in changes for f in record["findings"] if not f["known"]],
+        "advisories": [each for record in changes for each in record.get("advisories", ())],
+        "controls": {record["id"]: record["outcome"] for record in controls},
+        "failed_controls": [
+            {key: record[key] for key in ("id", "outcome", "findings")}
+            for record in controls
+            if not record["passed"]
+        ],
+    }
+
+
+def replay(commit, setup, args):
+    row = {"project": commit.checkout.name, "commit": commit.id, "subject": commit.subject}
+    with tempfile.TemporaryDirectory(prefix="replay-") as scratch:
+        clone = Path(scratch, "clone", commit.checkout.name)
+        clone.parent.mkdir()
+        make_clone(commit, clone, setup)
+        setup = setup if "proofs" in setup else detected(clone) | setup
+        packets = args.packets / commit.checkout.name / commit.id if args.packets else scratch
+        command = [args.evidence, "try", "--json", "--scope=**", f"--base={commit.parent}"]
+        command += [f"--out-dir={Path(packets, 'out').absolute()}"]
+        for flag, key in (("--proof", "proofs"), ("--env", "env"), ("--cache", "caches")):
+            command += [f"{flag}={value}" for value in setup.get(key, ())]
+        done, seconds, cpu = timed([*command, *setup.get("options", ()), *args.extra], clone)
+        row |= verdict_of(done) | {"proofs": setup["proofs"], "seconds": seconds, "cpu": cpu}
+        if args.plain and row["status"] != "no-packet":
+            env = os.environ | dict(variable.split("=", 1) for variable in setup.get("env", ()))
+            runs = [timed(shlex.split(proof), clone, env) for proof in setup["proofs"]]
+            row["plain_seconds"] = sum(seconds for _, seconds, _ in runs)
+            row["plain_cpu"] = sum(cpu for _, _, cpu in runs)
+    return row
+
+
+def blocks_of(row):
+    missed = [
+        finding
+        for control in row.get("failed_controls", ())
+        for finding in control["findings"] or [{"rule": control["id"], "message": "missed"}]
+    ]
+    error = [{"rule": "no-packet", "message": row["error"]}] if "error" in row else []
+    return [*row.get("findings", ()), *missed, *error]
+
+
+def print_commits(title, rows, entries_of):
+    listed = [(row, entries) for row in rows if (entries := entries_of(row))]
+    rules = Counter(rule for _, entries in listed for rule in {each["rule"] for each in entries})
+    print(f"\n## {title}: {len(listed)} of {len(rows)} commits")
+    print(", ".join(f"{rule} {count}" for rule, count in rules.most_common()))
+    for row, entries in listed:
+        print(f"\n{row['project']} {row['commit'][:10]} {row['subject']}")
+        for each in entries[:SHOWN]:
+            place = ":".join(str(each[key]) for key in ("path", "line") if each.get(key))
+            print(f"    {each['rule']} {place}: {each['message'][:300]}")
+        if rest := Counter(each["rule"] for each in entries[SHOWN:]):
+            print("    and", ", ".join(f"{count} more {rule}" for rule, count in rest.items()))
+
+
+def print_totals(rows):
+    print(f"\n## Totals ({machine()}; times are medians)\n")
+    print("| Project | Commits | Passed | Failed | Other | Advised | Seconds | CPU | Test runs |")
+    print("|---" * 9 + "|")
+    names = sorted({row["project"] for row in rows})
+    groups = [(name, [row for row in rows if row["project"] == name]) for name in names]
+    for name, group in [*groups, ("all", rows)]:
+        passed, failed = (sum(row["status"] == s for row in group) for s in ("passed", "failed"))
+        ratios = [row["seconds"] / row["plain_seconds"] for row in group if "plain_seconds" in row]
+        times = [[row["seconds"] for row in group], [row["cpu"] for row in group], ratios]
+        cells = [name, len(group), passed, failed, len(group) - passed - failed]
+        cells += [sum(bool(row.get("advisories")) for row in group)]
+        cells += [f"{statistics.median(each):.1f}" if each else "" for each in times]
+        print("|", " | ".join(map(str, cells)), "|")
+
+
+def arguments():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("checkouts", nargs="*", type=lambda text: Path(text).resolve(), help="none: only report")
+    add("--out", type=Path, default=Path("build/commits.jsonl"), help="the file of results")
+    add("--count", type=int, default=20, help="commits of each checkout")
+    add("--skip", type=int, default=0, help="newest commits to leave out")
+    add("--setup", type=Path, help="the TOML file of proofs and environments")
+    add("--jobs", type=int, default=1, help="commits at a time")
+    add("--plain", action="store_true", help="also time one plain run of the proofs, unsandboxed")
+    add("--packets", type=Path, help="keep the packets in this folder")
+    add("--evidence", default=EVIDENCE, help="the program to measure")
+    words = sys.argv[1:]
+    own = words.index("--") if "--" in words else len(words)
+    args = parser.parse_args(words[:own], argparse.Namespace(extra=words[own + 1 :]))
+    if len({checkout.name for checkout in args.checkouts}) < len(args.checkouts):
+        parser.error("results are kept by folder name, and two checkouts share one: rename one")
+    for checkout in args.checkouts:
+        if not (checkout / ".git").exists():
+            parser.error(f"{checkout} is not the top of a git checkout")
+    return args
+
+
+def main():
+    args = arguments()
+    setups = tomllib.loads(args.setup.read_text("utf-8-sig")) if args.setup else {}
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    args.out.touch()
+    rows = [json.loads(line) for line in args.out.read_text().splitlines()]
+    done = {(row["project"], row["commit"]) for row in rows}
+    turns = itertools.zip_longest(*(commits_of(c, args.skip, args.count) for c in args.checkouts))
+    todo = [c for turn in turns for c in turn if c and (c.checkout.name, c.id) not in done]
+    pool = ThreadPoolExecutor(args.jobs)
+    try:
+        running = [pool.submit(replay, c, setups.get(c.checkout.name, {}), args) for c in todo]
+        for n, future in enumerate(as_completed(running), 1):
+            rows.append(row := future.result())
+            with args.out.open("a") as out:
+                out.write(json.dumps(row) + "\n")
+            progress = f"{n}/{len(todo)} {row['project']} {row['commit'][:10]} {row['status']}"
+            print(progress, file=sys.stderr)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if not rows:
+        sys.exit("There is no commit to report. Name a checkout, or skip fewer commits.")
+    print_commits("Blocked", rows, blocks_of)
+    print_commits("Advised", rows, lambda row: row.get("advisories"))
+    print_totals(rows)
+
+
+if __name__ == "__main__":
+    main()
