@@ -19,6 +19,9 @@ version = 1
 # The gate passes only what accepted diffs show. If false, a packet from `run` passes with none.
 require_diff = true
 
+# Which advisories block: true for all, or a list such as ["test-edited"].
+strict = false
+
 # Patterns that no change may touch, besides tests, their configuration and CI files.
 protected = []
 
