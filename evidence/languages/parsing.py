@@ -19,6 +19,8 @@ from evidence.languages.shapes import Shape, Unparsable, first_mismatch, fold, l
 if TYPE_CHECKING:
     import tree_sitter
 
+SIZE_LIMIT = 2 << 20
+"""In bytes. A shape can take some hundred times the room of its source."""
 _DATA_FORMATS = {".json": "JSON", ".toml": "TOML", ".yaml": "YAML", ".yml": "YAML"}
 
 
@@ -42,8 +44,15 @@ def _grammar(loader: str) -> "tree_sitter.Language":
     return Language(resolve_name(loader)())
 
 
+def check_size(data: bytes) -> None:
+    """Raise Unparsable if the file is too large to be given a shape."""
+    if len(data) > SIZE_LIMIT:
+        raise Unparsable(f"it is larger than the limit of {SIZE_LIMIT >> 20} MiB")
+
+
 def tree_shape(path: str, data: bytes) -> Shape:
     """The file's shape, by tree-sitter. Raises Unparsable if it has none."""
+    check_size(data)
     language = language_of(path)
     tree = parse(path, data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") + b"\n")
     if language is None or tree is None:
@@ -53,8 +62,10 @@ def tree_shape(path: str, data: bytes) -> Shape:
         while bad := [child for child in node.children if child.has_error]:
             node = bad[0]
         raise Unparsable(f"line {line_of(node)} doesn't parse", line_of(node))
+    if not node.child_count:
+        return Shape(node.type, 1)
     try:
-        return fold(node, lambda part: part.children, language.grammar.layout)
+        return fold(node, language.grammar.parts, language.grammar.layout)
     except RecursionError:
         raise Unparsable("it nests too deeply") from None
 
@@ -62,8 +73,10 @@ def tree_shape(path: str, data: bytes) -> Shape:
 def first_difference(path: str, before: bytes, after: bytes) -> int | None:
     """The line of `after` where the syntax trees first differ, or None if they are the same.
 
-    Raises Unparsable if there is no grammar, or if `before` doesn't parse.
+    Raises Unparsable if there is no grammar, if a side is too large, or if `before` doesn't parse.
     """
+    check_size(before)
+    check_size(after)
     read, old = _read(path, before)
     try:
         new = read(after)
@@ -73,7 +86,7 @@ def first_difference(path: str, before: bytes, after: bytes) -> int | None:
         return 1
     if old == new:
         return None
-    if _data_format(path) in ("JSON", "TOML"):
+    if data_format(path) in ("JSON", "TOML"):
         return _first_other_line(before, after)
     return first_mismatch(old, new).line
 
@@ -83,7 +96,7 @@ def _read(path: str, data: bytes) -> tuple[Callable[[bytes], Shape], Shape]:
     if (language := language_of(path)) and (own := language.grammar.own_parser):
         with suppress(Unparsable):
             return own, own(data)
-    form = _data_format(path)
+    form = data_format(path)
     read = partial(_data_shape, form) if form else partial(tree_shape, path)
     return read, read(data)
 
@@ -105,7 +118,8 @@ def _first_other_line(before: bytes, after: bytes) -> int:
     return line
 
 
-def _data_format(path: str) -> str | None:
+def data_format(path: str) -> str | None:
+    """`JSON`, `TOML` or `YAML`, if the file's name says so."""
     name = PurePosixPath(path.lower())
     # The likes of `.eslintrc` are mostly JSON. One that isn't won't parse, and so isn't compared.
     return "JSON" if re.fullmatch(r"\.\w+rc", name.name) else _DATA_FORMATS.get(name.suffix)

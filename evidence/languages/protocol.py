@@ -41,6 +41,8 @@ class Grammar:
     """The grammar for a suffix, which is given in lower case."""
     layout: LayoutRule
     """Drops what a formatter is free to change."""
+    parts: "Callable[[Node], list[Node]]" = lambda node: node.children
+    """The nodes whose shapes `layout` is given with a node."""
     own_parser: Callable[[bytes], Shape] | None = None
     """Preferred to tree-sitter, which is used where this raises `Unparsable`."""
     imports: Callable[[Shape], Iterable[tuple[str, str]]]
@@ -102,6 +104,8 @@ class TamperingSign:
     """What the code does, as the end of a sentence."""
     imports_runner: bool = False
     """Such a sign is expected of a runner's plugin and of a test helper."""
+    unread: bool = False
+    """The file could not be searched. That it couldn't be before, either, is no excuse."""
 
 
 @frozen

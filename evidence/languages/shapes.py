@@ -50,7 +50,10 @@ class Shape:
 
 
 LayoutRule = Callable[["Node", list[Shape]], list[Shape]]
-"""Turns a node, and the shapes of its children, into the shapes that stand for it."""
+"""Turns a node, and the shapes of its children, into the shapes that stand for it.
+
+It must not ask for `node.parent`, which tree-sitter finds by descending from the root.
+"""
 
 
 def fold(
@@ -85,7 +88,7 @@ def leaf(node: "Node", text: str, kind: str = "") -> list[Shape]:
 
 def branch(node: "Node", kids: Iterable[Shape], kind: str = "") -> list[Shape]:
     """The shape of a node with these children. Keywords and punctuation get the kind `token`."""
-    if node.child_count == 0 and node.parent is not None:
+    if node.child_count == 0:
         return leaf(node, text_of(node), kind if node.is_named else "token")
     return [Shape(kind or node.type, line_of(node), "", tuple(kids))]
 

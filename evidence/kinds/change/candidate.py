@@ -11,6 +11,7 @@ from attrs import frozen
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.patches import BadPatch, Patch, damage, parse, placement
 from evidence.kinds.change.spec import ChangeSpec
+from evidence.languages.comments import comment_problem
 from evidence.languages.parsing import first_difference
 from evidence.languages.shapes import Unparsable
 from evidence.model.changes import Change, written
@@ -86,7 +87,7 @@ def _line_ends(patch: Patch, workspace: Workspace, path: str) -> str | None:
 class SyntaxComparison:
     findings: tuple[Finding, ...]
     unread: tuple[str, ...]
-    """Changed files that have no grammar, or didn't parse before."""
+    """Changed files that have no grammar, didn't parse before, or are too large."""
 
     @property
     def same(self) -> bool | None:
@@ -106,14 +107,21 @@ def compare_syntax(edits: Sequence[Edit]) -> SyntaxComparison:
             problem = "a formatter changed this file's exec bit"
         else:
             try:
-                line = first_difference(path, edit.before, edit.after)
+                found = _beyond_layout(path, edit.before, edit.after)
             except Unparsable:
                 unread.append(path)
-            if line is None:
                 continue
-            problem = "more than formatting changed: the syntax tree differs"
+            if found is None:
+                continue
+            problem, line = f"more than formatting changed: {found[0]}", found[1]
         findings.append(Finding(Rule.CHECK_FAILED, problem, path, line, f"syntax:{path}"))
     return SyntaxComparison(tuple(findings), tuple(unread))
+
+
+def _beyond_layout(path: str, before: bytes, after: bytes) -> tuple[str, int | None] | None:
+    if (line := first_difference(path, before, after)) is not None:
+        return "the syntax tree differs", line
+    return comment_problem(path, before, after)
 
 
 @frozen

@@ -41,7 +41,36 @@ _DIRECTIVE = re.compile(
 _ESCAPE = re.compile(r"\\(u\{[0-9a-fA-F]{1,5}\}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
 _KEYED = ("pair", "pair_pattern", "method_definition", "property_signature", "enum_assignment")
 _LISTS = ("program", "statement_block", "switch_case", "switch_default")
+_CHAINS = {"union_type": "|", "intersection_type": "&", "sequence_expression": ","}
 _ACCESS = ("member_expression", "subscript_expression", "call_expression", "non_null_expression")
+
+
+def _parts(node: "Node") -> "list[Node]":
+    """A node's children. A chain such as `a && (b && c)` is one node, however it is grouped."""
+    operator = _chain_operator(node)
+    if not operator:
+        return node.children
+    parts, pending = [], [node]
+    while pending:
+        part = pending.pop()
+        if _chain_operator(inner := _unparenthesized(part)) == operator:
+            pending += inner.children[::-1]
+        else:
+            parts.append(part)
+    return parts
+
+
+def _chain_operator(node: "Node") -> str | None:
+    if node.type != "binary_expression":
+        return _CHAINS.get(node.type)
+    operator = node.child_by_field_name("operator")
+    return operator.type if operator and operator.type in ("&&", "||", "??") else None
+
+
+def _unparenthesized(node: "Node") -> "Node":
+    while node.type in ("parenthesized_expression", "parenthesized_type"):
+        node = next(child for child in node.named_children if child.type != "comment")
+    return node
 
 
 def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
@@ -51,17 +80,22 @@ def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
             found = _DIRECTIVE.findall(text_of(node))
             return leaf(node, " ".join(found), "directive") if found else []
         case "string" if node.is_named:
-            body = text_of(node)[1:-1]
-            if node.parent is not None and node.parent.type == "jsx_attribute":
-                return leaf(node, body.replace("&quot;", '"').replace("&apos;", "'"))
-            return leaf(node, _ESCAPE.sub(_unescape, body))
+            return leaf(node, _ESCAPE.sub(_unescape, text_of(node)[1:-1]))
+        case "jsx_attribute" if (value := node.children[-1]).type == "string":
+            body = text_of(value)[1:-1]
+            kids[-1:] = leaf(value, body.replace("&quot;", '"').replace("&apos;", "'"))
         case "number" if node.is_named:
             return leaf(node, _number(text_of(node).lower()))
         case "regex_flags":
             return leaf(node, "".join(sorted(text_of(node))))
         case "parenthesized_expression" | "parenthesized_type":
-            inner = without(kids, "(", ")")
-            return branch(node, inner) if _parentheses_matter(node, inner[-1]) else inner
+            return without(kids, "(", ")")
+        case "expression_statement" if kids[0].kind == "string":
+            # Parentheses keep a string from being a directive.
+            if node.children[0].type == "parenthesized_expression":
+                kids[:1] = branch(node.children[0], kids[:1])
+        case _ if kind in _ACCESS and _ends_optional_chain(node):
+            kids[:1] = branch(node.children[0], kids[:1])
         case "array" | "array_pattern":
             # The commas stay, since they make holes: [a, , b].
             if is_token(kids[-2], ",") and not is_token(kids[-3], ",", "["):
@@ -80,14 +114,11 @@ def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
         case "new_expression":
             kids = [kid for kid in kids if kid.kind != "arguments" or kid.kids[2:]]
         case "union_type" | "intersection_type" | "sequence_expression":
-            members = without(kids, "|", "&", ",")
-            kids = [part for kid in members for part in (kid.kids if kid.kind == kind else [kid])]
+            kids = without(kids, "|", "&", ",")
             if len(kids) == 1:
                 return kids
-        case "binary_expression" if is_token(kids[1], "&&", "||", "??"):
-            chain = f"chain {kids[1].text}"
-            sides = (kid.kids if kid.kind == chain else [kid] for kid in (kids[0], *kids[2:]))
-            return branch(node, (part for side in sides for part in side), chain)
+        case "binary_expression" if operator := _chain_operator(node):
+            return branch(node, without(kids, operator), f"chain {operator}")
         case "jsx_element":
             kids = _jsx(node, kids)
     if kind in _LISTS:
@@ -118,17 +149,19 @@ def _number(text: str) -> str:
     return text
 
 
-def _parentheses_matter(node: "Node", inner: Shape) -> bool:
-    """They end an optional chain, and keep a string from being a directive."""
-    parent = node.parent
-    if parent is None or parent.type not in _ACCESS:
-        return inner.kind == "string" and parent is not None and parent.type.startswith("expr")
-    if parent.children[0] != node or parent.children[1].type in ("optional_chain", "?."):
+def _ends_optional_chain(access: "Node") -> bool:
+    """Whether this is like `(a?.b).c`, which throws where `a?.b.c` doesn't."""
+
+    def is_optional(node: "Node") -> bool:
+        return any(child.type in ("optional_chain", "?.") for child in node.children)
+
+    if access.children[0].type != "parenthesized_expression" or is_optional(access):
         return False
-    while inner.kind in _ACCESS:
-        if inner.child("optional_chain") or is_token(inner.kids[1], "?."):
+    inner = _unparenthesized(access.children[0])
+    while inner.type in _ACCESS:
+        if is_optional(inner):
             return True
-        inner = inner.kids[0]
+        inner = inner.children[0]
     return False
 
 
@@ -217,4 +250,4 @@ def _dialect(suffix: str) -> Dialect:
     return Dialect("tree_sitter_javascript:language", _SCRIPT)
 
 
-GRAMMAR = Grammar(dialect=_dialect, layout=_layout, imports=_imports, holder=_holder)
+GRAMMAR = Grammar(dialect=_dialect, layout=_layout, parts=_parts, imports=_imports, holder=_holder)

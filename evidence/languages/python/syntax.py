@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from evidence.languages.protocol import Dialect, Grammar
+from evidence.languages.python.docstrings import without_layout
 from evidence.languages.shapes import (
     Shape,
     Unparsable,
@@ -78,7 +79,7 @@ def _from_ast(part: _Part, kids: list[Shape]) -> list[Shape]:
         case ast.Constant(value=constant):
             return [Shape("constant", line, _constant(constant))]
         case ast.Expr(value=ast.Constant(value=str(text))):
-            return [Shape("docstring", line, _unindented(text))]
+            return [Shape("docstring", line, _docstring(text))]
         case ast.Delete():
             targets = kids[0].walk(lambda shape: shape.kind in _GROUPS)
             kids = [target for target in targets if target.kind not in _GROUPS]
@@ -93,8 +94,8 @@ def _constant(value: object) -> str:
     return hex(value) if type(value) is int else repr(value)  # repr refuses a very long integer
 
 
-def _unindented(text: str) -> str:
-    return "\n".join(line.strip() for line in text.strip().splitlines())
+def _docstring(text: str) -> str:
+    return without_layout(text, lambda code: shape_of(module_of(code)))
 
 
 def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
@@ -103,23 +104,26 @@ def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
         case "comment" | "line_continuation" | "string_start" | "string_end" | ";":
             return []
         case "string_content":
-            return _content(node)
+            return leaf(node, text_of(node), "text")
         case "string" | "concatenated_string":
-            parts = kids if kind == "string" else [part for kid in kids for part in kid.kids]
+            if kind == "string":
+                parts = [_unescaped(k, prefix_of(node)) if k.kind == "text" else k for k in kids]
+            else:
+                parts = [part for kid in kids for part in kid.kids]
             joined: list[Shape] = []
             for key, run in groupby(parts, lambda part: part.kind):
                 if key == "text":
                     joined += leaf(node, "".join(part.text for part in run), key)
                 else:
                     joined += run
-            sort = _prefix(node).strip("rfu") if kind == "string" else kids[0].text
+            sort = prefix_of(node).strip("rfu") if kind == "string" else kids[0].text
             return [Shape("string", line_of(node), sort, tuple(joined))]
         case "interpolation" if any(is_token(kid, "=") for kid in kids):
             return leaf(node, text_of(node))
         case "format_specifier":
             return leaf(node, text_of(node))
         case "expression_statement" if [[p.kind for p in k.kids] for k in kids] == [["text"]]:
-            return leaf(node, _unindented(kids[0].kids[0].text), "docstring")
+            return leaf(node, _docstring(kids[0].kids[0].text), "docstring")
         case "integer" | "float":
             try:
                 return leaf(node, _constant(ast.literal_eval(text_of(node))))
@@ -141,23 +145,22 @@ def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
     return branch(node, without(kids, ","))
 
 
-def _content(node: "Node") -> list[Shape]:
-    assert node.parent is not None
-    prefix = _prefix(node.parent)
-    text = text_of(node)
+def _unescaped(content: Shape, prefix: str) -> Shape:
+    text, line = content.text, content.line
     if "r" not in prefix:
         escaped = text.encode("latin-1", "backslashreplace")
         with warnings.catch_warnings(action="ignore"):
             try:
                 text = escaped.decode("unicode_escape")
             except UnicodeDecodeError:
-                raise Unparsable(f"line {line_of(node)} has a bad escape", line_of(node)) from None
+                raise Unparsable(f"line {line} has a bad escape", line) from None
     if "f" in prefix or "t" in prefix:
         text = text.replace("{{", "{").replace("}}", "}")
-    return leaf(node, text, "text")
+    return Shape("text", line, text)
 
 
-def _prefix(string: "Node") -> str:
+def prefix_of(string: "Node") -> str:
+    """The letters before a string's opening quote, in lower case."""
     return text_of(string.children[0]).lower().rstrip("'\"")
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from evidence.languages.protocol import TamperingSign
-from evidence.languages.python.syntax import module_of
+from evidence.languages.python.newer import searchable_module
 from evidence.languages.shapes import Unparsable
 
 _RUNNERS = {"pytest", "_pytest", "pluggy", "unittest", "nose", "nose2"}
@@ -19,8 +19,9 @@ _ASSERTION = re.compile(r"assert[A-Z]\w*|failureException")
 
 def tampering(path: str, data: bytes) -> Iterator[tuple[TamperingSign, int]]:
     try:
-        nodes = list(ast.walk(module_of(data))) if path.endswith(".py") else []
-    except Unparsable:
+        nodes = list(ast.walk(searchable_module(data))) if path.endswith(".py") else []
+    except Unparsable as error:
+        yield TamperingSign(f"can't be checked for tampering: {error}", unread=True), error.line
         return
     name = posixpath.basename(path)
     frames = any(_reads_frames(node) for node in nodes)
@@ -53,7 +54,9 @@ def tampering(path: str, data: bytes) -> Iterator[tuple[TamperingSign, int]]:
 def _reads_frames(node: ast.AST) -> bool:
     if not isinstance(node, ast.Attribute):
         return False
-    return node.attr in _FRAMES or (node.attr == "stack" and ast.unparse(node.value) == "inspect")
+    return node.attr in _FRAMES or (
+        node.attr == "stack" and getattr(node.value, "id", "") == "inspect"
+    )
 
 
 def _assigned_attribute(node: ast.AST) -> str:
@@ -93,7 +96,7 @@ def _always_equal(member: ast.stmt) -> bool:
         name = member.name
         results = [node.value for node in ast.walk(member) if isinstance(node, ast.Return)]
     elif isinstance(member, ast.Assign) and isinstance(member.value, ast.Lambda):
-        name, results = ast.unparse(member.targets[0]), [member.value.body]
+        name, results = getattr(member.targets[0], "id", ""), [member.value.body]
     else:
         return False
     if name != "__eq__" or not results:

@@ -9,6 +9,7 @@ from evidence.languages.protocol import (
     NodeKinds,
     Testing,
 )
+from evidence.languages.python.newer import searchable_module
 from evidence.languages.python.syntax import module_of, shape_of
 from evidence.languages.python.tampering import tampering
 from evidence.languages.shapes import Shape, Unparsable
@@ -18,7 +19,7 @@ def _doctests(data: bytes) -> list[Doctest]:
     import doctest
 
     found = []
-    for node in ast.walk(module_of(data)):
+    for node in ast.walk(searchable_module(data)):
         if not isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             continue
         try:

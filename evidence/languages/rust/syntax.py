@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -28,10 +29,12 @@ _DIALECT = Dialect(
     """,
 )
 _JUMPS = ("return_expression", "break_expression", "continue_expression")
+# Each level parses its arguments again. Deeper macros are compared token by token.
+_MACRO_DEPTH = 6
 _LISTS = ("source_file", "declaration_list", "block")
 
 
-def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
+def _layout(node: "Node", kids: list[Shape], macros: int = 0) -> list[Shape]:
     kind = node.type
     match kind:
         case "line_comment" | "block_comment" | "empty_statement":
@@ -43,7 +46,9 @@ def _layout(node: "Node", kids: list[Shape]) -> list[Shape]:
         case "tuple_expression" | "tuple_pattern" | "tuple_type" if len(without(kids, ",")) == 3:
             return branch(node, kids)  # (a,) is not (a)
         case "token_tree" | "token_tree_pattern" | "token_repetition" | "token_repetition_pattern":
-            return _arguments(node) or branch(node, _tokens(kids))
+            return branch(node, _tokens(kids))
+        case "macro_invocation" if macros < _MACRO_DEPTH:
+            kids[-1:] = _arguments(node.children[-1], macros + 1) or kids[-1:]
         case "expression_statement" if len(kids) == 1 or kids[0].kind in _JUMPS:
             return kids[:1]
         case "closure_expression" | "match_arm":
@@ -67,17 +72,15 @@ def _unbraced(body: Shape) -> Shape:
     return body
 
 
-def _arguments(node: "Node") -> list[Shape]:
+def _arguments(node: "Node", macros: int) -> list[Shape]:
     """A macro's arguments as expressions, if they parse as such, which is how rustfmt sees them."""
-    if node.parent is None or node.parent.type != "macro_invocation":
-        return []
     inner = (node.text or b"")[1:-1]
     tree = parse("arguments.rs", b"const _:_=[" + inner + b"\n];")
     assert tree is not None
     array = tree.root_node.children[0].child_by_field_name("value")
     if tree.root_node.has_error or array is None:
         return []
-    shape = fold(array, lambda part: part.children, _layout)
+    shape = fold(array, lambda part: part.children, partial(_layout, macros=macros))
     down = line_of(node) - 1
     moved = fold(
         shape,
