@@ -143,9 +143,12 @@ def follow_diff(
     start, goal = (changes, ()) if undo else ((), changes)
     steps = [change.reversed() for change in changes] if undo else list(changes)
     tree.reset([*start, *_writable_folders(steps, tree), *_obstacles_cleared(steps)], seen)
-    if diff and (done := apply_patch(workspace, diff, *(["-R"] if undo else []))).exit_code != 0:
-        message = done.error.message if done.error else done.last_words
-        return [f"git apply: {message}"], tree.observe(thorough=thorough)
+    if diff:
+        with tree.replacing(steps):
+            done = apply_patch(workspace, diff, *(["-R"] if undo else []))
+        if done.exit_code != 0:
+            message = done.error.message if done.error else done.last_words
+            return [f"git apply: {message}"], tree.observe(thorough=thorough)
     seen = tree.observe(thorough=thorough)
     reached, wanted = (
         {change.path: change.blob(change.after) for change in side if change.in_diff}

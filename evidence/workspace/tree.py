@@ -1,10 +1,11 @@
 """A disposable tree: what differs from its checkpoint, and how to put it back."""
 
+import contextlib
 import os
 import re
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import attrs
@@ -19,7 +20,7 @@ from evidence.tree.inventory import Inventory
 from evidence.tree.listing import CACHE_FOLDERS
 from evidence.tree.snapshot import describe
 from evidence.workspace.copy import moved
-from evidence.workspace.layer import Layer, allowed, clock
+from evidence.workspace.layer import Layer, allowed, clock, delete
 
 _CACHE_FOLDERS = (
     *CACHE_FOLDERS,
@@ -41,6 +42,7 @@ _CACHE_FILES = (
 # At any depth, with all below them. As globs, these took longer to compile than a control to run.
 _NAMES = "|".join(re.escape(name).replace(r"\*", "[^/]*") for name in _CACHE_FOLDERS + _CACHE_FILES)
 _KNOWN_CACHE = re.compile(f"/(?:{_NAMES})/")
+_MANY_FILES = 100
 _SHA256_CONFIG = b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 
 
@@ -74,9 +76,11 @@ class Tree:
         """Save what these changes, just observed, wrote: `content` and `reset` can then find it."""
         for change in changes:
             node, full = change.after, f"{self.layer.folder}/{change.path}"
-            if node and node.type == "file" and node != self.source.node(change.path):
+            if not node or node.type != "file" or node == self.source.node(change.path):
+                continue
+            if not (kept := self._blobs / str(node.sha256)).exists():
                 with allowed(full, 0o400):
-                    shutil.copyfile(full, self._blobs / str(node.sha256), follow_symlinks=False)
+                    shutil.copyfile(full, kept, follow_symlinks=False)
 
     def checkpoint(self) -> None:
         changes = self.observe()
@@ -112,17 +116,38 @@ class Tree:
             for path in sorted(now.keys() | wanted.keys())
         ]
         steps = [step for step in steps if step.before != step.after]
-        # Deepest first, while every folder above is still a folder and not a link.
-        for step in reversed(steps):
-            if step.before and not step.after:
-                self.layer.remove(step.path)
-        for step in steps:
-            if step.after:
-                self._put(step.path, step.after)
+        with self.replacing(steps):
+            # Deepest first, while every folder above is still a folder and not a link.
+            for step in reversed(steps):
+                if step.before and not step.after:
+                    self.layer.remove(step.path)
+            for step in steps:
+                if step.after:
+                    self._put(step.path, step.after)
         # Last, because a folder's mode may forbid filling it.
         for step in reversed(steps):
             if step.after and step.after.type == "directory":
                 os.chmod(f"{self.layer.folder}/{step.path}", step.after.mode)
+
+    @contextlib.contextmanager
+    def replacing(self, steps: Sequence[Change]) -> Iterator[None]:
+        """Hold a second link to each file that these steps replace, and free them all at the end.
+
+        Freeing a file can wait for the disk. `git apply` would wait for one after another.
+        """
+        paths = [step.path for step in steps if step.before and step.before.type == "file"]
+        if len(paths) < _MANY_FILES:
+            yield
+            return
+        held = self._blobs.with_name("replaced")
+        held.mkdir()
+        try:
+            for number, path in enumerate(paths):
+                with contextlib.suppress(OSError):  # Such as a file that only the source holds.
+                    os.link(f"{self.layer.folder}/{path}", f"{held}/{number}")
+            yield
+        finally:
+            delete(str(held))
 
     def _put(self, path: str, node: Node) -> None:
         full = f"{self.layer.folder}/{path}"

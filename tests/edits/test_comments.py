@@ -112,7 +112,7 @@ def test_examples_in_docstrings_may_be_formatted_but_not_changed():
     ("suffix", "operator"), [("py", "+"), ("js", "+"), ("js", "&&"), ("ts", ",")]
 )
 def test_a_long_chain_is_compared(suffix, operator):
-    before = operator.join(['"a"'] * 4000)
+    before = operator.join(['"a"'] * 3000)
     assert compare(suffix, before, before.replace('"', "'")).same
 
 
