@@ -11,6 +11,7 @@ from typing import Literal, Protocol
 from evidence.model.changes import Change
 from evidence.model.contract import Isolation
 from evidence.model.errors import CouldNotMeasure
+from evidence.workspace.caches import Caches
 from evidence.workspace.copy import CopyLayer, borrow_objects
 from evidence.workspace.environment import Access
 from evidence.workspace.layer import Layer, OverlayLayer, SourceFolder, delete, stamps_mapped_writes
@@ -35,8 +36,8 @@ class Backend(Protocol):
     """Where commands see the tree."""
     tree: Tree
 
-    def wrap(self, launch: Launch, access: Access) -> Launch:
-        """What to start, so that this command runs in the workspace."""
+    def wrap(self, launch: Launch, access: Access, caches: Sequence[str]) -> Launch:
+        """What to start, so that this command runs in the workspace, with `caches` mounted."""
 
 
 class Isolator:
@@ -82,6 +83,18 @@ class Isolator:
         tree = Tree(layer, root, private, trust_stamps=self.trust_stamps)
         return SandboxBackend(sandbox, tree, private) if sandbox else CopyBackend(tree)
 
+    def caches(self, tree: Tree, private: Path) -> Caches:
+        """The caches of a new workspace in `private`."""
+        sandbox, folder = self._sandbox, private / "caches"
+
+        def can_overlay(cache: str) -> bool:
+            # An overlay can't take writes to a folder of another user's.
+            owned = os.stat(cache).st_uid == os.getuid()
+            return owned and sandbox is not None and not sandbox.overlay_problem(cache, folder)
+
+        probe = can_overlay if sandbox else None
+        return Caches(tree, folder, probe, trust_stamps=self.trust_stamps)
+
     def fall_back(self, why: str) -> None:
         """Record that a workspace had to be a copy in the sandbox, instead of an overlay."""
         self.mode, self.reason = "bound-copy", f"no overlay: {why}"
@@ -115,7 +128,7 @@ class CopyBackend:
         if os.path.isdir(objects := f"{tree.source.root}/.git/objects"):
             borrow_objects(tree.layer.folder, objects)
 
-    def wrap(self, launch: Launch, access: Access) -> Launch:
+    def wrap(self, launch: Launch, access: Access, caches: Sequence[str]) -> Launch:
         return launch
 
 
@@ -140,8 +153,9 @@ class SandboxBackend:
                 mounts += ("--ro-bind", objects, f"{private}/objects")
         self._workspace_mounts = (*mounts, "--bind", shared, shared)
 
-    def wrap(self, launch: Launch, access: Access) -> Launch:
-        return self._sandbox.wrap(launch, self._mounts(launch, access), network=access.network)
+    def wrap(self, launch: Launch, access: Access, caches: Sequence[str]) -> Launch:
+        mounts = (*self._mounts(launch, access), *caches)
+        return self._sandbox.wrap(launch, mounts, network=access.network)
 
     def _remove(self, secrets: Sequence[str]) -> None:
         if paths := [path for top in secrets for path in (top, *self.tree.source.below(top))]:

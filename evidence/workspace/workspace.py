@@ -1,15 +1,17 @@
 """A workspace: a disposable tree, and commands that run in it."""
 
+import contextlib
 import functools
 import os
 import stat
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from evidence.model.changes import Change
 from evidence.model.findings import Finding, Rule
 from evidence.tree.snapshot import maybe_lstat
+from evidence.workspace.caches import Caches
 from evidence.workspace.copy import moved, python_path
 from evidence.workspace.environment import Access, find_tool, inherited
 from evidence.workspace.home import Home
@@ -38,15 +40,33 @@ class Workspace:
         self.restored = False
         """Whether `restore` was the last thing done here, and worked."""
         self._inherited = inherited()
+        self._caches = functools.cache(lambda: isolator.caches(self.tree, self.private))
+        self._lent: Caches | None = None
         self._find_tool = functools.cache(
             lambda name, cwd, search: find_tool(name, Path(source.root, cwd), search)
         )
         self._tool_path = functools.cache(self._own_copy)
         self._python_path = functools.cache(functools.partial(python_path, source, self.root))
 
+    @contextlib.contextmanager
+    def lending_caches(self) -> Iterator[None]:
+        """Within this block, commands get Go's and Cargo's caches."""
+        self._lent = self._caches()
+        try:
+            yield
+        finally:
+            self._lent = None
+
+    def keep_caches(self) -> None:
+        """Keep what was built for later runs. Only for when no candidate's code has run."""
+        if self._lent:
+            self._lent.keep()
+
     def clear_shared(self) -> None:
-        """Put the home and temporary folders back, so that no command can steer the next."""
+        """Put back home, temporary folder and caches, so that no command can steer the next."""
         self.home.restore()
+        if self._lent:
+            self._lent.reset()
 
     def reset_home(self) -> None:
         """Like `clear_shared`, but only if something there was touched."""
@@ -107,7 +127,7 @@ class Workspace:
         environment = {**self._environment(access), **env}
         folder = str(Path(self.root, cwd)) if cwd else self.root
         launch = Launch([self._tool_path(tool), *argv[1:]], folder, environment)
-        launch = self._backend.wrap(launch, access)
+        launch = self._backend.wrap(launch, access, self._lent.mounts if self._lent else ())
         done = execute(
             launch,
             name=name,
@@ -135,6 +155,7 @@ class Workspace:
             "TMPDIR": f"{self.shared}/tmp",
             "GIT_CEILING_DIRECTORIES": os.path.dirname(self.root),
         }
+        env |= self._lent.environment() if self._lent else {}
         env |= {**access.passed, **access.env, MARK: str(self.private)}
         if self.root != self.source.root or self.source.mirrored:
             env["PYTHONPATH"] = self._python_path(env.get("PYTHONPATH", ""))

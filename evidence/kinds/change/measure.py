@@ -38,7 +38,10 @@ _EXDEV = re.compile(rb"cross-device link|EXDEV", re.IGNORECASE)
 def open_trial(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Iterator["Trial"]:
     """A trial in a fresh workspace, taken back to `spec.base` if there is one."""
     prepare = functools.partial(rewind, base=spec.base) if spec.base else None
-    with context.workspace(spec.source, prepare, spec.base, overlay=overlay) as workspace:
+    with (
+        context.workspace(spec.source, prepare, spec.base, overlay=overlay) as workspace,
+        workspace.lending_caches(),
+    ):
         workspace.clear_shared()
         yield Trial(spec, workspace, context)
 
