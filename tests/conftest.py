@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from remembering import remember_answers
 from support import REPOSITORY, Project
+from toolchains import Toolchains
 
 SLOWEST_FOLDERS = ("cluster", "docs", "try", "gate", "html", "audit", "change", "workspace")
 
@@ -59,6 +60,11 @@ def remembered_answers(request, monkeypatch):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def toolchains(monkeypatch):
+    return Toolchains(monkeypatch)
 
 
 @functools.cache

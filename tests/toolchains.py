@@ -1,0 +1,55 @@
+"""Go, Rust and the JavaScript test runners, for the tests that run them.
+
+`go`, `cargo`, `node` and `npm` are found on PATH. Jest, Vitest and Mocha are found in the folder
+that EVIDENCE_TEST_NODE_MODULES names. A test that lacks one is skipped, or fails if
+EVIDENCE_REQUIRE_TOOLCHAINS is set.
+"""
+
+import functools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+_PACKAGES = ("jest", "vitest", "mocha")
+# Read before each test gets a home folder of its own.
+_RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+_GOCACHE = os.environ.get("GOCACHE", platformdirs.user_cache_dir("go-build"))
+_NODE_MODULES = os.environ.get("EVIDENCE_TEST_NODE_MODULES")
+
+
+class Toolchains:
+    def __init__(self, monkeypatch):
+        self._monkeypatch = monkeypatch
+
+    def need(self, name, root=None):
+        """Make a tool usable. A JavaScript package is installed in the project at `root`."""
+        if name in _PACKAGES:
+            self.need("node")
+            if not (_NODE_MODULES and Path(_NODE_MODULES, name).is_dir()):
+                _lacking(f"{name} is not in the folder that EVIDENCE_TEST_NODE_MODULES names")
+            modules = Path(_NODE_MODULES).resolve()
+            self._monkeypatch.setenv("PATH", f"{modules}/.bin", prepend=os.pathsep)
+            if root:
+                (root / "node_modules").mkdir(exist_ok=True)
+                (root / "node_modules" / name).symlink_to(modules / name)
+        elif not shutil.which(name):
+            _lacking(f"{name} is not on PATH")
+        elif name == "go":
+            self._monkeypatch.setenv("GOCACHE", _GOCACHE)
+            _build_go_library()
+        elif name == "cargo":
+            self._monkeypatch.setenv("RUSTUP_HOME", _RUSTUP_HOME)
+
+
+@functools.cache
+def _build_go_library():
+    """Once, in the developer's own cache, which workspaces then borrow."""
+    subprocess.run(["go", "vet", "testing/internal/testdeps"], check=True, cwd="/")
+
+
+def _lacking(reason):
+    (pytest.fail if os.environ.get("EVIDENCE_REQUIRE_TOOLCHAINS") else pytest.skip)(reason)
