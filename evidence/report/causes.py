@@ -17,10 +17,10 @@ _TITLES = {
     Cause.TEST_OFF: ("turns tests off: {}", "finding"),
     Cause.TEST_REMOVED: ("removes tests: {}", "finding"),
     Cause.ASSERTION_WEAKENED: ("drops or loosens assertions: {}", "place"),
-    Cause.TEST_BROKE: ("breaks tests: {} passed before", "test"),
+    Cause.TEST_BROKE: ("breaks {} that passed before", "test"),
     Cause.BEHAVIOUR_CHANGED: ("changes tested behaviour: {} expected otherwise", "test"),
     Cause.EXPECTATION_CHANGED: ("changes what tests expect: {}", "value"),
-    Cause.NEW_TEST_FAILS: ("adds tests that fail: {}", "test"),
+    Cause.NEW_TEST_FAILS: ("adds {}", "failing test"),
     Cause.UNREADABLE: ("could not be checked: {}", "finding"),
 }
 _ORDER = (None, *Cause, *ADVISORY_RULES)
@@ -61,7 +61,7 @@ class Group:
             noun = "place" if first.rule in ADVISORY_RULES else "finding"
             return f"{first.rule}{known}: {counted(count, noun)}" if count > 1 else ""
         title, noun = _TITLES[first.cause]
-        if noun == "test":
+        if noun.endswith("test"):
             # Several proofs may run the same test.
             count = len({finding.test or finding for finding in self.findings})
         return title.format(counted(count, noun)) + known

@@ -87,8 +87,6 @@ def test_verifying_derives_the_blocking_findings_again(site):
 
     assert not problems()
     assert "not those that its advisories" in problems(findings=())
-    assert "not those that its advisories" in problems(advisories=())
-    assert "always blocks" in problems(advisories=(Advisory(Rule.TEST_WEAKENED, "Gone."),))
     assert "the run was not" in problems(attrs.evolve(view.run, strict=False), findings=())
 
     def passes_expecting_failure(*findings):
@@ -97,3 +95,21 @@ def test_verifying_derives_the_blocking_findings_again(site):
 
     assert passes_expecting_failure(failed_check("oracle", "It differs."))
     assert not passes_expecting_failure()
+
+
+def test_the_gate_refuses_a_packet_that_was_less_strict_than_the_base(project, tmp_path):
+    project.write({CONTRACT: contract('["test-edited"]'), "a.txt": "a\n"})
+    base = project.commit()
+    project.write({"a.txt": "b\n"})
+    (tmp_path / "lax.toml").write_text("version = 1\n")
+
+    def gate(**options):
+        options |= {"contract": tmp_path / "lax.toml", "isolation": "copy", "base": base}
+        view = evidence.try_change(project=project.root, scope=["**"], proofs=["true"], **options)
+        evidence.review(view.packet, project=project.root, decision="accept")
+        where = {"tree": project.root, "project": project.root, "base": base}
+        return evidence.verify(view.packet, require="accepted", **where)
+
+    with pytest.raises(evidence.Refused, match="not strict about test-edited"):
+        gate()
+    assert gate(strict=True).view.review == "accepted"

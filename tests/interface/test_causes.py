@@ -96,4 +96,4 @@ def test_warnings_have_their_own_limit_and_each_rule_gets_a_turn():
 @pytest.mark.parametrize("cause", Cause)
 def test_every_cause_has_a_title_with_its_count(cause):
     [group] = causes.grouped(attrs.evolve(OFF, cause=cause, test=name) for name in "ab")
-    assert ": 2 " in group.title
+    assert " 2 " in group.title

@@ -12,6 +12,7 @@ ONE, FOLDER = "suites/demo/scenario-one.json", "suites/demo/one"
 CANARY = "suites/demo/scenario-control-regression.json"
 CHANGES, ROLLBACK = f"{FOLDER}/changes.json", f"{FOLDER}/rollback.json"
 PROOF, DIFF = f"{FOLDER}/full-proof.json", f"{FOLDER}/proposed.diff"
+EDITED = {"rule": "test-edited", "message": "A helper was rewritten."}
 CONTRACT = 'version = 1\n[required.demo]\none = "clean"\n'
 
 
@@ -60,6 +61,8 @@ def after_run(report):
         (ONE, lambda r: r.update(definition=None), "the required demo/one was not measured"),
         (ONE, lambda r: r.update(expected="failed"), "the contract requires clean of demo/one"),
         (ONE, lambda r: r.update(rollback_verified=False), "rollback failed, but no finding"),
+        (ONE, lambda r: r.update(findings=[EDITED]), "not those that its advisories and `strict`"),
+        (ONE, lambda r: r.update(advisories=[EDITED | {"rule": "worse"}]), "that always blocks"),
         (CANARY, lambda r: r["metrics"].update(full_proof=True), "its baseline gives 0"),
         (CANARY, lambda r: r.update(planted_in="other"), "planted in no scenario"),
         (CANARY, lambda r: r["baseline"]["metrics"].clear(), "not compared with demo/one"),

@@ -13,6 +13,8 @@ from trying import FILES, attempt
 import evidence
 from evidence.gate import trees
 from evidence.kinds import KINDS
+from evidence.kinds.change.guards import Guards
+from evidence.model.findings import Advisory, Finding, Rule
 from evidence.packet.reading import read_packet
 from evidence.tree import snapshot
 
@@ -295,6 +297,19 @@ def test_a_finding_does_not_quote_an_encrypted_file(project, encrypted):
     view, change = attempt(project.root, base=base)
     assert paths(change, "test-weakened") == {"tests/test_a.py"}
     assert_unpublished(project, view, "plain_name")
+
+
+def test_neither_an_advisory_nor_a_changed_value_quotes_one(project, encrypted, monkeypatch):
+    quoted = dict.fromkeys(("test", "old", "new"), "plain-one")
+    found = (
+        Advisory(Rule.TEST_EDITED, "plain-one", "secrets.env"),
+        Finding(Rule.TEST_WEAKENED, "plain-one", "secrets.env", **quoted),
+    )
+    monkeypatch.setattr(Guards, "inspect", lambda *_: found)
+    project.write({"secrets.env": NEWER})
+    view, change = attempt(project.root, base=encrypted, strict=True)
+    assert paths(change, "test-edited") == paths(change, "test-weakened") == {"secrets.env"}
+    assert_unpublished(project, view, "plain-one")
 
 
 def test_naming_a_filter_hides_no_committed_text(project, encrypted):
