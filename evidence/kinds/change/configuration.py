@@ -48,6 +48,9 @@ _SHORT_LOADS = {
 _CHECKS_ONLY = {"--check", "--test", "-n"}
 _SOURCE = re.compile(r"(?:.*/)?(?:src|lib)/.*\.(?:py|[cm]?[jt]s)")
 _JUDGES = re.compile(rb"assert|exit|raise|throw|expect|test|check|verif|valid", re.IGNORECASE)
+_ABOUT_TESTS = re.compile(r"test|spec|check|cover|verif|jest|mocha|\b(?:ci|[tn]ox|ava|tap)\b", re.I)
+# What these call is not followed, so any target, environment or script may be a part of the proof.
+_TASK_RUNNERS = {"make", "gmake", "just", "task", "tox", "nox", "turbo", "nx", "lerna", "wireit"}
 _WORD = re.compile(r"""[^\s"']+""")
 
 
@@ -150,6 +153,7 @@ class Configuration:
     """The configuration of the tests, and of those `tools` that the proofs run."""
 
     def __init__(self, tools: Collection[str]) -> None:
+        self._names = set(tools)
         self._tools = [tool for tool in _TOOLS if tool in tools]
         whole = _WHOLE | {
             f"the configuration of {tool}, which is a proof": _TOOLS[tool] for tool in self._tools
@@ -165,15 +169,18 @@ class Configuration:
     def problem(self, edit: Edit) -> str | None:
         """Why the edit can change what the proofs do, or None if it can't."""
         if what := self.kind_of(edit.path):
-            return None if same_meaning(edit) else f"this is {what}"
+            return None if same_meaning(edit) or self._spares_tests(edit) else f"this is {what}"
         if not (keys := self._keys(posixpath.basename(edit.path).lower())):
             return None
         if edit.link:
             return "this file can configure the proofs, and a link stands in for it"
         try:
+            tables = _parse(edit.path, edit.before), _parse(edit.path, edit.after)
+            if "scripts" in keys and self._names.isdisjoint(_TASK_RUNNERS):
+                _drop_idle_scripts(tables, self._names)
             old, new = (
                 {name: value for key in keys for name, value in _select(table, key.split("/"))}
-                for table in (_parse(edit.path, edit.before), _parse(edit.path, edit.after))
+                for table in tables
             )
         except _UNREADABLE:
             same = edit.before == edit.after
@@ -185,12 +192,75 @@ class Configuration:
         """Whether only some of the file configures the proofs."""
         return posixpath.basename(path).lower() in _TABLES
 
+    def _spares_tests(self, edit: Edit) -> bool:
+        """Whether a task file that no proof runs has changed only in tasks that run no tests."""
+        part = {"makefile": _make_tests, "tox.ini": self._tox_tests}.get(edit.path.lower())
+        if not part or edit.link or not self._names.isdisjoint({*_TASK_RUNNERS, edit.path}):
+            return False
+        try:
+            return part(edit.before) == part(edit.after)
+        except _UNREADABLE:
+            return False
+
+    def _tox_tests(self, data: bytes | None) -> object:
+        """A `tox.ini` without dependencies, and without what only lints or builds docs."""
+
+        def counts(name: str, section: object) -> bool:
+            if name in _TOOLS or name in ("pycodestyle", "pydocstyle", "doc8"):
+                return name in self._names or "flake8" in self._names
+            beside = re.fullmatch(r"testenv:(docs?|lint|style|flake8|format|typing|mypy)", name)
+            return not beside or bool(re.search(r"pytest|py\.test|unittest", str(section)))
+
+        return {
+            name: {key: value for key, value in section.items() if key != "deps"}
+            for name, section in _select(_parse("tox.ini", data), ["*"])
+            if isinstance(section, dict) and counts(name, section)
+        }
+
     def _keys(self, name: str) -> list[str]:
         by_tool = _TOOL_TABLES.get(name, {})
         own = (
             k.format(tool) for tool in self._tools for k in by_tool.get(tool, by_tool.get("*", ()))
         )
         return [*_TABLES.get(name, ()), *own]
+
+
+def _make_tests(data: bytes | None) -> list[str]:
+    """A Makefile's variables and directives, the rules about tests, and those that they need."""
+    text = re.sub(r"(?m)^(?:#|\.PHONY\b).*\n?", "", (data or b"").decode(errors="replace"))
+    blocks = [block.strip() for block in re.split(r"(?<!\\)\n(?=\S)", text) if block.strip()]
+    plain = {block: re.match(r"(\w[\w-]*)\s*:(?![:=])", block) for block in blocks}
+    idle = {b: rule[1] for b, rule in plain.items() if rule and not _ABOUT_TESTS.search(b)}
+    while True:
+        kept = [block for block in blocks if block not in idle]
+        words = set(re.findall(r"[\w-]+", "\n".join(kept)))
+        if words.isdisjoint(idle.values()):
+            return kept
+        idle = {block: target for block, target in idle.items() if target not in words}
+
+
+def _drop_idle_scripts(manifests: Sequence[object], invoked: Collection[str]) -> None:
+    """Drop from each `package.json` the scripts that run no tests and that no proof reaches."""
+    sides = [s for m in manifests for _, s in _select(m, ["scripts"]) if isinstance(s, dict)]
+    names = {name for scripts in sides for name in scripts}
+    # `npm install` runs the last two, and their hooks.
+    wanted = {*invoked, "install", "prepare", *filter(_ABOUT_TESTS.search, names)}
+    wanted |= {
+        n for s in sides for n in s if re.match(r"(npx )?(jest|mocha|vitest run)", str(s[n]))
+    }
+    follows, kept = not _MANAGERS.isdisjoint(invoked) or "--run" in invoked, set[str]()
+    while found := {
+        name
+        for name in names - kept
+        if any(fnmatchcase(name, f"{hook}{w}") for w in wanted for hook in ("", "pre", "post"))
+    }:
+        kept |= found
+        lines = " ".join(str(scripts.get(name, "")) for scripts in sides for name in found)
+        if follows:
+            wanted |= set(re.findall(r"[\w*][\w:.*-]*", lines.replace("npm:", "")))
+    for scripts in sides:
+        for name in scripts.keys() - kept:
+            del scripts[name]
 
 
 def same_meaning(edit: Edit) -> bool:

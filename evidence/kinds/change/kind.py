@@ -9,9 +9,11 @@ import shlex
 
 from evidence.kinds.change import proofs
 from evidence.kinds.change.details import Proof, ProofReport
+from evidence.kinds.change.edit import edits_of
 from evidence.kinds.change.measure import Trial, measure, open_trial
 from evidence.kinds.change.proofs import judge
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec, Stage, inputs, load, moved, needs
+from evidence.kinds.change.untestable import only_comments_changed, why_untestable
 from evidence.kinds.protocol import (
     Fault,
     Kind,
@@ -74,11 +76,12 @@ def plant(fault: Fault, spec: ChangeSpec, first: Measurement, context: RunContex
             trial.judge_proofs(reports)
             trial.roll_back(thorough=False, seen=trial.seen)
             return _as_control(trial, first, {})
-        if planted := _canary(trial, first, reports):
+        planted = _canary(trial, first, reports)
+        if isinstance(planted, Measurement):
             return planted
         trial.workspace.restore(trial.seen)
     # Raised inside, it would cost the next control its workspace.
-    raise NothingToPlant("the change touches no source file that could be broken")
+    raise NothingToPlant(planted)
 
 
 def _replay(trial: Trial, first: Measurement) -> None:
@@ -97,15 +100,16 @@ def _replay(trial: Trial, first: Measurement) -> None:
 
 def _canary(
     trial: Trial, first: Measurement, reports: dict[Stage, ProofReport]
-) -> Measurement | None:
-    """Break the changed files and run the proofs. None if no file can be broken."""
+) -> Measurement | str:
+    """Break the changed files and run the proofs, or say why that can show nothing."""
     slots = {(stage, n): p for stage in reports for n, p in enumerate(reports[stage].proofs)}
     testing = [
         slot for slot, proof in slots.items() if proofs.is_testing(proof.command, proof.after)
     ]
     breaks = _breaks(trial, for_tests=bool(testing))
     if not breaks:
-        return None
+        return "the change touches no source file that could be broken"
+    excuse = _excuse(trial, breaks) if testing else None
     state = [*trial.changes, *breaks]
     trial.tree.reset(state, trial.seen)
     # The proofs before a test run may build what it needs.
@@ -120,6 +124,9 @@ def _canary(
         elif judge(Proof(command=unbroken.command, before=unbroken.after, after=run)):
             trial.metrics[f"{stage}_proof"] = False
             noticed = True
+    if excuse and not noticed and not trial.findings:
+        trial.seen = trial.tree.observe()
+        return excuse
     paths = some([change.path for change in breaks])
     how = "raise on import" if testing else "don't parse"
     trial.notes.append(f"Planted: files that {how} ({paths})")
@@ -140,6 +147,24 @@ def _breaks(trial: Trial, *, for_tests: bool) -> list[Change]:
             if data is not None:
                 breaks.append(Change(change.path, node, trial.tree.remember(data, node.mode)))
     return breaks
+
+
+def _excuse(trial: Trial, breaks: list[Change]) -> str | None:
+    """What to say if the tests load none of these files. None if they should load one."""
+
+    def original(path: str) -> bytes | None:
+        node = trial.tree.before(path)
+        return trial.tree.content(path, node) if node and node.type == "file" else None
+
+    # A formatter is meant to change no code: there, the canary is what vouches for the proofs.
+    by_tool = trial.spec.keys.command or trial.spec.keys.family
+    paths, reasons = {change.path for change in breaks}, []
+    for edit in edits_of(trial.tree, (c for c in trial.changes if c.path in paths)):
+        why = why_untestable(edit, original)
+        if not why and (by_tool or not only_comments_changed(edit)):
+            return None
+        reasons.append(f"{edit.path} ({why or 'only comments or layout changed'})")
+    return f"no test loads the changed code, and none is expected to: {some(reasons)}"
 
 
 def _as_control(trial: Trial, first: Measurement, logs: dict[str, bytes]) -> Measurement:

@@ -1,0 +1,98 @@
+"""Changed source files that tests need not load, so that a missed canary is no fault."""
+
+import ast
+import posixpath
+import re
+import sys
+
+from evidence.kinds.change.edit import Edit
+from evidence.languages.testfiles import Reader
+from evidence.model.patterns import matcher
+
+# Only at the top: deeper down, `example` or `scripts` can be a package of the product.
+_beside_the_product = matcher(
+    (
+        "{example,examples,demo,demos,samples,scripts,.github}/**",
+        "{bench,benchmark,benchmarks,perf,performance}/**",
+        "**/{benches,fuzz_targets}/**",
+        "**/*.{bench,benchmark,stories}.*",
+    )
+)
+_DECLARES = re.compile(r"_*(?:version|about|types|typing)_*\.\w+")
+_LOGIC = re.compile(rb"\b(?:def|lambda|func|fn|function)\b|=>")
+_SYSTEMS = {
+    "linux": {"linux"},
+    "darwin": {"darwin", "macos", "osx"},
+    "win32": {"windows", "win32"},
+    "others": {"freebsd", "netbsd", "openbsd", "solaris", "plan9", "aix", "wasm", "wasip1"},
+}
+_ELSEWHERE = {
+    name
+    for system, names in _SYSTEMS.items()
+    for name in names
+    if not (sys.platform == system or sys.platform.startswith(name))
+}
+_GO_ELSEWHERE = _ELSEWHERE | {"js", "android", "ios", "ignore", "tools"}
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def why_untestable(edit: Edit, read: Reader) -> str | None:
+    """Why tests need not load this file, whatever was changed in it. None if they should.
+
+    A change can't excuse itself: a condition counts only if the file had it before, too.
+    """
+    sides = [side for side in (edit.before, edit.after) if side is not None]
+    if _beside_the_product(edit.path):
+        return "a script, an example or a benchmark"
+    if _DECLARES.fullmatch(posixpath.basename(edit.path)) and not any(map(_LOGIC.search, sides)):
+        return "only a version or types"
+    if all(_is_for_another_system(edit.path, side) for side in sides):
+        return "for another platform"
+    if edit.path.endswith(".rs") and _is_optional_module(edit.path, read):
+        return "compiled only for a feature or a platform"
+    return None
+
+
+def only_comments_changed(edit: Edit) -> bool:
+    """Whether the program is the same, apart from layout, comments and docstrings."""
+    if edit.path.endswith(".py") and not edit.link:
+        try:
+            return _python_code(edit.before or b"") == _python_code(edit.after or b"")
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            pass
+    return edit.only_reformatted
+
+
+def _python_code(data: bytes) -> str:
+    tree = ast.parse(data)
+    for node in ast.walk(tree):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
+            del node.body[0]
+    return ast.dump(tree)
+
+
+def _is_for_another_system(path: str, data: bytes) -> bool:
+    stem, suffix = posixpath.splitext(posixpath.basename(path))
+    if suffix != ".go":
+        # `windows.py` can as well be about rolling windows, and `time_windows.py` too.
+        return stem.lstrip("_") in _ELSEWHERE - {"windows"} or (
+            stem == "_windows" and "windows" in _ELSEWHERE
+        )
+    if "_" in stem and stem.rpartition("_")[2] in _GO_ELSEWHERE - {"ignore", "tools"}:
+        return True
+    line = re.search(rb"(?m)^//\s?(?:go:|\+)build (.*)", data.partition(b"\npackage ")[0])
+    terms = re.findall(r"!?[\w.(]+", line[1].decode(errors="replace")) if line else []
+    here = {f"!{sys.platform}", "!unix"} if sys.platform != "win32" else {"!windows"}
+    return bool(terms) and all(term in _GO_ELSEWHERE | here for term in terms)
+
+
+def _is_optional_module(path: str, read: Reader) -> bool:
+    """Whether `#[cfg(...)]` stands before the `mod` item of this file, or of a module above it."""
+    module = path.removesuffix(".rs").removesuffix("/mod")
+    while "/" in module:
+        module, name = posixpath.split(module)
+        item = rf"#\[cfg\((?!test\)).*\)\]\s*(?:#\[.*\]\s*)*(?:pub\S*\s+)?mod\s+{re.escape(name)};"
+        parents = (f"{module}.rs", *(f"{module}/{stem}.rs" for stem in ("lib", "main", "mod")))
+        if any(re.search(item, (read(p) or b"").decode(errors="replace")) for p in parents):
+            return True
+    return False
