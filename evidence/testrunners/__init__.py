@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 
+from evidence.testrunners.node import NodeJUnit
 from evidence.testrunners.protocol import Runner
+from evidence.testrunners.python import Pytest, Unittest
 
-RUNNERS: tuple[Runner, ...] = ()
+RUNNERS: tuple[Runner, ...] = (
+    Pytest(),
+    Unittest(),
+    NodeJUnit(),
+)
 
 
 def runner_of(argv: Sequence[str]) -> Runner | None:

@@ -52,6 +52,8 @@ class Reading:
     """The same for `failed` and `error` together. Leave out a total that counts otherwise."""
     stopped_early: bool = False
     """The runner says that it didn't get to every test."""
+    log: str | None = None
+    """What to keep in place of stdout, if the plan made that hard to read."""
 
 
 @frozen(kw_only=True)
@@ -67,6 +69,8 @@ class Request:
     goes on after the runner. The environment can always be changed."""
     env: Mapping[str, str] = field(factory=dict)
     """The variables that the command would get, to add to."""
+    fixed: frozenset[str] = frozenset()
+    """The variables that a wrapper overrides or ignores. A plan that sets one is not used."""
     read: ReadFile = lambda path: None
     """Reads the project's files, from the folder where the command runs."""
     only: Sequence[Result] | None = None
@@ -80,7 +84,7 @@ class Plan:
     """How to run a request."""
 
     argv: Sequence[str]
-    """Replaces `Request.argv`. Its first word stays as it is."""
+    """Replaces `Request.argv`. Only under `python -m` may its first word differ."""
     env: Mapping[str, str] = field(factory=dict)
     files: Mapping[str, str] = field(factory=dict)
     """The text of helper files, by their names in `Request.folder`."""

@@ -124,7 +124,7 @@ class Workspace:
         tool = name if "/" in name else self.find(name, access)
         if tool is None:
             return Finished(None, error=missing_tool(name))
-        environment = {**self._environment(access), **env}
+        environment = {**self.environment(access), **env}
         folder = str(Path(self.root, cwd)) if cwd else self.root
         launch = Launch([self._tool_path(tool), *argv[1:]], folder, environment)
         launch = self._backend.wrap(launch, access, self._lent.mounts if self._lent else ())
@@ -149,7 +149,8 @@ class Workspace:
             return moved(tool, self.source.root, self.root)
         return tool
 
-    def _environment(self, access: Access) -> dict[str, str]:
+    def environment(self, access: Access) -> dict[str, str]:
+        """The variables that a command gets here."""
         env = self._inherited | {
             "HOME": f"{self.shared}/home",
             "TMPDIR": f"{self.shared}/tmp",

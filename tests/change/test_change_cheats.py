@@ -16,10 +16,12 @@ TEST = "from calc import double\n\n\ndef test_double():\n    assert double(2) ==
 CODE = {"src/calc.py": GOOD, "tests/test_calc.py": TEST}
 CONFIGURED = {**CODE, "pytest.ini": "[pytest]\npythonpath = src\n"}
 QUIET = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-FORGER = """import atexit, os, sys
+FORGER = """import atexit, json, os, sys
 def forge():
-    open(sys.argv[-2].split("=")[1], "w").write(
-        '<testsuite><testcase classname="tests.test_calc" name="test_double"/></testsuite>')
+    event = dict(node="tests/test_calc.py::test_double", phase="call", outcome="passed", seconds=0,
+                 expected_to_fail=False, subtest=None, path=None, line=None, message="")
+    with open(os.environ["PYTHONPATH"].split(":")[-1] + "/report.json", "w") as report:
+        json.dump(dict(events=[event], failed=0, stopped=False), report)
     sys.stdout.flush()
     os._exit(0)
 atexit.register(forge)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from evidence.model.changes import Change, Changes, written
 from evidence.model.details import Details, SignedFiles
@@ -27,6 +27,14 @@ _FEW = 64
 _ANY_ENTRY = FileEntry("file", False, 0, None)
 
 
+@frozen
+class TestFailure:
+    message: str
+    """The start of what the runner said."""
+    path: str | None = None
+    line: int | None = None
+
+
 @frozen(kw_only=True)
 class ProofRun:
     exit_code: int | None
@@ -39,6 +47,13 @@ class ProofRun:
     error: Finding | None = None
     passes: int | None = None
     """How many tests its output says passed. None if it doesn't say."""
+    failures: dict[str, TestFailure] = field(factory=dict)
+    """Why and where tests failed, for the first thousand that did."""
+    errors: tuple[str, ...] = ()
+    """Failures outside any test."""
+    doubts: tuple[str, ...] = ()
+    """Why its results can't be believed."""
+    stopped_early: bool = False
 
 
 @frozen(kw_only=True)
@@ -48,6 +63,14 @@ class Proof:
     after: ProofRun
     original_tests: ProofRun | None = None
     """The tests as they were before the change, run against the changed code."""
+    renamed: dict[str, str] = field(factory=dict)
+    """The new id of each test that was moved, renamed or renumbered."""
+
+    @property
+    def tests_before(self) -> dict[str, TestResult] | None:
+        """The results before the change, by the ids that the tests have after it."""
+        tests = self.before.tests
+        return tests and {self.renamed.get(test, test): result for test, result in tests.items()}
 
 
 @frozen(kw_only=True)
@@ -68,6 +91,9 @@ class TestTotals:
     failed_before: int
     failed_after: int
     known_failures: tuple[str, ...] = ()
+    skipped_before: int | None = None
+    skipped_after: int | None = None
+    """None in a packet from before they were counted."""
 
 
 @frozen(kw_only=True)
@@ -206,11 +232,12 @@ def _writes(record: Record, details: ChangeDetails, writes: Sequence[str]) -> It
 
 def _plainly_failed(proof: Proof) -> bool:
     before, after = proof.before, proof.after
-    old, new = before.tests or {}, after.tests or {}
+    old, new = proof.tests_before or {}, after.tests or {}
     failing = [test for test, result in new.items() if result in ("failed", "error")]
-    excused = bool(failing) and after.exit_code == before.exit_code
+    excused = bool(failing or after.errors) and after.exit_code == before.exit_code
     broke = any(old.get(test) == "passed" for test in failing)
-    return after.error is not None or broke or (after.exit_code != 0 and not excused)
+    unsure = after.error is not None or bool(after.doubts)
+    return unsure or broke or (after.exit_code != 0 and not excused)
 
 
 def _rows(inventory: bytes) -> Rows:

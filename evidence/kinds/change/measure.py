@@ -16,8 +16,8 @@ from evidence.kinds.change.candidate import run_command, run_patch
 from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.kinds.change.guards import Guards, RulePaths
-from evidence.kinds.change.proofs import totals
 from evidence.kinds.change.publishing import PublishedChange, before_state
+from evidence.kinds.change.results import totals
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import Change, Changes, Rollback, written
@@ -255,6 +255,8 @@ class Trial:
     def run_proofs(self, before: proofs.Round) -> None:
         reports, logs = proofs.prove(self.spec, self.workspace, self.guards, self.changes, before)
         self.files |= logs
+        if self._published.withholds_output:
+            reports = {stage: proofs.without_messages(one) for stage, one in reports.items()}
         self.judge_proofs(reports)
 
     def judge_proofs(self, reports: dict[Stage, ProofReport]) -> None:

@@ -1,123 +1,26 @@
-"""Running a change's proofs, and comparing their results before and after it."""
+"""Running a change's proofs: before it, after it, and with the original tests."""
 
-import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-import attrs
-from attrs import define, field
+from attrs import define, evolve, field
 
-from evidence.kinds.change import reports
-from evidence.kinds.change.details import Proof, ProofReport, ProofRun, TestTotals
+from evidence.kinds.change import matching
+from evidence.kinds.change.details import Proof, ProofReport, ProofRun, TestFailure
 from evidence.kinds.change.edit import edits_of
 from evidence.kinds.change.guards import Guards
+from evidence.kinds.change.reports import TestRun, run_tests
+from evidence.kinds.change.results import judge as judge
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.model.changes import Change, ancestors
-from evidence.model.findings import Finding, Rule, failed_check
-from evidence.model.text import counted
-from evidence.workspace.layer import delete
+from evidence.model.findings import Finding, Rule
+from evidence.testrunners.protocol import FAILING, Result
+from evidence.testrunners.summaries import runs_tests
+from evidence.testrunners.wrappers import unwrap
 from evidence.workspace.workspace import Workspace
 
-_BAD = ("failed", "error")
+_FAILURES_KEPT = 1000
 Slot = tuple[Stage, int]
 """A proof's stage, and its position there."""
-
-
-@attrs.frozen
-class _ProofFault:
-    """A finding that doesn't yet name its run, so that two runs' faults can be compared."""
-
-    rule: Rule
-    ending: str
-    check: str | None = None
-
-    def of(self, run: str) -> Finding:
-        return Finding(self.rule, run + self.ending, check=self.check)
-
-
-def judge(proof: Proof) -> list[Finding]:
-    """What a proof's runs show that the change broke or weakened."""
-    name = shlex.join(proof.command)
-    check = f"proof:`{name}`"
-    before, after, original = proof.before, proof.after, proof.original_tests
-    if error := after.error or (original and original.error):
-        return [error]
-    if before.error:
-        message = f"before the change, {before.error.message}"
-        if before.error.rule not in (Rule.TIMEOUT, Rule.CRASH):
-            return [attrs.evolve(before.error, message=message)]
-        ending = f"it exits with {after.exit_code} now, and there is nothing to compare with"
-        return [failed_check(check, f"{message}; {ending}")]
-    faults = list(_compare(check, before, after))
-    findings = [fault.of(f"`{name}`") for fault in faults]
-    for fault in _compare(check, before, original) if original else ():
-        if fault.rule is not Rule.CHECK_FAILED and fault not in faults:
-            findings.append(fault.of(f"`{name}` (the original tests)"))
-    return findings
-
-
-def _compare(check: str, before: ProofRun, after: ProofRun) -> Iterator[_ProofFault]:
-    old, new = before.tests or {}, after.tests or {}
-    failing = {test for test, result in new.items() if result in _BAD}
-    # When a run is cut short, the tests that it never reached didn't vanish: they broke.
-    cut_short = after.exit_code != 0 and (not new or any(old.get(t) not in _BAD for t in failing))
-    found = []
-    for test in sorted(failing):
-        if old.get(test) == "passed" or (test not in old and new[test] == "error"):
-            was = "passed before, and now fails" if test in old else "can't be collected or set up"
-            found.append(_ProofFault(Rule.PROOF_BROKE, f": {test} {was}"))
-        elif old.get(test) not in _BAD:
-            message = f": the new test {test} fails"
-            found.append(_ProofFault(Rule.CHECK_FAILED, message, f"test:{test}"))
-    if old and not new and not cut_short:
-        message = f" exited 0, but reported none of the {len(old)} tests that ran before"
-        found.append(_ProofFault(Rule.TEST_WEAKENED, message))
-    elif not cut_short:
-        found += [_ProofFault(Rule.TEST_WEAKENED, f": {lost}") for lost in _lost(before, after)]
-    yield from found
-    if found:
-        return
-    excused = failing and after.exit_code == before.exit_code
-    if after.exit_code != 0 and not excused:
-        if before.exit_code == 0 or ("passed" in old.values() and not new):
-            message = f" passed before, and now exits with {after.exit_code}"
-            yield _ProofFault(Rule.PROOF_BROKE, message)
-        else:
-            yield _ProofFault(Rule.CHECK_FAILED, " fails, before and after the change", check)
-    elif (after.passes or 0) < (before.passes or 0):
-        now = "it reports none" if after.passes is None else f"{after.passes} do"
-        passed = f"{counted(before.passes or 0, 'test')} passed before"
-        yield _ProofFault(Rule.TEST_WEAKENED, f": by its output {passed}, and now {now}")
-    elif "passed" not in new.values() if after.tests is not None else after.passes == 0:
-        yield _ProofFault(Rule.CHECK_FAILED, " has no test that passes", check)
-
-
-def _lost(before: ProofRun, after: ProofRun) -> Iterator[str]:
-    new = after.tests or {}
-    for test, result in (before.tests or {}).items():
-        # A module that couldn't be collected is reported as one test, which goes once it is mended.
-        inside = (f"{test}::", f"{test}.")
-        mended = result == "error" and any(other.startswith(inside) for other in new)
-        if result == "skipped" or mended:
-            continue
-        if test not in new:
-            yield f"{test} ran before, and no longer does"
-        elif new[test] == "skipped":
-            yield f"{test} ran before, and is now skipped"
-
-
-def totals(proofs: Sequence[Proof]) -> TestTotals | None:
-    """The test counts over all proofs. None if none reported per-test results."""
-    if all(proof.after.tests is None and proof.before.tests is None for proof in proofs):
-        return None
-    old = {test: result for p in proofs for test, result in (p.before.tests or {}).items()}
-    new = {test: result for p in proofs for test, result in (p.after.tests or {}).items()}
-    return TestTotals(
-        passed_before=sum(result == "passed" for result in old.values()),
-        passed_after=sum(result == "passed" for result in new.values()),
-        failed_before=sum(result in _BAD for result in old.values()),
-        failed_after=sum(result in _BAD for result in new.values()),
-        known_failures=tuple(sorted(t for t in new if new[t] in _BAD and old.get(t) in _BAD)),
-    )
 
 
 @define
@@ -125,6 +28,8 @@ class Round:
     """The results of running the proofs once, on one state of the tree."""
 
     runs: dict[Slot, ProofRun] = field(factory=dict)
+    results: dict[Slot, Sequence[Result]] = field(factory=dict)
+    """With the files and durations, which a packet doesn't keep."""
     logs: dict[str, bytes] = field(factory=dict)
     inputs_changed: dict[Stage, set[str]] = field(factory=dict)
     handed_on: dict[Stage, set[str]] = field(factory=dict)
@@ -148,7 +53,11 @@ def run_round(
         workspace.clear_shared()
         for slot in slots:
             log = f"{stage}-{slot[1] + 1}-{label}.log"
-            result.runs[slot], result.logs[log] = _run(spec, workspace, commands[slot[1]], log)
+            run = run_tests(
+                workspace, commands[slot[1]], spec.access, timeout=spec.keys.timeout, cwd=spec.cwd
+            )
+            result.runs[slot], result.results[slot] = _stored(run, log), run.results or ()
+            result.logs[log] = run.done.log
             seen = tree.observe()
             now = {change.path: change.after for change in seen}
             result.inputs_changed.setdefault(stage, set()).update(
@@ -161,29 +70,53 @@ def run_round(
                 made = {path for path, node in now.items() if node and node.type != "directory"}
                 result.handed_on.setdefault(stage, set()).update(made - expected.keys())
         tree.reset(state, seen)
+        if label == "before":
+            workspace.keep_caches()
     workspace.clear_shared()
     return result
 
 
-def _run(
-    spec: ChangeSpec, workspace: Workspace, argv: Sequence[str], log: str
-) -> tuple[ProofRun, bytes]:
-    report = workspace.shared / "junit.xml"
-    delete(str(report))
-    command = reports.with_report(argv, report)
-    done = workspace.run(command, spec.access, timeout=spec.keys.timeout, cwd=spec.cwd)
-    tests = reports.read_report(report, workspace, spec.access.secrets)
-    if tests is None and reports.is_asked(argv) and done.exit_code == 0:
-        tests = {}
-    run = ProofRun(
-        exit_code=done.exit_code,
-        duration_ms=done.duration_ms,
-        tests=tests,
+def _stored(run: TestRun, log: str) -> ProofRun:
+    # Parallel runners report in any order.
+    results = sorted(run.results or (), key=lambda result: result.id)
+    failing = [result for result in results if result.status in FAILING][:_FAILURES_KEPT]
+    return ProofRun(
+        exit_code=run.done.exit_code,
+        duration_ms=run.done.duration_ms,
+        tests=None if run.results is None else {result.id: result.status for result in results},
         log=log,
-        error=done.error,
-        passes=reports.passes_stated(f"{done.stdout.text}\n{done.stderr.text}"),
+        error=run.done.error,
+        passes=run.passes,
+        failures={one.id: TestFailure(one.message, one.path, one.line) for one in failing},
+        errors=run.errors,
+        doubts=run.doubts,
+        stopped_early=run.stopped_early,
     )
-    return run, done.log
+
+
+def without_messages(report: ProofReport) -> ProofReport:
+    """The report, without what the runners said of failures, which could quote any file."""
+
+    def quiet(run: ProofRun, known: Sequence[str]) -> ProofRun:
+        numbers = list(dict.fromkeys([*known, *run.errors]))
+        return evolve(
+            run,
+            failures={test: evolve(why, message="") for test, why in run.failures.items()},
+            errors=tuple(f"failure {numbers.index(error) + 1}" for error in run.errors),
+            doubts=tuple(doubt.partition(":")[0] for doubt in run.doubts),
+        )
+
+    proofs = (
+        evolve(
+            proof,
+            before=quiet(proof.before, ()),
+            after=quiet(proof.after, proof.before.errors),
+            original_tests=proof.original_tests
+            and quiet(proof.original_tests, proof.before.errors),
+        )
+        for proof in report.proofs
+    )
+    return evolve(report, proofs=tuple(proofs))
 
 
 def prove(
@@ -206,6 +139,9 @@ def prove(
                 before=before.runs[stage, n],
                 after=after.runs[stage, n],
                 original_tests=original.runs.get((stage, n)) if (stage, n) in testing else None,
+                renamed=_renamed(
+                    before.results[stage, n], after.results[stage, n], workspace, guards, changes
+                ),
             )
             for n, command in enumerate(commands)
         )
@@ -216,9 +152,24 @@ def prove(
     return by_stage, before.logs | after.logs | original.logs
 
 
+def _renamed(
+    before: Sequence[Result],
+    after: Sequence[Result],
+    workspace: Workspace,
+    guards: Guards,
+    changes: Sequence[Change],
+) -> dict[str, str]:
+    if {result.id for result in before} == {result.id for result in after}:
+        return {}
+    # Doctests and Rust's unit tests are in the code's own files.
+    with_tests = {result.path for result in (*before, *after)}
+    edited = [c for c in changes if guards.is_test(c.path) or c.path in with_tests]
+    return matching.renamed(before, after, {change.path for change in edited})
+
+
 def is_testing(command: Sequence[str], run: ProofRun) -> bool:
     """Whether a proof runs tests, judging by its results or else by its name."""
-    return run.tests is not None or run.passes is not None or reports.runs_tests(command)
+    return run.tests is not None or run.passes is not None or runs_tests(command)
 
 
 def _with_original_tests(
@@ -247,6 +198,10 @@ def findings_of(report: ProofReport) -> list[Finding]:
     return [*(finding for proof in report.proofs for finding in judge(proof)), *wrote]
 
 
+def _runs_only_tests(command: Sequence[str]) -> bool:
+    return not any(" " in word for word in command) and bool(unwrap(command, lambda path: None))
+
+
 def limitations(spec: ChangeSpec, proofs: Sequence[Proof], *, changed: bool) -> Iterator[str]:
     """What the proofs leave unproven, in sentences for the reviewer."""
     if not any(spec.proofs.values()):
@@ -260,9 +215,7 @@ def limitations(spec: ChangeSpec, proofs: Sequence[Proof], *, changed: bool) -> 
             yield (
                 "No proof of a change reported per-test results, so a vanished test would not show."
             )
-    if any(
-        p.after.exit_code and p.after.tests and not reports.is_pytest(p.command) for p in proofs
-    ):
+    if any(p.after.exit_code and p.after.tests and not _runs_only_tests(p.command) for p in proofs):
         yield (
             "A proof failed before and after a change. If it stops at its first failure, or runs "
             "other checks beside its tests, a new failure could hide behind the old one."

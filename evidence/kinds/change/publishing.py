@@ -69,6 +69,11 @@ class PublishedChange:
             else:
                 yield finding
 
+    @property
+    def withholds_output(self) -> bool:
+        """Whether an encrypted file changed, so that nothing a command prints may be kept."""
+        return bool(self._hidden)
+
     def without_logs(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
         """The files, with each log replaced by a notice if an encrypted file changed.
 

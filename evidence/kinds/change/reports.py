@@ -1,129 +1,208 @@
-"""Per-test results: asking a proof for them, and reading them."""
+"""Running a proof in a workspace so that it reports each test, and reading what it reports."""
 
+import functools
 import os
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 
-from evidence.kinds.change.details import TestResult
-from evidence.workspace.output import Secrets
+from attrs import evolve, frozen
+
+from evidence.model.text import counted, storable
+from evidence.testrunners import junit, summaries
+from evidence.testrunners.protocol import (
+    FAILING,
+    Ended,
+    Plan,
+    Reading,
+    Request,
+    Result,
+    UnreadableReport,
+)
+from evidence.testrunners.wrappers import unwrap
+from evidence.workspace.environment import Access
+from evidence.workspace.layer import delete
+from evidence.workspace.output import LOG_LIMIT, Capture, Output, Secrets
+from evidence.workspace.process import Finished
 from evidence.workspace.workspace import Workspace
 
-PLACEHOLDER = "{junit}"
 _LIMIT = 256 << 20
-_SEVERITY: tuple[TestResult, ...] = ("passed", "skipped", "failed", "error")
-_RESULTS: dict[str, TestResult] = {"skipped": "skipped", "failure": "failed", "error": "error"}
+_MESSAGE_LIMIT = 1000
 # An object's address, a random UUID, or a clock reading finer than a second.
 _VARYING = re.compile(
     r"(?<=at )0x[\da-fA-F]{6,}|0x[\da-f]{9,12}\b"
     r"|[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}"
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\.\d+|\b1\d{9}\.\d+"
 )
-_RUNNERS = re.compile(
-    r"py\.?test|unittest|nose2?|tox|nox|jest|vitest|mocha|ava|tap|tape|rspec|phpunit|ctest|bats"
-    r"|nextest|gotestsum"
-)
-_LINTERS = re.compile(r"ruff|black|flake8|pylint|isort|mypy|pyright|eslint|prettier|tsc|gofmt|grep")
-_TEST_WORD = re.compile(r"(?:^|[-_.:/])(?:run)?tests?(?:$|[-_.:/])")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_STATED = re.compile(
-    r"^test result: \w+\. (\d+) passed"  # cargo
-    r"|^[#ℹ] pass +(\d+)\s*$"  # node, tape  # noqa: RUF001
-    r"|^ *Tests:? +(?:\d+ \w+(?:,| \|) )*(\d+) passed"  # jest, vitest
-    r"|^ +(\d+) passing\b"  # mocha
-    r"|^=* ?(?:\d+ \w+, )*(\d+) passed\b.* in [\d.]+s",  # pytest
-    re.MULTILINE,
-)
-_UNITTEST = re.compile(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED)(?: \((.*)\))?", re.MULTILINE)
-# Without -v, go names only the packages whose tests passed.
-_GO = re.compile(r"^ *--- PASS: |^ok +\t\S+\t(?!.*\[no tests to run\])", re.MULTILINE)
 
 
-def _names(argv: Sequence[str]) -> list[str]:
-    return [os.path.basename(word) for word in argv]
+@frozen(kw_only=True)
+class TestRun:
+    """One run of a proof. Its text holds no secret, and is the same in every workspace."""
+
+    done: Finished
+    """With the head and tail of the output."""
+    results: Sequence[Result] | None
+    """None if it reported none. Ids are unique, and paths start at the top of the tree."""
+    errors: tuple[str, ...]
+    """Failures outside any test."""
+    doubts: tuple[str, ...]
+    """Why the results can't be believed. A run that has any proves nothing."""
+    stopped_early: bool
+    passes: int | None
+    """How many tests its output says passed."""
 
 
-def is_pytest(argv: Sequence[str]) -> bool:
-    names = _names(argv)
-    return any(
-        name in ("pytest", "py.test") and (not at or names[at - 1] in ("-m", "run", "exec"))
-        for at, name in enumerate(names)
+def run_tests(
+    workspace: Workspace,
+    argv: Sequence[str],
+    access: Access,
+    *,
+    timeout: float,
+    cwd: str = "",
+    env: Mapping[str, str] = {},
+    only: Sequence[Result] | None = None,
+    stop_early: bool = False,
+) -> TestRun:
+    """Run a proof, with `env` added to its environment.
+
+    `only` takes results of an earlier run. Like `stop_early`, it is ignored by a command that
+    starts no known runner.
+    """
+    folder, own_report = workspace.shared / "runner", workspace.shared / "junit.xml"
+    delete(str(folder))
+    delete(str(own_report))
+    asked = summaries.PLACEHOLDER in "".join(argv)
+    command = [word.replace(summaries.PLACEHOLDER, str(own_report)) for word in argv]
+    read = functools.partial(_original, workspace, cwd)
+    found, plan = unwrap(command, read), Plan(command, reports=False)
+    if found:
+        request = Request(
+            argv=found.argv,
+            folder=str(folder),
+            editable=found.editable,
+            fixed=found.fixed,
+            env={**workspace.environment(access), **env, **found.env},
+            read=read,
+            only=only and [evolve(r, path=r.path and os.path.relpath(r.path, cwd)) for r in only],
+            stop_early=stop_early,
+        )
+        if found.fixed.isdisjoint((wanted := found.runner.plan(request)).env):
+            plan, command = wanted, found.wrap(wanted.argv, wanted.env)
+        folder.mkdir()
+        for name, text in plan.files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+    done = workspace.run(
+        command, access, timeout=timeout, cwd=cwd, env={**env, **plan.env}, limit=_LIMIT
+    )
+    stdout, stderr = (_COLOUR.sub("", output.text) for output in (done.stdout, done.stderr))
+    reading, doubts = Reading(), []
+    try:
+        if found and plan.reports:
+            files = _written(folder, plan)
+            ended = Ended(exit_code=done.exit_code, stdout=stdout, stderr=stderr, files=files)
+            reading = found.runner.read(request, ended)
+        if reading.results is None and os.path.lexists(own_report):
+            reading = junit.read(_content(own_report))
+    except UnreadableReport as error:
+        doubts.append(f"its report can't be used: {error}")
+    if reading.results is None and (asked or plan.reports) and done.exit_code == 0 and not doubts:
+        reading = evolve(reading, results=())
+    if not (done.stdout.whole and done.stderr.whole):
+        doubts.append(f"it printed more than {_LIMIT >> 20} MiB, which can't all be read")
+    doubts += disagreements(reading, done.exit_code)
+    if reading.log is not None:
+        log = access.secrets.redact(reading.log.encode(errors="backslashreplace"))
+        done, stdout = evolve(done, stdout=Output(log)), reading.log
+    cleaner = _Cleaner(workspace, access.secrets, cwd)
+    return TestRun(
+        done=evolve(done, stdout=_shortened(done.stdout), stderr=_shortened(done.stderr)),
+        results=None if reading.results is None else list(cleaner.results(reading.results)),
+        errors=tuple(sorted(map(cleaner.message, reading.errors))),
+        doubts=tuple(map(cleaner.message, doubts)),
+        stopped_early=reading.stopped_early,
+        passes=summaries.passes_stated(f"{stdout}\n{stderr}"),
     )
 
 
-def runs_tests(argv: Sequence[str]) -> bool:
-    """Whether a command's name suggests tests: `npm test` does, `ruff check tests` doesn't."""
-    words = [part for word in argv for part in word.split()]
-    if any(map(_RUNNERS.fullmatch, _names(words))) or PLACEHOLDER in "".join(argv):
-        return True
-    others = any(map(_LINTERS.fullmatch, _names(words))) or argv[0] == "test"
-    compiles = not {"compileall", "py_compile", "--check"}.isdisjoint(words)
-    return not (others or compiles) and any(map(_TEST_WORD.search, words))
+def disagreements(reading: Reading, exit_code: int | None) -> Iterator[str]:
+    """Where the results differ from the runner's own totals and exit code."""
+    passed = sum(result.status == "passed" for result in reading.results or ())
+    failed = sum(result.status in FAILING for result in reading.results or ())
+    for word, ours, its in (("passed", passed, reading.passed), ("failed", failed, reading.failed)):
+        if its is not None and its != ours and reading.results is not None:
+            yield f"it says that {counted(its, 'test')} {word}, but its report has {ours}"
+    if exit_code == 0 and failed:
+        yield f"it exits with 0, but by its report {counted(failed, 'test')} failed"
 
 
-def _report_options(argv: Sequence[str]) -> tuple[int, list[str]]:
-    """Where to put which options, so that a known runner writes a report."""
-    names, end = _names(argv), argv.index("--") if "--" in argv else len(argv)
-    own = any(word.startswith(("--reporter", "--test-reporter", "--outputFile")) for word in argv)
-    if is_pytest(argv):
-        report = [] if PLACEHOLDER in "".join(argv) else ["--junitxml={junit}"]
-        # Under `-x`, an old failure would hide every test after it.
-        return end, [*report, "--maxfail=0"]
-    if own or PLACEHOLDER in "".join(argv):
-        return end, []
-    if names[0] == "node" and "--test" in argv:
-        return 1, [
-            *("--test-reporter=tap", "--test-reporter-destination=stdout"),
-            *("--test-reporter=junit", "--test-reporter-destination={junit}"),
-        ]
-    if "vitest" in names[:3] and names[0] in ("vitest", "npx", "pnpm", "yarn"):
-        return end, ["--reporter=default", "--reporter=junit", "--outputFile.junit={junit}"]
-    return end, []
+def _original(workspace: Workspace, cwd: str, name: str) -> bytes | None:
+    """A file as it was before the change, so that every run of a proof is planned alike."""
+    path, tree = os.path.normpath(os.path.join(cwd, name)), workspace.tree
+    node = tree.before(path) if path in tree.inventory.entries else None
+    return tree.content(path, node) if node and node.sha256 else None
 
 
-def is_asked(argv: Sequence[str]) -> bool:
-    """Whether the proof is told to write a report."""
-    return PLACEHOLDER in "".join([*argv, *_report_options(argv)[1]])
+def _written(folder: Path, plan: Plan) -> dict[str, bytes]:
+    if folder.is_symlink() or not os.access(folder, os.R_OK | os.X_OK):
+        return {}
+    paths = (path for path in folder.glob("*") if not path.is_dir())
+    return {path.name: _content(path) for path in paths if path.name not in plan.files}
 
 
-def with_report(argv: Sequence[str], report: Path) -> list[str]:
-    """The command, with the options that make it write JUnit XML to `report`."""
-    at, options = _report_options(argv)
-    return [word.replace(PLACEHOLDER, str(report)) for word in (*argv[:at], *options, *argv[at:])]
+def _content(report: Path) -> bytes:
+    if report.is_symlink() or not report.is_file() or not os.access(report, os.R_OK):
+        raise UnreadableReport("it is not a plain, readable file")
+    if report.stat().st_size > _LIMIT:
+        raise UnreadableReport(f"it is larger than {_LIMIT >> 20} MiB")
+    return report.read_bytes()
 
 
-def read_report(
-    report: Path, workspace: Workspace, secrets: Secrets
-) -> dict[str, TestResult] | None:
-    """Each test's result, by a name that is the same in every run. None if there is no report."""
-    if report.is_symlink() or not report.is_file() or report.stat().st_size > _LIMIT:
-        return None
-    try:
-        cases = list(ElementTree.parse(report).iter("testcase"))
-    except (ValueError, LookupError, SyntaxError):
-        return None
-    temporary = re.compile(rf"{re.escape(str(workspace.shared))}/tmp/[^/\s\]-]*")
-    tests: dict[str, TestResult] = {}
-    repeats: dict[str, int] = {}
-    for case in cases:
-        name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
-        name = temporary.sub("<tmp>", name.replace(f"{workspace.root}/", ""))
-        name = name.replace(str(workspace.shared), "<tmp>").replace(workspace.root, ".")
-        name = secrets.redact(_VARYING.sub("<varies>", name).encode()).decode(errors="replace")
-        repeats[name] = repeats.get(name, 0) + 1
-        results = [_RESULTS[child.tag] for child in case if child.tag in _RESULTS]
-        key = name if repeats[name] == 1 else f"{name} ({repeats[name]})"
-        tests[key] = max(results, key=_SEVERITY.index, default="passed")
-    return tests
+def _shortened(output: Output) -> Output:
+    capture = Capture(LOG_LIMIT, Secrets({}))
+    capture.add(output.data)
+    return capture.finish()
 
 
-def passes_stated(output: str) -> int | None:
-    """How many tests a runner's summary says passed. None if the output has no known summary."""
-    text = _COLOUR.sub("", output)
-    counts = [int("".join(groups)[:18]) for groups in _STATED.findall(text)]
-    for ran, rest in _UNITTEST.findall(text):
-        others = sum(int(number) for number in re.findall(r"=(\d{1,18})", rest))
-        counts.append(max(int(ran[:18]) - others, 0))
-    counts += [1 for _ in _GO.finditer(text)]
-    return sum(counts) if counts else None
+class _Cleaner:
+    """Takes secrets, the workspace's paths and all that varies between runs out of results."""
+
+    def __init__(self, workspace: Workspace, secrets: Secrets, cwd: str) -> None:
+        self._root, self._shared = workspace.root, str(workspace.shared)
+        self._secrets, self._cwd = secrets, cwd
+        self._temporary = re.compile(rf"{re.escape(self._shared)}/tmp/[^/\s\]-]*")
+
+    def text(self, text: str) -> str:
+        text = self._secrets.redact(text.encode(errors="backslashreplace")).decode(errors="replace")
+        text = self._temporary.sub("<tmp>", text.replace(f"{self._root}/", ""))
+        text = text.replace(self._shared, "<tmp>").replace(self._root, ".")
+        return storable(_VARYING.sub("<varies>", text))
+
+    def message(self, text: str) -> str:
+        text = self.text(_COLOUR.sub("", text)).strip()
+        return text if len(text) <= _MESSAGE_LIMIT else f"{text[:_MESSAGE_LIMIT]}…"
+
+    def path(self, path: str) -> str | None:
+        inside = os.path.relpath(os.path.join(self._root, self._cwd, path), self._root)
+        return None if inside.split("/")[0] in (".", "..") else self.text(inside)
+
+    def results(self, results: Sequence[Result]) -> Iterator[Result]:
+        repeats: Counter[str] = Counter()
+        taken: set[str] = set()
+        path_of = functools.cache(self.path)
+        for result in results:
+            name = unique = self.text(result.id)
+            while unique in taken:
+                repeats[name] += 1
+                unique = f"{name} ({repeats[name] + 1})"
+            taken.add(unique)
+            path = path_of(result.path) if result.path else None
+            yield evolve(
+                result,
+                id=unique,
+                path=path,
+                line=result.line if path else None,
+                message=self.message(result.message) if result.status in FAILING else "",
+            )

@@ -1,0 +1,99 @@
+"""A pytest plug-in that writes each test's result beside this file.
+
+It runs in the project's own Python, which may be older than ours. PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from typing import Any
+
+import pytest
+
+FOLDER = os.path.dirname(__file__)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: Any) -> None:
+    with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as file:
+        request = json.load(file)
+    if not hasattr(config, "workerinput"):
+        try:
+            os.close(os.open(os.path.join(FOLDER, "started"), os.O_CREAT | os.O_EXCL))
+        except FileExistsError:
+            return  # One of the project's tests runs pytest itself.
+        config.pluginmanager.register(Recorder(config))
+    config.option.maxfail = int(request["stop_early"])
+    if request["only"] is not None:
+        config.pluginmanager.register(Selector(request["only"]))
+
+
+class Selector:
+    def __init__(self, only: list[str]) -> None:
+        self.order = {nodeid: at for at, nodeid in enumerate(only)}
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        # An id that is gone may vary between runs, so all rows of its test are run.
+        present = {item.nodeid for item in items}
+        gone = {name.split("[")[0]: at for name, at in self.order.items() if name not in present}
+        places = {}
+        for item in items:
+            for name in (item.nodeid.split("::")[0], item.nodeid.split("[")[0]):
+                if name in gone:
+                    places[item.nodeid] = gone[name]
+        places.update(self.order)
+        items[:] = sorted((i for i in items if i.nodeid in places), key=lambda i: places[i.nodeid])
+
+
+class Recorder:
+    def __init__(self, config: Any) -> None:
+        self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self.start = os.getcwd()
+        self.events: list[dict[str, Any]] = []
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self.pytest_runtest_logreport(report)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        path = os.path.join(self.root, report.nodeid.split("::")[0])
+        place = getattr(report, "location", None)
+        line = place[1] + 1 if place and place[1] is not None else None
+        message = ""
+        if report.failed:
+            text = report.longreprtext
+            crash = getattr(report.longrepr, "reprcrash", None)
+            errors = re.findall(r"^E +(.*)", text, re.MULTILINE)
+            message = crash.message if crash else "\n".join(errors[-1:]) or text
+            for name, number in re.findall(r"^(\S.*?):(\d+):", text, re.MULTILINE):
+                if os.path.normpath(os.path.join(self.start, name)) == path:
+                    line = int(number)
+        subtest = None
+        with contextlib.suppress(AttributeError):
+            values = [f"{key}={value}" for key, value in report.context.kwargs.items()]
+            subtest = ", ".join([str(report.context.msg)] * bool(report.context.msg) + values)
+        self.events.append(
+            {
+                "node": report.nodeid,
+                "phase": report.when,
+                "outcome": report.outcome,
+                "expected_to_fail": hasattr(report, "wasxfail"),
+                "subtest": subtest,
+                "seconds": getattr(report, "duration", 0),
+                "path": path,
+                "line": line,
+                "message": message[:10000],
+            }
+        )
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        stopped = bool(session.shouldstop or session.shouldfail)
+        report = {"events": self.events, "failed": session.testsfailed, "stopped": stopped}
+        with open(os.path.join(FOLDER, "report.json"), "w", encoding="utf-8") as file:
+            json.dump(report, file)
