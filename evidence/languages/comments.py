@@ -27,6 +27,7 @@ _FOR_NEXT_LINE = re.compile(r"-next-line|@ts-(?:expect-error|ignore)")
 _GO_CONSTRAINT = re.compile(r"//(?:go:build|\s*\+build)\s")
 # gofmt also respells a doc comment's bullets, numbers, headings and quotes.
 _MARKERS = re.compile(r"^[\s/*#!+•-]+|\*/$|(?<=\d)[.)](?=\s|$)|``|''|[“”]|\s+")
+_SIGNS = r"[/*#!+•.)-]"
 _WORD = re.compile(rb"\d[\w.]*|[\w\x80-\xff]+")
 _TOML = re.compile(
     rb'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^\\"])*"|'[^']*'|(#[^\n]*)''', re.DOTALL
@@ -107,7 +108,7 @@ def _spans(path: str, data: bytes) -> Iterator[tuple[int, int]]:
         yield from (found.span() for found in _TOML.finditer(data) if found[1])
     elif data_format(path) == "YAML":
         yield from _yaml_spans(data)
-    elif tree := parse(path, data):
+    elif re.search(rb"#|/[/*]|<!--|-->", data) and (tree := parse(path, data)):
         cursor = tree.walk()
         while node := cursor.node:
             if node.type.endswith("comment"):
@@ -156,18 +157,20 @@ def _blocks(comments: list[_Comment], data: bytes) -> list[list[_Prose]]:
 def _first_lost(old: list[list[_Prose]], new: list[list[_Prose]]) -> int | None:
     """The first old line that is found neither in a whole block, nor alone, nor rewrapped."""
     old, new = _unmatched(old, new), _unmatched(new, old)
-    if _joined(*old) == _joined(*new):
+    if _rewrapped(old, new):
         return None
     old, new = ([[line] for block in side for line in block] for side in (old, new))
     old, new = _unmatched(old, new), _unmatched(new, old)
-    if not old or _joined(*old) == _joined(*new):
-        return None
+    return old[0][0].line if old and not _rewrapped(old, new) else None
+
+
+def _rewrapped(old: list[list[_Prose]], new: list[list[_Prose]]) -> bool:
     # Rewrapping can bring a sign to the start of a line, where it is taken for a marker.
-    was, now = (re.sub(r"[/*#!+•-]", "", _joined(*side)) for side in (old, new))
-    rewrapped = (
-        was and was == now and len(_joined(*old)) != len(_joined(*new)) and old[1:] + new[1:]
+    was, now = (
+        [text for block in side for line in block if (text := re.sub(_SIGNS, "", line.text))]
+        for side in (old, new)
     )
-    return None if rewrapped else old[0][0].line
+    return _joined(*old) == _joined(*new) or (was != now and "".join(was) == "".join(now))
 
 
 def _joined(*blocks: list[_Prose]) -> str:

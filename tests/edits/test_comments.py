@@ -25,6 +25,7 @@ KEPT = [
     ),
     ("go", "// +build a\n\npackage p", "//go:build a\n// +build a\n\npackage p"),
     ("rs", "// one two - three\n// four\nfn f() {}", "// one two\n// - three four\nfn f() {}"),
+    ("rs", "// a 1.0 - b\nfn f() {}", "// a 1.\n// 0\n// - b\nfn f() {}"),
     ("rs", "// B\nuse b;\n/* A */\nuse a;", "// A\nuse a;\n// B\nuse b;"),
     ("toml", "a='#b' #c", 'a = "#b"  # c'),
     ("yml", "é: 'b #c' #d\ne: | #f\n    # g\n", 'é: "b #c" # d\ne: | # f\n  # g\n'),
