@@ -9,6 +9,7 @@ from support import one, verdict
 
 from evidence.kinds.change.configuration import Configuration, Invoked
 from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.kind import broken
 from evidence.kinds.change.untestable import only_comments_changed, why_untestable
 
 LIB = b'#[cfg(feature = "serde")]\nmod serde;\nmod parse;\n#[cfg(windows)]\npub mod sys;\n'
@@ -21,6 +22,7 @@ GO = "package a\n\nvar x = 1\n"
         ("examples/app.py", "x = 1", "x = 2", True),
         ("scripts/release.js", None, "x = 2", True),
         ("src/parse.bench.ts", "x = 1", "x = 2", True),
+        ("src/parse.test-d.ts", "x = 1", "x = 2", True),
         ("crates/a/benches/b.rs", "", "fn a() {}", True),
         ("src/com/example/A.java", "", "class A {}", False),
         ("src/scripts/run.py", "x = 1", "x = 2", False),
@@ -63,6 +65,11 @@ def test_files_that_tests_need_not_load(path, before, after, excused):
 )
 def test_a_change_to_comments_is_told_from_one_to_code(path, before, after, same):
     assert only_comments_changed(Edit(path, before.encode(), after.encode())) == same
+
+
+def test_typescript_declarations_carry_no_canary():
+    paths = ["a.d.ts", "a.d.cts", "a.d.mts", "a.cts"]
+    assert [p for p in paths if broken(p, b"export = a;", for_tests=True)] == ["a.cts"]
 
 
 def test_a_missed_canary_is_excused_only_if_tests_run_and_no_product_code_changed(project):

@@ -12,10 +12,10 @@ from evidence.model.patterns import matcher
 # Only at the top: deeper down, `example` or `scripts` can be a package of the product.
 _beside_the_product = matcher(
     (
-        "{example,examples,demo,demos,samples,scripts,.github}/**",
+        "{example,examples,_examples,demo,demos,samples,scripts,.github}/**",
         "{bench,benchmark,benchmarks,perf,performance}/**",
         "**/{benches,fuzz_targets}/**",
-        "**/*.{bench,benchmark,stories}.*",
+        "**/*.{bench,benchmark,stories,test-d}.*",
     )
 )
 _DECLARES = re.compile(r"_*(?:version|about|types|typing)_*\.\w+")

@@ -59,7 +59,7 @@ def detect(survey: Survey) -> Toolchain | None:
 
 
 def _canary(path: str, data: bytes) -> bytes | None:
-    if path.endswith(".d.ts") or (
+    if path.endswith((".d.ts", ".d.mts", ".d.cts")) or (
         path.endswith((".ts", ".mts", ".cts")) and not _RUNS.search(data)
     ):
         return None
