@@ -22,6 +22,7 @@ _ACCURACY_ROWS = 50
 _FAILURES = 15
 _LINES = 10
 _TRY_LINES = 12
+_FINDINGS = 8
 _ANSWER_LINES = 200
 
 
@@ -88,7 +89,7 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     screen.bullets(map(wording.clipped, report.limitations), "Not proven")
     screen.bullets(first(tried.change.stored.notes, _TRY_LINES), "Notes")
     _outline(screen, report.advisories(_TRY_LINES), "To look at")
-    _outline(screen, tried.outline(_TRY_LINES), "Findings")
+    _outline(screen, tried.outline(_FINDINGS), "Findings")
     screen.print()
     screen.fact("Change", wording.clipped(tried.candidate, 200))
     screen.fact("Files", tried.files)

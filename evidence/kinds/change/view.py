@@ -41,6 +41,8 @@ def _describe(record: Record) -> Description:
     if not isinstance(details, ChangeDetails):
         return Description()
     passed = f", {counted(details.tests.passed_after, 'test')} passed" if details.tests else ""
+    if details.tests and details.tests.skipped_after:
+        passed += f", {details.tests.skipped_after:,} skipped"
     return Description(
         facts=[
             ("Change", details.candidate),
@@ -61,13 +63,19 @@ def _describe(record: Record) -> Description:
 
 def _test_totals(record: Record, details: ChangeDetails) -> str | None:
     if tests := details.tests:
-        before = f"{tests.passed_before:,} passed, {tests.failed_before:,} failed"
-        after = f"{tests.passed_after:,} passed, {tests.failed_after:,} failed"
+        before = _totals(tests.passed_before, tests.failed_before, tests.skipped_before)
+        after = _totals(tests.passed_after, tests.failed_after, tests.skipped_after)
         return f"before: {before}; after: {after}"
     if "full_proof" not in record.metrics:
         return None
     ended = "passed" if record.metrics["full_proof"] else "did not pass"
     return f"the proofs {ended}, and gave no per-test results"
+
+
+def _totals(passed: int, failed: int, skipped: int | None) -> str:
+    """A packet of format 1 has no count of skipped tests."""
+    ran = f"{passed:,} passed, {failed:,} failed"
+    return ran if skipped is None else f"{ran}, {skipped:,} skipped"
 
 
 def _attachments(record: Record, read: ReadFile) -> Attachments:
@@ -96,8 +104,16 @@ def _proof_rows(stage: str, file: str, proof: Proof, columns: int) -> Iterator[T
     totals = [*map(_run_totals, runs), *["—"] * missing]
     yield TableRow([command, *map(TableCell, totals)], starts_group=True)
     notable: list[tuple[str, ...]] = []
-    for name in dict.fromkeys(name for run in runs for name in run.tests or ()):
-        results = [(run.tests or {}).get(name, "absent") for run in runs]
+    # A test that was moved or renamed has one row, under its new id.
+    tests = [
+        {
+            name if run is proof.after else proof.renamed.get(name, name): result
+            for name, result in (run.tests or {}).items()
+        }
+        for run in runs
+    ]
+    for name in dict.fromkeys(name for ran in tests for name in ran):
+        results = [ran.get(name, "absent") for ran in tests]
         if len(set(results)) > 1 or results[0] in ("failed", "error"):
             notable.append((name, *results))
     notable.sort(key=lambda row: (row[1] != "passed", row[2] == "passed"))
