@@ -48,7 +48,7 @@ class Toolchains:
 @functools.cache
 def _build_go_library():
     """Once, in the developer's own cache, which workspaces then borrow."""
-    subprocess.run(["go", "vet", "testing/internal/testdeps"], check=True, cwd="/")
+    subprocess.run(["go", "test", "-run", "NONE", "unicode/utf16"], check=True, cwd="/")
 
 
 def _lacking(reason):

@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 
-from evidence.testrunners.node import NodeJUnit
+from evidence.testrunners.cargo import CargoTest
+from evidence.testrunners.go import GoTest
+from evidence.testrunners.javascript import Jest, Mocha, NodeTest, Vitest
 from evidence.testrunners.protocol import Runner
 from evidence.testrunners.python import Pytest, Unittest
 
 RUNNERS: tuple[Runner, ...] = (
     Pytest(),
     Unittest(),
-    NodeJUnit(),
+    GoTest(),
+    CargoTest(),
+    Jest(),
+    Vitest(),
+    Mocha(),
+    NodeTest(),
 )
 
 

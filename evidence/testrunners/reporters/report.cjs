@@ -1,0 +1,37 @@
+// What the reporters share. `javascript.py` reads the file that `save` writes.
+const fs = require("fs");
+const path = require("path");
+const { stripVTControlCharacters } = require("util");
+
+const root = process.cwd();
+const relative = (file) => (file ? path.relative(root, path.resolve(root, file)) : "");
+
+function describe(error) {
+  const message = String(error?.message ?? error ?? "");
+  const stack = String(error?.stack ?? "");
+  return stripVTControlCharacters(stack.includes(message) ? stack : `${message}\n${stack}`);
+}
+
+class Report {
+  tests = [];
+  errors = [];
+
+  test(file, titles, status, { ms, line, error } = {}) {
+    titles = titles.map(String);
+    const message = error ? describe(error) : "";
+    this.tests.push({ file: relative(file), titles, status, ms: ms || 0, line, message });
+  }
+
+  // A failure that belongs to no test, such as a hook's.
+  error(file, titles, error) {
+    const place = [relative(file), ...titles].filter(Boolean).join(" > ");
+    this.errors.push([place, describe(error).trim().split("\n")[0]].filter(Boolean).join(": "));
+  }
+
+  save(totals) {
+    const file = path.join(__dirname, `report-${process.pid}.json`);
+    fs.writeFileSync(file, JSON.stringify({ ...this, ...totals }));
+  }
+}
+
+module.exports = Report;
