@@ -24,10 +24,13 @@ class _Fault:
     test: str | None = None
     check: str | None = None
 
-    def of(self, name: str, run: ProofRun) -> Finding:
-        found = Finding(
-            self.rule, name + self.ending, check=self.check, cause=self.cause, test=self.test
-        )
+    def of(self, name: str, run: ProofRun, *, original: bool = False) -> Finding:
+        if self.test:
+            # The test says enough, and the command would fill each line of a long list.
+            text = ("(the original tests)" * original + self.ending).removeprefix(": ")
+        else:
+            text = name + " (the original tests)" * original + self.ending
+        found = Finding(self.rule, text, check=self.check, cause=self.cause, test=self.test)
         if not (failure := run.failures.get(self.test or "")):
             return found
         why = failure.message.partition("\n")[0]
@@ -59,7 +62,7 @@ def judge(proof: Proof) -> list[Finding]:
             if fault.test and proof.renamed.get(fault.test, fault.test) in said:
                 continue
             fault = evolve(fault, cause=Cause.BEHAVIOUR_CHANGED)
-        findings.append(fault.of(f"{name} (the original tests)", original))
+        findings.append(fault.of(name, original, original=True))
     for doubt in before.doubts:
         if doubt not in after.doubts:
             message = f"{name}, before the change: {doubt}"
