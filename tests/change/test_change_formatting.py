@@ -24,6 +24,18 @@ def test_a_second_pass_must_change_nothing(project, isolation):
     assert found.rollback_verified
 
 
+def test_many_files_are_replaced_and_restored(project):
+    files = {f"src/m{number}.py": f"x={number}\n" for number in range(100)}
+    command = python(
+        "import pathlib\nfor p in pathlib.Path('src').glob('*.py'):"
+        " p.write_text(' = '.join(map(str.strip, p.read_text().split('='))))"
+    )
+    project.change([{"id": "s"}], files, command=command, family="formatter_only")
+    found = one(project.run(), "s")
+    assert (found.findings, found.metrics["files_changed"]) == ((), 100)
+    assert found.rollback_verified
+
+
 def test_only_the_layout_may_change(project):
     scenarios = [
         {"id": "layout", "command": replacing("x=1", "x = 1")},
