@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 
 import cattrs
@@ -82,9 +82,7 @@ class Pytest:
             failed = any(event.outcome == "failed" for event in report.events)
             if passed > said.get("passed", 0) or ("failed" in said and not failed):
                 raise UnreadableReport(f"it has {passed} passed, but pytest says {summary[1]}")
-        reading = _reading(report)
-        results = [evolve(r, id=_dotted(r.id)) for r in reading.results or ()]
-        return evolve(reading, results=results)
+        return _reading(report, _dotted)
 
 
 class Unittest:
@@ -142,7 +140,7 @@ def _dotted(node: str) -> str:
     return "::".join(filter(None, (".".join(groups), last))) + bracket + row
 
 
-def _reading(report: _Report) -> Reading:
+def _reading(report: _Report, id_of: Callable[[str], str] = str) -> Reading:
     by_test: dict[str, list[_Event]] = {}
     for event in report.events:
         events = by_test.setdefault(event.node, [])
@@ -152,21 +150,21 @@ def _reading(report: _Report) -> Reading:
     results: list[Result] = []
     errors: list[str] = []
     for node, events in by_test.items():
-        results += _results(events)
+        results += _results(id_of(node), events)
         own = [event for event in events if event.subtest is None]
         failed = [event.phase for event in own if event.outcome == "failed"]
         if "teardown" in failed and (len(failed) > 1 or own[0].phase == "teardown"):
-            errors.append(f"the teardown of {node} fails")
-    if report.failed > sum(event.outcome in ("failed", "rerun") for event in report.events):
+            errors.append(f"the teardown of {id_of(node)} fails")
+    if report.failed > sum(event.outcome == "failed" for event in report.events):
         errors.append("a plug-in fails the run, as one does for too little coverage")
     return Reading(results=results, errors=errors, stopped_early=report.stopped)
 
 
-def _results(events: Sequence[_Event]) -> Iterator[Result]:
+def _results(name: str, events: Sequence[_Event]) -> Iterator[Result]:
     """One test's result, after those of its subtests."""
     subtests = [event for event in events if event.subtest is not None]
     for event in subtests:
-        yield _result(f"{event.node} [{event.subtest}]", event, event.seconds)
+        yield _result(f"{name} [{event.subtest}]", event, event.seconds)
     own = [event for event in events if event.subtest is None]
     if all(event.phase == "teardown" for event in own):
         return
@@ -181,7 +179,7 @@ def _results(events: Sequence[_Event]) -> Iterator[Result]:
     skipped = [event for event in own if event.outcome == "skipped"]
     calls = [event for event in own if event.phase == "call"]
     for decisive in (failed or skipped or calls)[:1]:
-        yield _result(decisive.node, decisive, sum(event.seconds for event in own))
+        yield _result(name, decisive, sum(event.seconds for event in own))
 
 
 def _result(name: str, event: _Event, seconds: float) -> Result:

@@ -1,0 +1,114 @@
+"""Comparing the results of two runs: each honest change, and its twin that hides something."""
+
+import pytest
+
+from evidence.kinds.change import proofs
+from evidence.kinds.change.details import Proof, ProofReport, ProofRun
+from evidence.kinds.change.matching import Source, renamed
+from evidence.kinds.change.reports import disagreements
+from evidence.kinds.change.results import judge, totals
+from evidence.testrunners.protocol import Reading, Result
+
+STATUS = {"!": "failed", "?": "skipped", "#": "error"}
+MOVES = [(Source("a.py", ("old",)), Source("b.py", ("new",)))]
+
+
+def results(text):
+    """Tests, parted by commas. A sign before one says that it didn't pass."""
+    words = [(word.lstrip("!?#"), STATUS.get(word[0], "passed")) for word in text.split(", ")]
+    return [Result(name, status, path=f"{name[0]}.py") for name, status in words]
+
+
+def run(text, **keys):
+    tests = {result.id: result.status for result in results(text)}
+    keys = {"exit_code": int("!" in text or "#" in text), "tests": tests, **keys}
+    return ProofRun(duration_ms=0, log="", **keys)
+
+
+def proof(before, after, edited=("a.py", "b.py"), **keys):
+    names = renamed(results(before), results(after), edited, MOVES)
+    return Proof(command=("t",), before=run(before), after=run(after, **keys), renamed=names)
+
+
+def causes(proof):
+    return " ".join(finding.cause or finding.rule for finding in judge(proof))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("a::t[x0-1], a::t[x1-2]", "a::t[x0-1], a::t[x1-7], a::t[x2-2]", ""),
+        ("a::t[x0-1], a::t[x1-2]", "a::t[x0-2]", "test-removed"),
+        ("a::t[x0], !a::t[x1], ?a::t[x2]", "a::t[x0], a::t[x1], !a::t[x2], ?a::t[x3]", ""),
+        ("a::t[x0], !a::t[x1]", "a::t[x0], !a::t[x1], !a::t[x2]", "new-test-fails"),
+        ("a::t[x0], !a::t[x1]", "!a::t[x0], a::t[x1]", "test-broke"),
+        ("a::t[x0], !a::t[x1], a::u", "!a::t[x0], a::t[x1], a::u, a::v", "test-broke"),
+        ("a::t[1], a::t[2]", "a::t[one], a::t[two]", ""),
+        ("a::t[1], a::t[2]", "a::t[one], ?a::t[two]", "test-off"),
+        ("a::t, ?a::t (2)", "a::t, a::t (2), ?a::t (3)", ""),
+        ("a::t, a::t (2)", "a::t", "test-removed"),
+        ("a::t, a::u, !a::v", "a::t, b::u, !b::v", ""),
+        ("a::t, a::u", "a::t, ?b::u", "test-off"),
+        ("a::t, a::u", "a::t, !b::u", "test-broke"),
+        ("a::t, a::u, b::u", "a::t, b::u", "test-removed"),
+        ("a::t, c::u", "a::t, b::u", "test-removed"),
+        ("a::old[1], a::old[2]", "b::new[1], b::new[2]", ""),
+        ("a::old[1], a::old[2]", "b::new[1]", "test-removed"),
+        ("a::older", "b::new", "test-removed"),
+        ("c::t [n=5], c::t [n=9]", "c::t [n=1], c::t [n=3]", ""),
+        ("c::t [n=5], c::t [n=9]", "c::t [n=1]", "test-removed"),
+        ("a::u, !a::t [n=1]", "a::u, !a::t [n=1], !a::t", "new-test-fails"),
+        ("#a", "a::t", ""),
+    ],
+)
+def test_a_test_is_followed_to_its_new_id(before, after, expected):
+    assert causes(proof(before, after)) == expected
+
+
+def test_rows_that_the_code_supplies_may_grow_but_not_be_swapped():
+    assert causes(proof("a::t[x0-a]", "a::t[x0-b], a::t[x1-a]", edited=())) == ""
+    assert causes(proof("a::t[hard]", "a::t[easy]", edited=())) == "test-removed"
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, ""),
+        ({"errors": ("unhandled",)}, "proof-broke"),
+        ({"stopped_early": True}, "unreadable"),
+        ({"doubts": ("its totals differ",)}, "unreadable"),
+        ({"exit_code": 3}, "check-failed"),
+    ],
+)
+def test_nothing_hides_beside_a_known_failure(keys, expected):
+    assert causes(proof("a::t, !a::u", "a::t, !a::u", **keys)) == expected
+
+
+def test_an_unreadable_report_is_called_that():
+    assert causes(proof("a::t", "a::t", tests=None, doubts=("not XML",))) == "unreadable"
+
+
+def test_an_original_test_that_fails_shows_changed_behaviour():
+    runs = {"before": run("a::t"), "after": run("a::t"), "original_tests": run("!a::t")}
+    assert causes(Proof(command=("t",), **runs)) == "behaviour-changed"
+
+
+@pytest.mark.parametrize(
+    ("totals", "exit_code", "count"),
+    [({"passed": 1, "failed": 1}, 1, 0), ({"passed": 2}, 1, 1), ({"failed": 2}, 1, 1), ({}, 0, 1)],
+)
+def test_results_are_held_against_the_runners_own_account(totals, exit_code, count):
+    reading = Reading(results=results("a::t, !a::u"), **totals)
+    assert len(list(disagreements(reading, exit_code))) == count
+
+
+def test_skipped_tests_are_counted():
+    counts = totals([proof("a::t, ?a::u", "a::t, ?a::u, ?a::v")])
+    assert (counts.skipped_before, counts.skipped_after) == (1, 2)
+
+
+def test_withheld_messages_leave_the_verdict_alone():
+    loud = proof("!a::t", "!a::t", errors=("plain text",))
+    report = ProofReport(passed=False, proofs=(loud,), inputs_changed=())
+    [quiet] = proofs.without_messages(report).proofs
+    assert ("plain" in repr(quiet), causes(quiet)) == (False, "proof-broke")
