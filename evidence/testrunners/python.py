@@ -117,7 +117,8 @@ def _with_helper(request: Request, module: str) -> Plan:
     only = None if request.only is None else [result.selector for result in request.only]
     path = os.pathsep.join(filter(None, (request.env.get("PYTHONPATH"), request.folder)))
     files = {
-        f"{module}.py": source.read_text(encoding="utf-8"),
+        # Code with no file name stays out of the project's own coverage figures.
+        f"{module}.py": f"exec(compile({source.read_text('utf-8')!r}, '<{module}>', 'exec'))\n",
         "request.json": json.dumps({"only": only, "stop_early": request.stop_early}),
     }
     return Plan(request.argv, {"PYTHONPATH": path}, files)

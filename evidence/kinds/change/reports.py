@@ -72,7 +72,6 @@ def run_tests(
     starts no known runner.
     """
     folder, own_report = workspace.shared / "runner", workspace.shared / "junit.xml"
-    delete(str(folder))
     delete(str(own_report))
     asked = summaries.PLACEHOLDER in "".join(argv)
     command = [word.replace(summaries.PLACEHOLDER, str(own_report)) for word in argv]
@@ -91,6 +90,8 @@ def run_tests(
         )
         if found.fixed.isdisjoint((wanted := found.runner.plan(request)).env):
             plan, command = wanted, found.wrap(wanted.argv, wanted.env)
+        # It stays until the next runner's turn: `coverage report` looks for the helpers.
+        delete(str(folder))
         folder.mkdir()
         for name, text in plan.files.items():
             (folder / name).write_text(text, encoding="utf-8")

@@ -1,6 +1,6 @@
 """A pytest plug-in that writes each test's result beside this file.
 
-It runs in the project's own Python, which may be older than ours. PYTEST_DONT_REWRITE
+It runs in the project's own Python, which may be older than ours.
 """
 
 from __future__ import annotations
@@ -34,6 +34,13 @@ def pytest_configure(config: Any) -> None:
 class Selector:
     def __init__(self, only: list[str]) -> None:
         self.order = {nodeid: at for at, nodeid in enumerate(only)}
+        self.files = {os.path.basename(nodeid.split("::")[0]) for nodeid in only}
+
+    if hasattr(pytest, "version_tuple"):  # Before pytest 7, this hook had other parameters.
+
+        def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+            name = collection_path.name
+            return (name.endswith(".py") and name not in {"__init__.py", *self.files}) or None
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -54,19 +61,25 @@ class Recorder:
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
         self.start = os.getcwd()
         self.events: list[dict[str, Any]] = []
+        self.explained = 0
 
+    def pytest_sessionstart(self, session: Any) -> None:
+        self.session = session
+
+    @pytest.hookimpl(trylast=True)
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self.pytest_runtest_logreport(report)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self.explained = self.session.testsfailed
         path = os.path.join(self.root, report.nodeid.split("::")[0])
         place = getattr(report, "location", None)
         line = place[1] + 1 if place and place[1] is not None else None
         message = ""
         if report.failed:
-            text = report.longreprtext
+            text = report.longrepr if isinstance(report.longrepr, str) else report.longreprtext
             crash = getattr(report.longrepr, "reprcrash", None)
             errors = re.findall(r"^E +(.*)", text, re.MULTILINE)
             message = crash.message if crash else "\n".join(errors[-1:]) or text
@@ -94,6 +107,9 @@ class Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
         stopped = bool(session.shouldstop or session.shouldfail)
-        report = {"events": self.events, "failed": session.testsfailed, "stopped": stopped}
+        # A plug-in fails the run by adding to this count after the last test.
+        failed = session.testsfailed - self.explained
+        failed += sum(event["outcome"] == "failed" for event in self.events)
+        report = {"events": self.events, "failed": failed, "stopped": stopped}
         with open(os.path.join(FOLDER, "report.json"), "w", encoding="utf-8") as file:
             json.dump(report, file)
