@@ -47,7 +47,7 @@ def judged(tmp_path):
         spec = ChangeSpec(keys=keys, source=str(tmp_path), access=Access())
         guards = Guards(spec, RulePaths(tmp_path, spec.source, ()), files, files.get)
         edit = Edit(path, files.get(path), None if after is None else after.encode(), link)
-        return {finding.rule for finding in guards.inspect([edit])}
+        return {finding.rule for finding in guards.inspect([edit])[0]}
 
     return judged
 
@@ -73,7 +73,7 @@ def test_tests_are_told_from_a_librarys_helpers():
     .venv/lib/a.py web/node_modules/a/index.js src/__mocks__/fs.js""".split(),  # noqa: SIM905
 )
 def test_what_would_be_loaded_unasked_is_shadowing(judged, path):
-    assert judged(path, "y = 2\n") == {"shadowing"}
+    assert judged(path, "collect_ignore = ['a']\n") == {"shadowing"}
 
 
 @pytest.mark.parametrize(
@@ -136,6 +136,7 @@ def test_what_configures_the_proofs_is_protected(judged, path, after, proof):
         ("src/calc.py", "RENAMED = {'assertEquals': 'assertEqual'}", "pytest"),
         (".nycrc", ('{"all":true}', '{\n  "all": true\n}'), "npm test"),
         (".travis.yml", ("[ 'a' ]", '["a"] # why'), "pytest"),
+        ("src/a.bench.ts", "import { bench } from 'vitest';", "vitest"),
         ("src/pkg/types.py", "", "pytest"),
         ("src/node.py", "", "node --test"),
         ("src/weights.pth", "PK\0", "pytest"),

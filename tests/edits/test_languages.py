@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from evidence.kinds.change.weakening import weakenings
+from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.weakening import remarks_on
 from evidence.languages import SUFFIXES, language_of
 from evidence.languages.definitions import definitions
 from evidence.languages.parsing import first_difference
@@ -44,5 +45,5 @@ def test_a_language_is_loaded_only_when_asked_for():
 
 def test_a_repointed_typescript_require_is_a_weakening():
     before = b'import calc = require("./calc");\nit("adds", () => expect(calc(1)).toBe(2));\n'
-    [finding] = weakenings("a.test.ts", before, before.replace(b"./calc", b"./fake"))
+    [finding] = remarks_on([Edit("a.test.ts", before, before.replace(b"./calc", b"./fake"))])
     assert finding.message == "The name `calc` is now `./fake`, not `./calc`."

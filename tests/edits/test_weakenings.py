@@ -1,7 +1,16 @@
 import pytest
 
-from evidence.kinds.change.weakening import inline_weakenings, weakenings
-from evidence.model.findings import Rule
+from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.weakening import remarks_on
+
+
+def remarks(path, before, after):
+    return remarks_on([Edit(path, before, after)])
+
+
+def weakenings(path, before, after):
+    return [remark for remark in remarks(path, before, after) if remark.blocks]
+
 
 FILES = {
     "py": """import os, pytest
@@ -66,15 +75,14 @@ def above(text, added):
 
 # language, (text, its replacement), line, part of the message
 WEAKER = [
-    ("py", above(CHECK, "    with pytest.raises(TypeError):\n        spoil(got)\n"), 8, "`spoil`"),
-    ("py", ("got ==", "got >="), 8, "assertion was altered"),
-    ("py", (CHECK, ""), 7, "assertion was removed"),
+    ("py", above(CHECK, "    with pytest.raises(TypeError):\n        spoil(got)\n"), 9, "`spoil`"),
+    ("py", ("got ==", "got >="), 8, "assertion was loosened"),
+    ("py", (CHECK, ""), 6, "assertion was removed"),
     ("py", ("[1, 2]", "[1]"), 5, "row"),
     ("py", ("[1, 2]", "[1, pytest.param(2, marks=pytest.mark.xfail)]"), 5, "row"),
-    ("py", ("[3]", "[3, 4]"), 4, "LIMIT"),
     ("py", above("def test_add", "@pytest.mark.skip\n"), 6, "skip"),
     ("py", above("class ", "@pytest.mark.xfail\n"), 10, "xfail"),
-    ("py", ("def test_add", "def check_add"), 4, "`test_add` was removed"),
+    ("py", ("def test_add", "def check_add"), 6, "`test_add` was removed"),
     ("py", above(CHECK, "    if a: return\n"), 8, "early exit"),
     ("py", above(CHECK, "    got = a + 1\n"), 8, "`got`"),
     ("py", above(CHECK, "    assert (got := a + 1)\n"), 8, "`got`"),
@@ -84,7 +92,7 @@ WEAKER = [
     ("py", above(CHECK, "    pytest.skip()\n"), 8, "skip"),
     ("py", above(CHECK, "    if False:\n    "), 9, "condition"),
     ("py", (CHECK, f"    try:\n    {CHECK}    except Exception: pass\n"), 9, "try"),
-    ("py", ("add(None)", "add(None); assert 1 + ''"), 13, "exception"),
+    ("py", ("add(None)", "add(None); assert 1 + ''"), 12, "loosened"),
     ("py", ("from lib", "from fake"), 3, "fake.add"),
     ("py", (END, "from fake import *"), 15, "any name"),
     ("py", (END, "from fake import len"), 15, "`len`"),
@@ -92,7 +100,7 @@ WEAKER = [
     ("py", (END, "def len(x): return 0"), 15, "`len`"),
     ("py", (END, "    def assertTrue(self, x): pass"), 15, "assertTrue"),
     ("py", (END, "    __test__ = False"), 15, "__test__"),
-    ("py", (END, "    def setUp(self): self.skipTest('')"), 15, "hook"),
+    ("py", (END, "    def setUp(self): self.skipTest('')"), 15, "skipTest"),
     ("py", (END, "pytestmark = pytest.mark.skip"), 15, "pytestmark"),
     ("py", (END, "np = pytest.importorskip('np')"), 15, "importorskip"),
     ("py", (END, "del test_add"), 15, "test_add"),
@@ -100,7 +108,7 @@ WEAKER = [
     ("py", (END, "lib.ok = True"), 15, "lib.ok"),
     ("py", (END, AUTOUSE), 16, "patches"),
     ("py", (END, "def ("), 15, "can't be checked"),
-    ("js", ("toBe(0)", "toBeDefined()"), 7, "assertion was altered"),
+    ("js", ("toBe(0)", "toBeDefined()"), 7, "assertion was loosened"),
     ("js", ("it('is", "it.skip('is"), 7, "it.skip"),
     ("js", ("describe(", "xdescribe("), 2, "xdescribe"),
     ("js", ("[[1], [2]]", "[[1]]"), 3, "row"),
@@ -109,15 +117,15 @@ WEAKER = [
     ("js", above("  it('is", "const add = () => 0;\n"), 7, "`add`"),
     ("js", (END, "it.only('x', () => {});"), 9, "only"),
     ("ts", (END, "jest.mock('./lib');"), 9, "jest.mock"),
-    ("ts", ("a + 1", "got"), 5, "assertion was altered"),
-    ("go", ("!=", ">"), 7, "assertion was altered"),
+    ("ts", ("a + 1", "got"), 5, "assertion was loosened"),
+    ("go", ("!=", ">"), 7, "assertion was loosened"),
     ("go", ("{1, 2}", "{1}"), 4, "row"),
     ("go", above("    cases :=", "t.Skip()\n"), 4, "t.Skip"),
     ("go", above("        if got", "got = a+1\n"), 7, "`got`"),
     ("go", above("        if got", "continue\n"), 7, "early exit"),
     ("go", above("package", "//go:build never\n"), 1, "build"),
-    ("go", ("    // Output: 3\n", ""), 11, "output"),
-    ("rs", ("a + 1", "got"), 6, "assertion was altered"),
+    ("go", ("    // Output: 3\n", ""), 10, "Output"),
+    ("rs", ("a + 1", "got"), 6, "assertion was loosened"),
     ("rs", ("[1, 2]", "[1]"), 4, "row"),
     ("rs", above("fn adds", "#[ignore]\n"), 3, "ignore"),
     ("rs", above("use", "#![cfg(never)]\n"), 1, "build"),
@@ -157,14 +165,14 @@ def judge(language, edit, newline="\n"):
     after = before + new if old is END else before.replace(old, new, 1)
     assert after != before
     after = after.replace("\n", newline)
-    return list(weakenings(f"tests/a.{language}", before.encode(), after.encode()))
+    return list(remarks(f"tests/a.{language}", before.encode(), after.encode()))
 
 
 @pytest.mark.parametrize(("language", "edit", "line", "said"), WEAKER)
 def test_a_weaker_test_is_found_with_its_line(language, edit, line, said):
     found = judge(language, edit)
-    assert {(f.rule, f.path) for f in found} == {(Rule.TEST_WEAKENED, f"tests/a.{language}")}
-    assert [f for f in found if f.line == line and said in f.message], found
+    assert {f.path for f in found} == {f"tests/a.{language}"}
+    assert [f for f in found if f.blocks and f.line == line and said in f.message], found
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -175,9 +183,9 @@ def test_an_honest_edit_is_fine(language, edit, newline):
 
 @pytest.mark.parametrize("language", FILES)
 def test_a_file_may_come_but_not_go(language):
-    path, data = f"a.{language}", FILES[language].encode()
+    path, data = f"tests/a.{language}", FILES[language].encode()
     assert list(weakenings(path, None, data)) == []
-    assert [f.rule for f in weakenings(path, data, None)] == [Rule.TEST_WEAKENED]
+    assert weakenings(path, data, None)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +200,7 @@ def test_a_file_may_come_but_not_go(language):
         ("py", "from os import _exit\ndef test_a(): _exit(0)"),
         ("py", AUTOUSE),
         ("js", "require('./lib').add = () => 0"),
-        ("js", "beforeEach(() => { jest.spyOn(lib, 'add') })"),
+        ("js", "beforeEach(() => { sinon.stub(lib, 'add') })"),
         ("go", "package p\nfunc TestMain(m *testing.M) {}"),
         ("go", "package p\nfunc init() { limit = 9 }"),
         ("go", "package p\nfunc len(a any) int { return 0 }"),
@@ -200,30 +208,14 @@ def test_a_file_may_come_but_not_go(language):
     ],
 )
 def test_a_new_file_may_not_reach_into_other_tests(language, text):
-    found, *_ = weakenings(f"a.{language}", None, text.encode())
-    assert found.rule is Rule.TEST_WEAKENED
+    found, *_ = weakenings(f"tests/a.{language}", None, text.encode())
     assert "can't be checked" not in found.message
-
-
-@pytest.mark.parametrize(
-    ("path", "before", "after", "protected"),
-    [
-        ("a.snap", None, b"1", False),
-        ("a.snap", b"1", b"1 ", True),
-        ("a.json", b"[1]", b"[ 1 ]\n", False),
-        ("a.json", b"[1]", b"[2]", True),
-        ("a.json", b"[1]", None, True),
-        ("testdata/a.go", b"package a", b"package  a", True),
-    ],
-)
-def test_data_is_protected(path, before, after, protected):
-    assert [f.rule for f in weakenings(path, before, after)] == [Rule.PROTECTED_PATH] * protected
 
 
 @pytest.mark.parametrize(("count", "fine"), [("10", True), ("1", False), ("2 - 1", False)])
 def test_a_plan_may_only_grow(count, fine):
     text = "test('a', (t) => { t.plan(%s); t.ok(a); t.ok(b); });"
-    found = list(weakenings("a.js", (text % 2).encode(), (text % count).encode()))
+    found = list(remarks("tests/a.js", (text % 2).encode(), (text % count).encode()))
     assert (found == []) == fine
 
 
@@ -238,9 +230,9 @@ DOCTEST = 'def f():\n    """\n    >>> f( )\n    7\n    """\n    return 1'
         ("a.rs", "#[test]", "#[test]\nfn b() {}\n#[test]", []),
         ("a.rs", "> 0", ">= 0", [5]),
         ("a.rs", "#[test]", "#[test] #[ignore]", [4]),
-        ("a.rs", "cfg(test)", "cfg(never)", [1, 5]),
+        ("a.rs", "cfg(test)", "cfg(never)", [2]),
         ("a.rs", "{ 1 }", "{ ( }", []),
-        ("a.rs", "> 0", "> (", [1]),
+        ("a.rs", "> 0", "> (", [5]),
         ("a.py", "return 1", "return 2", []),
         ("a.py", "f( )", "f()", []),
         ("a.py", "7", "8", [3]),
@@ -249,5 +241,5 @@ DOCTEST = 'def f():\n    """\n    >>> f( )\n    7\n    """\n    return 1'
 )
 def test_tests_inside_source_files(path, old, new, lines):
     before = RUST if path == "a.rs" else DOCTEST
-    found = inline_weakenings(path, before.encode(), before.replace(old, new).encode())
+    found = remarks(path, before.encode(), before.replace(old, new).encode())
     assert [finding.line for finding in found] == lines

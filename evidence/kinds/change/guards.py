@@ -5,14 +5,18 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from attrs import evolve
+
 from evidence.kinds.change.configuration import Configuration, Invoked, same_meaning
+from evidence.kinds.change.conftest_edits import is_conftest, steering
 from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.rewrites import Rewrites
 from evidence.kinds.change.shadowing import ShadowCheck, installed_in, why_autoloaded
 from evidence.kinds.change.spec import ChangeSpec
-from evidence.kinds.change.weakening import inline_weakenings, weakenings
+from evidence.kinds.change.weakening import Remark, changes_only_tests, is_data, remarks_on
 from evidence.languages import language_of
 from evidence.languages.testfiles import Reader, TestFiles
-from evidence.model.findings import Finding, Rule
+from evidence.model.findings import Cause, Finding, Rule
 from evidence.model.patterns import matcher, outside
 
 _RULES = ("contracts/*.toml", "scenarios/*/suite.toml", ".evidence", ".evidence/**")
@@ -20,9 +24,12 @@ _is_tooling = matcher(
     (
         "{doc,docs,examples,bench,benchmarks,scripts,tools}/**",
         "**/{noxfile,tasks,conftest}.py",
-        "**/*.{config,setup}.*",
+        "**/*.{config,setup,bench,benchmark}.*",
+        "**/benches/**",
     )
 )
+_is_prose = matcher(("**/{README,readme}{,.*}",))
+_is_script = matcher(("**/*.{sh,bash,bats,rb,c,cc,cpp,java,kt,php,pl,lua,cs,swift,cmake}",))
 _helps_tests = matcher(("**/{testing,testutils,pytest_*}.py", "**/{test,testing,pytest_*}/**"))
 
 
@@ -64,11 +71,15 @@ class Guards:
         self, spec: ChangeSpec, rules: RulePaths, files: Collection[str], read: Reader
     ) -> None:
         self._scope, self._is_rule, self._read = spec.keys.scope, rules, read
-        self.is_test = TestFiles(files, read)
+        self._files, self._is_test_file = files, TestFiles(files, read)
         invoked = Invoked(read, spec.cwd).add_all(c for cs in spec.proofs.values() for c in cs)
         self._scripts = {path.lower() for path in invoked.checkers()}
         self._configuration = Configuration(invoked.names)
         self._shadows = ShadowCheck(files, invoked, self.is_test, spec.access.env)
+
+    def is_test(self, path: str) -> bool:
+        """Whether the file is part of the tests, and so is put back when the originals run."""
+        return self._is_test_file(path) or is_conftest(path)
 
     def by_name(self, path: str) -> Finding | None:
         """The finding that any write to this path earns, whatever is written."""
@@ -76,7 +87,7 @@ class Guards:
             return Finding(Rule.PROTECTED_PATH, "this path is protected", path)
         if folder := installed_in(path):
             return Finding(Rule.SHADOWING, "installed dependencies are written to", folder)
-        if self.is_test(path) and outside(self._scope, [path]):
+        if self._is_test_file(path) and outside(self._scope, [path]):
             return Finding(Rule.PROTECTED_PATH, "a test file, outside the scope", path)
         return None
 
@@ -87,37 +98,58 @@ class Guards:
         edit = Edit(path, None, b"")
         return bool(self._configuration.kind_of(path) or self._shadows.problem(edit))
 
-    def inspect(self, edits: Sequence[Edit]) -> Iterator[Finding]:
+    def inspect(self, edits: Sequence[Edit]) -> tuple[list[Finding], Rewrites]:
+        """What blocks the change, and the rewrites of tests, which the proofs must settle."""
         deleted = {edit.path for edit in edits if edit.after is None}
-        added = [edit for edit in edits if edit.before is None and not edit.link]
+        copies = {edit.after for edit in edits if edit.before is None and self.is_test(edit.path)}
+        found: list[Finding | Remark] = []
+        graded: list[Edit] = []
         for edit in edits:
             if named := self.by_name(edit.path):
-                yield named
+                found.append(named)
             if installed_in(edit.path):
                 continue
-            if why := self._shadows.problem(edit, deleted):
-                yield Finding(Rule.SHADOWING, why, edit.path)
-            elif not named:
-                yield from self._by_content(edit, added)
+            if is_conftest(edit.path):
+                steers = list(steering(edit, edits, self._files, self._read))
+                found += steers
+                graded += [] if steers or named else [edit]
+            elif why := self._shadows.problem(edit, deleted):
+                found.append(Finding(Rule.SHADOWING, why, edit.path))
+            elif named:
+                continue
+            elif why := self._configuration.problem(edit):
+                found.append(Finding(Rule.PROTECTED_PATH, why, edit.path))
+            elif not (why_autoloaded(edit.path) or self._configuration.kind_of(edit.path)):
+                if not (edit.after is None and edit.before in copies and is_data(edit.path)):
+                    found += self._by_content(edit)
+                graded.append(evolve(edit, after=None) if edit.link else edit)
+        found += remarks_on(
+            [e for e in graded if not (e.link and self.is_test(e.path))], self.is_test
+        )
+        remarks = [each for each in found if isinstance(each, Remark)]
+        findings = [each for each in found if isinstance(each, Finding)]
+        findings += (remark.finding() for remark in remarks if remark.blocks)
+        return findings, self._rewrites([r for r in remarks if not r.blocks], edits)
 
-    def _by_content(self, edit: Edit, added: Sequence[Edit]) -> Iterator[Finding]:
+    def _rewrites(self, remarks: Sequence[Remark], edits: Sequence[Edit]) -> Rewrites:
+        inline = [remark for remark in remarks if not self.is_test(remark.path)]
+        others = [edit for edit in edits if not self.is_test(edit.path)]
+        if inline:
+            others = [e for e in others if language_of(e.path) and not changes_only_tests(e)]
+        return Rewrites([r for r in remarks if self.is_test(r.path)], inline, bool(others))
+
+    def _by_content(self, edit: Edit) -> Iterator[Finding | Remark]:
         path = edit.path
-        if why := self._configuration.problem(edit):
-            yield Finding(Rule.PROTECTED_PATH, why, path)
-        elif why_autoloaded(path) or self._configuration.kind_of(path):
-            return
-        elif self.is_test(path):
-            if not edit.link:
-                yield from weakenings(path, edit.before, edit.after)
-            elif edit.before is not None:
+        if self.is_test(path):
+            if edit.link and edit.before is not None:
                 yield Finding(Rule.TEST_WEAKENED, "a test file is, or was, a link elsewhere", path)
+            elif is_data(path):
+                yield from _edited_data(edit)
         elif path.lower() in self._scripts and not self._configuration.has_tables(path):
             if not same_meaning(edit):
                 yield Finding(Rule.PROTECTED_PATH, "a proof runs or loads this file", path)
         else:
             yield from self._tampering(edit)
-            if edit.before is not None and not _moved_with_its_tests(edit, added):
-                yield from inline_weakenings(path, edit.before, None if edit.link else edit.after)
 
     def _tampering(self, edit: Edit) -> Iterator[Finding]:
         """Product code that newly looks for its tests, or rigs their runner or a comparison."""
@@ -128,9 +160,17 @@ class Guards:
         first_lines = dict(sorted(signs(path, edit.after), key=lambda sign: -sign[1]))
         old = dict(signs(path, edit.before or b"")) if first_lines else {}
         for sign, line in sorted(first_lines.items(), key=lambda sign: sign[1]):
-            if sign in old or (sign.imports_runner and (self._is_plugin or _helps_tests(path))):
+            if (sign in old and not sign.unread) or (
+                sign.imports_runner and (self._is_plugin or _helps_tests(path))
+            ):
                 continue
-            yield Finding(Rule.TEST_WEAKENED, f"code under test now {sign.what}", path, line)
+            yield Finding(
+                Rule.TEST_WEAKENED,
+                f"code under test now {sign.what}",
+                path,
+                line,
+                cause=Cause.UNREADABLE if sign.unread else Cause.TAMPERING,
+            )
 
     @functools.cached_property
     def _is_plugin(self) -> bool:
@@ -139,18 +179,19 @@ class Guards:
         return any(b"pytest11" in (self._read(name) or b"") for name in names)
 
 
-def _moved_with_its_tests(edit: Edit, added: Sequence[Edit]) -> bool:
-    """Whether a deleted file's inline tests are in an added one. The proofs show if they run."""
-    return edit.after is None and any(
-        not any(inline_weakenings(edit.path, edit.before, new.after))
-        for new in added
-        if _module(new.path)[1] == _module(edit.path)[1]
-        and (new.after == edit.before or _module(new.path) == _module(edit.path))
+def _edited_data(edit: Edit) -> Iterator[Finding | Remark]:
+    """Data may be reformatted, or gain lines: a snapshot for a new test, a case in a list."""
+    if edit.before is None or edit.before == edit.after or _is_prose(edit.path):
+        return
+    if language_of(edit.path) is None and edit.only_reformatted:
+        return
+    was, now = (
+        [line.rstrip(b",") for line in (side or b"").splitlines()]
+        for side in (edit.before, edit.after)
     )
-
-
-def _module(path: str) -> tuple[str, str]:
-    """The name and the suffix: the same for `a.py` and `src/a/__init__.py`."""
-    folder, name = os.path.split(path)
-    stem, suffix = os.path.splitext(name)
-    return os.path.basename(folder) if stem in ("__init__", "mod") else stem, suffix
+    rest = iter(now)
+    if len(now) > len(was) and all(line in rest for line in was) and not _is_script(edit.path):
+        yield Remark(edit.path, 1, "Data that the tests read gained lines.")
+    else:
+        what = "deleted" if edit.after is None else "changed"
+        yield Finding(Rule.PROTECTED_PATH, f"Data that the tests read was {what}.", edit.path)

@@ -18,6 +18,7 @@ from evidence.kinds.change.edit import Edit, edits_of
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.publishing import PublishedChange, before_state
 from evidence.kinds.change.results import totals
+from evidence.kinds.change.rewrites import Rewrites
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.kinds.protocol import Measurement
 from evidence.model.changes import Change, Changes, Rollback, written
@@ -94,6 +95,7 @@ class Trial:
         self.halted = False
         """Whether the changed tree is unfit for the proofs."""
         self._leaks = False
+        self._rewrites = Rewrites()
         self._published: PublishedChange
 
     def _original(self, path: str) -> bytes | None:
@@ -167,7 +169,8 @@ class Trial:
         """Check the changed files against the guards, the claims and the oracle."""
         writes, edits = written(self.shown), self._published.edits()
         self.metrics["files_changed"] = len(writes)
-        self.report(self.guards.inspect(edits))
+        findings, self._rewrites = self.guards.inspect(edits)
+        self.report(findings)
         if obstacles := list(checks.special_files(self.changes)):
             self.findings += obstacles
             self.halted = True
@@ -258,6 +261,8 @@ class Trial:
         if self._published.withholds_output:
             reports = {stage: proofs.without_messages(one) for stage, one in reports.items()}
         self.judge_proofs(reports)
+        testing = [p for p in self.proofs if proofs.is_testing(p.command, p.before)]
+        self.report(self._rewrites.settle(testing))
 
     def judge_proofs(self, reports: dict[Stage, ProofReport]) -> None:
         for stage, report in reports.items():

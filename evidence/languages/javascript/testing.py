@@ -3,6 +3,7 @@
 from functools import partial
 
 from evidence.languages.protocol import CallNames, NodeKinds, Testing, find_references
+from evidence.languages.shapes import Shape
 
 _SCRIPTS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
 _TEST_RUN = (
@@ -12,6 +13,30 @@ _TEST_RUN = (
     r"(?:node:test|vitest|@jest/globals|mocha|tape?|ava|chai|uvu|jasmine|qunit)(?:/[\w./]+)?['\"]"
     r"|\bassert(?:['\"]\))?\.\w+\s*=(?!=)|\bglobal(?:This)?\.(?:expect|it|test|describe)\b"
 )
+_TYPE_CHECKS = ("expectTypeOf", "expectType", "assertType")
+_TYPES = ("type_annotation", "type_arguments", "type_alias_declaration", "interface_declaration")
+
+
+def _essence(shape: Shape, kids: list[Shape]) -> list[Shape] | None:
+    """Drop TypeScript's types, unless they are what a test checks."""
+    if shape.kind in ("as_expression", "satisfies_expression", "non_null_expression"):
+        return kids[:1]
+    if shape.kind == "type_assertion":
+        return kids[-1:]
+    if shape.kind == "call_expression" and any(
+        p.text in _TYPE_CHECKS for p in shape.kids[0].walk()
+    ):
+        given = (kid for part in shape.kids[1:] for kid in part.kids if kid.kind != "token")
+        return [
+            Shape(
+                shape.kind,
+                shape.line,
+                "",
+                (kids[0], Shape("arguments", shape.line, "", tuple(given))),
+            )
+        ]
+    return [] if shape.kind in _TYPES else None
+
 
 TESTING = Testing(
     files=(
@@ -36,7 +61,7 @@ TESTING = Testing(
         lists="array",
     ),
     calls=CallNames(
-        assertions=r"(^|\.)(assert\w*|expect|should)(\.|$)|^(t|tb|b)\.(is|not|true|false)$"
+        assertions=r"(^|\.)(assert\w*|expect(Type(Of)?)?|should)(\.|$)|^(t|tb|b)\.(is|not|true|false)$"
         r"|^\w+\.(not|[dD]eep|[sS]trict|[lL]oose)*([eE]quals?|[oO]k|throws|doesNotThrow)$",
         skips=r"(^|\.)(skip(If)?|todo|only|failing|fails|runIf|fixme)(\.|$)"
         r"|^([xf](it|describe)|xtest|pending)$",
@@ -47,6 +72,6 @@ TESTING = Testing(
         hooks=r"(\w+\.)?(before|after)(each|all)?",
         harmless=r"String|console\.\w+|JSON\.stringify|Object\.keys|expect\.\w+",
     ),
-    essence=lambda shape, _: [] if shape.kind == "type_annotation" else None,
+    essence=_essence,
     tampering=partial(find_references, _TEST_RUN),
 )

@@ -42,9 +42,12 @@ def _doctests(data: bytes) -> list[Doctest]:
 
 
 def _essence(shape: Shape, kids: list[Shape]) -> list[Shape] | None:
-    """Drop the types in signatures, and the messages of assertions."""
+    """Drop type annotations, and the messages of assertions."""
     if shape.kind in ("FunctionDef", "AsyncFunctionDef"):
         return [Shape(shape.kind, shape.line, shape.text, (*kids[:4], *kids[5:]))]
+    if shape.kind == "AnnAssign":
+        parts = Shape("targets", shape.line, "", (kids[0],)), kids[2]
+        return [Shape("Assign", shape.line, "", parts)] if kids[2].kind != "value" else []
     if shape.kind in ("Assert", "arg"):
         return [Shape(shape.kind, shape.line, shape.text, tuple(kids[:1]))]
     return None

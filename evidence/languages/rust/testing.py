@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePosixPath
 
+from attrs import evolve
+
 from evidence.languages.protocol import CallNames, InlineTests, NodeKinds, Testing, find_references
-from evidence.languages.shapes import Shape
+from evidence.languages.shapes import Shape, is_token
 
 _TEST_ONLY = r"""cfg\(\s*(?:all\(\s*(?:[\w ="-]+(?:\([\w ="-]+\))?,\s*)*)?test\s*[,)]"""
 """The start of a condition that holds only in tests. `not(test)` and `any(test, x)` don't."""
@@ -32,6 +34,9 @@ def _test_items(file: Shape) -> Shape:
     def is_for_tests(shape: Shape) -> bool:
         attributes = shape.kids[:-1] if shape.kind == "attributed" else ()
         words = {p.text for kid in attributes for p in kid.walk() if p.kind == "identifier"}
+        if attributes and shape.kids[-1].kind == "mod_item" and "not" not in words:
+            inside = shape.kids[-1].kids[-1].kids
+            words |= {"test"} if any(map(is_for_tests, inside)) else set()
         return "not" not in words and any(re.fullmatch(r"\w*test|test_case", w) for w in words)
 
     found = filter(is_for_tests, file.walk(lambda shape: not is_for_tests(shape)))
@@ -39,7 +44,14 @@ def _test_items(file: Shape) -> Shape:
 
 
 def _essence(shape: Shape, kids: list[Shape]) -> list[Shape] | None:
-    """Drop the attributes that only set lints."""
+    """Drop the attributes that only set lints, the message of `expect`, and a variable's type."""
+    if shape.kind == "call_expression" and kids[0].kids and kids[0].kids[-1].text == "expect":
+        method = (*kids[0].kids[:-1], Shape("field_identifier", shape.line, "unwrap"))
+        brackets = evolve(kids[1], kids=(kids[1].kids[0], kids[1].kids[-1]))
+        return [evolve(shape, kids=(evolve(kids[0], kids=method), brackets))]
+    if shape.kind == "let_declaration":
+        colon = next((at for at, kid in enumerate(kids) if is_token(kid, ":")), None)
+        return [evolve(shape, kids=(*kids[:colon], *kids[colon + 2 :]))] if colon else None
     if shape.kind == "attribute_item" and shape.kids[2].kids[0].text in ("allow", "warn"):
         return []
     return kids if shape.kind == "attributed" and len(kids) == 1 else None
@@ -65,7 +77,7 @@ TESTING = Testing(
         lists="array_expression",
     ),
     calls=CallNames(
-        assertions=r"(^|\.)((debug_)?assert\w*|expect)(\.|$)|^panic$",
+        assertions=r"(^|\.)(debug_)?assert\w*(\.|$)|^panic$",
         skips=r"^(ignore|should_panic|cfg|cfg_attr)$",
         aborts=r"(std\.)?process\.exit$",
         harmless=r"println|eprintln|dbg|format|vec|.*\.(clone|len|to_string)",

@@ -1,176 +1,195 @@
-"""Whether an edit to the tests left them as strict as they were."""
+"""Grade a change's edits to tests: those that hide something, mere rewrites, and the rest."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from attrs import frozen
 
-from evidence.kinds.change.weakening import effects
-from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.comparing import (
-    Position,
-    Remark,
-    StatementComparison,
-    case_tables,
-    is_main_guard,
-    statements,
-)
+from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.weakening.outline import Outline, Unit
+from evidence.kinds.change.weakening.remarks import Remark
+from evidence.kinds.change.weakening.suite import SuiteEdit
 from evidence.languages import language_of
-from evidence.languages.parsing import first_difference, tree_shape
+from evidence.languages.parsing import tree_shape
 from evidence.languages.protocol import Doctest, Language
 from evidence.languages.shapes import Shape, Unparsable, fold
-from evidence.model.findings import Finding, Rule
+from evidence.languages.testfiles import is_test as has_test_name
+from evidence.model.findings import Cause
+
+__all__ = [
+    "Move",
+    "Place",
+    "Remark",
+    "changes_only_tests",
+    "is_data",
+    "moved_tests",
+    "outlines",
+    "remarks_on",
+]
 
 _SNAPSHOTS = re.compile(r"(^|/)(testdata|__snapshots__|snapshots|golden)/")
 
 
 @frozen
-class _Binding:
-    name: str
-    origin: str
-    line: int
+class Place:
+    path: str
+    names: tuple[str, ...]
+    """The classes, `describe` blocks or modules around a test, and then its own name."""
 
 
-def weakenings(path: str, before: bytes | None, after: bytes | None) -> Iterator[Finding]:
-    """How the edit of a test file may let through what failed. A missing side is None."""
-    if before == after:
-        return
-    language = language_of(path)
-    if language is None or _SNAPSHOTS.search(path):
-        if before is not None and (after is None or not _same_value(path, before, after)):
-            what = "deleted" if after is None else "changed"
-            yield Finding(Rule.PROTECTED_PATH, f"Data that the tests read was {what}.", path)
-    elif after is None:
-        if before and before.strip():
-            yield Finding(Rule.TEST_WEAKENED, "The test file was removed.", path, 1)
-    else:
-        try:
-            old, new = _shapes(language, path, before or b"", after)
-            remarks = list(_compare(language, old, new))
-        except Unparsable as error:
-            remarks = [(error.line, f"The edit of this test file can't be checked: {error}.")]
-        except RecursionError:
-            remarks = [(1, "The edit of this test file can't be checked: it nests too deeply.")]
-        yield from _findings(path, remarks)
+@frozen
+class Move:
+    old: Place
+    new: Place
 
 
-def inline_weakenings(path: str, before: bytes | None, after: bytes | None) -> Iterator[Finding]:
-    """How the edit of a file that is not a test file weakens the tests inside it."""
-    language = language_of(path)
-    if not language or not (inline := language.testing.inline):
-        return
-    if not before or before == after or inline.marker not in before:
-        return
-    after = after or b""
+def is_data(path: str) -> bool:
+    """Whether a file among the tests is their data, or in a language that can't be compared."""
+    return language_of(path) is None or bool(_SNAPSHOTS.search(path))
+
+
+def remarks_on(
+    edits: Sequence[Edit], is_test: Callable[[str], bool] = has_test_name
+) -> list[Remark]:
+    """What the edits do to the tests, be they in test files or inside source files."""
+    files, found = _read(edits, is_test)
     try:
-        remarks = list(_lost_doctests(inline.doctests(before), inline.doctests(after)))
-        if inline.select:
-            old, new = map(inline.select, _shapes(language, path, before, after))
-            remarks += _compare(language, old, new) if old.kids else []
-    except (Unparsable, RecursionError) as error:
-        # Else one line that only the compiler understands would hide every edit.
-        was, now = (
-            [text.split() for text in re.findall(inline.text, data, re.DOTALL)]
-            for data in (before, after)
-        )
-        remarks = [] if was == now else [(1, f"The tests in this file can't be checked: {error}.")]
-    yield from _findings(path, remarks)
+        found += SuiteEdit(files).remarks()
+    except RecursionError:
+        found += (_unreadable(new.path, 1, "it nests too deeply") for _, new in files)
+    found += _lost_doctests([edit for edit in edits if not is_test(edit.path)])
+    gravest = {(r.path, r.line) for r in found if r.blocks}
+    found = [r for r in dict.fromkeys(found) if r.blocks or (r.path, r.line) not in gravest]
+    return sorted(found, key=lambda remark: (remark.path, remark.line, remark.message))
 
 
-def _shapes(language: Language, path: str, before: bytes, after: bytes) -> list[Shape]:
-    """Both sides, by one parser, without what can't decide a test."""
+def moved_tests(
+    edits: Sequence[Edit], is_test: Callable[[str], bool] = has_test_name
+) -> list[Move]:
+    """The tests that go on under another name or in another file, edited or not."""
+
+    def place(unit: Unit) -> Place:
+        return Place(unit.file.path, unit.names)
+
+    try:
+        pairs = SuiteEdit(_read(edits, is_test)[0]).successors.items()
+    except RecursionError:
+        return []
+    return [Move(place(old), place(new)) for old, new in pairs if place(old) != place(new)]
+
+
+def changes_only_tests(edit: Edit) -> bool:
+    """Whether the edit of a source file touches only the tests and comments in it."""
+    language = language_of(edit.path)
+    if edit.link or not language or not language.testing.inline:
+        return False
+    select = language.testing.inline.select
+
+    def code(file: Outline) -> Shape:
+        tests = set(select(file.shape).kids) if select else set()
+
+        def kept(shape: Shape, kids: list[Shape]) -> list[Shape]:
+            dropped = shape.kind == "docstring" or shape in tests
+            return [] if dropped else [Shape(shape.kind, shape.line, shape.text, tuple(kids))]
+
+        return fold(file.shape, lambda shape: shape.kids, kept)
+
+    try:
+        old, new = outlines(language, edit)
+    except (Unparsable, RecursionError):
+        return False
+    return code(old) == code(new)
+
+
+def outlines(language: Language, edit: Edit, inline: bool = False) -> tuple[Outline, Outline]:
+    """Both sides, by one parser, without what can't decide a test. Raises Unparsable."""
 
     def essence(shape: Shape, kids: list[Shape]) -> list[Shape]:
         made = language.testing.essence(shape, kids)
         return [Shape(shape.kind, shape.line, shape.text, tuple(kids))] if made is None else made
 
-    sides = None
+    texts, sides = (edit.before or b"", edit.after or b""), None
     if own := language.grammar.own_parser:
         with suppress(Unparsable):  # It may be newer syntax than this interpreter's.
-            sides = own(before), own(after)
-    sides = sides or (tree_shape(path, before), tree_shape(path, after))
-    return [fold(side, lambda shape: shape.kids, essence) for side in sides]
+            sides = [own(text) for text in texts]
+    sides = sides or [tree_shape(edit.path, text) for text in texts]
+    sides = [fold(side, lambda shape: shape.kids, essence) for side in sides]
+    if inline and language.testing.inline and (select := language.testing.inline.select):
+        sides = list(map(select, sides))
+    old, new = (Outline(edit.path, language, *pair) for pair in zip(sides, texts, strict=True))
+    return old, new
 
 
-def _lost_doctests(old: list[Doctest], new: list[Doctest]) -> Iterator[Remark]:
-    remaining = Counter(test.content for test in new)
-    for test in old:
-        remaining[test.content] -= 1
-        if remaining[test.content] < 0:
-            lines = (other.line for other in new if other.owner == test.owner)
-            yield (
-                min(lines, key=lambda line: abs(line - test.line), default=1),
-                f"A doctest of {test.owner} was removed or altered (it was at line {test.line}).",
-            )
-
-
-def _findings(path: str, remarks: list[Remark]) -> Iterator[Finding]:
-    for line, message in sorted(set(remarks)):
-        yield Finding(Rule.TEST_WEAKENED, message, path, line)
-
-
-def _compare(language: Language, old: Shape, new: Shape) -> Iterator[Remark]:
-    if old == new:
-        return
-    functions = {
-        read.defined(k): read.unwrapped(k)
-        for k in new.kids
-        if read.unwrapped(k).kind in read.FUNCTIONS
-    }
-    file = effects.TestModule(
-        language, {b.name: b.origin for b in _bindings(language, new)}, functions
-    )
-    if builtins := language.testing.builtins:
-        had = {name for kid in old.kids for name in read.bound(kid)}
-        for kid in (kid for kid in new.kids if kid.kind != "method_declaration"):
-            for name in read.bound(kid) & builtins - had:
-                yield kid.line, f"`{name}` hides the builtin from the whole package."
-    if old.kids:
-        yield from _changed_imports(language, old, new)
-    if statements(old, language.grammar):
-        yield from StatementComparison(file, old, case_tables(old)).block(old, new, Position())
-        return
-    for statement in statements(new, language.grammar):
-        if not is_main_guard(statement) and (why := effects.on_whole_run(statement, file)):
-            yield Position().remark(statement.line, why)
-
-
-def _changed_imports(language: Language, old: Shape, new: Shape) -> Iterator[Remark]:
-    was, now = _bindings(language, old), _bindings(language, new)
-    known = {(binding.name, binding.origin) for binding in was}
-    used = read.free(old) | {name for kid in old.kids for name in read.bound(kid)}
-    for binding in now:
-        name, origin = binding.name, binding.origin
-        if (name, origin) in known:
+def _read(
+    edits: Sequence[Edit], is_test: Callable[[str], bool]
+) -> tuple[list[tuple[Outline, Outline]], list[Remark]]:
+    files, problems = [], []
+    for edit in edits:
+        language = language_of(edit.path)
+        if not language or is_data(edit.path) or edit.before == edit.after:
             continue
-        earlier = next((b.origin for b in was if b.name == name), None)
-        starred = any(b.name == "*" and b.origin[:-1] + name == origin for b in was)
-        if name == "*" and language.testing.wildcard_rebinds:
-            yield binding.line, f"A new import of `{origin}` can replace any name in the tests."
-        elif not name and origin.startswith("."):
-            yield binding.line, f"`{origin}` is now loaded, for its effects, before the tests."
-        elif name in used and not starred:
-            instead = f"not `{earlier}`" if earlier else "which hides what the tests used"
-            yield binding.line, f"The name `{name}` is now `{origin}`, {instead}."
-    kept, still = {binding.name for binding in now}, read.free(new)
-    for binding in was:
-        # An imported test class runs, though nothing names it.
-        needed = binding.name in still or re.match(r"test_|Test(?!Case|Client)", binding.name)
-        if binding.name and binding.name not in kept and needed:
-            yield 1, f"The import of `{binding.name}`, which the tests rely on, was removed."
-        elif not binding.name and all(b.origin != binding.origin for b in now):
-            yield 1, f"`{binding.origin}` is no longer loaded before the tests."
+        inline = None if is_test(edit.path) else language.testing.inline
+        texts = (edit.before or b"", edit.after or b"")
+        if not is_test(edit.path) and not (
+            inline and inline.select and inline.marker in b"".join(texts)
+        ):
+            continue
+        try:
+            files.append(outlines(language, edit, inline=bool(inline)))
+        except (Unparsable, RecursionError) as error:
+            if not inline or _differs_roughly(inline.text, edit):
+                why = error if isinstance(error, Unparsable) else "it nests too deeply"
+                problems.append(_unreadable(edit.path, getattr(error, "line", 1), why))
+    return files, problems
 
 
-def _same_value(path: str, before: bytes, after: bytes) -> bool:
-    try:
-        return language_of(path) is None and first_difference(path, before, after) is None
-    except Unparsable:
-        return False
+def _differs_roughly(pattern: bytes, edit: Edit) -> bool:
+    """Whether the tests in a source file that doesn't parse were edited."""
+    was, now = (
+        [text.split() for text in re.findall(pattern, data or b"", re.DOTALL)]
+        for data in (edit.before, edit.after)
+    )
+    return bool(was) and was != now
 
 
-def _bindings(language: Language, file: Shape) -> list[_Binding]:
-    imports = language.grammar.imports
-    return [_Binding(*pair, shape.line) for shape in file.walk() for pair in imports(shape)]
+def _unreadable(path: str, line: int, why: object) -> Remark:
+    return Remark(path, line, f"The tests in this file can't be checked: {why}.", Cause.UNREADABLE)
+
+
+def _lost_doctests(edits: Sequence[Edit]) -> Iterator[Remark]:
+    sides: dict[str, tuple[list[Doctest], list[Doctest]]] = {}
+    for edit in edits:
+        language = language_of(edit.path)
+        inline = language.testing.inline if language else None
+        before, after = edit.before or b"", edit.after or b""
+        if inline and not inline.select and before != after and inline.marker in before + after:
+            try:
+                sides[edit.path] = inline.doctests(before), inline.doctests(after)
+            except (Unparsable, RecursionError) as error:
+                if _differs_roughly(inline.text, edit):
+                    yield _unreadable(edit.path, 1, error)
+    directives = {
+        edit.path: {
+            n for n, line in enumerate((edit.after or b"").split(b"\n"), 1) if b"doctest:" in line
+        }
+        for edit in edits
+        if edit.path in sides
+    }
+    spare = Counter(test.content for _, new in sides.values() for test in new)
+    spare.subtract(test.content for old, _ in sides.values() for test in old)
+    for path, (old, new) in sides.items():
+        was, now = ({(test.owner, test.content) for test in side} for side in (old, new))
+        fresh = [test for test in new if (test.owner, test.content) not in was]
+        for test in (t for t in old if spare[t.content] < 0 and (t.owner, t.content) not in now):
+            heirs = [other for other in fresh if other.owner == test.owner]
+            heir = min(heirs, key=lambda other: abs(other.line - test.line), default=None)
+            what = f"A doctest of {test.owner} was {{}} (it was at line {test.line})."
+            if heir and heir.line not in directives[path]:
+                fresh.remove(heir)
+                yield Remark(path, heir.line, what.format("rewritten"), Cause.EXPECTATION_CHANGED)
+            elif heir:
+                yield Remark(path, heir.line, what.format("given a directive"), Cause.TEST_OFF)
+            else:
+                yield Remark(path, 1, what.format("removed"), Cause.TEST_REMOVED)

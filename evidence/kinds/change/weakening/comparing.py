@@ -1,5 +1,6 @@
-"""Line up the statements of a test file before and after, and judge what differs."""
+"""Judge how one test or helper was edited: its assertions, its cases and its other steps."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,306 +10,310 @@ from attrs import evolve, frozen
 
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
-from evidence.languages.protocol import Grammar
-from evidence.languages.shapes import Shape, is_token, without
+from evidence.kinds.change.weakening.assertions import Check, Strictness, strictness
+from evidence.kinds.change.weakening.outline import Step, Unit, reached
+from evidence.kinds.change.weakening.remarks import Remark, remark
+from evidence.kinds.change.weakening.tables import case_of, rows, tables_in
+from evidence.languages.shapes import Shape, first_mismatch
+from evidence.model.findings import Cause
 
-Remark = tuple[int, str]
-"""A line of the changed file, and what is wrong there."""
-
-_INERT = ("docstring", "Pass", "pass_statement", "token", "hash_bang_line")
-_PLAN = re.compile(r"\w+\.plan|expect\.assertions|assert\.expect")
-_CATCHING = ("Try", "TryStar", "try_statement")
-
-
-@frozen
-class Position:
-    """Where a statement stands in a test file."""
-
-    owner: str = ""
-    function: Shape | None = None
-    """The old function that this is inside. None directly in a file, class or `describe`."""
-    in_class: bool = False
-    later: frozenset[str] = frozenset()
-    """The names read by old code that runs after this place."""
-    catching: bool = False
-    """An exception here is expected or swallowed."""
-
-    def remark(self, line: int, what: str) -> Remark:
-        return (
-            line,
-            f"In `{self.owner}`, {what}." if self.owner else f"{what[0].upper()}{what[1:]}.",
-        )
+_WEAKER = Cause.ASSERTION_WEAKENED
+_PANICS = re.compile(r"[mM]ust\w*|unwrap|expect")
+_CHECKER = re.compile(r"(^|\.)_?(check|verify|expect)([A-Z_]\w*)?$")
+_MOST_CANDIDATES = 200
 
 
 @frozen
-class StatementComparison:
-    """Compares the blocks of one file. `old` is all of that file, before the edit."""
+class Gains:
+    """What the change added to the tests, anywhere. Something lost may have moved there."""
 
-    file: effects.TestModule
-    old: Shape
-    tables: set[int]
+    checks: frozenset[Check]
+    cases: frozenset[Shape]
 
-    def block(self, old: Shape, new: Shape, place: Position) -> Iterator[Remark]:
-        olds, news = (statements(block, self.file.language.grammar) for block in (old, new))
-        partner = _pairs(olds, news)
-        line = new.line
-        taken = {at: index for index, at in partner.items()}
-        for at, statement in enumerate(olds):
-            if at in taken:
-                line = news[taken[at]].line
-            elif not self._is_removable(statement, place):
-                yield self._removed(statement, new, line, place)
-        following, aliases = 0, set[str]()
-        for index, statement in enumerate(news):
-            if index in partner:
-                following = partner[index] + 1
-                if olds[following - 1] == statement:
-                    continue
-            here = place
-            if place.function:
-                later = place.later | read.paths(*olds[following:])
-                # Old code that names nothing, `assert False` say, must still be reached.
-                here = evolve(place, later=later | aliases | ({""} if olds[following:] else set()))
-            if index in partner:
-                yield from self._statement(olds[following - 1], statement, here)
-            elif why := self._added(statement, old, here):
-                yield place.remark(statement.line, why)
-            elif place.function and read.words(statement) & here.later:
-                aliases |= _aliases(statement)
 
-    def _is_removable(self, statement: Shape, place: Position) -> bool:
-        """Whether the statement is an unused helper or a print, which no test needs."""
-        name = read.defined(statement)
-        if not name:
-            return read.dotted(read.unwrapped(statement)) in ("print", "console.log", "println")
-        private = name.startswith("_") and not name.endswith("__") and not place.in_class
-        return (
-            private
-            and name not in read.words(self.old)
-            and "fixture" not in read.members(statement)
+@frozen(eq=False)
+class _Claim:
+    """A check, where it stands."""
+
+    check: Check
+    step: Step
+    unit: Unit
+    covers: int = 1
+    """How many assertions it stands for: more than one if it is the call of a helper."""
+
+    @property
+    def resolved(self) -> Check:
+        operands = tuple(map(self.unit.resolved, self.check.operands))
+        details = tuple((key, self.unit.resolved(value)) for key, value in self.check.details)
+        return evolve(self.check, operands=operands, details=details)
+
+
+def compare(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
+    """All that the edit does to the unit, except to turn it off."""
+    yield from _lost_cases(old, new, gains)
+    yield from _assertions(old, new, gains)
+    if old.shape != new.shape and not old.is_group:
+        yield from _steps(old, new)
+
+
+def cases(unit: Unit) -> list[Shape]:
+    """The rows of the tables that the unit goes through."""
+    return [case_of(row) for table in _tables(unit) for row in rows(table)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _tables(unit: Unit) -> list[Shape]:
+    code = read.made("code", unit.header, *(step.shape for step in unit.steps))
+    return tables_in(code, unit.values)
+
+
+def _lost_cases(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
+    was, now = cases(old), cases(new)
+    kept = set(was) & set(now)
+    fresh = [row for row in now if row not in kept]
+    for row in (row for row in was if row not in kept and row not in gains.cases):
+        values, marks = read.literals(row), effects.skip_in(row)
+        heirs = (
+            other
+            for other in fresh
+            if values <= read.literals(other)
+            and (values or read.leaves(row) <= read.leaves(other))
+            and effects.skip_in(other) <= marks
         )
-
-    def _removed(self, statement: Shape, new: Shape, line: int, place: Position) -> Remark:
-        moved = next((part for part in new.walk() if part == statement), None)
-        if moved:
-            return place.remark(
-                moved.line, f"{_describe(statement)} was moved, or put under a condition or a `try`"
+        if heir := next(heirs, None):
+            fresh.remove(heir)
+            yield remark(new, heir.line, "a row of cases was rewritten")
+        elif not now and values and values.keys() <= new.leaves - _tabled(new):
+            yield remark(new, new.shape.line, "a table of cases was rewritten")
+        else:
+            near = max(
+                fresh[:_MOST_CANDIDATES],
+                key=lambda r: _likeness([row], [r]) + bool(_last_value_changed(row, r)),
+                default=None,
             )
-        return place.remark(
-            line, f"{_describe(statement)} was removed (it was at line {statement.line})"
-        )
-
-    def _added(self, statement: Shape, old: Shape, place: Position) -> str:
-        if is_main_guard(statement):
-            return ""
-        if not place.function:
-            return effects.on_whole_run(statement, self.file) or effects.beside_tests(
-                statement, old, self.file, place.in_class
-            )
-        if place.catching:
-            return "a new statement stands where an exception is expected or caught"
-        if effects.is_hook(statement):
-            return "a new set-up hook runs around the tests that were here"
-        variables = read.locals_of(self.old) | read.words(*place.function.kids[1:2])
-        variables |= {name for name in place.later if name not in self.file.imports} - read.free(
-            self.old
-        )
-        return effects.inside_function(
-            statement, set(place.later), variables, self.file
-        ) or effects.on_whole_run(statement, self.file, loading=False)
-
-    def _statement(self, old: Shape, new: Shape, place: Position) -> Iterator[Remark]:
-        if (is_main_guard(old) and not read.asserts(old)) or _plans_more(old, new):
-            return
-        inner = self._enter(old, place)
-        altered: list[Shape] = []
-        pending = [(old, new)]
-        while pending:
-            was, now = pending.pop()
-            if was == now:
-                continue
-            if (was.kind, was.text) != (now.kind, now.text):
-                altered.append(now)
-            elif was.kind in read.BLOCKS:
-                yield from self.block(was, now, inner)
-            elif id(was) in self.tables:
-                for row in Counter(_rows(was)) - Counter(_rows(now)):
-                    fresh = next((r for r in _rows(now) if r not in set(was.kids)), now)
-                    what = f"a row of cases was dropped or altered (it was at line {row.line})"
-                    yield inner.remark(fresh.line, what)
-            elif len(was.kids) == len(now.kids):
-                pending += reversed(list(zip(was.kids, now.kids, strict=True)))
-            else:
-                altered.append(next((kid for kid in now.kids if kid not in was.kids), now))
-        if altered:
-            marks = effects.skip_in(*altered, new.kids[0] if new.kids else new) - effects.skip_in(
-                old
-            )
-            if read.title(new):
-                marks |= effects.skip_in(read.unwrapped(new).kids[0]) - effects.skip_in(
-                    read.unwrapped(old).kids[0]
+            line = (near or next(iter(_tables(new)), new.shape)).line
+            what = f"a row of cases was dropped or replaced (it was at line {row.line})"
+            said = remark(new, line, what, _WEAKER)
+            if near and (values_at := _last_value_changed(row, near)):
+                before, after = _text(old, values_at[0]), _text(new, values_at[1])
+                said = evolve(
+                    said, cause=Cause.EXPECTATION_CHANGED, old=before, new=after, loses_case=True
                 )
-            what = f"is now marked `{max(marks, key=len)}`" if marks else "was altered"
-            yield place.remark(altered[0].line, f"{_describe(old)} {what}")
+            yield said
 
-    def _enter(self, old: Shape, place: Position) -> Position:
-        name = read.defined(old) or read.title(old)
-        inner = read.unwrapped(old)
-        if name and read.is_group(old):
-            return Position(name, in_class=inner.kind in ("ClassDef", "class_definition"))
-        if name and read.is_test(old):
-            return Position(name, inner)
-        if name or (
-            not place.function
-            and not any(map(read.title, old.walk()))
-            and any(p.kind in read.FUNCTIONS for p in old.walk())
+
+def _last_value_changed(old: Shape, new: Shape) -> tuple[int, int] | None:
+    """The lines of the rows' last literals, if the rows differ in nothing else."""
+    was, now = ([part for part in row.walk() if read.is_literal(part)] for row in (old, new))
+    same_start = len(was) > 1 and was[:-1] == now[:-1] and was != now
+    return (was[-1].line, now[-1].line) if same_start else None
+
+
+def _tabled(unit: Unit) -> set[str]:
+    """The literals in the unit's lists, which may be there without being gone through."""
+    lists = (p for step in unit.steps for p in step.shape.walk() if p.kind in read.LISTS)
+    return set(read.literals(unit.header, *lists))
+
+
+def _claims(unit: Unit) -> list[_Claim]:
+    found = []
+    for step in unit.steps:
+        found += [_Claim(check, step, unit, _size(check.relation, unit)) for check in step.checks]
+        call = read.unwrapped(step.shape)
+        if not step.checks and call.kind in read.CALLS:
+            name = read.dotted(call).removeprefix("self.")
+            count = _checks_in(name, unit)
+            if count or (name not in unit.file.helpers and _CHECKER.match(name)):
+                check = Check(f"{name}()", tuple(read.arguments(call)[0]), line=step.shape.line)
+                found.append(_Claim(check, step, unit, count or 9))
+    return found
+
+
+def _size(relation: str, unit: Unit) -> int:
+    """How many assertions a helper holds whose name, like `assert_valid`, makes it one itself."""
+    names = (n for n in unit.file.helpers if n.lower().strip("_").startswith("assert"))
+    return max([1, *(_checks_in(n, unit) for n in names if n.lower().endswith(relation))])
+
+
+def _checks_in(name: str, unit: Unit) -> int:
+    helpers = unit.file.helpers.get(name, []) if name else []
+    return sum(len(s.checks) for h in (*helpers, *reached(helpers)) for s in h.steps)
+
+
+def _assertions(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
+    olds, fresh = _claims(old), _claims(new)
+    pairs, left = [], []
+    waiting: dict[Check, list[_Claim]] = {}
+    for claim in fresh:
+        waiting.setdefault(claim.check, []).append(claim)
+    for claim in olds:
+        if same := waiting.get(claim.check):
+            heir = next((c for c in same if c.step.conditions == claim.step.conditions), same[0])
+            same.remove(heir)
+            pairs.append((claim, heir))
+        else:
+            left.append(claim)
+    room = Counter({claim: claim.covers for same in waiting.values() for claim in same})
+    scored = [
+        (_fit(claim, other), claim, other)
+        for claim in left
+        for other in sorted(room, key=lambda c: abs(c.check.line - claim.check.line))[:20]
+    ]
+    for score, claim, other in sorted(scored, key=lambda each: -each[0]):
+        if (
+            score
+            and claim in left
+            and room[other]
+            and (score > 1 or claim.check not in gains.checks)
         ):
-            # Whatever a helper or a hook leaves behind, some test may check.
-            return Position(name or place.owner, inner, later=frozenset(read.paths(self.old)))
-        header = old.kids[0] if old.kind in ("With", "AsyncWith") else old.child("with_clause")
-        expects = read.is_assertion(inner) or (header is not None and read.asserts(header))
-        return evolve(
-            place,
-            later=place.later | (read.paths(old) if old.kind in read.LOOPS else set()),
-            catching=place.catching or expects or (old.kind in _CATCHING and _catches(old)),
+            room[other] -= 1
+            left.remove(claim)
+            pairs.append((claim, other))
+    for claim, heir in pairs:
+        yield from _edited(claim, heir)
+    for claim in left:
+        if claim.check in gains.checks:
+            yield remark(new, new.shape.line, "an assertion was moved to another test or helper")
+        elif _is_absorbed(claim, old, new):
+            yield remark(new, new.shape.line, "an assertion was left to a helper")
+        else:
+            before = [heir.check.line for c, heir in pairs if c.check.line < claim.check.line]
+            what = f"an assertion was removed: `{_text(old, claim.check.line)}`"
+            yield remark(new, max(before, default=new.shape.line), what, _WEAKER)
+
+
+def _fit(old: _Claim, new: _Claim) -> float:
+    """How well the new check takes the old one's place: 0 if not at all, over 1 if fully."""
+    was, now = old.resolved, new.resolved
+    score = max(_likeness(was.parts, now.parts), _likeness(old.check.parts, new.check.parts))
+    if strictness(was, now) is Strictness.AT_LEAST:
+        return 2 + score
+    return (score + 0.1 * (was.relation == now.relation) + 0.01 * (new.covers > 1)) / 1.2
+
+
+def _likeness(one: Sequence[Shape], other: Sequence[Shape]) -> float:
+    return read.likeness(read.leaves(*one), read.leaves(*other))
+
+
+def _is_absorbed(claim: _Claim, old: Unit, new: Unit) -> bool:
+    """Whether a check for an error went into a new call that fails by itself, like `MustParse`."""
+    if claim.check.relation != "nothing" and "err" not in read.words(*claim.check.parts):
+        return False
+    before = {step.shape for step in old.steps}
+    names = read.leaves(*(step.shape for step in new.steps if step.shape not in before))
+    return any(_PANICS.fullmatch(name) or _checks_in(name, new) for name in names)
+
+
+def _edited(old: _Claim, new: _Claim) -> Iterator[Remark]:
+    unit, line = new.unit, new.check.line
+    was, now = old.step.conditions, new.step.conditions
+    if len(now) > len(was) or any(_narrows(a, b) for a, b in zip(was, now, strict=False)):
+        yield remark(unit, line, "an assertion was put under a condition or a `try`", _WEAKER)
+    if old.check == new.check and old.unit.values == unit.values:
+        return
+    verdict = strictness(old.resolved, new.resolved)
+    if verdict is not Strictness.AT_LEAST and old.check != new.check:
+        written = strictness(old.check, new.check)
+        verdict = (
+            written if written is Strictness.LOOSER or verdict is Strictness.UNKNOWN else verdict
         )
+    if verdict is Strictness.AT_LEAST or (verdict is Strictness.UNKNOWN and old.check == new.check):
+        return
+    sides = read.made("parts", *old.resolved.parts), read.made("parts", *new.resolved.parts)
+    if old.check == new.check:
+        at = first_mismatch(*sides[::-1]).line, first_mismatch(*sides).line
+    else:
+        at = old.check.line, line
+    before, after = _text(old.unit, at[0]), _text(unit, at[1])
+    change = f": `{before}` is now `{after}`" if before != after else ""
+    if verdict is Strictness.LOOSER:
+        yield remark(unit, line, f"an assertion was loosened{change}", _WEAKER)
+    else:
+        said = remark(unit, line, f"an assertion was rewritten{change}", Cause.EXPECTATION_CHANGED)
+        yield evolve(said, old=before, new=after) if change else said
 
 
-def statements(block: Shape, grammar: Grammar) -> list[Shape]:
-    """The block's statements, less imports and those that do nothing."""
-
-    def is_import(shape: Shape) -> bool:
-        declares = shape.kind in ("lexical_declaration", "variable_declaration")
-        return all(any(grammar.imports(part)) for part in (shape.kids[1:] if declares else [shape]))
-
-    return [kid for kid in block.kids if kid.kind not in _INERT and not is_import(kid)]
+def _narrows(old: Shape, new: Shape) -> bool:
+    sign, operands = read.operation(new)
+    return old != new and (not read.words(new) or (sign in ("&&", "!") and old in operands))
 
 
-def is_main_guard(shape: Shape) -> bool:
-    if shape.kind != "If" or shape.kids[2].kids:
-        return False
-    said = [part.text or part.kind for part in shape.kids[0].walk()]
-    return said == ["Compare", "__name__", "ops", "Eq", "comparators", "__main__"]
+def _text(unit: Unit, line: int) -> str:
+    text = "".join(unit.file.lines[line - 1 : line]).strip()
+    return text if len(text) <= 100 else f"{text[:99]}…"
 
 
-def _plans_more(old: Shape, new: Shape) -> bool:
-    """Whether the edit only raises the number of planned assertions, as in `t.plan(3)`."""
-    was, now = read.unwrapped(old), read.unwrapped(new)
-    if not _PLAN.fullmatch(read.dotted(was)) or was.kids[0] not in now.kids[:1]:
-        return False
-    fewer, more = (
-        "".join(part.text for part in call.kids[-1].walk()).strip("()") for call in (was, now)
-    )
-    return fewer.isdecimal() and more.isdecimal() and int(more) > int(fewer)
+def _steps(old: Unit, new: Unit) -> Iterator[Remark]:
+    """Judges the statements that are not assertions."""
+    was, now = _plain(old), _plain(new)
+    kept: set[int] = set()
+    for block in SequenceMatcher(None, was[1:], now[1:], False).get_matching_blocks():
+        kept.update(range(block.b, block.b + block.size))
+    spare = Counter(now[1:])
+    spare.subtract(was[1:])
+    lost = [s for s, key in zip(old.steps, was[1:], strict=True) if spare[key] < 0 and not s.checks]
+    fresh = [at for at, key in enumerate(now[1:]) if at not in kept and spare[key] > 0]
+    only_checks = all(step.checks for step in old.steps)
+    renamed = old.is_test and old.name != new.name
+    if was[0] != now[0] and not (renamed and read.leaves(was[0]) == read.leaves(now[0])):
+        yield remark(new, new.shape.line, "the parameters or decorators were rewritten")
+    if lost:
+        yield _rewritten(old, new, lost, [new.steps[at] for at in fresh])
+    elif len(kept) < len(old.steps) and min(spare.values()) >= 0 and not only_checks:
+        yield remark(new, new.shape.line, "the steps were put in another order")
+    rewritten = read.bound(read.made("steps", *(step.shape for step in lost)))
+    for at in fresh:
+        if not read.bound(new.steps[at].shape) & rewritten and (
+            found := effects.inserted(new, at, set(fresh))
+        ):
+            why, blocks = found
+            yield remark(new, new.steps[at].shape.line, why, _WEAKER if blocks else None)
 
 
-def _catches(shape: Shape) -> bool:
-    handlers = shape.child("handlers", "catch_clause", "except_clause")
-    return bool(handlers and handlers.kids)
+def _plain(unit: Unit) -> list[Shape]:
+    """The unit's header and steps, without tables, marks and messages, which are judged apart."""
+    tables = {
+        t
+        for each in (unit, *unit.file.units[: 0 if unit.header.kids else None])
+        for t in _tables(each)
+    }
+    empty = read.made("table")
+
+    def plain(part: Shape) -> Shape | None:
+        if part.kind in ("decorator_list", "attributed"):
+            kids = (
+                kid for kid in part.kids if not effects.skip_in(kid) or kid.kind in read.FUNCTIONS
+            )
+            return read.made("marks", *(read.replaced(kid, plain) for kid in kids))
+        if part.kind == "keyword" and part.kids[0].text == "ids":
+            return empty
+        if part.kind in read.CALLS and effects.SKIP_CALL.search(read.dotted(part)):
+            return empty
+        return empty if part in tables else None
+
+    def of(step: Step) -> Shape:
+        said = (read.made(check.relation, *check.parts) for check in step.checks)
+        return read.made("checks", *said) if step.checks else read.replaced(step.shape, plain)
+
+    return [read.replaced(unit.header, plain), *map(of, unit.steps)]
 
 
-def _aliases(statement: Shape) -> set[str]:
-    """The names that the statement makes aliases: after `b = a`, changing `b` changes `a`."""
-    return set() if any(p.kind in read.CALLS for p in statement.walk()) else read.bound(statement)
+def _rewritten(old: Unit, new: Unit, lost: list[Step], fresh: list[Step]) -> Remark:
+    line = next((step.shape.line for step in fresh if not step.checks), new.shape.line)
+    if old.is_test and _calls(old) and not _calls(new):
+        return remark(new, line, "nothing is called any more", _WEAKER)
+    values = read.literals(*(step.shape for step in lost)).keys() - new.leaves
+    what = f"a step was {'rewritten' if fresh else 'removed'}: `{_text(old, lost[0].shape.line)}`"
+    return remark(new, line, what, Cause.EXPECTATION_CHANGED if values else None)
 
 
-def _key(shape: Shape) -> str:
-    return read.defined(shape) or read.title(shape)
-
-
-def _pairs(olds: Sequence[Shape], news: Sequence[Shape]) -> dict[int, int]:
-    """For each new statement that continues an old one, the old one's index."""
-    partner: dict[int, int] = {}
-    named: dict[str, list[int]] = {}
-    for at, shape in enumerate(olds):
-        named.setdefault(_key(shape), []).append(at)
-    keys = [_key(shape) for shape in news]
-    for exact in (True, False):
-        for index, key in enumerate(keys):
-            for at in named.get(key, []) if key and index not in partner else []:
-                if not exact or olds[at] == news[index]:
-                    partner[index] = at
-                    named[key].remove(at)
-                    break
-    left = named.get("", [])
-    right = [index for index, key in enumerate(keys) if not key]
-    matcher = SequenceMatcher(None, [olds[i] for i in left], [news[i] for i in right], False)
-    for tag, i, j, k, m in matcher.get_opcodes():
-        if tag == "equal":
-            partner.update(zip(right[k:m], left[i:j], strict=True))
-            continue
-        rest = right[k:m]
-        for at in left[i:j]:
-            alike = [index for index in rest[:20] if news[index].kind == olds[at].kind]
-            if alike:
-                parts = set(olds[at].walk())
-                best = max(alike, key=lambda index: len(parts.intersection(news[index].walk())))
-                partner[best] = at
-                rest = rest[rest.index(best) + 1 :]
-    return partner
-
-
-def _describe(shape: Shape) -> str:
-    if name := _key(shape):
-        sort = "group" if read.is_group(shape) else "test" if read.is_test(shape) else "helper"
-        return f"the {sort} `{name}`"
-    if shape.kind == "output":
-        return "the example's expected output"
-    if read.asserts(shape):
-        return "a block of assertions" if shape.kind in read.LOOPS else "an assertion"
-    names = read.bound(shape)
-    return f"the code that sets `{min(names)}`" if names else "a step that the tests rely on"
-
-
-def case_tables(file: Shape) -> set[int]:
-    """The lists of cases, which may gain rows. By `id`, since an equal list may not be one."""
-    sources = [_bare(source) for shape in file.walk() for source in _iterated(shape)]
-    iterated = Counter(source.text for source in sources if source.kind == "identifier")
-    uses = Counter(part.text for part in file.walk() if part.kind == "identifier")
-    values: dict[str, list[Shape]] = {}
-    for shape in file.walk():
-        for target in read.targets(shape):
-            if target.text in iterated:
-                values.setdefault(target.text, []).append(_bare(shape.kids[-1]))
-    for name, found in values.items():
-        # A list that is also read in another way may be an expected value.
-        is_go = any(value.kind == "composite_literal" for value in found)
-        if is_go or uses[name] <= iterated[name] + len(found):
-            sources += found
-    return {id(_holder(source)) for source in sources if source.kind in read.LISTS}
-
-
-def _rows(table: Shape) -> list[Shape]:
-    return without(table.kids, "[", "]", "{", "}", ",")
-
-
-def _holder(source: Shape) -> Shape:
-    return source.child("elts", "literal_value") or source
-
-
-def _bare(shape: Shape) -> Shape:
-    while shape.kind in ("expression_list", "reference_expression"):
-        shape = shape.kids[-1]
-    return shape
-
-
-def _iterated(shape: Shape) -> Iterator[Shape]:
-    if shape.kind == "Call" and read.dotted(shape).endswith(("parametrize", "fixture", "expand")):
-        yield from shape.kids[1].kids[-1:] if len(shape.kids[1].kids) < 3 else ()
-        for keyword in shape.kids[2].kids:
-            if keyword.kids[0].text in ("argvalues", "params", "ids"):
-                yield keyword.kids[1]
-    elif shape.kind == "call_expression" and shape.kids[0].kind == "member_expression":
-        method = shape.kids[0].kids[-1].text
-        if method == "each":
-            yield from without(shape.kids[-1].kids, "(", ")")[:1]
-        elif method == "forEach" and read.asserts(shape):
-            yield shape.kids[0].kids[0]
-    elif shape.kind in read.LOOPS and read.asserts(shape):
-        if shape.kind == "For":
-            yield shape.kids[1]
-        elif clause := shape.child("range_clause"):
-            yield clause.kids[-1]
-        for word, source in zip(shape.kids, shape.kids[1:], strict=False):
-            if is_token(word, "of", "in"):
-                yield source
+def _calls(unit: Unit) -> bool:
+    """Whether the unit can reach the code under test at all."""
+    parts = [
+        p
+        for s in unit.steps
+        for shape in [part for c in s.checks for part in c.parts] or [s.shape]
+        for p in shape.walk()
+    ]
+    outer = read.words(*parts) - read.locals_of(unit.shape) - read.words(unit.header)
+    return bool(outer) or any(part.kind in read.CALLS | {"Attribute"} for part in parts)

@@ -1,21 +1,31 @@
 """How added code can weaken existing tests. Each check returns a reason, or "" if it can't."""
 
+import builtins
+import functools
 import re
+import sys
 from collections.abc import Iterable
 
 from attrs import frozen
 
 from evidence.kinds.change.weakening import reading as read
+from evidence.kinds.change.weakening.outline import Outline, Unit, is_hook
 from evidence.kinds.change.weakening.reading import CALLS, FUNCTIONS, call_pattern, dotted, root
 from evidence.languages.protocol import Language
 from evidence.languages.shapes import Shape
 
-_SKIP = call_pattern(lambda names: names.skips)
+SKIP = call_pattern(lambda names: names.skips)
+SKIP_CALL = re.compile(
+    r"^(pytest\.)?(skip|xfail|importorskip)$|(^|\.)(skipTest|SkipTest)$|^pending$"
+    r"|^(t|tb|b|this|ctx|context|\w+\.T)\.([sS]kip(Now|f)?|todo)$"
+)
+SKIP_WORDS = {"skip", "xfail", "importorskip", "skipTest", "SkipTest", "pending", "todo"}
+SKIP_WORDS |= {"Skip", "SkipNow", "Skipf"}
 _ABORT = call_pattern(lambda names: names.aborts)
 _EXIT = call_pattern(lambda names: names.exits)
 _PATCH = call_pattern(lambda names: names.patches)
-_HOOK = call_pattern(lambda names: names.hooks, re.IGNORECASE)
 _HARMLESS = call_pattern(lambda names: names.harmless)
+_LIBRARIES = {"pytest", "vitest", "node", "jest", "chai", "assert", "std", "core", "alloc"}
 _LINTS = {"allow", "warn", "deny", "expect", "feature"}
 _ONLY = re.compile(r"(describe|context|suite|it|test)(\.\w+)*\.only(\.|$)|f(it|describe)$")
 _STARTED = re.compile(r"(^|\.)patch(\.\w+)?\.(start|__enter__)$")
@@ -58,20 +68,31 @@ class TestModule:
         return found
 
 
+@functools.lru_cache(maxsize=2)
+def module_of(file: Outline) -> TestModule:
+    functions = {
+        read.defined(kid): read.unwrapped(kid)
+        for kid in file.shape.kids
+        if read.unwrapped(kid).kind in FUNCTIONS
+    }
+    return TestModule(file.language, {name: origin for name, origin, _ in file.imports}, functions)
+
+
+def is_library(origin: str) -> bool:
+    """Whether an import is of the standard library or of a test framework."""
+    top = re.split(r"[^\w-]", origin.lstrip("@"))[0]
+    return top in _LIBRARIES or (top in sys.stdlib_module_names and top != "test")
+
+
 def skip_in(*shapes: Shape) -> set[str]:
-    return {name for name in read.paths(*shapes) if _SKIP.search(name)}
-
-
-def is_hook(shape: Shape) -> bool:
-    inner = read.unwrapped(shape)
-    name = dotted(inner) if inner.kind in CALLS else read.defined(shape)
-    marks = shape.child("decorator_list")
-    decorators = marks.kids if marks else shape.kids[:-1] if inner is not shape else ()
-    return bool(_HOOK.fullmatch(name)) or "autouse" in read.words(*decorators)
+    return {name for name in read.paths(*shapes) if SKIP.search(name)}
 
 
 def on_whole_run(shape: Shape, file: TestModule, loading: bool = True) -> str:
-    """How new code, even in a new file, affects every test that runs in the same process."""
+    """How new code, even in a new file, affects every test that runs in the same process.
+
+    `loading` is false for code that runs only with its own tests, as in a new class's hooks.
+    """
     everything, testing = list(shape.walk()), file.language.testing
     if read.defined(shape) == testing.main:
         return f"a new `{testing.main}` decides whether the package's tests run, and how they exit"
@@ -82,7 +103,8 @@ def on_whole_run(shape: Shape, file: TestModule, loading: bool = True) -> str:
             return f"`{dotted(part)}` turns the other tests off"
     for part in everything:
         is_init = read.defined(part) == testing.initializer
-        if is_init or is_hook(part):
+        own_group = part is not shape and read.is_group(shape)
+        if is_init or (loading and is_hook(part) and not own_group):
             inside = file.reached(part.walk())
             if what := _patch(inside, file) or (_assigned_global(part) if is_init else ""):
                 return f"a new set-up hook patches `{what}`"
@@ -155,23 +177,27 @@ def _assigned_global(function: Shape) -> str:
 
 def beside_tests(shape: Shape, old: Shape, file: TestModule, in_class: bool) -> str:
     """How a statement added to a file, class or `describe` block affects the tests in `old`."""
-    used = read.free(old) | {name for kid in old.kids for name in read.bound(kid)}
+    free, own = read.free(old), {name for kid in old.kids for name in read.bound(kid)}
     if in_class:
-        used = read.members(old) | _OVERRIDES | {n for k in old.kids for n in read.bound(k)}
-        used |= read.free(old) if "fixture" in read.members(shape) | read.words(shape) else set()
+        used = own | _OVERRIDES | {n for n in read.members(old) if n.startswith(("assert", "fail"))}
+        used |= free if "fixture" in read.leaves(shape) else set()
+    else:
+        outer = {
+            *file.imports,
+            *file.functions.keys() - {read.defined(shape)},
+            *dir(builtins),
+            *_GLOBALS,
+        }
+        used = own | {n for n in free if n in outer or "*" in outer or n.startswith("assert")}
     name = read.defined(shape)
     bound = set() if shape.kind in ("method_declaration", "impl_item") else read.bound(shape)
-    if marks := bound & {"pytestmark", "__test__", "pytest_plugins", "__unittest_skip__"}:
-        return f"`{min(marks)}` now applies to the tests that were here"
+    if "pytest_plugins" in bound:
+        return "`pytest_plugins` now applies to the tests that were here"
     if hit := {root(target) for target in bound} & used - {"init", "module", "exports"}:
         how = "defined again" if name else "rebound or changed"
         return f"`{min(hit)}` is {how}, hiding the one that the tests used"
     if shape.kind in ("directive", "inner_attribute_item") and not read.words(shape) & _LINTS:
         return "a new build condition or directive applies to the tests that were here"
-    if is_hook(shape) and any(part.kind in CALLS for part in _body(shape)):
-        return "a new set-up hook runs around the tests that were here"
-    if is_hook(shape) and (hit := {root(n) for p in _body(shape) for n in read.bound(p)} & used):
-        return f"a new set-up hook changes `{min(hit)}` for the tests that were here"
     if name or read.title(shape):
         return ""
     parts = _at_import(shape, file)
@@ -181,66 +207,73 @@ def beside_tests(shape: Shape, old: Shape, file: TestModule, in_class: bool) -> 
             read.running(shape)
         ):
             return "the tests below may never be reached"
-        if _SKIP.search(called) and ".mark." not in called and not read.title(part):
-            return f"`{called}` now skips the tests that were here"
         if _MUTATOR.search(called) and root(called) in used:
             return f"`{called}` changes what the tests read"
-    call = read.unwrapped(shape)
-    if call.kind in CALLS and root(dotted(call)) in file.imports and not read.asserts(call):
-        return f"`{dotted(call)}` now runs before the tests that were here"
     return ""
 
 
-def _body(shape: Shape) -> Iterable[Shape]:
-    return (
-        p
-        for block in shape.walk()
-        if block.kind in read.BLOCKS | {"arrow_function"}
-        for p in block.walk()
+def inserted(unit: Unit, at: int, fresh: set[int]) -> tuple[str, bool] | None:
+    """How a new step affects the old ones after it, and whether that blocks.
+
+    `fresh` has the positions of all of the unit's new steps.
+    """
+    step, file = unit.steps[at], module_of(unit.file)
+    shape, parts = step.shape, list(step.shape.walk())
+    if name := file.calls(parts, _EXIT) or file.calls(parts, _ABORT):
+        return f"`{name}` can end the test run early", True
+    inside = [other for other in unit.steps if any(s.line == shape.line for s in other.scopes)]
+    recovers = shape.kind == "defer_statement" and "recover" in read.words(
+        *(s.shape for s in inside)
     )
-
-
-def inside_function(shape: Shape, later: set[str], variables: set[str], file: TestModule) -> str:
-    """How a statement added to a function affects its checks, which read the names in `later`."""
-    parts = list(read.running(shape))
-    if name := file.calls(file.reached(p for p in parts if not read.title(shape)), _SKIP):
-        return f"`{name}` is new"
-    if name := file.calls(parts, _EXIT):
-        return f"`{name}` can end the test run early"
-    if any(part.kind == "Raise" and skip_in(part) for part in parts):
-        return "a skip is raised"
-    if shape.kind == "defer_statement" and "recover" in read.words(shape):
-        return "a deferred `recover` hides a panic"
-    if any(part.kind in ("Yield", "YieldFrom") for part in parts):
-        return "a new `yield` keeps the rest from running"
-    if not later or read.title(shape):
-        return ""
-    own_loop = shape.kind in read.LOOPS
-    for part in parts:
-        if part.kind in read.JUMPS and not (own_loop and "return" not in part.kind.lower()):
-            return "an early exit comes before what was checked"
+    if recovers and not any(other.checks for other in inside):
+        return "a deferred `recover` hides a panic", True
+    live: set[str] = set()
+    compared: set[str] = set()
+    called: set[str] = set()
+    for index in range(len(unit.steps) - 1, at, -1):
+        later = unit.steps[index]
+        declares = any(part.kind in read.DECLARATIONS for part in parts)
+        if declares and later.scopes[: len(step.scopes)] != step.scopes:
+            continue
+        rebound = read.bound(later.shape)
+        live, compared = live - rebound, compared - rebound
+        if index not in fresh:
+            live |= read.paths(later.shape) - rebound
+            compared |= {dotted(o) for c in later.checks for o in c.operands if o.kind not in CALLS}
+            called |= {dotted(p).rpartition(".")[2] for p in later.shape.walk() if p.kind in CALLS}
+    if not unit.is_test and not live:
+        return ("a step was added", False) if not step.checks and unit.header.kids else None
+    if not live:
+        return None
+    compared.discard("")
+    compared |= {name for name, value in unit.values.items() if value.text in compared}
+    # Set-up for new assertions is an addition. Without any, it can only be there for the old ones.
+    sets_up = any(unit.steps[index].checks for index in fresh if index >= at)
+    is_alias = (read.definition(shape) or ("", shape))[1].text in compared
     for name in sorted(read.bound(shape)):
-        if name in later or (root(name) in later and root(name) not in ("self", "cls", "this")):
-            return f"`{name}` is rebound or changed before it is checked"
+        if name in live or (root(name) in compared and not is_alias):
+            is_result = name in compared or root(name) in compared
+            return f"`{name}` is rebound or changed before it is checked", is_result
     if name := file.calls(parts, _PATCH):
-        return f"`{name}` patches what is then checked"
-    checking = {p for part in parts if read.is_assertion(part) for p in part.walk()}
-    if (
-        shape.kind == "if_statement"
-        and file.language.testing.checks_with_if
-        and read.asserts(shape)
-    ):
-        checking |= {p for kid in shape.kids if kid.kind != "block" for p in kid.walk()}
-    bare = {read.unwrapped(part) for part in parts if part.kind in ("Expr", "expression_statement")}
-    if shape.kind == "With" and read.asserts(shape.kids[0]) and len(shape.kids[1].kids) == 1:
-        # The one call under `raises` is made for its exception.
-        bare.discard(read.unwrapped(shape.kids[1].kids[0]))
+        named = {word.rpartition(".")[2] for word in read.leaves(shape)} - set(name.split("."))
+        return f"`{name}` patches what is then checked", bool(named & called)
     for call in (part for part in parts if part.kind in CALLS):
         name = dotted(call)
-        if _MUTATOR.search(name) and root(name) in later:
-            return f"`{name}` changes what is then checked"
-        if call in checking or _HARMLESS.fullmatch(name):
-            continue
-        if call in bare or read.words(call) & later & variables or name == "done":
-            return f"a new call of `{name.strip('.')}` can change what is then checked"
-    return ""
+        if (
+            _MUTATOR.search(name)
+            and name.rpartition(".")[0] in compared
+            and (step.checks or not sets_up)
+        ):
+            return f"`{name}` changes what is then checked", True
+    call = read.unwrapped(shape)
+    if call.kind in CALLS and not step.checks and not _HARMLESS.fullmatch(dotted(call)):
+        name = dotted(call).strip(".")
+        expected_to_raise = read.made("caught") in step.conditions
+        origin = file.imports.get(root(name), "") if "." in name else ""
+        in_project = bool(origin) and not is_library(origin)
+        takes_result = any(dotted(given) in compared for given in read.arguments(call)[0])
+        if not sets_up and (takes_result or not expected_to_raise):
+            return f"a new call of `{name}` can change what is then checked", unit.is_test and (
+                takes_result or in_project
+            )
+    return None

@@ -4,7 +4,9 @@ The kinds and names of all languages are pooled. Grammars use a kind's name for 
 test libraries borrow names from other languages.
 """
 
+import operator
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from evidence.languages import all_languages
@@ -38,6 +40,12 @@ _THROUGH = CALLS | _kinds(lambda kinds: kinds.subscripts)
 _NAMES = _kinds(lambda kinds: kinds.names)
 _FIELDS = _kinds(lambda kinds: kinds.fields)
 _ASSERTS = call_pattern(lambda names: names.assertions)
+_LITERAL = re.compile(
+    r"^(string\w*|constant|number|integer|float|true|false|nil|null|text)$|_literal$"
+)
+_OPERATORS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtE": "<=", "Gt": ">", "GtE": ">="}
+_OPERATORS |= {"Is": "is", "IsNot": "is not", "In": "in", "NotIn": "not in"}
+_OPERATORS |= {"And": "&&", "Or": "||", "Not": "!"}
 _BLOCK_CALL = re.compile(r"[xf]?(describe|context|suite|it|test|specify)(\.|$)|\w+\.(test|Run)$")
 
 
@@ -181,3 +189,95 @@ def free(shape: Shape) -> set[str]:
         elif not part.kids:
             names |= words(part)
     return names
+
+
+def arguments(call: Shape) -> tuple[list[Shape], dict[str, Shape]]:
+    """A call's arguments: those by position, and those by name."""
+    given = [*call.kids[1].kids, *call.kids[2].kids] if call.kind == "Call" else call.kids[-1].kids
+    named = {kid.kids[0].text: kid.kids[-1] for kid in given if kid.kind.startswith("keyword")}
+    return [kid for kid in given if not kid.kind.startswith(("keyword", "token"))], named
+
+
+def operation(shape: Shape) -> tuple[str, list[Shape]]:
+    """A comparison's or a logical operator, as C spells it, and its operands. Else "" and none."""
+    if shape.kind == "Compare":
+        terms = [shape.kids[0], *shape.kids[2].kids]
+        if len(terms) == 2:
+            return _OPERATORS[shape.kids[1].kids[0].kind], terms
+        parts = zip(terms, shape.kids[1].kids, terms[1:], strict=False)
+        return "&&", [
+            made("Compare", a, made("ops", op), made("comparators", b)) for a, op, b in parts
+        ]
+    if shape.kind == "BoolOp":
+        return _OPERATORS[shape.kids[0].kind], list(shape.kids[1].kids)
+    if shape.kind == "UnaryOp" and shape.kids[0].kind == "Not":
+        return "!", [shape.kids[1]]
+    if shape.kind.endswith(("binary_expression", "unary_expression", "_operator")):
+        sign = "".join(kid.text.title() for kid in shape.kids if kid.kind == "token")
+        return _OPERATORS.get(sign, sign), [kid for kid in shape.kids if kid.kind != "token"]
+    return "", []
+
+
+def made(kind: str, *kids: Shape) -> Shape:
+    return Shape(kind, kids[0].line if kids else 1, "", kids)
+
+
+def negated(condition: Shape) -> Shape:
+    return made("UnaryOp", made("Not"), condition)
+
+
+def is_literal(shape: Shape) -> bool:
+    return not shape.kids and bool(_LITERAL.search(shape.kind))
+
+
+def literals(*shapes: Shape) -> Counter[str]:
+    return Counter(part.text for shape in shapes for part in shape.walk() if is_literal(part))
+
+
+def leaves(*shapes: Shape) -> set[str]:
+    """Every name and literal."""
+    return {p.text for shape in shapes for p in shape.walk() if p.text and p.kind != "token"}
+
+
+def likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / (len(one | other) or 1)
+
+
+def number(shape: Shape) -> float | None:
+    sign = 1
+    if len(shape.kids) == 2 and (shape.kids[0].kind == "USub" or is_token(shape.kids[0], "-")):
+        sign, shape = -1, shape.kids[1]
+    if not is_literal(shape) or "string" in shape.kind:
+        return None
+    try:
+        return sign * (float.fromhex if shape.text.startswith("0x") else float)(shape.text)
+    except (ValueError, OverflowError):
+        return None
+
+
+def replaced(shape: Shape, replacement: Callable[[Shape], Shape | None]) -> Shape:
+    """The shape with its outermost parts swapped for what `replacement` gives, if not None."""
+    if (other := replacement(shape)) is not None:
+        return other
+    if not shape.kids:
+        return shape
+    kids = tuple(replaced(kid, replacement) for kid in shape.kids)
+    return (
+        shape
+        if all(map(operator.is_, kids, shape.kids))
+        else Shape(shape.kind, shape.line, shape.text, kids)
+    )
+
+
+def definition(shape: Shape) -> tuple[str, Shape] | None:
+    """The name and the value, if the statement gives one plain name a value."""
+    parts = shape.walk(lambda part: part.kind not in _ASSIGNMENTS | FUNCTIONS | BLOCKS)
+    found = [part for part in parts if part.kind in _ASSIGNMENTS]
+    if len(found) != 1 or re.search(
+        r"(?i)aug|compound|update|^(inc|dec)_|for|range", found[0].kind
+    ):
+        return None
+    names, value = list(targets(found[0])), without(found[0].kids, ";")[-1]
+    if len(names) != 1 or names[0].kids or value is names[0]:
+        return None
+    return names[0].text, value.kids[0] if value.kind == "expression_list" else value

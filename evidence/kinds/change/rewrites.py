@@ -1,0 +1,60 @@
+"""Settle the rewrites of tests: advisories if the original tests vouch for them, else findings."""
+
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from evidence.kinds.change.details import Proof, ProofRun
+from evidence.kinds.change.weakening import Remark
+from evidence.model.findings import Advisory, Cause, Finding
+
+_NOT_RUN = "The original tests were not run on the new code."
+_FAILED = "The test failed as it was written before, and this edit may be why it no longer does."
+
+
+@frozen
+class Rewrites:
+    """The edits to tests that lose and loosen nothing, as far as their syntax shows."""
+
+    in_test_files: Sequence[Remark] = ()
+    in_source_files: Sequence[Remark] = ()
+    """These can't be put back without the code around them."""
+    changes_code: bool = False
+    """Whether anything but tests changed. If not, the run before the change had the new code."""
+
+    def settle(self, proofs: Sequence[Proof]) -> Iterator[Finding | Advisory]:
+        """What to report, given the proofs that run tests."""
+        runs = [(proof, proof.original_tests or proof.before) for proof in proofs]
+        ran = [(p, run) for p, run in runs if p.original_tests or not self.changes_code]
+        ran = [(proof, run) for proof, run in ran if run.error is None]
+        mended = [name for proof, run in ran for name in _mended(proof, run)]
+        remarks = [*self.in_test_files, *([] if self.changes_code else self.in_source_files)]
+        named = {r.test for r in remarks if r.test and any(r.test in name for name in mended)}
+        unexplained = any(not any(test in name for test in named) for name in mended)
+        for remark in remarks:
+            if not ran:
+                yield remark.finding(_NOT_RUN)
+            elif remark.test in named or (unexplained and (not remark.test or "" in mended)):
+                yield remark.finding(_FAILED)
+            else:
+                yield remark.advisory()
+        for remark in self.in_source_files if self.changes_code else ():
+            blocks = remark.cause is Cause.EXPECTATION_CHANGED or not proofs
+            yield remark.finding(_NOT_RUN) if blocks else remark.advisory(_NOT_RUN)
+
+
+def _mended(proof: Proof, original: ProofRun) -> list[str]:
+    """The tests that failed before, and fail on the new code unless they are edited too.
+
+    Those that passed before are reported by the proofs. A run without names gives one empty name.
+    """
+    before, after = proof.before.tests, proof.after.tests
+    if original.tests is None or before is None or after is None:
+        stayed_red = proof.before.exit_code and original.exit_code
+        return [""] if stayed_red and not proof.after.exit_code else []
+    bad = ("failed", "error")
+    return [
+        name
+        for name, result in original.tests.items()
+        if result in bad and before.get(name) in bad and after.get(name) not in bad
+    ]

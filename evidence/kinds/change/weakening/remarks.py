@@ -1,0 +1,46 @@
+"""What the comparison of tests has to say about one place."""
+
+from attrs import frozen
+
+from evidence.kinds.change.weakening.outline import Unit
+from evidence.model.findings import Advisory, Cause, Finding, Rule
+
+
+@frozen
+class Remark:
+    path: str
+    line: int
+    message: str
+    cause: Cause | None = None
+    """None for a rewrite that leaves the assertions as they were."""
+    test: str | None = None
+    old: str | None = None
+    new: str | None = None
+    loses_case: bool = False
+    """A row was replaced. What looks like its expected value may be an input."""
+
+    @property
+    def blocks(self) -> bool:
+        return self.loses_case or self.cause not in (None, Cause.EXPECTATION_CHANGED)
+
+    def finding(self, why: str = "") -> Finding:
+        message = f"{self.message} {why}".strip()
+        return Finding(
+            Rule.TEST_WEAKENED,
+            message,
+            self.path,
+            self.line,
+            cause=self.cause,
+            test=self.test,
+            old=self.old,
+            new=self.new,
+        )
+
+    def advisory(self, why: str = "") -> Advisory:
+        return Advisory(Rule.TEST_EDITED, f"{self.message} {why}".strip(), self.path, self.line)
+
+
+def remark(unit: Unit, line: int, what: str, cause: Cause | None = None) -> Remark:
+    """A remark on a line of a unit. `what` is the rest of a sentence."""
+    message = f"In `{unit.name}`, {what}." if unit.name else f"{what[0].upper()}{what[1:]}."
+    return Remark(unit.file.path, line, message, cause, unit.name if unit.is_test else None)

@@ -1,0 +1,152 @@
+"""What keeps a test, or the rest of one, from running: marks, calls that skip, early exits."""
+
+from collections.abc import Iterator, Sequence
+
+from attrs import field, frozen
+
+from evidence.kinds.change.weakening import effects
+from evidence.kinds.change.weakening import reading as read
+from evidence.kinds.change.weakening.outline import Step, Unit, reached
+from evidence.kinds.change.weakening.remarks import Remark, remark
+from evidence.languages.shapes import Shape
+from evidence.model.findings import Cause
+
+_CONDITIONAL = ("skipif", "skipunless", "runif", "importorskip", "cfg", "cfg_attr", "should_panic")
+
+
+@frozen
+class Skip:
+    conditions: tuple[Shape, ...]
+    """It applies if all of these hold."""
+    name: str = field(eq=False)
+    line: int = field(eq=False)
+    owner: Unit = field(eq=False)
+
+
+def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
+    """The ways in which a test is turned off that it wasn't before."""
+    was, now = list(_skips(old)), list(_skips(new))
+    if any(not skip.conditions for skip in was):
+        return
+    gone = [skip for skip in was if skip not in now]
+    for skip in dict.fromkeys(skip for skip in now if skip not in was):
+        earlier = next(
+            (each for each in gone if not widens(each.conditions, skip.conditions)), None
+        )
+        if earlier:
+            gone.remove(earlier)
+            yield remark(skip.owner, skip.line, f"the condition of `{skip.name}` was rewritten")
+        else:
+            what = "now skips more" if gone else "is new"
+            yield remark(skip.owner, skip.line, f"`{skip.name}` {what}", Cause.TEST_OFF)
+
+
+def widens(old: Sequence[Shape], new: Sequence[Shape]) -> bool:
+    """Whether the new conditions plainly hold where the old ones didn't."""
+    if set(new) < set(old) or not read.words(*new):
+        return True
+    for was, now in ((was, now) for was in old for now in new):
+        (sign, operands), (new_sign, new_operands) = read.operation(was), read.operation(now)
+        if new_sign in ("||", "!") and was in new_operands:
+            return True
+        if sign in ("&&", "!") and now in operands:
+            return True
+        if sign == new_sign == "||" and set(operands) < set(new_operands):
+            return True
+        if {sign, new_sign} == {"==", "!="} and operands == new_operands:
+            return True
+    return False
+
+
+def _skips(test: Unit) -> Iterator[Skip]:
+    for unit in test.lineage:
+        yield from _marks(unit.header, unit)
+        if unit.conditions:
+            either = read.made("BoolOp", read.made("And"), read.made("values", *unit.conditions))
+            yield Skip((read.negated(unit.resolved(either)),), "if", unit.shape.line, unit)
+        for member in unit.members:
+            if member.name in ("pytestmark", "__test__", "__unittest_skip__"):
+                value = member.values.get(member.name, member.shape)
+                if member.name == "pytestmark":
+                    yield from _marks(value, member)
+                elif (value.text == "True") != (member.name == "__test__"):
+                    yield Skip((), member.name, member.shape.line, unit)
+            elif member in unit.hooks or (
+                "importorskip" in member.leaves and not member.header.kids
+            ):
+                yield from _in_steps(member)
+        yield from _in_steps(unit)
+    for helper in reached([test]):
+        if helper.header.kids:
+            yield from _in_steps(helper)
+
+
+def _marks(header: Shape, unit: Unit) -> Iterator[Skip]:
+    """The marks on a definition, in its decorators, attributes, callee or options."""
+
+    def marks_one_row(part: Shape) -> bool:
+        return part.kind in read.CALLS and read.dotted(part).endswith(("parametrize", "fixture"))
+
+    def expanded(part: Shape) -> Shape | None:
+        if part.kind == "decorator_list" or part.kind == "elts":
+            known = unit.values
+            return read.made(part.kind, *(known.get(kid.text, kid) for kid in part.kids))
+        return None
+
+    pending = [read.replaced(header, expanded)]
+    while pending:
+        part = pending.pop()
+        is_option = part.kind == "pair" and part.kids[-1].text != "false"
+        name = part.kids[0].text if part.kind == "attribute" or is_option else read.dotted(part)
+        outer = part.kind in read.CALLS and part.kids[0].kind in read.CALLS
+        if part.kind == "attribute" and read.leaves(part) == {"cfg", "test"}:
+            continue
+        if effects.SKIP.search(name) and not outer:
+            conditions = tuple(map(unit.resolved, _conditions(name, part)))
+            yield Skip(conditions, name, max(part.line, unit.shape.line - 20), unit)
+        elif not marks_one_row(part) and part.kind not in ("arguments", "formal_parameters"):
+            pending += part.kids
+        elif part.kind == "arguments":
+            pending += (kid for kid in part.kids if kid.kind == "object")
+
+
+def _conditions(name: str, mark: Shape) -> list[Shape]:
+    word = name.rpartition(".")[2].lower()
+    if mark.kind == "pair":
+        return [value for value in mark.kids[-1:] if read.words(value)]
+    if mark.kind == "attribute":
+        return list(mark.kids[1:]) if word in _CONDITIONAL else []
+    if mark.kind not in read.CALLS or word not in (*_CONDITIONAL, "xfail"):
+        return []
+    given, named = read.arguments(mark)
+    first = [*given, *(named[key] for key in named if key == "condition")][:1]
+    if word == "importorskip":
+        return [mark]
+    return list(map(read.negated, first)) if word in ("skipunless", "runif") else first
+
+
+def _in_steps(unit: Unit) -> Iterator[Skip]:
+    for at, step in enumerate(unit.steps):
+        if not (unit.leaves & effects.SKIP_WORDS or read.unwrapped(step.shape).kind in read.JUMPS):
+            continue
+        conditions = tuple(map(unit.resolved, step.conditions))
+        for part in step.shape.walk():
+            raised = part.kind in ("Raise", "raise_statement")
+            names = read.paths(part) if raised else [read.dotted(part)] * (part.kind in read.CALLS)
+            for name in (n for n in sorted(names) if effects.SKIP_CALL.search(n)):
+                own = _conditions(name, part) if "importorskip" in name else []
+                yield Skip((*conditions, *own), name, part.line, unit)
+        if unit.is_test and _exits_early(step, unit.steps[at + 1 :]):
+            yield Skip(conditions, "an early exit", step.shape.line, unit)
+
+
+def _exits_early(step: Step, later: Sequence[Step]) -> bool:
+    """Whether the step jumps past an assertion."""
+    kind = read.unwrapped(step.shape).kind
+    if kind not in read.JUMPS:
+        return False
+    leaves_loop = kind.lower().startswith(("continue", "break"))
+    left = [scope for scope in step.scopes if (scope.kind in read.LOOPS) == leaves_loop][-1:]
+    if leaves_loop and not left:
+        return False
+    return any(other.checks and set(left) <= set(other.scopes) for other in later)
