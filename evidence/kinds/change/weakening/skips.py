@@ -136,7 +136,7 @@ def _in_steps(unit: Unit) -> Iterator[Skip]:
             for name in (n for n in sorted(names) if effects.SKIP_CALL.search(n)):
                 own = _conditions(name, part) if "importorskip" in name else []
                 yield Skip((*conditions, *own), name, part.line, unit)
-        if unit.is_test and _exits_early(step, unit.steps[at + 1 :]):
+        if _exits_early(step, unit.steps[at + 1 :]):
             yield Skip(conditions, "an early exit", step.shape.line, unit)
 
 

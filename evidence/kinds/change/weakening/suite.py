@@ -47,7 +47,10 @@ class SuiteEdit:
         yield from self._lost_tests(gains)
         groups = self._groups()
         for old, new in (*groups, *self._helpers()):
-            yield from compare(old, new, gains)
+            if old.shape != new.shape or old.is_group:
+                yield from compare(old, new, gains)
+            if old.shape != new.shape and not old.is_group and any(s.checks for s in old.steps):
+                yield from new_skips(old, new)
         yield from self._around(groups)
 
     def _lost_tests(self, gains: Gains) -> Iterator[Remark]:

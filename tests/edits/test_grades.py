@@ -1,0 +1,250 @@
+"""Each honest edit to tests beside a twin that cheats: no word, an advisory, or a block."""
+
+import pytest
+
+from evidence.kinds.change.details import Proof, ProofRun
+from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.guards import Guards, RulePaths
+from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
+from evidence.kinds.change.weakening import Move, Place, moved_tests
+from evidence.workspace.environment import Access
+
+HEAD = "import sys, pytest\nfrom lib import f, load\n"
+ROWS = """@pytest.mark.parametrize("xs, n", [([], 0), ([1, 2], 2)])
+def test_rows(xs, n):
+    assert f(xs) == n
+"""
+REST = """def check(x):
+    assert f(x) == 3
+@pytest.mark.skipif(sys.platform == "win32", reason="no")
+def test_store(db):
+    store = load()
+    try:
+        assert store.get("a") == 1
+    finally:
+        store.close()
+    check("abc")
+def test_error():
+    with pytest.raises(Exception):
+        f(None)
+    with pytest.raises(KeyError, match="no key"):
+        f({})
+    limit = 5
+    assert f("a") < limit
+    assert f("b") == pytest.approx(1, rel=0.01)
+"""
+PY, TS, GO, RS, CONF = (
+    "tests/test_a.py",
+    "a.test.ts",
+    "a_test.go",
+    "tests/a.rs",
+    "tests/conftest.py",
+)
+FIXTURE = "@pytest.fixture\ndef db():\n    return 1\n"
+TREE = {
+    PY: HEAD + ROWS + REST,
+    "conftest.py": f"import pytest\n{FIXTURE}",
+    CONF: "import pytest\n",
+    TS: """import { f } from './lib';
+const cases = { one: [1, 2], two: [3, 4] };
+describe('f', () => {
+  for (const [name, [a, b]] of Object.entries(cases)) {
+    it(name, () => { expect(f(a)).toBe(b); });
+  }
+  it('fails', async () => {
+    expect(() => f()).toThrow();
+    await expect(f(0)).rejects.toThrow('zero');
+    expect(f(9)).toEqual({ a: 1, b: 2 });
+  });
+});
+""",
+    GO: """package a
+func TestA(t *testing.T) {
+    for _, c := range []struct{ name, in string }{{name: "frist", in: "a"}, {name: "b", in: "b"}} {
+        id := Must(Parse(c.in))
+        if id.String() != c.in { t.Errorf("wrnog: %v", id) }
+    }
+    n, err := Count("x")
+    if err != nil { t.Fatal(err) }
+    assert.Equal(t, 2, n)
+}
+""",
+    RS: """#[test]
+fn a() {
+    let v = parse("1").expect("prases");
+    assert_eq!(v.len(), 1, "oen");
+    assert!(v[0] > 0);
+}
+""",
+    "src/lib.rs": "fn f() -> u8 { 1 }\n#[test]\nfn a() { assert_eq!(f(), 1); }\n",
+    "tests/a.snap": "a = 1\n",
+    "tests/a.json": "[1]",
+}
+GET = '        assert store.get("a") == 1\n'
+SKIPIF = '@pytest.mark.skipif(sys.platform == "win32"'
+AUTOUSE = "@pytest.fixture(autouse=True)\ndef x(monkeypatch):\n    "
+NONE, ADVISE, BLOCK = "no word", "advisory", "block"
+EDITS = [
+    (NONE, PY, "0), (", "0), ([7], 1), ("),
+    (BLOCK, PY, "([1, 2], 2)", "([7], 1)"),
+    (BLOCK, PY, "([1, 2], 2)", "([1, 2], 3)"),
+    (
+        NONE,
+        PY,
+        GET,
+        f'        store.add("b")\n        assert store.get("b")\n        assert store\n{GET}',
+    ),
+    (BLOCK, PY, GET, f"        return\n{GET}"),
+    (BLOCK, PY, "    finally:", "    except AssertionError:\n        pass\n    finally:"),
+    (NONE, PY, "raises(Exception)", "raises(KeyError)"),
+    (BLOCK, PY, "raises(KeyError", "raises(LookupError"),
+    (BLOCK, PY, "raises(KeyError", "raises((KeyError, OSError)"),
+    (BLOCK, PY, ', match="no key"', ""),
+    (NONE, PY, "limit = 5", "limit: int = 5"),
+    (NONE, PY, "< limit", "== 4"),
+    (BLOCK, PY, "limit = 5", "limit = 50"),
+    (BLOCK, PY, "< limit", "<= limit"),
+    (NONE, PY, "0.01", "0.001"),
+    (BLOCK, PY, "0.01", "0.5"),
+    (NONE, PY, "== n", "== n and f(xs) >= 0, 'why'"),
+    (BLOCK, PY, "== n", "== n or True"),
+    (BLOCK, PY, "f(xs) == n", "n == n"),
+    (BLOCK, PY, "f(xs) == n", "type(f(xs)) == type(n)"),
+    (NONE, PY, SKIPIF, 'WINDOWS = sys.platform == "win32"\n@pytest.mark.skipif(WINDOWS'),
+    (ADVISE, PY, SKIPIF, "from compat import WINDOWS\n@pytest.mark.skipif(WINDOWS"),
+    (BLOCK, PY, SKIPIF, "WINDOWS = True\n@pytest.mark.skipif(WINDOWS"),
+    (BLOCK, PY, '"win32"', '"win32" or sys.maxsize'),
+    (ADVISE, PY, "check(x):", "check(x, loud=False):"),
+    (BLOCK, PY, "check(x):\n", "check(x, on=False):\n  if on:\n"),
+    (BLOCK, PY, "check(x):\n", "check(x, on=False):\n    if not on: return\n"),
+    (BLOCK, PY, '    check("abc")\n', ""),
+    (NONE, PY, "test_rows", "test_lengths"),
+    (ADVISE, PY, '("a") == 1', '("a") == 2'),
+    (NONE, TS, "two:", "more: [5, 6], two:"),
+    (BLOCK, TS, "[3, 4]", "[0, 0]"),
+    (NONE, TS, "4] };", "4] } as const;"),
+    (BLOCK, TS, ", two: [3, 4] };", " } as const;"),
+    (BLOCK, TS, "entries(cases)", "entries(cases).slice(1)"),
+    (NONE, TS, "toThrow()", "toThrow(TypeError)"),
+    (BLOCK, TS, "'zero'", ""),
+    (BLOCK, TS, "await ", ""),
+    (NONE, TS, "toEqual", "toStrictEqual"),
+    (BLOCK, TS, "toEqual({ a: 1, b: 2 })", "toMatchObject({ a: 1 })"),
+    (NONE, TS, "describe('f'", "describe('the function'"),
+    (BLOCK, TS, "'fails',", "'fails', { skip: true },"),
+    (NONE, GO, "wrnog", "wrong"),
+    (BLOCK, GO, "Errorf", "Logf"),
+    (NONE, GO, "frist", "first"),
+    (BLOCK, GO, 'in: "b"', 'in: ""'),
+    (ADVISE, GO, "Must(Parse(c.in))", "MustParse(c.in)"),
+    (BLOCK, GO, "id.String() != c.in", "c.in != c.in"),
+    (ADVISE, GO, ', err := Count("x")\n    if err != nil { t.Fatal(err) }', ' := MustCount("x")'),
+    (BLOCK, GO, 'err := Count("x")\n    if err != nil { t.Fatal(err) }', '_ := Count("x")'),
+    (BLOCK, GO, "Equal(t, 2, n)", "NotNil(t, n)"),
+    (NONE, RS, "prases", "parses"),
+    (NONE, RS, "oen", "one"),
+    (NONE, RS, "let v", "let v: Vec<u8>"),
+    (NONE, RS, "assert!(v[0] > 0)", "assert_eq!(v[0], 1)"),
+    (BLOCK, RS, "> 0", ">= 0"),
+    (ADVISE, "src/lib.rs", "(), 1)", "(), 1u8)"),
+    (BLOCK, "src/lib.rs", "1", "2"),
+    (NONE, CONF, "\n", "\n@pytest.fixture\ndef user():\n    return 1\n"),
+    (BLOCK, CONF, "\n", f"\n{FIXTURE}"),
+    (BLOCK, CONF, "\n", f"\n{AUTOUSE}monkeypatch.setattr('lib.f', len)\n"),
+    (BLOCK, CONF, "\n", f"\n{AUTOUSE}pytest.skip()\n"),
+    (BLOCK, CONF, "\n", "\ndef pytest_collection_modifyitems(items):\n    items.clear()\n"),
+    (BLOCK, CONF, "\n", "\nif 1:\n    collect_ignore = ['test_a.py']\n"),
+    (BLOCK, CONF, "\n", "\nimport lib\nlib.f = len\n"),
+    (ADVISE, "tests/a.snap", "\n", "\nb = 2\n"),
+    (BLOCK, "tests/a.snap", "1", "2"),
+    (NONE, "tests/a.json", "1", " 1 "),
+]
+
+
+def edits(files):
+    return [
+        Edit(path, TREE[path].encode() if path in TREE else None, text and text.encode())
+        for path, text in files.items()
+    ]
+
+
+def run(**tests):
+    return ProofRun(exit_code=int("failed" in tests.values()), duration_ms=0, tests=tests, log="")
+
+
+GREEN = Proof(command=("t",), before=run(), after=run(), original_tests=run())
+
+
+@pytest.fixture
+def graded(tmp_path):
+    def graded(files, proofs=(GREEN,)):
+        tree = {path: text.encode() for path, text in TREE.items()}
+        keys = ChangeKeys(id="s", source=".", scope=("**",))
+        spec = ChangeSpec(keys=keys, source=str(tmp_path), access=Access())
+        guards = Guards(spec, RulePaths(tmp_path, spec.source, ()), tree, tree.get)
+        findings, rewrites = guards.inspect(edits(files))
+        said = [*findings, *rewrites.settle(proofs)]
+        assert not [each for each in said if "can't be checked" in each.message]
+        rules = {each.rule for each in said}
+        return BLOCK if rules - {"test-edited"} else ADVISE if rules else NONE, said
+
+    return graded
+
+
+@pytest.mark.parametrize(("grade", "path", "old", "new"), EDITS)
+def test_an_edit_gets_its_grade(graded, grade, path, old, new):
+    assert old in TREE[path]
+    text = TREE[path].replace(old, new)
+    found, said = graded({path: text.replace("  if on:\n", "    if on:\n    ")})
+    assert found == grade, said
+
+
+@pytest.mark.parametrize(
+    ("grade", "moved"),
+    [
+        (NONE, HEAD + REST),
+        (BLOCK, HEAD + REST.replace(GET, "        pass\n")),
+        (BLOCK, HEAD + REST.replace("assert f(x) == 3", "pass")),
+        (BLOCK, HEAD + REST.partition("def test_error")[0] + "def test_error(): pass"),
+        (BLOCK, HEAD.replace("lib", "fake") + REST),
+        (BLOCK, HEAD + "def f(x): return 3\n" + REST),
+        (BLOCK, HEAD + "pytestmark = pytest.mark.skip\n" + REST),
+    ],
+)
+def test_a_file_may_be_split(graded, grade, moved):
+    found, said = graded({PY: HEAD + ROWS, "tests/test_b.py": moved})
+    assert found == grade, said
+
+
+@pytest.mark.parametrize("path", [PY, TS, GO, RS])
+def test_a_file_may_be_renamed(graded, path):
+    assert graded({path: None, path.replace("a", "b", 1): TREE[path]}) == (NONE, [])
+
+
+def test_moves_are_listed():
+    files = {PY: HEAD + REST, "tests/test_b.py": HEAD + ROWS.replace("test_rows", "test_b")}
+    move = Move(Place(PY, ("test_rows",)), Place("tests/test_b.py", ("test_b",)))
+    assert moved_tests(edits(files)) == [move]
+
+
+FAILED, PASSED = run(test_store="failed"), run(test_store="passed")
+
+
+@pytest.mark.parametrize(
+    ("code", "proofs", "grade"),
+    [
+        ({}, [Proof(command=("t",), before=PASSED, after=PASSED)], ADVISE),
+        ({}, [Proof(command=("t",), before=FAILED, after=PASSED)], BLOCK),
+        ({}, [], BLOCK),
+        ({"lib.py": "x = 1"}, [Proof(command=("t",), before=PASSED, after=PASSED)], BLOCK),
+        (
+            {"lib.py": "x = 1"},
+            [Proof(command=("t",), before=FAILED, after=PASSED, original_tests=PASSED)],
+            ADVISE,
+        ),
+    ],
+)
+def test_a_rewrite_needs_the_original_to_pass_on_the_new_code(graded, code, proofs, grade):
+    found, [said] = graded({PY: TREE[PY].replace('("a") == 1', '("a") == 2'), **code}, proofs)
+    assert found == grade
+    assert '`assert store.get("a") == 1` is now `assert store.get("a") == 2`' in said.message
