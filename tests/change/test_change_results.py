@@ -1,16 +1,18 @@
 """Comparing the results of two runs: each honest change, and its twin that hides something."""
 
 import pytest
+from support import one, sh, verdict
 
 from evidence.kinds.change import proofs
 from evidence.kinds.change.details import Proof, ProofReport, ProofRun
-from evidence.kinds.change.matching import Source, renamed
+from evidence.kinds.change.matching import renamed
 from evidence.kinds.change.reports import disagreements
 from evidence.kinds.change.results import judge, totals
+from evidence.kinds.change.weakening import Move, Place
 from evidence.testrunners.protocol import Reading, Result
 
 STATUS = {"!": "failed", "?": "skipped", "#": "error"}
-MOVES = [(Source("a.py", ("old",)), Source("b.py", ("new",)))]
+MOVES = [Move(Place("a.py", ("old",)), Place("b.py", ("new",)))]
 
 
 def results(text):
@@ -112,3 +114,25 @@ def test_withheld_messages_leave_the_verdict_alone():
     report = ProofReport(passed=False, proofs=(loud,), inputs_changed=())
     [quiet] = proofs.without_messages(report).proofs
     assert ("plain" in repr(quiet), causes(quiet)) == (False, "proof-broke")
+
+
+def test_a_file_may_be_split_with_a_test_renamed_and_a_row_inserted(project):
+    rows = """import calc, pytest
+@pytest.mark.parametrize("xs, n", [([], 0), ([1, 2], 2)])
+def test_size(xs, n):
+    assert calc.size(xs) == n
+"""
+    text = "def test_text():\n    assert calc.size('abc') == 3\n"
+    source = {"calc.py": "size = len\n", "test_calc.py": rows + text}
+    source["new/a"] = rows.replace("0), ", "0), ([7], 1), ")
+    source["new/b"] = "import calc\n" + text.replace("test_text", "test_strings")
+    project.change(
+        [{"id": "s"}],
+        source,
+        command=sh("cp new/a test_rows.py; cp new/b test_text.py; rm test_calc.py"),
+        full_proof=["pytest -q"],
+        scope=["**"],
+        env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+    )
+    found = one(project.run(), "s")
+    assert (verdict(found), found.details.tests.passed_after) == (("clean",), 4)

@@ -7,8 +7,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from attrs import frozen
-
+from evidence.kinds.change.weakening import Move, Place
 from evidence.testrunners.protocol import FAILING, Result
 
 _REPEAT = re.compile(r" \(\d+\)$|#\d+$")
@@ -16,25 +15,11 @@ _POSITION = re.compile(r"(?<=[^\W\d])\d+\b|(?<=_)\d+\b")
 _ROW = re.compile(r"(.*?::[^\[/]*)[\[/].*", re.DOTALL)
 
 
-@frozen
-class Source:
-    """A test in its file: the enclosing classes or suites, then its own name."""
-
-    path: str
-    names: tuple[str, ...]
-
-    def gave(self, result: Result) -> bool:
-        return result.path in (None, self.path) and all(
-            name in result.id and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", result.id)
-            for name in self.names
-        )
-
-
 def renamed(
     before: Sequence[Result],
     after: Sequence[Result],
     edited: Collection[str],
-    moves: Iterable[tuple[Source, Source]] = (),
+    moves: Iterable[Move] = (),
 ) -> dict[str, str]:
     """The new id of each test that has one. `edited` has the files whose tests may have changed."""
     old, new = ({result.id: result for result in run} for run in (before, after))
@@ -57,8 +42,8 @@ def renamed(
             take(olds, news)
     for name in old.keys() & new.keys():
         del old[name], new[name]
-    for source, target in moves:
-        take([*filter(source.gave, old.values())], [*filter(target.gave, new.values())])
+    for move in moves:
+        take(_given_by(move.old, old), _given_by(move.new, new))
     for key in (_in_its_file, lambda result: _ROW.sub(r"\1", result.id)):
         for olds, news in _groups(old, new, key):
             take([*filter(is_edited, olds)], [*filter(is_edited, news)])
@@ -67,6 +52,19 @@ def renamed(
         if all(result.status == "passed" for result in news):
             take(olds, news)
     return {one: other for one, other in found.items() if one != other}
+
+
+def _given_by(test: Place, results: Mapping[str, Result]) -> list[Result]:
+    """The results of this test, with those of its rows and subtests."""
+    return [
+        result
+        for result in results.values()
+        if result.path in (None, test.path)
+        and all(
+            name in result.id and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", result.id)
+            for name in test.names
+        )
+    ]
 
 
 def _groups(

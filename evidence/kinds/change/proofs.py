@@ -11,6 +11,7 @@ from evidence.kinds.change.guards import Guards
 from evidence.kinds.change.reports import TestRun, run_tests
 from evidence.kinds.change.results import judge as judge
 from evidence.kinds.change.spec import ChangeSpec, Stage
+from evidence.kinds.change.weakening import moved_tests
 from evidence.model.changes import Change, ancestors
 from evidence.model.findings import Finding, Rule
 from evidence.testrunners.protocol import FAILING, Result
@@ -164,7 +165,8 @@ def _renamed(
     # Doctests and Rust's unit tests are in the code's own files.
     with_tests = {result.path for result in (*before, *after)}
     edited = [c for c in changes if guards.is_test(c.path) or c.path in with_tests]
-    return matching.renamed(before, after, {change.path for change in edited})
+    moves = moved_tests(edits_of(workspace.tree, changes), guards.is_test)
+    return matching.renamed(before, after, {change.path for change in edited}, moves)
 
 
 def is_testing(command: Sequence[str], run: ProofRun) -> bool:

@@ -117,10 +117,12 @@ def selected(suite: Any, only: set[str]) -> list[Any]:
 
 
 class Runner(unittest.TextTestRunner):
+    resultclass: Any = Recorder
+
     def run(self, test: Any) -> Any:
         with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as file:
             request = json.load(file)
-        self.resultclass, self.failfast = Recorder, request["stop_early"]
+        self.failfast = request["stop_early"]
         if request["only"] is not None:
             test = unittest.TestSuite(selected(test, set(request["only"])))
         result = super().run(test)
