@@ -1,6 +1,7 @@
 """The user's Go and Cargo caches are read and never written, and no run leaves anything in them."""
 
 import os
+import zipfile
 
 import pytest
 from support import artifact, one, sh, tree, verdict, writes
@@ -43,6 +44,25 @@ def test_cargo_reads_the_users_registry_and_cannot_write_there(project, isolatio
     )
     assert verdict(one(project.run(isolation), "x")) == ("clean",)
     assert crate.read_text() == "packed"
+
+
+def test_in_a_copy_go_unpacks_the_users_modules_elsewhere(
+    project, toolchains, own_home, monkeypatch
+):
+    toolchains.need("go")
+    monkeypatch.setenv("GOCACHE", "off")
+    downloads = own_home / "go/pkg/mod/cache/download/example.test/dep/@v"
+    downloads.mkdir(parents=True)
+    (downloads / "v1.0.0.info").write_text('{"Version": "v1.0.0"}')
+    (downloads / "v1.0.0.mod").write_text("module example.test/dep\n")
+    with zipfile.ZipFile(downloads / "v1.0.0.zip", "w") as archive:
+        archive.writestr("example.test/dep@v1.0.0/dep.go", "package dep\n")
+    untouched = tree(own_home / "go")
+    unpack = "cd; GOSUMDB=off GOPROXY=${GOPROXY%%,*} go mod download example.test/dep@v1.0.0"
+    proof = sh(f'{unpack}; test -f "$GOMODCACHE/example.test/dep@v1.0.0/dep.go"')
+    project.change([{"id": "x", "command": writes("src/a.txt", "b"), "full_proof": [proof]}], GO)
+    assert verdict(one(project.run("copy"), "x")) == ("clean",)
+    assert tree(own_home / "go") == untouched
 
 
 def test_a_program_is_built_where_its_tests_look_for_it(project):

@@ -1,7 +1,9 @@
 const Report = require("./report.cjs");
 
 // Mocha takes one reporter, so this one extends its usual one.
-const { Spec } = require("module").createRequire(require.main.filename)("mocha").reporters;
+const program = require("fs").realpathSync(process.argv[1]);
+const mocha = require("module").createRequire(program)("mocha");
+const { Spec } = (mocha.default ?? mocha).reporters;
 
 module.exports = class extends Spec {
   constructor(runner, options) {
