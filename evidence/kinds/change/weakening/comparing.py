@@ -76,7 +76,7 @@ def _lost_cases(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
         heirs = (
             other
             for other in fresh
-            if values <= read.literals(other)
+            if _unescaped(values) <= _unescaped(read.literals(other))
             and (values or read.leaves(row) <= read.leaves(other))
             and effects.skip_in(other) <= marks
         )
@@ -100,6 +100,11 @@ def _lost_cases(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
                     said, cause=Cause.EXPECTATION_CHANGED, old=before, new=after, loses_case=True
                 )
             yield said
+
+
+def _unescaped(literals: Counter[str]) -> Counter[str]:
+    """The literals without what differs between a raw string and a quoted one."""
+    return Counter(re.sub(r"[\\\"'`]", "", text) for text in literals.elements())
 
 
 def _last_value_changed(old: Shape, new: Shape) -> tuple[int, int] | None:

@@ -6,6 +6,7 @@ from attrs import field, frozen
 
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
+from evidence.kinds.change.weakening.assertions import Check
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
 from evidence.kinds.change.weakening.remarks import Remark, remark
 from evidence.languages.shapes import Shape
@@ -21,13 +22,18 @@ class Skip:
     name: str = field(eq=False)
     line: int = field(eq=False)
     owner: Unit = field(eq=False)
+    passes_over: frozenset[Check] = field(default=frozenset(), eq=False)
+    """For an early exit: the checks after it."""
 
 
 def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
     """The ways in which a test is turned off that it wasn't before."""
     was, now = list(_skips(old)), list(_skips(new))
-    if any(not skip.conditions for skip in was):
+    if any(not (skip.conditions or skip.passes_over) for skip in was):
         return
+    had, has = _checks(old), _checks(new)
+    if had <= has:
+        now = [skip for skip in now if not skip.passes_over or skip.passes_over & had]
     gone = [skip for skip in was if skip not in now]
     for skip in dict.fromkeys(skip for skip in now if skip not in was):
         earlier = next(
@@ -38,7 +44,12 @@ def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
             yield remark(skip.owner, skip.line, f"the condition of `{skip.name}` was rewritten")
         else:
             what = "now skips more" if gone else "is new"
-            yield remark(skip.owner, skip.line, f"`{skip.name}` {what}", Cause.TEST_OFF)
+            name = skip.name if skip.passes_over else f"`{skip.name}`"
+            yield remark(skip.owner, skip.line, f"{name} {what}", Cause.TEST_OFF)
+
+
+def _checks(unit: Unit) -> set[Check]:
+    return {c for each in (unit, *reached([unit])) for step in each.steps for c in step.checks}
 
 
 def widens(old: Sequence[Shape], new: Sequence[Shape]) -> bool:
@@ -136,17 +147,23 @@ def _in_steps(unit: Unit) -> Iterator[Skip]:
             for name in (n for n in sorted(names) if effects.SKIP_CALL.search(n)):
                 own = _conditions(name, part) if "importorskip" in name else []
                 yield Skip((*conditions, *own), name, part.line, unit)
-        if _exits_early(step, unit.steps[at + 1 :]):
-            yield Skip(conditions, "an early exit", step.shape.line, unit)
+        resumes = not unit.is_test and read.unwrapped(step.shape).kind.startswith("Yield")
+        if not resumes and (missed := _jumped_over(step, unit.steps[at + 1 :])):
+            yield Skip(conditions, "an early exit", step.shape.line, unit, missed)
 
 
-def _exits_early(step: Step, later: Sequence[Step]) -> bool:
-    """Whether the step jumps past an assertion."""
+def _jumped_over(step: Step, later: Sequence[Step]) -> frozenset[Check]:
+    """The checks that the step jumps past, if it is a jump."""
     kind = read.unwrapped(step.shape).kind
-    if kind not in read.JUMPS:
-        return False
     leaves_loop = kind.lower().startswith(("continue", "break"))
     left = [scope for scope in step.scopes if (scope.kind in read.LOOPS) == leaves_loop][-1:]
-    if leaves_loop and not left:
-        return False
-    return any(other.checks and set(left) <= set(other.scopes) for other in later)
+    if kind not in read.JUMPS or (leaves_loop and not left):
+        return frozenset()
+    returned = (step.shape.kind, step.shape.line)
+    return frozenset(
+        check
+        for other in later
+        if set(left) <= set(other.scopes)
+        and all((s.kind, s.line) != returned for s in other.scopes)
+        for check in other.checks
+    )
