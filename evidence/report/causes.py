@@ -36,7 +36,7 @@ def message(finding: Finding) -> str:
     text, old, new = finding.message, finding.old, finding.new
     if old is None or new is None or (old in text and new in text):
         return text
-    return f"{text} ({wording.clipped(old, 80)} → {wording.clipped(new, 80)})"
+    return f"{text} `{wording.clipped(old, 80)}` → `{wording.clipped(new, 80)}`"
 
 
 def describe(finding: Finding) -> str:

@@ -1,5 +1,6 @@
 """Every view tells each cause with its count, and shows advisories."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -65,7 +66,7 @@ def test_no_cause_hides_behind_another(shown):
     text = shown(a_record("round", *EXPECTED, *OTHERWISE, OFF))
     places = [text.index(title) for title in TITLES]
     assert places == sorted(places)
-    assert "(1.0 → 1.5)" in text
+    assert re.search(r"1\.0\S* → .{0,40}1\.5", text)
 
 
 def test_an_advisory_is_shown_though_the_run_passed(shown):
