@@ -65,6 +65,19 @@ def test_in_a_copy_go_unpacks_the_users_modules_elsewhere(
     assert tree(own_home / "go") == untouched
 
 
+def test_with_a_cold_cache_gos_library_is_built_once(project, toolchains, isolation, monkeypatch):
+    toolchains.need("go")
+    monkeypatch.setenv("GOCACHE", "off")
+    code = 'package a\nimport _ "unicode/utf8"\n'
+    scenario = {"id": "x", "command": writes("src/a.go", f"{code}var N = 1\n")}
+    proof = ["go", "build", "-v", "./..."]
+    project.change([scenario], {**GO, "src/a.go": code}, full_proof=[proof])
+    view = project.run(isolation)
+    before, after = (artifact(view, "x", f"full-1-{run}.log") for run in ("before", "after"))
+    assert before.read_text().split() == ["unicode/utf8", "example.test/m/src"]
+    assert after.read_text().split() == ["example.test/m/src"]
+
+
 def test_a_program_is_built_where_its_tests_look_for_it(project):
     proof = sh('test -z "$CARGO_TARGET_DIR"')
     scenario = {"id": "x", "command": writes("src/a.txt", "b"), "full_proof": [proof]}
