@@ -29,6 +29,7 @@ _LIBRARIES = {"pytest", "vitest", "node", "jest", "chai", "assert", "std", "core
 _LINTS = {"allow", "warn", "deny", "expect", "feature"}
 _ONLY = re.compile(r"(describe|context|suite|it|test)(\.\w+)*\.only(\.|$)|f(it|describe)$")
 _STARTED = re.compile(r"(^|\.)patch(\.\w+)?\.(start|__enter__)$")
+_PROCESS_IO = re.compile(r"(?i)(os|sys|process)\.(std(in|out|err)|arg[sv])")
 _OVERRIDES = {"run", "__call__", "__init__", "__getattribute__", "failureException", "debug"}
 _MUTATOR = re.compile(
     r"\.(clear|pop\w*|remove|discard|update|sort|reverse|append|extend|insert|add|setdefault|push"
@@ -113,7 +114,8 @@ def on_whole_run(shape: Shape, file: TestModule, loading: bool = True) -> str:
     if (name := file.calls(everything, _STARTED)) and not read.members(shape) & {"stop", "stopall"}:
         return f"`{name}` starts a patch that is never stopped"
     written = _writes_to_imports(everything, file)
-    if lasting := [name for name in written if written.count(name) == 1]:
+    once = [name for name in written if written.count(name) == 1]
+    if lasting := [name for name in once if not _PROCESS_IO.fullmatch(name)]:
         return f"new code replaces `{lasting[0]}` and doesn't put it back"
     return ""
 

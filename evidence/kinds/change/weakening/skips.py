@@ -23,7 +23,7 @@ class Skip:
     line: int = field(eq=False)
     owner: Unit = field(eq=False)
     passes_over: frozenset[Check] = field(default=frozenset(), eq=False)
-    """For an early exit: the checks after it."""
+    """The checks that it keeps from running, if it doesn't apply to the whole test."""
 
 
 def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
@@ -44,7 +44,7 @@ def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
             yield remark(skip.owner, skip.line, f"the condition of `{skip.name}` was rewritten")
         else:
             what = "now skips more" if gone else "is new"
-            name = skip.name if skip.passes_over else f"`{skip.name}`"
+            name = skip.name if " " in skip.name else f"`{skip.name}`"
             yield remark(skip.owner, skip.line, f"{name} {what}", Cause.TEST_OFF)
 
 
@@ -146,10 +146,17 @@ def _in_steps(unit: Unit) -> Iterator[Skip]:
             names = read.paths(part) if raised else [read.dotted(part)] * (part.kind in read.CALLS)
             for name in (n for n in sorted(names) if effects.SKIP_CALL.search(n)):
                 own = _conditions(name, part) if "importorskip" in name else []
-                yield Skip((*conditions, *own), name, part.line, unit)
+                yield Skip((*conditions, *own), name, part.line, unit, _in_subtest(step, unit))
         resumes = not unit.is_test and read.unwrapped(step.shape).kind.startswith("Yield")
         if not resumes and (missed := _jumped_over(step, unit.steps[at + 1 :])):
             yield Skip(conditions, "an early exit", step.shape.line, unit, missed)
+
+
+def _in_subtest(step: Step, unit: Unit) -> frozenset[Check]:
+    """The checks of the subtest that the step is in. None if it is in no subtest."""
+    subtests = [scope for scope in step.scopes if read.title(scope)][-1:]
+    inside = (other for other in unit.steps if subtests and subtests[0] in other.scopes)
+    return frozenset(check for other in inside for check in other.checks)
 
 
 def _jumped_over(step: Step, later: Sequence[Step]) -> frozenset[Check]:
