@@ -42,12 +42,13 @@ class CanaryCheck:
     def is_missed(self, measured: Measured) -> bool:
         """Whether the proofs pass here even with a break, so that `clean` can't be trusted."""
         scenario, first, context = measured.scenario, measured.measurement, self._context
-        if scenario.kind != "change" or first.findings or not first.writes:
+        kind = kind_named(scenario.kind)
+        if not kind.runs_proofs or first.findings or not first.writes:
             return False
         place = scenario.folder, frozenset(map(posixpath.dirname, first.writes))
         if place in self._noticed:
             return False
-        plant = kind_named(scenario.kind).plant
+        plant = kind.plant
         try:
             canary = measure(
                 scenario, context, lambda: plant(Fault.BREAK, scenario.spec, first, context)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from attrs import frozen
 
-from evidence.kinds.change.details import ChangeDetails
 from evidence.model.changes import ancestors
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.findings import Outcome
@@ -42,8 +41,7 @@ def after_states(packet: Packet) -> tuple[AfterState, ...]:
         for record in packet.records
         if record.is_scenario
         and record.expected is Outcome.CLEAN
-        and isinstance(record.details, ChangeDetails)
-        and record.details.source == "."
+        and record.details.changes_project
     ]
     if not proposed and not packet.run.is_try:
         return (AfterState(packet.run.source.inventory),)

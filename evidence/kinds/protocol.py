@@ -129,6 +129,9 @@ class Kind(Generic[KeysT, SpecT]):
     measure: Callable[[SpecT, RunContext], Measurement]
     plant: Callable[[Fault, SpecT, Measurement, RunContext], Measurement]
     """Measures again, through the same code, with a fault in the inputs or the raw answer."""
+    runs_proofs: bool = False
+    """Whether it runs a project's own tests. These fill a packet faster than answers do, and
+    what a cluster's worker says of them needs a canary on that worker."""
 
 
 def plant_out_of_scope_write(

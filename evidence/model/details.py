@@ -69,6 +69,11 @@ class Details:
         """What to put before the diff's paths so that they start at the git root."""
         return ""
 
+    @property
+    def changes_project(self) -> bool:
+        """Whether the record judges a change to the project itself, and not to a fixture."""
+        return False
+
     @classmethod
     def contradictions(cls, record: "Record", files: SignedFiles) -> Iterator[str]:
         """Each way in which a record of this kind disagrees with itself or with its files.

@@ -66,7 +66,7 @@ def _plant(name: str, first: Measured, context: RunContext) -> Measured:
         scenario = attrs.evolve(scenario, folder=folder, pins=pins)
         return measure(scenario, context, lambda: Measurement(metrics=first.measurement.metrics))
     fault = Fault(name)
-    if fault is Fault.BREAK and first.worker and scenario.kind == "change":
+    if fault is Fault.BREAK and first.worker and kind.runs_proofs:
         # The canary runs the proofs here. If they fail here anyway, any break would seem noticed.
         worker, first = first.worker, measure(scenario, context)
         if findings := first.measurement.findings:

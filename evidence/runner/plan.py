@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import attrs
 from attrs import frozen
 
+from evidence.kinds import kind_named
 from evidence.model import limits
 from evidence.model.codec import nearest
 from evidence.model.contract import Contract
@@ -77,7 +78,9 @@ def plan_suite(
 def require_room(plans: Sequence[SuitePlan]) -> None:
     """Refuse before the work a run whose packet could have too many files."""
     weights = (
-        len(plan.selected) * (limits.CHANGE_WEIGHT if plan.suite.kind == "change" else 1)
+        sum(
+            limits.CHANGE_WEIGHT if kind_named(one.kind).runs_proofs else 1 for one in plan.selected
+        )
         + len(plan.absent)
         for plan in plans
     )

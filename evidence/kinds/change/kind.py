@@ -187,4 +187,5 @@ KIND = Kind(
     moved=moved,
     measure=measure,
     plant=plant,
+    runs_proofs=True,
 )

@@ -198,8 +198,8 @@ class Trial:
         if syntax.unread:
             self.notes.append(f"Syntax trees not compared: {some(syntax.unread)}")
             self.limitations.append(
-                "A formatter changed files that have no grammar or didn't parse, so more than "
-                f"their layout may differ: {some(syntax.unread)}."
+                "A formatter changed files that have no grammar, didn't parse or are over 2 MiB, "
+                f"so more than their layout may differ: {some(syntax.unread)}."
             )
 
     def run_second_pass(self) -> None:
