@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import time
 
 import pytest
 from support import one, verdict
@@ -10,6 +11,7 @@ from support import one, verdict
 from evidence.kinds.change.configuration import Configuration, Invoked
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.kind import broken
+from evidence.kinds.change.reports import _VARYING
 from evidence.kinds.change.untestable import only_comments_changed, why_untestable
 
 LIB = b'#[cfg(feature = "serde")]\nmod serde;\nmod parse;\n#[cfg(windows)]\npub mod sys;\n'
@@ -149,3 +151,9 @@ def test_a_task_may_change_unless_it_runs_tests_or_a_proof_runs_it(path, old, ne
     assert edit.before != edit.after
     invoked = Invoked(files.get).add_all([shlex.split(proof)])
     assert bool(Configuration(invoked.names).problem(edit)) == blocked
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S %Y-%m-%d", "%m-%d-%Y %H:%M:%S", "%Y-%m-%dT%H:%M:%S"])
+def test_the_present_time_in_a_tests_name_is_masked_and_a_fixed_one_is_not(form):
+    assert _VARYING.fullmatch(time.strftime(form))
+    assert not _VARYING.search(time.strftime(form, time.gmtime(1_000_000_000)))

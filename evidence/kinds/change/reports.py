@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -29,11 +30,13 @@ from evidence.workspace.workspace import Workspace
 
 _LIMIT = 256 << 20
 _MESSAGE_LIMIT = 1000
-# An object's address, a random UUID, or a clock reading finer than a second.
+_THIS_YEAR = r"(?:{0}[-/]\d\d[-/]\d\d|\d\d[-/.]\d\d[-/.]{0})".format(time.localtime().tm_year)
+# An object's address, a random UUID, or a clock reading: finer than a second, or of this year.
 _VARYING = re.compile(
     r"(?<=at )0x[\da-fA-F]{6,}|0x[\da-f]{9,12}\b"
     r"|[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}"
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\.\d+|\b1\d{9}\.\d+"
+    rf"|{_THIS_YEAR}[T ]\d\d:\d\d:\d\d|\d\d:\d\d:\d\d {_THIS_YEAR}"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
