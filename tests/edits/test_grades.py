@@ -119,6 +119,7 @@ EDITS = [
     (BLOCK, PY, "check(x):\n", "check(x, on=False):\n    if not on: return\n"),
     (BLOCK, PY, '    check("abc")\n', ""),
     (NONE, PY, "def check", "def test_cli():\n    sys.argv = []\ndef check"),
+    (ADVISE, PY, GET, '        for k, v in [("a", 1)]: assert store.get(k) == v\n'),
     (NONE, PY, "test_rows", "test_lengths"),
     (ADVISE, PY, '("a") == 1', '("a") == 2'),
     (NONE, TS, "two:", "more: [5, 6], two:"),

@@ -179,6 +179,8 @@ def _assertions(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
     for claim in left:
         if claim.check in gains.checks:
             yield remark(new, new.shape.line, "an assertion was moved to another test or helper")
+        elif _is_restated(claim.check, old, new):
+            yield remark(new, new.shape.line, "an assertion became a row or an error's pattern")
         elif _is_absorbed(claim, old, new):
             yield remark(new, new.shape.line, "an assertion was left to a helper")
         else:
@@ -200,9 +202,23 @@ def _likeness(one: Sequence[Shape], other: Sequence[Shape]) -> float:
     return read.likeness(read.leaves(*one), read.leaves(*other))
 
 
+def _is_restated(check: Check, old: Unit, new: Unit) -> bool:
+    """Whether the check's values are now in a new row of cases, or in what an error must match."""
+    had = {each for step in old.steps for each in step.checks}
+    fresh = [each for step in new.steps for each in step.checks if each not in had]
+    if any(value in check.operands for each in fresh for _, value in each.details):
+        return True
+    values = read.literals(*check.parts).keys()
+    beside = read.literals(*(part for each in fresh for part in each.parts)).keys()
+    added = (read.literals(row).keys() for row in set(cases(new)) - set(cases(old)))
+    return bool(fresh) and any(values & row and values <= row | beside for row in added)
+
+
 def _is_absorbed(claim: _Claim, old: Unit, new: Unit) -> bool:
     """Whether a check for an error went into a new call that fails by itself, like `MustParse`."""
-    if claim.check.relation != "nothing" and "err" not in read.words(*claim.check.parts):
+    if claim.check.relation not in ("nothing", "fails") and "err" not in read.words(
+        *claim.check.parts
+    ):
         return False
     before = {step.shape for step in old.steps}
     names = read.leaves(*(step.shape for step in new.steps if step.shape not in before))
@@ -320,5 +336,7 @@ def _calls(unit: Unit) -> bool:
         for shape in [part for c in s.checks for part in c.parts] or [s.shape]
         for p in shape.walk()
     ]
+    if any(_checks_in(name, unit) for name in unit.leaves):
+        return True
     outer = read.words(*parts) - read.locals_of(unit.shape) - read.words(unit.header)
     return bool(outer) or any(part.kind in read.CALLS | {"Attribute"} for part in parts)

@@ -111,7 +111,8 @@ def changed_imports(
         elif name not in used or (name in old.helpers and name in helpers):
             continue
         elif name in was:
-            blocks = not _is_related(origin, was[name])
+            is_entry = spelled[name].strip("./") == "" and "index" in written
+            blocks = not (is_entry or _is_related(origin, was[name]))
             yield said(line, f"the name `{name}` is now `{written}`, not `{spelled[name]}`", blocks)
         elif name in read.free(old.shape) and not stars:
             blocks = name not in old.helpers and not _is_related(origin, "")
