@@ -1,0 +1,1 @@
+"""Whether the tests would notice if the change were wrong."""
