@@ -1,0 +1,59 @@
+"""What `read_change` finds. Lines are those of the new file, counted from 1."""
+
+from attrs import field, frozen
+
+
+@frozen(kw_only=True)
+class Variant:
+    """The new file with one stretch of it replaced."""
+
+    line: int
+    old: str
+    """The line as the change has it, stripped. Empty where the change only removed lines."""
+    new: str
+    """The line as this variant has it, stripped. Empty where the variant only removes lines."""
+    source: bytes = field(repr=False)
+    span: tuple[int, int]
+    replacement: bytes
+
+    @property
+    def content(self) -> bytes:
+        """The whole file."""
+        return self.source[: self.span[0]] + self.replacement + self.source[self.span[1] :]
+
+
+@frozen(kw_only=True)
+class Undo(Variant):
+    """The new file with one edit undone."""
+
+    lines: tuple[int, ...] = ()
+    """The changed lines of code that it undoes. Empty for an edit that only removed code."""
+    constant_or_operator: bool = False
+    """Whether the edit changed only a constant or an operator, and so is no refactor."""
+
+
+@frozen(kw_only=True)
+class Mutant(Variant):
+    """The new file with one small fault, which a test ought to notice."""
+
+    fallbacks: "tuple[Mutant, ...]" = ()
+    """Others for the same line, to try in order if this one doesn't compile."""
+
+
+@frozen(kw_only=True)
+class CodeChange:
+    path: str
+    unread: str | None = None
+    """Why the syntax could not be read. There are then no lines or mutants, only plain edits."""
+    behaviour_changed: bool = True
+    """False if only comments, layout or types changed."""
+    lines: tuple[int, ...] = ()
+    """The changed lines that hold code which can run."""
+    edits: tuple[Undo, ...] = ()
+    """In the order of the file. An edit of a constant or operator can lie within another."""
+    mutants: tuple[Mutant, ...] = ()
+    """At most one for a line, the most telling first."""
+
+    @property
+    def readable(self) -> bool:
+        return self.unread is None
