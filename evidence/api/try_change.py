@@ -65,6 +65,7 @@ def try_change(
     pass_env: Iterable[str] = (),
     caches: Iterable[str] = (),
     strict: bool = False,
+    budget: float | None = None,
     isolation: Isolation | None = None,
     contract: StrPath | None = None,
     out_dir: StrPath | None = None,
@@ -77,7 +78,8 @@ def try_change(
 
     The change is a `patch` (a file, or its bytes), the working tree since `base`, or what
     `command` writes. Commands run in `project`, by default the working folder. With `strict`,
-    every advisory blocks.
+    every advisory blocks. `budget` is the seconds to spend on whether the tests would notice a
+    wrong change: by default twice a run of the tests and at least 20, and 0 for none.
     """
     if [patch, base, command].count(None) != 2:
         raise InvalidInput(
@@ -96,9 +98,10 @@ def try_change(
         "pass_env": many(pass_env),
         "caches": many(caches),
     }
-    keys = _keys(written, found.root)
+    keys = _keys(written | {"tested": not family, "budget": budget}, found.root)
     commit = None if base is None else found.commit(base)
     applied = found.contract_at(commit) if commit and not contract else found.contract(contract)
+    keys.check_budget(applied.rules)
     spec = ChangeSpec(
         keys=keys,
         source=str(found.root),

@@ -78,6 +78,14 @@ def try_change(
         Many, _many("--cache", "GLOB", "Writes to throw away, such as build products.")
     ] = None,
     strict: options.Strict = False,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="The time for finding out whether the tests would notice a wrong change. "
+            "By default twice a run of the tests, and at least 20. 0 turns it off.",
+        ),
+    ] = None,
     isolation: options.Isolation = None,
     contract: options.Contract = None,
     out_dir: options.OutDir = None,
@@ -116,6 +124,7 @@ def try_change(
             pass_env=pass_env or (),
             caches=caches or (),
             strict=strict,
+            budget=budget,
             isolation=isolation,
             contract=contract,
             out_dir=out_dir,

@@ -13,7 +13,7 @@ from attrs import field, frozen
 
 from evidence.model.changes import Change, Changes, written
 from evidence.model.details import Details, SignedFiles
-from evidence.model.findings import Finding, Outcome, Rule
+from evidence.model.findings import Advisory, Finding, Outcome, Rule
 from evidence.model.patterns import in_git_folder, outside
 from evidence.model.records import Record
 from evidence.model.text import some, storable
@@ -22,6 +22,7 @@ from evidence.packet.diffs import path_of, sections
 from evidence.tree.inventory import FileEntry, Inventory, inventory_file
 
 TestResult = Literal["passed", "failed", "error", "skipped"]
+Verdict = Literal["fully", "partly", "not", "no-code-change", "unmeasured"]
 Rows = dict[bytes, bytes]
 _FEW = 64
 _ANY_ENTRY = FileEntry("file", False, 0, None)
@@ -97,6 +98,61 @@ class TestTotals:
 
 
 @frozen(kw_only=True)
+class TestedFile:
+    """A file's changed lines of code, numbered as in the new file. Each is in one list."""
+
+    path: str
+    checked: tuple[int, ...] = ()
+    """A test fails when the line is undone or spoiled."""
+    run: tuple[int, ...] = ()
+    """A test runs the line, but none was seen to check it."""
+    not_run: tuple[int, ...] = ()
+    unmeasured: tuple[int, ...] = ()
+
+
+@frozen(kw_only=True)
+class Tested:
+    """Whether the tests would notice if the change were wrong."""
+
+    verdict: Verdict
+    reason: str | None = None
+    """Why the verdict is not `fully`, in a sentence."""
+    changed_lines: int = 0
+    lines_run: int = 0
+    """The changed lines that a test is known to run. The checked ones are among them."""
+    new_tests: int = 0
+    """Passing tests that the change adds or repairs, and edited ones that fail on the old code."""
+    new_tests_failing_before: int = 0
+    mutants_tried: int = 0
+    """Mutants and undone edits, killed or surviving. Those that don't build are left out."""
+    mutants_killed: int = 0
+    mutants_untried: int = 0
+    budget_seconds: float = 0
+    spent_seconds: float = 0
+    files: tuple[TestedFile, ...] = ()
+
+    def contradictions(self, advisories: Sequence[Advisory]) -> Iterator[str]:
+        run = sum(len(file.checked) + len(file.run) for file in self.files)
+        rest = sum(len(file.not_run) + len(file.unmeasured) for file in self.files)
+        if (self.lines_run, self.changed_lines) != (run, run + rest):
+            yield "`tested` counts other lines than it lists"
+        if self.mutants_killed > self.mutants_tried:
+            yield "`tested` counts more mutants killed than tried"
+        if self.new_tests_failing_before > self.new_tests:
+            yield "`tested` counts more new tests that fail before than new tests"
+        against = {
+            "it has advisories": advisories,
+            "a changed line is not known to run": rest,
+            "a mutant survived": self.mutants_killed < self.mutants_tried,
+            "a mutant was left untried": self.mutants_untried,
+            "no test noticed anything": not (self.mutants_killed or self.new_tests_failing_before),
+            "it had no budget": self.budget_seconds <= 0,
+        }
+        if self.verdict == "fully":
+            yield from (f"it is `fully` tested, but {why}" for why, so in against.items() if so)
+
+
+@frozen(kw_only=True)
 class ChangeDetails(Details):
     source: str
     """The judged folder, from the project root."""
@@ -108,6 +164,8 @@ class ChangeDetails(Details):
     diff: bool = False
     """Whether the scenario's folder holds `proposed.diff`."""
     tests: TestTotals | None = None
+    tested: Tested | None = None
+    """None if the scenario didn't ask, or the change is a formatter's."""
 
     @property
     def changes_project(self) -> bool:
@@ -119,6 +177,8 @@ class ChangeDetails(Details):
             what = "the scope, the claims and the `out-of-scope-claim` findings"
             claimed = outside(scope, record.details.claims or ())
             yield from mismatch(what, record.flagged(Rule.OUT_OF_SCOPE_CLAIM), claimed)
+        if isinstance(record.details, cls) and record.details.tested:
+            yield from record.details.tested.contradictions(record.advisories)
         if record.is_scenario:
             yield from _Checks(files).problems(record)
 

@@ -48,6 +48,7 @@ def open_trial(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -
 
 
 def measure(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Measurement:
+    spec.keys.check_budget(context.contract)
     with open_trial(spec, context, overlay=overlay) as trial:
         if trial.admit():
             before = proofs.run_round(spec, trial.workspace, "before")

@@ -1,5 +1,6 @@
 """A `change` scenario as it is written, and as it is measured."""
 
+import math
 import os
 import shlex
 from typing import Literal
@@ -9,11 +10,23 @@ from attrs import evolve, field, frozen
 from evidence.kinds.commands import Argv, CommandKeys, portable_inputs
 from evidence.kinds.protocol import Case, Place
 from evidence.model import limits
+from evidence.model.contract import Contract
+from evidence.model.errors import InvalidInput
+from evidence.model.findings import ADVISORY_RULES, Rule, strict_rules
 from evidence.model.patterns import valid_patterns
+from evidence.model.text import some
 from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
 
 Stage = Literal["focused", "full"]
+LEAST_BUDGET = 20
+"""The default budget is never below this many seconds."""
+_NEED_BUDGET = set(ADVISORY_RULES) - {Rule.TEST_EDITED, Rule.BEHAVIOUR_CHANGED}
+
+
+def _valid_budget(_: object, __: object, seconds: float | None) -> None:
+    if seconds is not None and not 0 <= seconds < math.inf:
+        raise ValueError("`budget` must be a number of seconds, 0 or more")
 
 
 @frozen(kw_only=True)
@@ -30,6 +43,18 @@ class ChangeKeys(CommandKeys):
     owner: str | None = None
     no_op: bool = False
     tool_version: str | None = None
+    tested: bool = False
+    budget: float | None = field(default=None, validator=_valid_budget)
+
+    def check_budget(self, contract: Contract) -> None:
+        """Raise if a small budget would get a change past the contract's `strict`."""
+        needed = [rule for rule in strict_rules(contract.strict) if rule in _NEED_BUDGET]
+        if needed and self.tested and self.budget is not None and self.budget < LEAST_BUDGET:
+            raise InvalidInput(
+                f"A budget of {self.budget:g} s is too small: the contract is strict about "
+                f"{some(needed)}.",
+                f"Give at least {LEAST_BUDGET} seconds, or leave the budget out.",
+            )
 
 
 @frozen(kw_only=True)
@@ -62,6 +87,12 @@ def load(keys: ChangeKeys, place: Place) -> list[Case[ChangeSpec]]:
         raise place.invalid("it needs one candidate.", "Give either `command` or `patch`.")
     if keys.tool_version and not keys.command:
         raise place.invalid("a patch has no `tool_version`.", "Remove that key.")
+    if keys.tested and keys.family:
+        raise place.invalid("a formatter changes no code to be `tested`.", "Remove that key.")
+    if keys.budget is not None and not keys.tested:
+        raise place.invalid(
+            "it has a `budget`, but nothing to spend it on.", "Add `tested = true`."
+        )
     for proof in (*keys.focused_proof, *keys.full_proof):
         if proof[0].startswith("-"):
             raise place.invalid(
