@@ -1,11 +1,13 @@
 """A project in a temporary folder, driven through the real command."""
 
+import contextlib
 import json
 import os
 import shutil
 import stat
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import forking
@@ -72,6 +74,27 @@ def tree(root):
                 path.read_bytes() if stat.S_ISREG(mode) else content,
             )
     return found
+
+
+def on_a_terminal(args, stream, cwd=None):
+    """Run the command with "stdout" or "stderr" on a terminal, which is read meanwhile.
+
+    Gives the exit code, what the terminal showed, and the text of the other stream.
+    """
+    ours, theirs = os.openpty()
+    command, env = [sys.executable, "-m", "evidence", *args], {**os.environ, "TERM": "xterm"}
+    shown = b""
+    with tempfile.TemporaryFile("w+") as other, open(ours, "rb", buffering=0) as terminal:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": other, "stderr": other, stream: theirs}
+        with subprocess.Popen(command, cwd=cwd, env=env, **streams) as process:
+            os.close(theirs)
+            # Linux reports the end as an error.
+            with contextlib.suppress(OSError):
+                while chunk := terminal.read(65536):
+                    shown += chunk
+        other.seek(0)
+        text = shown.decode().replace("\r\n", "\n")
+        return process.returncode, text, other.read()
 
 
 class Project:

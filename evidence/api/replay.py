@@ -2,13 +2,12 @@
 
 import os
 
-from evidence.history.project import StrPath
 from evidence.kinds.replay.fixture import Replay
 from evidence.kinds.replay.reading import read, replay_bytes
 from evidence.model.errors import Refused
 
 
-def replay(fixture: StrPath) -> Replay:
+def replay(fixture: str | os.PathLike[str]) -> Replay:
     """Replay a fixture's recorded decisions. A result whose status is `error` is returned too.
 
     Raises `Refused` if the file can't be read, and `InvalidInput` if it is invalid or stale.

@@ -167,11 +167,15 @@ def test_a_run_notices_a_deleted_promotion_or_retirement_that_a_decision_follows
         aside.rename(path)
 
 
-def test_a_run_opens_no_decision_that_it_does_not_rely_on(team, keys):
+def test_a_spoiled_decision_stops_a_run_until_it_is_restored(team, keys):
     old = advance(team, keys)
-    team.entry(team.review("defer", key=keys["lead"]).decision.entry).write_text("spoiled")
-    assert baseline_packet(team) == old.id
+    entry = team.entry(team.review("defer", key=keys["lead"]).decision.entry)
+    intact = entry.read_bytes()
+    entry.write_text("spoiled")
+    team.refuses("not an intact envelope", team.run)
     team.refuses("not an intact envelope", team.show)
+    entry.write_bytes(intact)
+    assert baseline_packet(team) == old.id
 
 
 def test_a_solo_baseline_counts_again_once_its_key_is_listed(site, keys):

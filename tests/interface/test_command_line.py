@@ -1,6 +1,5 @@
 import errno
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import pytest
 import typer
 from forking import into_a_closed_pipe
 from samples import a_record, a_view
-from support import python
+from support import on_a_terminal, python
 from typer.testing import CliRunner
 
 import evidence
@@ -135,17 +134,6 @@ def test_sigterm_interrupts_like_ctrl_c(project, tmp_path):
 
 def test_a_terminal_gets_a_progress_bar_and_stdout_stays_json(project):
     with_candidate(project, "pass")
-    ours, theirs = os.openpty()
-    environment = {**os.environ, "TERM": "xterm"}
-    done = subprocess.run(
-        [*EVIDENCE, "run", "--json"],
-        cwd=project.root,
-        env=environment,
-        stdout=subprocess.PIPE,
-        stderr=theirs,
-    )
-    os.set_blocking(ours, False)
-    assert "━" in os.read(ours, 65536).decode(errors="replace")
-    assert json.loads(done.stdout)["records"]
-    os.close(ours)
-    os.close(theirs)
+    code, shown, printed = on_a_terminal(["run", "--json"], "stderr", project.root)
+    assert (code, "━" in shown) == (0, True)
+    assert json.loads(printed)["records"]

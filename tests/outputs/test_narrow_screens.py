@@ -13,7 +13,7 @@ import typer
 from forking import into_a_closed_pipe
 from rich.cells import cell_len
 from runner_log import step
-from support import REPOSITORY
+from support import REPOSITORY, on_a_terminal
 from typer.testing import CliRunner
 
 from evidence.cli.app import app
@@ -41,19 +41,6 @@ def test_help_is_narrow_whole_and_in_a_users_terms(words):
     assert max(map(len, text.splitlines())) <= 80
     assert " ".join(["    evidence", *words]) in text
     assert not re.search(r"<(str|path|int|list)|x>=|\[\[|\{[A-Z]|\w(\.\.\.|-)$", text, re.M)
-
-
-def on_a_terminal(project, words):
-    ours, theirs = os.openpty()
-    streams = {"stdin": subprocess.DEVNULL, "stdout": theirs, "stderr": subprocess.DEVNULL}
-    data = b""
-    with subprocess.Popen([*EVIDENCE, *words], cwd=project.root, **streams):
-        os.close(theirs)
-        with contextlib.suppress(OSError):
-            while chunk := os.read(ours, 65536):
-                data += chunk
-    os.close(ours)
-    return data.decode().replace("\r\n", "\n")
 
 
 def test_every_view(project):
@@ -85,9 +72,9 @@ def test_every_view(project):
         wide = [line for line in text.splitlines() if cell_len(line) > 80]
         assert all(re.fullmatch(r"  evidence .*|\w+ +\S+", line) for line in wide), wide
     # On a terminal, NO_COLOR leaves only bold and dim.
-    styled = on_a_terminal(project, ["show"])
+    _, styled, _ = on_a_terminal(["show"], "stdout", project.root)
     assert styled != re.sub(r"\x1b\[[012]m", "", styled) == step(project, "show").stdout
-    diff = on_a_terminal(project, ["show", "--diff"])
+    _, diff, _ = on_a_terminal(["show", "--diff"], "stdout", project.root)
     assert '"b/scenarios/demo/fixture/한글 이름 0"' in diff
     assert "index 0000000..e69de29\x1b" in diff
     closed = {"log --csv": 0, "show --diff": 0, "replay undecided.json": 1, "promote": 1}

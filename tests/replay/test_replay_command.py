@@ -88,6 +88,6 @@ def test_it_loads_nothing_that_runs_signs_or_draws(project):
     command = [*python(code + "from evidence.cli import main; main()"), "replay", "f.json"]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
     loaded = set(done.stdout.splitlines()[1].split())
-    rooms = {f"evidence.{room}" for room in ("workspace", "authority", "packet", "runner")}
+    rooms = {f"evidence.{room}" for room in ("workspace", "history", "trust", "packet", "runner")}
     assert "evidence.kinds.replay.matcher" in loaded
     assert not loaded & {"rich", "wcmatch", "tree_sitter", *rooms}

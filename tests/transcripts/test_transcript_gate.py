@@ -1,10 +1,8 @@
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 from sessions import population, write
+from support import on_a_terminal
 
 import evidence
 
@@ -133,9 +131,5 @@ def test_the_commands(project):
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     population(tmp_path, 1, 2)
-    ours, theirs = os.openpty()
-    command = [sys.executable, "-m", "evidence", "transcripts", "scan", tmp_path]
-    subprocess.run(command, env={**os.environ, "TERM": "xterm"}, stderr=theirs, check=True)
-    assert b"MiB of transcripts" in os.read(ours, 65536)
-    os.close(ours)
-    os.close(theirs)
+    code, shown, _ = on_a_terminal(["transcripts", "scan", tmp_path], "stderr")
+    assert (code, "MiB of transcripts" in shown) == (0, True)

@@ -114,8 +114,7 @@ def test_a_write_inside_a_submodule_is_in_no_clone(project, library):
         evidence.verify(view.packet, project=project.root, tree=clone_of(project).root)
     project.git("apply", artifact(view, "try", "proposed.diff"))
     assert evidence.verify(view.packet, project=project.root, tree=project.root).tree
-    with pytest.raises(evidence.Refused, match="none of its commits holds: lib"):
-        trees.require_clean_submodules(trees.read_tree(project.root))
+    assert trees.dirty_submodules(trees.read_tree(project.root)) == ["lib"]
 
 
 def test_format_1_matches_what_can_be_shown_equal(project, library, monkeypatch):
