@@ -1,6 +1,5 @@
 """Every command at 80 columns: on a terminal without colour, in a pipe, and in a closed one."""
 
-import contextlib
 import os
 import re
 import shlex

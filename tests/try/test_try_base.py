@@ -103,7 +103,8 @@ def test_a_submodule_that_is_not_checked_out_cannot_move_unseen(project, base):
 def test_a_conftest_hidden_by_a_new_gitignore_is_seen(project, base, folder):
     project.write({"tests/build/unit/data.txt": ""})
     base = project.commit()
-    project.write({f"{folder}/conftest.py": "", f"{folder}/.gitignore": "*\n", "src/a.txt": "2"})
+    hidden = {f"{folder}/conftest.py": "collect_ignore = []\n", f"{folder}/.gitignore": "*\n"}
+    project.write({**hidden, "src/a.txt": "2"})
     _, change = attempt(project.root, base=base)
     assert paths(change, "shadowing") == {f"{folder}/conftest.py"}
 
