@@ -1,11 +1,11 @@
 """The plain data that a kind's `view.py` hands to the reports. None of its text is markup."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from attrs import frozen
 
-from evidence.model.codec import Metric
+from evidence.model.codec import Metric, Table
 from evidence.model.records import Record
 from evidence.model.text import counted
 
@@ -13,7 +13,24 @@ Fact = tuple[str, str]
 """A label and its text. One without text is not shown."""
 ReadFile = Callable[[str], bytes | None]
 """Returns a packet's file by name, or None if there is no such file."""
+LineMark = Literal["checked", "run", "not run", "not measured"]
 _MARKS: dict[Metric, str] = {True: "✓", False: "✗", None: "—"}
+
+
+@frozen(kw_only=True)
+class TestedSummary:
+    """Whether the tests would notice if a change were wrong."""
+
+    label: str
+    """The verdict in a few words, such as `partly tested`."""
+    lacking: bool
+    """Whether it was measured, and the tests fall short."""
+    text: str
+    """The counts behind the verdict, or why there are none."""
+    lines: Mapping[str, Mapping[int, LineMark]]
+    """The changed lines of code, by path and by their number in the new file."""
+    document: Table
+    """The verdict and its counts, for `--json`."""
 
 
 @frozen(kw_only=True)
@@ -31,6 +48,7 @@ class JudgedChange:
     """How the tests came out before and after. None if they did not run."""
     is_sensitive: Callable[[str], bool]
     """Whether a path is a test or configuration, which a reviewer should read early."""
+    tested: TestedSummary | None = None
 
 
 @frozen(kw_only=True)

@@ -39,8 +39,15 @@ def message(finding: Finding) -> str:
     return f"{text} `{wording.clipped(old, 80)}` → `{wording.clipped(new, 80)}`"
 
 
+def split_edit(text: str) -> tuple[str, list[str]]:
+    """A message's sentence, and the diff lines that follow it, if it ends with any."""
+    sentence, *lines = text.split("\n")
+    is_diff = all(line.startswith(("-", "+", "...")) for line in lines)
+    return (sentence, lines) if is_diff else (text, [])
+
+
 def describe(finding: Finding) -> str:
-    """A finding on one line. Its path is not repeated if the message names it."""
+    """A finding after its rule and place. Its path is not repeated if the message names it."""
     placed = finding.path and (finding.line or finding.path not in finding.message)
     known = " (known)" if finding.known else ""
     return f"{finding.rule}{known}: {f'{place(finding)}: ' if placed else ''}{message(finding)}"

@@ -58,8 +58,9 @@ def _test_case(record: ReportedRecord) -> Element:
         summary = ": ".join(reasons[:1] if record.passed else [record.verdict, *reasons[:1]])
         result = SubElement(case, tag, type=str(stored.outcome), message=_xml_text(summary))
         result.text = _xml_text("\n".join(causes.indented(record.outline(_REASONS))))
-    if advised := causes.outline(record.advisory_groups, _REASONS):
-        SubElement(case, "system-out").text = _xml_text("\n".join(causes.indented(advised)))
+    advised = causes.indented(causes.outline(record.advisory_groups, _REASONS))
+    if output := "\n".join(filter(None, (record.tested_in_full, *advised))):
+        SubElement(case, "system-out").text = _xml_text(output)
     return case
 
 
@@ -80,7 +81,8 @@ def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
     """
 
     def annotation(level: str, record: ReportedRecord, finding: Finding | None) -> str:
-        title = f"{record.name}: {record.verdict if level == 'error' else 'to look at'}"
+        advice = record.tested.label if record.tested and record.tested.lacking else "to look at"
+        title = f"{record.name}: {record.verdict if level == 'error' else advice}"
         message = describe(finding) if finding else "\n".join(record.reasons) or title
         for group in record.groups:
             if finding and finding.cause and finding is group.findings[0]:

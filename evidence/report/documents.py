@@ -8,16 +8,19 @@ import attrs
 from evidence.model.codec import Table, converter
 from evidence.model.comparison import SECTIONS, Comparison
 from evidence.model.results import PacketView, PinUpdate, Promoted, Reviewed, Verified
+from evidence.report.model import Report
 from evidence.report.records import ReportedRecord
 
 _plain = converter.unstructure
 
 
 def _header(view: PacketView) -> Table:
+    tested = Report.of(view).tested
     return {
         "packet": str(view.packet),
         "id": view.id,
         "status": view.run.status,
+        "tested": tested.document if tested else None,
         "review": view.review,
         "trust": view.trust,
         "signer": view.signer,

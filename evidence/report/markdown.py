@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from evidence.model.display import Accuracy
 from evidence.model.text import counted, shown
-from evidence.report import wording
+from evidence.report import causes, wording
 from evidence.report.model import Report, TrySummary
 from evidence.report.records import ReportedRecord
 
@@ -49,10 +49,12 @@ def render(report: Report) -> str:
     """The text of `report.md`."""
     answers, tried = list(report.answer_diffs.items()), report.tried
     advised = wording.to_look_at(sum(len(record.advisories) for record in report.advised))
-    # Each section has its own room in bytes, 62,000 in all, so none crowds out another.
+    joint = ": " if report.tested_label else ", "
+    # Each section has its own room in bytes, 63,000 in all, so none crowds out another.
     sections = [
-        f"# Evidence: {report.run.status}{advised and f', {advised}'}\n",
+        f"# Evidence: {report.verdict}{advised and joint + advised}\n",
         _change(tried) if tried else f"{report.headline}.\n",
+        "" if tried else _fitted([r for r in report.records if r.tested], _tested, 1_000),
         "" if report.measured_something else f"**{wording.NOTHING_MEASURED}**\n",
         _section("Did not pass", _fitted(report.failed, _failure, 18_000)),
         _section("To look at", _advisories(report)),
@@ -103,9 +105,24 @@ def _bullet(line: str) -> str:
     return f"- {prose(line)}\n"
 
 
+def _item(text: str, indent: str) -> str:
+    """A bullet, with the edit that it ends with as a block of diff."""
+    sentence, edit = causes.split_edit(text)
+    lines = [wording.clipped(shown(line.expandtabs()), 160) for line in wording.first(edit, 10)]
+    fence = _fence("".join(lines), 3)
+    block = [f"{fence}diff", *lines, fence] if lines else []
+    return indent + _bullet(sentence) + "".join(f"{indent}  {line}\n" for line in block)
+
+
+def _tested(record: ReportedRecord) -> str:
+    return _bullet(f"{record.name}: {record.tested_in_full}")
+
+
 def _change(tried: TrySummary) -> str:
     facts = [("Change", code(wording.clipped(shown(tried.candidate), 200)))] * bool(tried.candidate)
     facts += [("Files", prose(tried.files)), ("Tests", prose(tried.tests))]
+    if tested := tried.change.tested:
+        facts += [("Tested", prose(tested.text))]
     facts += [("Canary", prose(tried.canary_result))]
     return _fitted(facts, lambda fact: f"- **{fact[0]}:** {fact[1]}\n", 3_000)
 
@@ -113,11 +130,11 @@ def _change(tried: TrySummary) -> str:
 def _outlined(item: tuple[str, list[str]], room: int, indent: str = "") -> str:
     """A cause, and as many of the lines below it as fit in `room` bytes."""
     title, below = item
-    lines = [f"{indent}  {_bullet(line)}" for line in below]
+    lines = [_item(line, f"{indent}  ") for line in below]
     sizes = itertools.accumulate(len(line.encode()) for line in lines)
     kept = lines[: sum(size <= room for size in sizes)]
     rest = f"{indent}  - ... the rest are in the packet\n" if kept != lines else ""
-    return f"{indent}{_bullet(title)}{''.join(kept)}{rest}"
+    return f"{_item(title, indent)}{''.join(kept)}{rest}"
 
 
 def _failure(record: ReportedRecord) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from attrs import evolve, frozen
 
 from evidence.kinds import view_named
-from evidence.model.display import Accuracy, Fact, ReadFile
+from evidence.model.display import Accuracy, Fact, ReadFile, TestedSummary
 from evidence.model.findings import Outcome, Rule
 from evidence.model.patterns import outside
 from evidence.model.records import Record
@@ -59,6 +59,7 @@ class TrySummary:
     canary: ReportedRecord
     failed_controls: Sequence[ReportedRecord]
     run_status: Status
+    verdict: str
 
     @property
     def candidate(self) -> str:
@@ -113,12 +114,12 @@ class TrySummary:
     def status(self) -> str:
         status, record = self.run_status, self.change.stored
         if status is Status.PASSED:
-            return f"{status}: {self._found}"
+            return f"{self.verdict}: {self._found}"
         if not record.passed:
             outcome = "" if record.outcome.value == status.value else f"{record.outcome}, "
-            return f"{status}: {outcome}{self._found}"
+            return f"{self.verdict}: {outcome}{self._found}"
         missed = some([control.stored.id for control in self.failed_controls])
-        return f"{status}: the change has no findings, but {missed} did not pass"
+        return f"{self.verdict}: the change has no findings, but {missed} did not pass"
 
     @property
     def _outside_scope(self) -> Sequence[str]:
@@ -204,7 +205,34 @@ class Report:
         if not (self.is_try and change and canary):
             return None
         failed = [record for record in self.records if record.is_control and not record.passed]
-        return TrySummary(change, canary, failed, self.run.status)
+        return TrySummary(change, canary, failed, self.run.status, self.verdict)
+
+    @cached_property
+    def tested(self) -> TestedSummary | None:
+        """Whether the tests would notice. None unless exactly one scenario measured that."""
+        found = [record.tested for record in self.records if record.tested]
+        return found[0] if len(found) == 1 else None
+
+    @property
+    def tested_label(self) -> str:
+        """What to say beside the status. Nothing reassuring is said of a run that did not pass."""
+        tested = self.tested
+        changes = sum(1 for record in self.records if record.change and not record.is_control)
+        if tested and changes == 1 and (tested.lacking or self.run.status is Status.PASSED):
+            return tested.label
+        return ""
+
+    @property
+    def verdict(self) -> str:
+        """Such as `passed, partly tested`."""
+        return ", ".join(filter(None, (self.run.status, self.tested_label)))
+
+    @property
+    def verdict_tone(self) -> str:
+        """The status or, for a pass that the tests don't bear out, the tone of a warning."""
+        doubtful = self.tested and self.tested_label and self.tested.lacking
+        passed = self.run.status is Status.PASSED
+        return ResultWord.KNOWN if passed and doubtful else self.run.status
 
     @property
     def measured_something(self) -> bool:
@@ -247,7 +275,7 @@ class Report:
     def advisories(self, room: int) -> Outline:
         """All records' advisories by rule, in about `room` lines. No rule is left out."""
         found = (
-            one if self.is_try else evolve(one, message=f"{one.message} (in {record.name})")
+            one if self.is_try else evolve(one, message=_naming(record, one.message))
             for record in self.advised
             for one in record.advisories
         )
@@ -363,6 +391,11 @@ class Report:
             yield ReportedTool(
                 tool.name, version or "of unknown version", tool.sha256[:12], workers
             )
+
+
+def _naming(record: ReportedRecord, message: str) -> str:
+    sentence, edit = causes.split_edit(message)
+    return "\n".join([f"{sentence} (in {record.name})", *edit])
 
 
 def _tally(records: Sequence[ReportedRecord], noun: str) -> str:

@@ -9,7 +9,14 @@ from attrs import frozen
 from evidence.kinds import view_named
 from evidence.model.answers import Answers
 from evidence.model.codec import Table, converter
-from evidence.model.display import Attachments, Description, Fact, JudgedChange, ReadFile
+from evidence.model.display import (
+    Attachments,
+    Description,
+    Fact,
+    JudgedChange,
+    ReadFile,
+    TestedSummary,
+)
 from evidence.model.findings import Finding, Outcome
 from evidence.model.records import Observation, Record
 from evidence.model.text import counted, some
@@ -212,6 +219,11 @@ class ReportedRecord:
     def change(self) -> JudgedChange | None:
         return self.description.change
 
+    @property
+    def tested(self) -> TestedSummary | None:
+        """None for a control, whose change is nobody's."""
+        return self.change.tested if self.change and not self.is_control else None
+
     @cached_property
     def attachments(self) -> Attachments:
         return view_named(self.stored.kind).attachments(self.stored, self._read)
@@ -223,13 +235,19 @@ class ReportedRecord:
         was = record.baseline.grade if record.baseline else None
         regraded = was and self.observed.grade not in (None, was)
         facts += [("Grade", f"{was} → {self.grade}" if regraded else self.grade)]
-        facts += [("Latency", self.latency)]
+        facts += [("Latency", self.latency), ("Tested", self.tested_in_full)]
         if record.writes or record.scope:
             facts += [("Scope", some(record.scope, 10) or "nothing may be written")]
             facts += [("Wrote", some(record.writes, 6) or "nothing")]
         facts += [("Rollback", self.rollback), ("Executed", "" if record.executed else "no")]
         facts += [("Worker", record.worker or ""), ("Made from", record.planted_in or "")]
         return [(label, text) for label, text in facts if text]
+
+    @property
+    def tested_in_full(self) -> str:
+        """The verdict on its tests, with the counts. Empty if it has none."""
+        tested = self.tested
+        return ": ".join(dict.fromkeys((tested.label, tested.text))) if tested else ""
 
     @property
     def rollback(self) -> str:

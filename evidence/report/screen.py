@@ -95,10 +95,10 @@ class Screen(Console):
         for words in commands:
             self.whole(f"  evidence {inert.command(words)}", "cyan")
 
-    def block(self, text: str, limit: int, *, is_diff: bool = False) -> None:
+    def block(self, text: str, limit: int, *, is_diff: bool = False, indent: int = 4) -> None:
         """Print the first `limit` lines of a text, indented and not wrapped."""
         for line in wording.first(text.removesuffix("\n").expandtabs().split("\n"), limit):
-            self.whole(f"    {line}", _DIFF_STYLES.get(line[:1], "") if is_diff else "")
+            self.whole(" " * indent + line, _DIFF_STYLES.get(line[:1], "") if is_diff else "")
 
     def answer_diff(self, diff: str, limit: int = 12) -> None:
         self.block(wording.hunks(diff), limit, is_diff=True)

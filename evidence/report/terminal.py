@@ -47,8 +47,9 @@ def packet(screen: Screen, report: Report) -> None:
 
 def summary(screen: Screen, report: Report) -> None:
     """Print the verdict, what it rests on, and the state of the review."""
-    status = report.run.status
-    screen.fact("Status", f"{status}: {report.headline}", STYLES[status])
+    screen.fact("Status", f"{report.verdict}: {report.headline}", STYLES[report.verdict_tone])
+    tested = [f"{one.name}: {one.tested_in_full}" for one in report.records if one.tested]
+    screen.fact("Tested", "\n".join(first(tested, _LINES)))
     screen.fact("Baseline", "\n".join(first(report.baselines, _LINES)))
     _provenance(screen, report)
 
@@ -94,17 +95,25 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     screen.fact("Change", wording.clipped(tried.candidate, 200))
     screen.fact("Files", tried.files)
     screen.fact("Tests", tried.tests)
+    screen.fact("Tested", report.tested.text if report.tested else "")
     screen.fact("Canary", tried.canary_result, "" if tried.canary.passed else STYLES["failed"])
-    screen.fact("Status", tried.status, STYLES[report.run.status])
+    screen.fact("Status", tried.status, STYLES[report.verdict_tone])
 
 
 def _outline(screen: Screen, lines: Outline, title: str = "") -> None:
     if lines and title:
         screen.heading(title)
     for text, below in lines:
-        screen.say(text, "bold" if below else "", lead="  - ")
+        _item(screen, text, "bold" if below else "", "  - ")
         for line in below:
-            screen.say(line, lead="    - ")
+            _item(screen, line, "", "    - ")
+
+
+def _item(screen: Screen, text: str, style: str, lead: str) -> None:
+    sentence, edit = causes.split_edit(text)
+    screen.say(sentence, style, lead)
+    if edit:
+        screen.block("\n".join(edit), _LINES, is_diff=True, indent=len(lead) + 4)
 
 
 def _records(screen: Screen, report: Report) -> None:
@@ -179,6 +188,7 @@ def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
         screen.bullets((f"{k}: {_json(value)}" for k, value in record.details.items()), "Details")
     _answers(screen, record.answers)
     screen.print()
+    screen.fact("Tested", record.tested_in_full)
     screen.fact("Executed", "yes" if stored.executed else "no")
     screen.fact("Scope", ", ".join(stored.scope) or "nothing may be written")
     screen.fact("Rollback", record.rollback)

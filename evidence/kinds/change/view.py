@@ -4,18 +4,27 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport, ProofRun
+from evidence.kinds.change.details import (
+    ChangeDetails,
+    Proof,
+    ProofReport,
+    ProofRun,
+    Tested,
+    TestedFile,
+)
 from evidence.languages.testfiles import is_test
-from evidence.model.codec import load
+from evidence.model.codec import converter, load
 from evidence.model.display import (
     Attachments,
     Description,
     DisplayTable,
     JudgedChange,
     KindView,
+    LineMark,
     ReadFile,
     TableCell,
     TableRow,
+    TestedSummary,
 )
 from evidence.model.patterns import matcher
 from evidence.model.records import Record
@@ -23,6 +32,14 @@ from evidence.model.text import counted, some
 
 _TESTS_SHOWN = 25
 _STAGES = ("Before", "After", "Original tests, new code")
+_MEASURED = ("fully", "partly", "not")
+_VERDICTS = {
+    "fully": "fully tested",
+    "partly": "partly tested",
+    "not": "not tested",
+    "no-code-change": "no behaviour changed",
+    "unmeasured": "testing not measured",
+}
 _is_configuration = matcher(
     (
         "**/.*",
@@ -57,8 +74,56 @@ def _describe(record: Record) -> Description:
             diff_file=f"{record.folder}/proposed.diff" if details.diff else None,
             tests=_test_totals(record, details),
             is_sensitive=lambda path: is_test(path) or _is_configuration(path),
+            tested=_tested_summary(details.tested) if details.tested else None,
         ),
     )
+
+
+def _tested_summary(tested: Tested) -> TestedSummary:
+    counts = "; ".join(_tested_counts(tested)) if tested.verdict in _MEASURED else ""
+    reason = (tested.reason or "").removesuffix(".")
+    if counts and reason:
+        counts, reason = f"{counts}. ", reason[0].upper() + reason[1:]
+    stored = converter.unstructure(tested)
+    return TestedSummary(
+        label=_VERDICTS[tested.verdict],
+        lacking=tested.verdict in ("partly", "not"),
+        text=counts + reason or _VERDICTS[tested.verdict],
+        lines={file.path: _line_marks(file) for file in tested.files},
+        document={key: value for key, value in stored.items() if key != "files"},
+    )
+
+
+def _tested_counts(tested: Tested) -> Iterator[str]:
+    new, failing = tested.new_tests, tested.new_tests_failing_before
+    if not new:
+        yield "no new tests"
+    elif new == 1:
+        yield f"the new test {'fails' if failing else 'is not seen to fail'} without the change"
+    else:
+        share = "the" if failing == new else f"{failing:,} of" if failing else "none of"
+        verb = "fail" if failing > 1 else "fails" if failing else "is seen to fail"
+        yield f"{share} {new:,} new tests {verb} without the change"
+    if tested.changed_lines:
+        unknown = sum(len(file.unmeasured) for file in tested.files)
+        lines = f"{tested.lines_run:,} of {counted(tested.changed_lines, 'changed line')} run"
+        yield f"{lines}, {unknown:,} not measured" if unknown else lines
+    if tested.mutants_tried:
+        caught = f"{tested.mutants_killed:,} of {counted(tested.mutants_tried, 'mutant')} caught"
+        untried = tested.mutants_untried
+        yield f"{caught}, {untried:,} left untried" if untried else caught
+    elif tested.mutants_untried:
+        yield f"{counted(tested.mutants_untried, 'mutant')} left untried"
+
+
+def _line_marks(file: TestedFile) -> dict[int, LineMark]:
+    marked: dict[LineMark, tuple[int, ...]] = {
+        "checked": file.checked,
+        "run": file.run,
+        "not run": file.not_run,
+        "not measured": file.unmeasured,
+    }
+    return {line: mark for mark, lines in marked.items() for line in lines}
 
 
 def _test_totals(record: Record, details: ChangeDetails) -> str | None:

@@ -5,12 +5,13 @@ import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from attrs import define, frozen
 from markupsafe import Markup
 
+from evidence.model.display import JudgedChange, LineMark
 from evidence.model.findings import Finding
 from evidence.model.text import decode_name
 from evidence.packet.diffs import path_of, sections
@@ -150,6 +151,7 @@ class DiffRow:
     """Characters left out of a line, or the lines of a gap."""
     anchor: str = ""
     findings: Sequence[Finding] = ()
+    mark: LineMark | None = None
 
 
 @frozen(kw_only=True)
@@ -181,6 +183,10 @@ class ShownDiff:
     """The anchor for a finding's path and line. With no line, the file's."""
 
     @property
+    def marks(self) -> set[LineMark]:
+        return {row.mark for file in self.files for row in file.rows if row.mark}
+
+    @property
     def cut(self) -> bool:
         return len(self.files) < self.total or any(r.cut for f in self.files for r in f.rows)
 
@@ -193,12 +199,13 @@ class _FileDiff:
     findings: Sequence[Finding]
     sensitive: bool
     hiding: bool
+    marks: Mapping[int, LineMark]
 
 
 def of_change(
     data: bytes,
     findings: Sequence[Finding],
-    sensitive: Callable[[str], bool],
+    change: JudgedChange,
     id: str,
     budget: DiffBudget,
 ) -> ShownDiff:
@@ -212,7 +219,9 @@ def of_change(
         head, mark, rest = section.decode(errors="surrogateescape").partition("\n@@ ")
         hiding = bool(_ADDS_HIDDEN.search(rest))
         body = mark[1:] + rest
-        parts.append(_FileDiff(path, head, body, by_path.get(path, ()), sensitive(path), hiding))
+        marks = change.tested.lines.get(path, {}) if change.tested else {}
+        found, sensitive = by_path.get(path, ()), change.is_sensitive(path)
+        parts.append(_FileDiff(path, head, body, found, sensitive, hiding, marks))
     parts.sort(key=lambda part: (not part.findings, not part.hiding, not part.sensitive))
     shown, few = parts[: budget.files], len(parts) <= _FEW_FILES
     budget.files -= len(shown)
@@ -232,7 +241,7 @@ def of_change(
 
 
 def of_answers(diff: str, budget: DiffBudget) -> tuple[DiffRow, ...]:
-    return tuple(_rows(wording.hunks(diff), None, (), "", budget))
+    return tuple(_rows(wording.hunks(diff), None, (), {}, "", budget))
 
 
 def _file(part: _FileDiff, anchor: str, few: bool, place: int, budget: DiffBudget) -> FileRows:
@@ -247,7 +256,7 @@ def _file(part: _FileDiff, anchor: str, few: bool, place: int, budget: DiffBudge
         sensitive=part.sensitive,
         added=part.body.count("\n+"),
         removed=part.body.count("\n-"),
-        rows=tuple(_rows(part.body, language, part.findings, anchor, budget)),
+        rows=tuple(_rows(part.body, language, part.findings, part.marks, anchor, budget)),
         open=few or place == 0 or (place < _FEW_FILES and notable),
     )
 
@@ -304,7 +313,12 @@ def _partners(lines: Sequence[_DiffLine]) -> dict[int, int]:
 
 
 def _rows(
-    body: str, language: str | None, findings: Sequence[Finding], anchor: str, budget: DiffBudget
+    body: str,
+    language: str | None,
+    findings: Sequence[Finding],
+    marks: Mapping[int, LineMark],
+    anchor: str,
+    budget: DiffBudget,
 ) -> Iterator[DiffRow]:
     most = max(min(_FILE_LINES, budget.lines), 0)
     numbered = any(finding.line for finding in findings)
@@ -326,6 +340,7 @@ def _rows(
         budget.coloured -= len(text) if coloured else 0
         html, found = _highlighted(text, coloured, changed), places.get(index, ())
         here = f"{anchor}-l{index}" if found else ""
-        yield DiffRow(line.kind, line.old, line.new, html, len(line.text) - len(text), here, found)
+        cut, mark = len(line.text) - len(text), marks.get(line.new or 0)
+        yield DiffRow(line.kind, line.old, line.new, html, cut, here, found, mark)
     if rest := sum(text.startswith(("+", "-", " ")) for text in body.split("\n")[last + 1 :]):
         yield DiffRow("gap", None, None, Markup(), rest)

@@ -112,9 +112,8 @@ def _interest(record: ReportedRecord) -> tuple[bool, bool]:
 def _card(record: ReportedRecord, anchor: str, budget: DiffBudget) -> Card:
     diff = None
     if record.change and (data := record.diff) is not None:
-        sensitive = record.change.is_sensitive
         diff = diffs.of_change(
-            data, [*record.findings, *record.advisories], sensitive, anchor, budget
+            data, [*record.findings, *record.advisories], record.change, anchor, budget
         )
     return Card(record, anchor, diff, diffs.of_answers(record.answers.diff() or "", budget))
 
