@@ -1,8 +1,9 @@
 """What a language must tell the rest of the program.
 
 Each record is filled in by one file of the language's package: `Grammar` by `syntax.py`, `Testing`
-by `testing.py`, and `Language` by `__init__.py`. Give a new field a default that means "this
-language has none", so that languages can take it up one at a time.
+by `testing.py`, `Running` by `running.py`, and `Language` by `__init__.py`.
+Give a new field a default that means "this language has none", so that languages can take it up
+one at a time.
 """
 
 import re
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from attrs import field, frozen
 
+from evidence.languages.running import Running
 from evidence.languages.shapes import LayoutRule, Shape
 
 if TYPE_CHECKING:
@@ -179,6 +181,8 @@ class ConfigFiles:
 class Language:
     grammar: Grammar
     testing: Testing
+    running: Callable[[str], Running]
+    """What runs in files with a suffix, which is given in lower case."""
     configuration: ConfigFiles
     sources: tuple[str, ...]
     """The suffixes that the language's tools read by default."""

@@ -2,6 +2,8 @@
 
 from attrs import field, frozen
 
+_WIDTH = 200
+
 
 @frozen(kw_only=True)
 class Variant:
@@ -57,3 +59,17 @@ class CodeChange:
     @property
     def readable(self) -> bool:
         return self.unread is None
+
+
+def shown(source: bytes, span: tuple[int, int], replacement: bytes) -> tuple[str, str]:
+    """The line that holds the span, as it is and with the replacement."""
+    start, end = span
+    head = source[max(0, start - _WIDTH // 2) : start].rpartition(b"\n")[2]
+    tail = source[end : end + _WIDTH].partition(b"\n")[0]
+    return one_line(head + source[start:end] + tail), one_line(head + replacement + tail)
+
+
+def one_line(code: bytes) -> str:
+    lines = code[: 20 * _WIDTH].decode("utf-8-sig", errors="replace").splitlines()
+    text = " ".join(filter(None, map(str.strip, lines)))
+    return text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…"

@@ -2,6 +2,7 @@
 
 import re
 
+from evidence.languages.go.running import RUNNING
 from evidence.languages.go.syntax import GRAMMAR
 from evidence.languages.go.testing import TESTING
 from evidence.languages.protocol import ConfigFiles, Language
@@ -34,6 +35,7 @@ def detect(survey: Survey) -> Toolchain | None:
 LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
+    running=lambda _: RUNNING,
     configuration=ConfigFiles(tools={"golangci-lint": (".golangci.*",)}),
     sources=(".go",),
     canary=lambda _, data: data + b'\nfunc init() { panic("canary") }\n',

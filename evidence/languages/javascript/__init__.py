@@ -3,6 +3,7 @@
 import re
 
 from evidence.languages import SUFFIXES
+from evidence.languages.javascript.running import running
 from evidence.languages.javascript.syntax import GRAMMAR
 from evidence.languages.javascript.testing import TESTING
 from evidence.languages.protocol import ConfigFiles, Language
@@ -70,6 +71,7 @@ def _canary(path: str, data: bytes) -> bytes | None:
 LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
+    running=running,
     configuration=ConfigFiles(
         tests=(
             "{jest,vitest,playwright,cypress,ava}.{config,setup,workspace,projects}.*",

@@ -6,6 +6,7 @@ import shlex
 import sys
 
 from evidence.languages.protocol import ConfigFiles, Language
+from evidence.languages.python.running import RUNNING
 from evidence.languages.python.syntax import GRAMMAR
 from evidence.languages.python.testing import TESTING
 from evidence.languages.survey import NON_SOURCE_FOLDERS, TEST_FOLDERS, Survey, table, top_level
@@ -149,6 +150,7 @@ def _canary(path: str, _data: bytes) -> bytes | None:
 LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
+    running=lambda _: RUNNING,
     configuration=ConfigFiles(
         tests=("{,.}pytest.{ini,toml}", "tox.{ini,toml}", "{noxfile,toxfile}.py", ".coveragerc"),
         tools={

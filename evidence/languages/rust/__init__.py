@@ -3,6 +3,7 @@
 import shutil
 
 from evidence.languages.protocol import SYNTAX_ERROR, ConfigFiles, Language
+from evidence.languages.rust.running import RUNNING
 from evidence.languages.rust.syntax import GRAMMAR
 from evidence.languages.rust.testing import TESTING
 from evidence.languages.survey import Survey, top_level
@@ -30,6 +31,7 @@ def detect(survey: Survey) -> Toolchain | None:
 LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
+    running=lambda _: RUNNING,
     configuration=ConfigFiles(
         tests=(".cargo/config{,.toml}", ".config/nextest.toml"),
         tools={

@@ -1,0 +1,81 @@
+"""Which tokens of a file really changed."""
+
+from collections import Counter, defaultdict
+from itertools import groupby
+
+from attrs import frozen
+
+from evidence.languages.changed.align import gaps
+from evidence.languages.changed.tokens import Token
+
+_MOVED = 8
+"""Fewer tokens than this, such as `return None`, are as likely to be written again as moved."""
+
+Rows = dict[int, list[Token]]
+"""The tokens of each line that has any."""
+
+
+@frozen
+class Comparison:
+    old: Rows
+    new: Rows
+    removed: set[Token]
+    added: set[Token]
+    changed: list[Token]
+    """The added tokens that are code and were not just moved, and those beside a cut in a line."""
+
+
+def keys(tokens: list[Token]) -> tuple[str, ...]:
+    return tuple(token.key for token in tokens)
+
+
+def compare(before: list[Token], after: list[Token]) -> Comparison:
+    old, new = _rows(before), _rows(after)
+    old_rows, new_rows = list(old.values()), list(new.values())
+    removed: set[Token] = set()
+    added: set[Token] = set()
+    beside: set[Token] = set()
+    gone: Counter[tuple[str, ...]] = Counter()
+    stretches = []
+    for a, b in gaps([*map(keys, old_rows)], [*map(keys, new_rows)]):
+        left = [token for n in a for token in old_rows[n]]
+        right = [token for n in b for token in new_rows[n]]
+        for x, y in gaps(keys(left), keys(right)):
+            cut = left[x.start : x.stop]
+            removed.update(cut)
+            added.update(right[y.start : y.stop])
+            if not any(right[n].is_code for n in y) and any(token.is_code for token in cut):
+                beside.update(_beside_cut(left, x, right, y))
+        gone.update(_code(old_rows[n]) for n in a)
+        stretches.append([new_rows[n] for n in b])
+    changed = []
+    for rows in stretches:
+        for is_old, group in groupby(rows, lambda row: _code(row) in gone or not _code(row)):
+            run = [token for row in group for token in row]
+            if not is_old or len(_code(run)) < _MOVED:
+                changed += [t for t in run if t in beside or (t in added and t.is_code)]
+    return Comparison(old, new, removed, added, changed)
+
+
+def _rows(tokens: list[Token]) -> Rows:
+    rows = defaultdict(list)
+    for token in tokens:
+        rows[token.line].append(token)
+    return dict(rows)
+
+
+def _code(row: list[Token]) -> tuple[str, ...]:
+    return tuple(token.key for token in row if token.is_code)
+
+
+def _beside_cut(left: list[Token], cut: range, right: list[Token], at: range) -> list[Token]:
+    """The nearest code on what is left of a line from which something was cut."""
+    for step, old, new, edge in (
+        (-1, cut.start - 1, at.start - 1, cut.start),
+        (1, cut.stop, at.stop, cut.stop - 1),
+    ):
+        while 0 <= old < len(left) and 0 <= new < len(right) and left[old].line == left[edge].line:
+            if right[new].is_code:
+                return [right[new]]
+            old, new = old + step, new + step
+    return []

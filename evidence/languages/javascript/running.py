@@ -1,0 +1,109 @@
+"""Which JavaScript and TypeScript code runs, and how it can be given a small fault."""
+
+import re
+
+from attrs import evolve
+
+from evidence.languages.running import Place, Role, Running, kinds, parts
+
+_TYPES = kinds(
+    "type_annotation type_arguments type_parameters type_alias_declaration interface_declaration "
+    "ambient_declaration function_signature method_signature abstract_method_signature "
+    "index_signature implements_clause accessibility_modifier override_modifier readonly "
+    "type_predicate_annotation asserts_annotation empty_statement"
+)
+_CASTS = kinds("as_expression satisfies_expression non_null_expression")
+_MAIN = re.compile(r"require\.main\s*===?\s*module|import\.meta\.main")
+_LOADS = re.compile(r"""(?:const|let|var)\s[^=]+=\s*require\(['"][^()]+\)[\w.]*;?|['"]use \w+.;?""")
+_EXPORTS = re.compile(r"(?:module\.)?exports[\w.]*\s*=\s*(?:\w+|\{[\w\s,:]*\});?")
+_NOTHING = {"undefined", "null", "true", "false", '""', "''", "[]", "{}"}
+_FUNCTIONS = kinds(
+    "function_declaration generator_function_declaration function_expression method_definition"
+)
+
+
+def _role(place: Place) -> Role | None:
+    kind = place.kind
+    if (place.within in _CASTS and place.previous) or (
+        kind == "?" and place.within != "ternary_expression"
+    ):
+        return Role.INERT
+    if kind in ("import_statement", "export_statement"):
+        declared = place.child("declaration")
+        if re.match(r"(?:im|ex)port\s+type\b", place.text) or (
+            declared and declared.type in _TYPES
+        ):
+            return Role.INERT
+        value = place.child("value")
+        return None if declared or (value and value.type != "identifier") else Role.DECLARED
+    if kind == "if_statement":
+        if "import.meta.vitest" in place.words("condition"):
+            return Role.INERT
+        return Role.DECLARED if _MAIN.search(place.words("condition")) else None
+    if place.within == "program":
+        return (
+            Role.DECLARED
+            if _LOADS.fullmatch(place.text) or _EXPORTS.fullmatch(place.text)
+            else None
+        )
+    if kind in ("public_field_definition", "field_definition") and not place.child("value"):
+        return Role.DECLARED
+    return Role.DECLARED if place.within == "class_declaration" and place.name != "body" else None
+
+
+def _is_condition(place: Place) -> bool:
+    if place.within == "parenthesized_expression" and place.parent and place.node.is_named:
+        return place.parent.name == "condition"
+    return place.name == "condition" and place.kind not in ("parenthesized_expression", ";")
+
+
+def _dropped(place: Place) -> str | None:
+    if place.kind in ("throw_statement", "continue_statement"):
+        return "{}"
+    if place.kind != "expression_statement" or place.text.startswith("super("):
+        return None
+    effects = ("call", "await", "assignment", "augmented_assignment", "update", "yield")
+    has_effect = parts(place.node)[0].type.removesuffix("_expression") in effects
+    return "{}" if has_effect or place.text.startswith("delete ") else None
+
+
+def _wrong_values(place: Place) -> list[str]:
+    holders = (("variable_declarator", "value"), ("arrow_function", "body"))
+    if place.within != "return_statement" and (place.within, place.name) not in holders:
+        return []
+    is_code = place.kind in (*_FUNCTIONS, "arrow_function", "statement_block", "class")
+    if is_code or not place.node.is_named or place.text in _NOTHING:
+        return []
+    return ["undefined"]
+
+
+def _typed_wrong_values(place: Place) -> list[str]:
+    return [f"{value} as any" for value in _wrong_values(place)]
+
+
+_PLAIN = Running(
+    roles={
+        Role.INERT: _TYPES,
+        Role.DECLARED: kinds("enum_declaration hash_bang_line"),
+        Role.ARID: kinds("decorator debugger_statement"),
+        Role.TUNING: kinds("finally_clause"),
+    },
+    role=_role,
+    arid_calls=re.compile(r"^console\.|^(?:process\.emitWarning|invariant)$"),
+    platform=re.compile(r"process\.(?:platform|version|env\.NODE_ENV)|typeof (?:window|process)\b"),
+    functions=_FUNCTIONS,
+    blocks=kinds("statement_block program class_body switch_body"),
+    numbers=kinds("number"),
+    strings=kinds("string template_string regex"),
+    string_value=lambda text: (
+        text if text.startswith("/") else re.sub(r"\\(['\"`])", r"\1", text[1:-1])
+    ),
+    is_condition=_is_condition,
+    dropped=_dropped,
+    wrong_values=_wrong_values,
+)
+_TYPED = evolve(_PLAIN, wrong_values=_typed_wrong_values)
+
+
+def running(suffix: str) -> Running:
+    return _TYPED if "ts" in suffix else _PLAIN

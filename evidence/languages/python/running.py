@@ -1,0 +1,138 @@
+"""Which Python code runs, and how it can be given a small fault."""
+
+import ast
+import re
+import warnings
+
+from evidence.languages.running import Place, Role, Running, kinds, parts
+
+_NEVER = re.compile(r"(?:\w+\.)?TYPE_CHECKING")
+_MAIN = re.compile(r"""__name__\s*==\s*['"]__main__['"]""")
+_TYPE_ONLY = re.compile(
+    r"(?:\w+\.)?(?:TypeVar|ParamSpec|NewType|TypeVarTuple)\(|"
+    r"(?:\w+\.)?(?:Union|Optional|Callable|Literal)\["
+)
+_UNREACHABLE = re.compile(r"raise\s+(?:NotImplementedError|AssertionError)\b|assert_never\(")
+_NOTHING = {"None", "NotImplemented", "True", "False"}
+
+
+def _role(place: Place) -> Role | None:
+    kind, parent = place.kind, place.parent
+    if parent is None:
+        return None
+    if kind == "type" or (kind in ("->", ":") and _introduces_type(place)):
+        return Role.DECLARED if _annotation_is_read(place) else Role.INERT
+    if parent.kind == "if_statement" and place.name != "alternative":
+        if _NEVER.fullmatch(condition := parent.words("condition")):
+            return Role.INERT
+        return Role.DECLARED if _MAIN.fullmatch(condition) else None
+    if kind in ("expression_statement", "raise_statement"):
+        return _statement_role(place)
+    if kind == "decorated_definition":
+        decorators = (part.text or b"" for part in parts(place.node)[:-1])
+        return Role.INERT if any(text.endswith(b"overload") for text in decorators) else None
+    if kind == "except_clause" and re.match(r"except\W+(?:Import|ModuleNotFound)E", place.text):
+        return Role.ARID
+    if parent.kind == "class_definition" and place.name != "body":
+        return Role.DECLARED
+    return None
+
+
+def _introduces_type(place: Place) -> bool:
+    typed = ("typed_parameter", "typed_default_parameter", "assignment")
+    return place.kind == "->" or place.within in typed
+
+
+def _annotation_is_read(place: Place) -> bool:
+    """Whether a decorator or a metaclass may act on it, as those of data classes do."""
+    scopes = (p for p in place.above() if p.kind in ("function_definition", "class_definition"))
+    scope = next(scopes, None)
+    if scope is None or scope.kind == "class_definition":
+        return scope is not None
+    if place.within == "assignment" or not scope.parent or scope.within != "decorated_definition":
+        return False
+    plain = (b"@property", b"@staticmethod", b"@classmethod")
+    return any(part.text not in plain for part in parts(scope.parent.node)[:-1])
+
+
+def _statement_role(place: Place) -> Role | None:
+    if _UNREACHABLE.match(text := place.text):
+        return Role.DECLARED
+    first = next(iter(parts(place.node)), None)
+    if place.kind == "raise_statement" or first is None:
+        return None
+    if first.type in ("string", "concatenated_string", "ellipsis"):
+        return Role.INERT
+    if re.match(r"__(?:all|slots|lazy_modules|\w*version\w*|author\w*)__\b", text):
+        return Role.DECLARED
+    if first.type != "assignment":
+        return None
+    value = first.child_by_field_name("right")
+    if value is None:
+        return Role.DECLARED if place.within == "block" else Role.INERT
+    is_alias = re.match(r"\w+:\s*(?:\w+\.)?TypeAlias\b", text)
+    return Role.DECLARED if is_alias or _TYPE_ONLY.match(text.partition("=")[2].lstrip()) else None
+
+
+def _string_value(text: str) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = ast.literal_eval(f"({text})")
+    except (SyntaxError, ValueError):
+        return text
+    return value if isinstance(value, str) else repr(value)
+
+
+def _is_condition(place: Place) -> bool:
+    after_if = place.previous is not None and place.previous.kind in ("if", "elif", "while")
+    return after_if and place.node.is_named
+
+
+def _dropped(place: Place) -> str | None:
+    if place.kind in ("raise_statement", "delete_statement", "continue_statement"):
+        return "pass"
+    if place.kind != "expression_statement":
+        return None
+    first = parts(place.node)[0]
+    if first.type == "assignment":
+        # Without a variable's first value, any test fails, whatever it checks.
+        target = first.child_by_field_name("left")
+        stores = target is not None and target.type in ("attribute", "subscript")
+        return "pass" if stores and not place.text.endswith("None") else None
+    effects = ("call", "await", "augmented_assignment", "yield")
+    return "pass" if first.type in effects and place.text != "super().__init__()" else None
+
+
+def _wrong_values(place: Place) -> list[str]:
+    stored = place.within == "assignment" and place.name == "right"
+    given = place.within == "return_statement" or (place.within, place.name) == ("lambda", "body")
+    if not (stored or given) or not place.node.is_named or place.text in _NOTHING:
+        return []
+    # None is as false as an empty value, and most callers ask no more.
+    return [] if place.text in ('""', "''", "[]", "{}", "()") else ["None"]
+
+
+RUNNING = Running(
+    roles={
+        Role.INERT: kinds("line_continuation pass_statement type_parameter"),
+        Role.DECLARED: kinds(
+            "import_statement import_from_statement future_import_statement global_statement "
+            "nonlocal_statement type_alias_statement"
+        ),
+        Role.ARID: kinds("assert_statement decorator"),
+        Role.TUNING: kinds("case_pattern finally_clause"),
+    },
+    role=_role,
+    arid_calls=re.compile(r"^(?:p?print|_|N_|n?gettext|traceback\.\w+|sys\.stderr\.write)$"),
+    platform=re.compile(r"sys\.(?:version|platform|implementation)|os\.name|platform\.|\bPY_?\d"),
+    functions=kinds("function_definition"),
+    blocks=kinds("block module"),
+    indented=True,
+    numbers=kinds("integer float"),
+    strings=kinds("string concatenated_string"),
+    string_value=_string_value,
+    is_condition=_is_condition,
+    negation="not {}",
+    dropped=_dropped,
+    wrong_values=_wrong_values,
+)

@@ -1,0 +1,104 @@
+"""How a language says which of its code runs, and how that code can be given a small fault."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+from attrs import define, field, frozen
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Role(IntEnum):
+    """How much is asked of the tests of a piece of code. Its parts never ask for more."""
+
+    LOGIC = 0
+    TUNING = 1
+    """Caches, sizes and timeouts. Their mutants often behave the same, so none is made."""
+    ARID = 2
+    """Logging, messages and the like. It runs, but tests are not expected to check it."""
+    DECLARED = 3
+    """Imports and declarations. They can change behaviour, but have no line to run."""
+    INERT = 4
+    """Comments, tests, and types that nothing reads as the program runs."""
+
+
+@define(eq=False)
+class Place:
+    """A node with its way up, since tree-sitter finds a parent by descending from the root."""
+
+    node: "Node"
+    kind: str
+    source: bytes = field(repr=False)
+    parent: "Place | None" = field(default=None, repr=False)
+    name: str | None = None
+    """The field of the parent that it fills."""
+    previous: "Place | None" = field(default=None, repr=False)
+    """The sibling before it, comments apart."""
+    role: Role = Role.LOGIC
+
+    @property
+    def text(self) -> str:
+        return self.source[self.node.start_byte : self.node.end_byte].decode(
+            errors="surrogateescape"
+        )
+
+    @property
+    def within(self) -> str:
+        """The parent's kind."""
+        return self.parent.kind if self.parent else ""
+
+    def child(self, name: str) -> "Node | None":
+        return self.node.child_by_field_name(name)
+
+    def words(self, name: str) -> str:
+        """The text of a field, or its last 200 bytes."""
+        part = self.child(name)
+        start, end = part.byte_range if part else (0, 0)
+        return self.source[max(start, end - 200) : end].decode(errors="replace")
+
+    def above(self) -> "Iterator[Place]":
+        """The nearest 40 ancestors, which keeps deeply nested code from costing more."""
+        place = self.parent
+        for _ in range(40):
+            if place is None:
+                return
+            yield place
+            place = place.parent
+
+
+def parts(node: "Node | None") -> "list[Node]":
+    """The named children, without comments."""
+    return [part for part in node.named_children if "comment" not in part.type] if node else []
+
+
+def kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+@frozen(kw_only=True)
+class Running:
+    """What runs in a language's files. The sets hold tree-sitter's kinds of node."""
+
+    roles: Mapping[Role, frozenset[str]]
+    role: Callable[[Place], Role | None]
+    """The role of a node whose kind alone doesn't tell."""
+    arid_calls: re.Pattern[str]
+    """Searched for in the name that is called, besides the names common to all languages."""
+    platform: re.Pattern[str]
+    """Matches in a condition that asks for the platform or a version."""
+    functions: frozenset[str]
+    blocks: frozenset[str]
+    indented: bool = False
+    """Whether a block ends without a token."""
+    numbers: frozenset[str]
+    strings: frozenset[str]
+    string_value: Callable[[str], str] = lambda text: re.sub(r"\\(['\"`])", r"\1", text[1:-1])
+    is_condition: Callable[[Place], bool]
+    negation: str = "!{}"
+    dropped: Callable[[Place], str | None]
+    """What stands for a statement that has an effect, once it is left out."""
+    wrong_values: Callable[[Place], list[str]]
+    """For a value that is returned or stored: others of its type, the surest to compile first."""
