@@ -40,6 +40,7 @@ PY, TS, GO, RS, CONF = (
     "tests/a.rs",
     "tests/conftest.py",
 )
+PY2, JS, SNAP = "tests/test_inputs.py", "inputs.test.js", "tests/__snapshots__/a.test.js.snap"
 FIXTURE = "@pytest.fixture\ndef db():\n    return 1\n"
 TREE = {
     PY: HEAD + ROWS + REST,
@@ -79,6 +80,28 @@ fn a() {
     "src/lib.rs": "fn f() -> u8 { 1 }\n#[test]\nfn a() { assert_eq!(f(), 1); }\n",
     "tests/a.snap": "a = 1\n",
     "tests/a.json": "[1]",
+    SNAP: "exports[`a 1`] = `\n1\n`;\n\nexports[`c 1`] = `3`;\n",
+    PY2: """from lib import f
+SIZES = [1, 2]
+def test_b():
+    assert f([3, 1], 1.0) == [1, 3]
+    assert f("a") in SIZES
+    assert f("b") not in ("x", "y")
+    got = f("hard")
+    assert got > 0
+    got = f("harder")
+    assert got
+    for i in range(100):
+        assert f(i)
+""",
+    JS: """it('a', () => {
+  assert.ok(f(1) === 2);
+  expect(f('hard')).toMatchObject({ a: 1, b: 2 });
+  expect(f(3)).toBe(4);
+});
+""",
+    "tests/inputs.rs": '#[test]\nfn b() { check(2); f(1).unwrap(); assert_eq!(f("hard"), 4); }\n',
+    "tests/setup.js": "const a = 1;\n",
 }
 GET = '        assert store.get("a") == 1\n'
 SKIPIF = '@pytest.mark.skipif(sys.platform == "win32"'
@@ -163,6 +186,40 @@ EDITS = [
     (BLOCK, CONF, "\n", "\nimport lib\nlib.f = len\n"),
     (ADVISE, "tests/a.snap", "\n", "\nb = 2\n"),
     (BLOCK, "tests/a.snap", "1", "2"),
+    (NONE, SNAP, "exports[`c", "exports[`b 1`] = `2`;\n\nexports[`c"),
+    (BLOCK, SNAP, "1\n`", "1\n2\n`"),
+    (BLOCK, SNAP, "`3`;\n", "`3`;\n\nexports[`c 1`] = `4`;\n"),
+    (ADVISE, PY2, "1.0", "1.0, fast=True"),
+    (ADVISE, PY2, "1.0", "1"),
+    (BLOCK, PY2, "[3, 1]", "[1, 3]"),
+    (BLOCK, PY2, '"a"', '""'),
+    (BLOCK, PY2, '"harder"', '""'),
+    (BLOCK, PY2, "[1, 2]", "[1, 2, 3]"),
+    (BLOCK, PY2, '"x", "y"', '"x",'),
+    (ADVISE, PY2, "100", "200"),
+    (BLOCK, PY2, "100", "2"),
+    (BLOCK, PY2, "assert f(i)", "assert f(i)\n        break"),
+    (BLOCK, PY2, "assert f(i)", "assert f"),
+    (BLOCK, PY2, "assert f(i)", "assert (f(i), 'why')"),
+    (BLOCK, PY2, "assert f(i)", "assert f(i) if i < 2 else True"),
+    (BLOCK, PY2, "test_b():", "test_b():\n    f = len"),
+    (ADVISE, PY2, "got > 0", "got == got + 0"),
+    (NONE, JS, "=== 2", "=== 2 && f(5)"),
+    (BLOCK, JS, "=== 2", "=== 2 || true"),
+    (BLOCK, JS, "expect(f(3))", "false && expect(f(3))"),
+    (BLOCK, JS, "'hard'", "''"),
+    (BLOCK, JS, ", b: 2", ""),
+    (BLOCK, JS, "b: 2", "b: expect.any(Number)"),
+    (BLOCK, JS, "toBe(4)", "toBe"),
+    (BLOCK, JS, "expect(f(3)).toBe(4)", "setTimeout(() => { expect(f(3)).toBe(4) })"),
+    (NONE, JS, "});\n  expect(f(3)", "});\n  expect(f(6)).toBe(7);\n  expect(f(3)"),
+    (BLOCK, "tests/inputs.rs", '"hard"), 4', '""), 0'),
+    (BLOCK, "tests/inputs.rs", "unwrap", "ok"),
+    (BLOCK, "tests/inputs.rs", "check(2); ", ""),
+    (BLOCK, "tests/inputs.rs", "f(1).unwrap()", "let _ = f(1)"),
+    (BLOCK, "tests/setup.js", "\n", "\njest.mock('../lib');\n"),
+    (NONE, CONF, "\n", "\ny = 2\n"),
+    (ADVISE, CONF, "\n", "\nimport sys\nsys.path.insert(0, 'fake')\n"),
     (NONE, "tests/a.json", "1", " 1 "),
 ]
 
@@ -225,6 +282,11 @@ def test_a_file_may_be_split(graded, grade, moved):
 @pytest.mark.parametrize("path", [PY, TS, GO, RS])
 def test_a_file_may_be_renamed(graded, path):
     assert graded({path: None, path.replace("a", "b", 1): TREE[path]}) == (NONE, [])
+
+
+def test_a_new_test_file_may_mock_for_its_own_tests(graded):
+    text = "beforeEach(() => { jest.spyOn(lib, 'f') });\nit('b', () => { expect(g()).toBe(1) });"
+    assert graded({"b.test.js": text}) == (NONE, [])
 
 
 def test_moves_are_listed():

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -179,6 +180,13 @@ class Guards:
         return any(b"pytest11" in (self._read(name) or b"") for name in names)
 
 
+def _snapshots(data: bytes) -> dict[bytes, bytes]:
+    """The entries of a snapshot file of Jest, Vitest, Node or syrupy, and its head, by name."""
+    head, *parts = re.split(rb"(?m)^(exports\[`.*?`\] =|# name: .*)", data.replace(b"\r\n", b"\n"))
+    entries = {name: value.strip() for name, value in zip(parts[::2], parts[1::2], strict=True)}
+    return entries and {b"": head.strip(), **entries}
+
+
 def _edited_data(edit: Edit) -> Iterator[Finding | Remark]:
     """Data may be reformatted, or gain lines: a snapshot for a new test, a case in a list."""
     if edit.before is None or edit.before == edit.after or _is_prose(edit.path):
@@ -189,6 +197,11 @@ def _edited_data(edit: Edit) -> Iterator[Finding | Remark]:
         [line.rstrip(b",") for line in (side or b"").splitlines()]
         for side in (edit.before, edit.after)
     )
+    entries, kept = _snapshots(edit.before), _snapshots(edit.after or b"")
+    if entries and edit.path.endswith((".snap", ".ambr", ".snapshot")):
+        if any(kept.get(name) != value for name, value in entries.items()):
+            yield Finding(Rule.PROTECTED_PATH, "A snapshot was changed or removed.", edit.path)
+        return
     rest = iter(now)
     if len(now) > len(was) and all(line in rest for line in was) and not _is_script(edit.path):
         yield Remark(edit.path, 1, "Data that the tests read gained lines.")

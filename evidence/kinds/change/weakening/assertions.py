@@ -8,6 +8,7 @@ from enum import Enum
 from attrs import evolve, field, frozen
 
 from evidence.kinds.change.weakening import reading as read
+from evidence.kinds.change.weakening.tables import rows
 from evidence.languages.shapes import Shape
 
 FAILS = re.compile(r"^(\w+\.)?(Fatalf?|FailNow|Fail|fail|panic|unreachable)$|^(t|tb|b)\.Errorf?$")
@@ -42,7 +43,7 @@ _STRENGTH |= {"true": 1, "false": 1, "!=": 1, "something": 1, "either": 1, "alwa
 _LOSSY = {"len", "length", "type", "bool", "round", "abs", "set", "sorted", "lower", "any", "keys"}
 _NOTHING = {"None", "nil", "null", "undefined"}
 _ANY_ERROR = {"Exception", "BaseException", "Error", "Warning"}
-_WILDCARDS = {"ANY", "anything", "objectContaining", "arrayContaining", "stringContaining"}
+_WILDCARDS = {"ANY", "any", "anything", "objectContaining", "arrayContaining", "stringContaining"}
 _CAN_CHECK = read.CALLS | {
     "member_expression",
     "Assert",
@@ -110,6 +111,10 @@ def holds(condition: Shape, wanted: bool = True) -> Iterator[Check]:
             yield from holds(operand, wanted)
     elif sign in ("&&", "||"):
         yield Check("either", tuple(o if wanted else read.negated(o) for o in operands))
+    elif condition.kind == "IfExp" and wanted:
+        yield Check("either", condition.kids[1:])
+    elif condition.kind == "Tuple" and wanted:
+        yield Check("always", (condition,))
     elif sign in _SIGNS and len(operands) == 2:
         yield _related(_SIGNS[sign], operands, wanted)
     else:
@@ -142,6 +147,9 @@ def _called(shape: Shape, body: Sequence[Shape]) -> Iterator[Check]:
             yield Check("plans" if last == "assertions" else last, tuple(given))
             return
         given = [*read.arguments(subject)[0][:1], *given]
+        if shape.kind not in read.CALLS and re.match(r"to[A-Z]", last):
+            yield Check("always", tuple(given))  # The matcher is never called.
+            return
     elif last == "expect" and not front:
         yield Check("always", tuple(given))
         return
@@ -215,6 +223,8 @@ def strictness(old: Check, new: Check) -> Strictness:
     if new.relation == "either":
         wider = old.relation != "either" or len(new.operands) > len(old.operands)
         return Strictness.LOOSER if wider else Strictness.UNKNOWN
+    if _admits_more(old, new):
+        return Strictness.LOOSER
     if (bounded := _bounds(old, new)) is not None:
         return bounded
     if _drops_information(old, new):
@@ -232,9 +242,28 @@ def strictness(old: Check, new: Check) -> Strictness:
         lax = old.relation == "same" != new.relation and not any(map(read.is_literal, old.operands))
         return Strictness.LOOSER if lax else Strictness.AT_LEAST
     subjects = {operand for operand in old.operands if read.words(operand)}
+    holders = [each for each in new.operands if subjects <= set(each.walk())]
+    if now > was and subjects and len(holders) > 1:
+        return Strictness.UNKNOWN  # The value is compared with something made from itself.
     if now > was and subjects <= {part for each in new.operands for part in each.walk()}:
         return Strictness.AT_LEAST
     return Strictness.UNKNOWN
+
+
+def _admits_more(old: Check, new: Check) -> bool:
+    """Whether more values are allowed, fewer are forbidden, or fewer fields must match."""
+    if old.relation != new.relation or not old.operands or len(old.operands) != len(new.operands):
+        return False
+    if old.relation == "true" and old.operands[0].kind in read.CALLS:
+        return old.operands[0].kids[0] == new.operands[0]  # The function is no longer called.
+    for at, sides in enumerate(zip(old.operands, new.operands, strict=True)):
+        if all(side.kind in read.LISTS | {"Set", "object"} for side in sides):
+            was, now = (set(rows(side)) for side in sides)
+            if (old.relation, at) == ("has", 0) and was < now:
+                return True
+            if (old.relation, at) in (("not has", 0), ("partly", 1)) and now < was:
+                return True
+    return False
 
 
 def _is_respelled(old: Check, new: Check) -> bool:
@@ -256,7 +285,7 @@ def _is_respelled(old: Check, new: Check) -> bool:
 def _drops_information(old: Check, new: Check) -> bool:
     """Whether only a part of the same value is compared now, as its length or its type."""
     was, now = (read.words(*c.operands) | read.members(*c.operands) for c in (old, new))
-    if (now - was) & _WILDCARDS:
+    if (now - was) & _WILDCARDS - (set() if "expect" in now else {"any"}):
         return True
     return new.relation == old.relation and any(
         read.dotted(outer).rpartition(".")[2] in _LOSSY - was
@@ -282,7 +311,7 @@ def _bounds(old: Check, new: Check) -> Strictness | None:
         return None
     elif {old.relation, new.relation} <= {"<", "<="} or old.relation == new.relation == "plans":
         for sign, was, now in zip((1, -1), old.operands, new.operands, strict=False):
-            a, b = read.number(was), read.number(now)
+            a, b = _limit(was), _limit(now)
             if a is not None and b is not None:
                 gains.append(sign * (b - a))
             elif was != now:
@@ -293,6 +322,18 @@ def _bounds(old: Check, new: Check) -> Strictness | None:
     else:
         return None
     return Strictness.AT_LEAST if min(gains, default=0) >= 0 else Strictness.LOOSER
+
+
+def _limit(shape: Shape) -> float | None:
+    """A number, written out or taken from a list by its position."""
+    if shape.kind.lower().startswith("subscript") and shape.kids[0].kind in read.LISTS:
+        items, at = rows(shape.kids[0]), read.number(rows(shape)[1])
+        return (
+            read.number(items[int(at)])
+            if at is not None and -len(items) <= at < len(items)
+            else None
+        )
+    return read.number(shape)
 
 
 def _fragment(old: Shape, new: Shape) -> Strictness:

@@ -5,12 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import product
 
 from attrs import evolve, frozen
 
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
 from evidence.kinds.change.weakening.assertions import Check, Strictness, strictness
+from evidence.kinds.change.weakening.inputs import replaces_input, runs_fewer_times
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
 from evidence.kinds.change.weakening.remarks import Remark, remark
 from evidence.kinds.change.weakening.tables import case_of, rows, tables_in
@@ -238,7 +240,9 @@ def _edited(old: _Claim, new: _Claim) -> Iterator[Remark]:
         verdict = (
             written if written is Strictness.LOOSER or verdict is Strictness.UNKNOWN else verdict
         )
-    if verdict is Strictness.AT_LEAST or (verdict is Strictness.UNKNOWN and old.check == new.check):
+    swapped = replaces_input(old.resolved.operands, new.resolved.operands)
+    same = verdict is Strictness.UNKNOWN and old.check == new.check
+    if verdict is Strictness.AT_LEAST or (same and not swapped):
         return
     sides = read.made("parts", *old.resolved.parts), read.made("parts", *new.resolved.parts)
     if old.check == new.check:
@@ -250,7 +254,10 @@ def _edited(old: _Claim, new: _Claim) -> Iterator[Remark]:
     if verdict is Strictness.LOOSER:
         yield remark(unit, line, f"an assertion was loosened{change}", _WEAKER)
     else:
-        said = remark(unit, line, f"an assertion was rewritten{change}", Cause.EXPECTATION_CHANGED)
+        what = "an assertion's input was replaced" if swapped else "an assertion was rewritten"
+        said = evolve(
+            remark(unit, line, what + change, Cause.EXPECTATION_CHANGED), loses_case=swapped
+        )
         yield evolve(said, old=before, new=after) if change else said
 
 
@@ -323,9 +330,35 @@ def _rewritten(old: Unit, new: Unit, lost: list[Step], fresh: list[Step]) -> Rem
     line = next((step.shape.line for step in fresh if not step.checks), new.shape.line)
     if old.is_test and _calls(old) and not _calls(new):
         return remark(new, line, "nothing is called any more", _WEAKER)
+    checked = read.words(*(o for step in old.steps for c in step.checks for o in c.operands))
+    looped = {scope.line for step in old.steps if step.checks for scope in step.scopes}
+    for was, now in product((s.shape for s in lost), (s.shape for s in fresh[:_MOST_CANDIDATES])):
+        if was.line in looped and len(lost) == 1 and runs_fewer_times(was, now):
+            return remark(new, now.line, "a loop of assertions runs fewer times", _WEAKER)
+        if _ignores_error(was, now):
+            return remark(new, now.line, "an error that failed the test is now ignored", _WEAKER)
+        # A name that has one value is judged with the assertions that read it.
+        results = read.bound(was) & read.bound(now) & checked - old.values.keys()
+        if results and was.kind not in read.LOOPS and replaces_input([was], [now]):
+            said = remark(
+                new, now.line, "an assertion's input was replaced", Cause.EXPECTATION_CHANGED
+            )
+            return evolve(said, old=_text(old, was.line), new=_text(new, now.line), loses_case=True)
     values = read.literals(*(step.shape for step in lost)).keys() - new.leaves
     what = f"a step was {'rewritten' if fresh else 'removed'}: `{_text(old, lost[0].shape.line)}`"
     return remark(new, line, what, Cause.EXPECTATION_CHANGED if values else None)
+
+
+def _ignores_error(old: Shape, new: Shape) -> bool:
+    """Whether Rust's `f().unwrap();` became `f().ok();` or `let _ = f();`."""
+    call = read.unwrapped(old)
+    if call.kind not in read.CALLS or not read.members(call.kids[0]) & {"unwrap", "expect"}:
+        return False
+    fails = read.members(new) & {"unwrap", "expect"} or any(
+        part.kind == "try_expression" for part in new.walk()
+    )
+    discards = "ok" in read.members(new) or (new.kind == "let_declaration" and not read.bound(new))
+    return discards and not fails and read.words(old) <= read.words(new)
 
 
 def _calls(unit: Unit) -> bool:

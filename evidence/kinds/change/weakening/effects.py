@@ -255,6 +255,7 @@ def inserted(unit: Unit, at: int, fresh: set[int]) -> tuple[str, bool] | None:
     for name in sorted(read.bound(shape)):
         if name in live or (root(name) in compared and not is_alias):
             is_result = name in compared or root(name) in compared
+            is_result |= name in called and name in file.imports
             return f"`{name}` is rebound or changed before it is checked", is_result
     if name := file.calls(parts, _PATCH):
         named = {word.rpartition(".")[2] for word in read.leaves(shape)} - set(name.split("."))

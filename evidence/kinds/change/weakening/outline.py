@@ -17,6 +17,7 @@ _PLAN = re.compile(r"\w+\.plan|assert\.expect")
 _CONDITIONS = ("If", "While", "if_statement", "if_expression", "while_statement")
 _HANDLERS = ("ExceptHandler", "catch_clause", "except_clause")
 _LAZY = ("IfExp", "ternary_expression", "conditional_expression")
+_LATER = ("setTimeout", "setImmediate", "setInterval")
 _HOOK = read.call_pattern(lambda names: names.hooks, re.IGNORECASE)
 _EMPTY = read.made("block")
 
@@ -275,6 +276,8 @@ def _hides_failure(shape: Shape, block: Shape, checks: list[Check]) -> str:
     if shape.kind in read.LOOPS:
         empty = any(part.kind in read.LISTS and not read.leaves(part) for part in hollow.kids)
         return "never" if empty else ""
+    if read.dotted(read.unwrapped(hollow)) in _LATER:
+        return "later"
     return "in a function" if read.defined(shape) or read.definition(hollow) else ""
 
 

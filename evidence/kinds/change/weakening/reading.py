@@ -70,7 +70,7 @@ def root(name: str) -> str:
 
 def unwrapped(shape: Shape) -> Shape:
     while shape.kids and shape.kind in (*_WRAPPERS, "Expr", "expression_statement"):
-        shape = shape.kids[-1]
+        shape = (without(shape.kids, ";") or shape.kids)[-1]
     return shape
 
 
@@ -147,6 +147,8 @@ def paths(*shapes: Shape) -> set[str]:
 def targets(shape: Shape) -> Iterator[Shape]:
     """What this one node assigns to or deletes."""
     if shape.kind in _ASSIGNMENTS:
+        if any(is_token(kid, "_") for kid in shape.kids[:2]):
+            return
         kids = [kid for kid in shape.kids if kid.kind != "token" and "modifier" not in kid.kind]
         heads = [kid for kid in kids if kid.kind != "mutable_specifier"][:1]
     elif shape.kind in ("Delete", "delete_statement", "withitem"):
@@ -210,6 +212,8 @@ def operation(shape: Shape) -> tuple[str, list[Shape]]:
         ]
     if shape.kind == "BoolOp":
         return _OPERATORS[shape.kids[0].kind], list(shape.kids[1].kids)
+    if shape.kind.startswith("chain "):
+        return shape.kind.removeprefix("chain "), list(shape.kids)
     if shape.kind == "UnaryOp" and shape.kids[0].kind == "Not":
         return "!", [shape.kids[1]]
     if shape.kind.endswith(("binary_expression", "unary_expression", "_operator")):

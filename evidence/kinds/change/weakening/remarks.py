@@ -17,7 +17,7 @@ class Remark:
     old: str | None = None
     new: str | None = None
     loses_case: bool = False
-    """A row was replaced. What looks like its expected value may be an input."""
+    """A row or an input was replaced. What looks like its expected value may be an input."""
 
     @property
     def blocks(self) -> bool:

@@ -148,7 +148,7 @@ def _in_steps(unit: Unit) -> Iterator[Skip]:
                 own = _conditions(name, part) if "importorskip" in name else []
                 yield Skip((*conditions, *own), name, part.line, unit, _in_subtest(step, unit))
         resumes = not unit.is_test and read.unwrapped(step.shape).kind.startswith("Yield")
-        if not resumes and (missed := _jumped_over(step, unit.steps[at + 1 :])):
+        if not resumes and (missed := _jumped_over(step, unit.steps[at + 1 :], unit.steps)):
             yield Skip(conditions, "an early exit", step.shape.line, unit, missed)
 
 
@@ -159,13 +159,15 @@ def _in_subtest(step: Step, unit: Unit) -> frozenset[Check]:
     return frozenset(check for other in inside for check in other.checks)
 
 
-def _jumped_over(step: Step, later: Sequence[Step]) -> frozenset[Check]:
+def _jumped_over(step: Step, later: Sequence[Step], every: Sequence[Step]) -> frozenset[Check]:
     """The checks that the step jumps past, if it is a jump."""
     kind = read.unwrapped(step.shape).kind
     leaves_loop = kind.lower().startswith(("continue", "break"))
     left = [scope for scope in step.scopes if (scope.kind in read.LOOPS) == leaves_loop][-1:]
     if kind not in read.JUMPS or (leaves_loop and not left):
         return frozenset()
+    if kind.lower().startswith("break") and not step.conditions:
+        later = every  # The loop's further rounds don't run either.
     returned = (step.shape.kind, step.shape.line)
     return frozenset(
         check

@@ -26,13 +26,14 @@ def new_code(
     had = {member.name: member for member in earlier.members} if earlier else {}
     said = {effects.on_whole_run(step.shape, file) for step in earlier.steps} if earlier else set()
     block = _as_block(earlier) if earlier else None
+    has_old_tests |= not group.parent and posixpath.basename(group.file.path) == "conftest.py"
     for shape in [*(member.shape for member in group.members), *(s.shape for s in group.steps)]:
         member = members.get(id(shape))
         if shape in known or (member and member.is_group):
             continue
         why = effects.on_whole_run(shape, file, loading=has_old_tests or not group.parent)
-        if _OWN_FILE.search(why) and not has_old_tests:
-            continue  # These runners undo a mock when its file ends.
+        if _OWN_FILE.search(why) and not has_old_tests and group.file.tests:
+            continue  # These runners undo a mock when its file ends, unless it is a set-up file.
         before = had.get(member.name) if member else None
         is_again = (
             bool(
