@@ -1,7 +1,7 @@
 """The `change` kind's entry point and its controls.
 
 A control replays the change's diff instead of running the candidate again. Only the canary, which
-breaks the changed files, runs the proofs.
+breaks the changed files, runs the proofs, and only if no test has killed a mutant.
 """
 
 import os
@@ -10,7 +10,7 @@ import shlex
 from evidence.kinds.change import proofs
 from evidence.kinds.change.details import Proof, ProofReport
 from evidence.kinds.change.edit import edits_of
-from evidence.kinds.change.measure import Trial, measure, open_trial
+from evidence.kinds.change.measure import KilledMutant, Trial, measure, open_trial
 from evidence.kinds.change.proofs import judge
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec, Stage, inputs, load, moved, needs
 from evidence.kinds.change.untestable import only_comments_changed, why_untestable
@@ -76,6 +76,14 @@ def plant(fault: Fault, spec: ChangeSpec, first: Measurement, context: RunContex
             trial.judge_proofs(reports)
             trial.roll_back(thorough=False, seen=trial.seen)
             return _as_control(trial, first, {})
+        if isinstance(killed := first.raw, KilledMutant):
+            trial.metrics[f"{killed.stage}_proof"] = False
+            trial.notes.append(
+                f"Planted: a mutant at {killed.place}, which {killed.test} failed on "
+                "when the change was measured. No canary was run."
+            )
+            trial.roll_back(thorough=False, seen=trial.seen)
+            return _as_control(trial, first, trial.publishable({"mutant.log": killed.log}))
         planted = _canary(trial, first, reports)
         if isinstance(planted, Measurement):
             return planted

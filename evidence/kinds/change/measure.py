@@ -13,7 +13,7 @@ import attrs
 from evidence.kinds.change import candidate, checks, proofs
 from evidence.kinds.change.base import rewind
 from evidence.kinds.change.candidate import run_command, run_patch
-from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport
+from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport, Tested
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.publishing import PublishedChange, before_state
@@ -33,6 +33,16 @@ from evidence.workspace.workspace import Workspace
 
 CHANGE_LIMIT = 512 << 20
 _EXDEV = re.compile(rb"cross-device link|EXDEV", re.IGNORECASE)
+
+
+@attrs.frozen
+class KilledMutant:
+    """A planted fault that a test noticed, so that no canary need be run."""
+
+    stage: Stage
+    place: str
+    test: str
+    log: bytes
 
 
 @contextlib.contextmanager
@@ -96,6 +106,8 @@ class Trial:
         self.halted = False
         """Whether the changed tree is unfit for the proofs."""
         self._leaks = False
+        self._tested: Tested | None = None
+        self._killed: KilledMutant | None = None
         self._rewrites = Rewrites()
         self._published: PublishedChange
 
@@ -257,13 +269,43 @@ class Trial:
         )
 
     def run_proofs(self, before: proofs.Round) -> None:
-        reports, logs = proofs.prove(self.spec, self.workspace, self.guards, self.changes, before)
-        self.files |= logs
+        reports, after = proofs.prove(self.spec, self.workspace, self.guards, self.changes, before)
+        self.files |= after.logs
+        slots = {(stage, n): p for stage in reports for n, p in enumerate(reports[stage].proofs)}
         if self._published.withholds_output:
             reports = {stage: proofs.without_messages(one) for stage, one in reports.items()}
         self.judge_proofs(reports)
         testing = [p for p in self.proofs if proofs.is_testing(p.command, p.before)]
         self.report(self._rewrites.settle(testing))
+        passed = all(self.metrics[f"{stage}_proof"] for stage in reports)
+        if passed and self.spec.keys.tested and self.spec.keys.budget != 0:
+            self._run_experiments(slots, after)
+
+    def _run_experiments(self, slots: dict[proofs.Slot, Proof], after: proofs.Round) -> None:
+        from evidence.kinds.change.tested.verdict import assess
+
+        found = assess(
+            self.spec,
+            self.workspace,
+            self.guards,
+            self._original,
+            self.changes,
+            slots,
+            after.results,
+            self.advisories,
+        )
+        self.report(found.advisories)
+        self._tested = found.tested
+        if (fault := found.killed) and (kill := fault.kill):
+            place = f"{fault.path}:{fault.variant.line}"
+            self._killed = KilledMutant(kill.test.slot[0], place, kill.test.id, kill.log)
+
+    def _how_tested(self) -> Tested | None:
+        if self._tested or not self.spec.keys.tested:
+            return self._tested
+        if self.spec.keys.budget == 0:
+            return Tested(verdict="unmeasured", reason="The budget is 0.")
+        return Tested(verdict="unmeasured", reason="The proofs did not pass.")
 
     def judge_proofs(self, reports: dict[Stage, ProofReport]) -> None:
         for stage, report in reports.items():
@@ -313,6 +355,7 @@ class Trial:
             claims=checks.claimed(self.spec),
             diff="proposed.diff" in self.files,
             tests=totals(self.proofs),
+            tested=self._how_tested(),
         )
         unproven = proofs.limitations(self.spec, self.proofs, changed=bool(self.shown))
         return Measurement(
@@ -327,4 +370,5 @@ class Trial:
             notes=tuple(self.notes),
             limitations=(*self.limitations, *unproven) if self.executed else (),
             details=details,
+            raw=self._killed,
         )

@@ -122,8 +122,11 @@ def without_messages(report: ProofReport) -> ProofReport:
 
 def prove(
     spec: ChangeSpec, workspace: Workspace, guards: Guards, changes: Sequence[Change], before: Round
-) -> tuple[dict[Stage, ProofReport], dict[str, bytes]]:
-    """Run the proofs on the changed tree, and with the original tests. Returns the logs too."""
+) -> tuple[dict[Stage, ProofReport], Round]:
+    """Run the proofs on the changed tree, and with the original tests.
+
+    Returns the round on the changed tree too, with the logs of all rounds.
+    """
     after, original = run_round(spec, workspace, "after", changes), Round()
     testing = [(s, n) for (s, n), run in before.runs.items() if is_testing(spec.proofs[s][n], run)]
     if testing and (state := _with_original_tests(workspace, guards, changes)):
@@ -150,7 +153,7 @@ def prove(
             left = after.handed_on.get(stage, set()) - before.handed_on.get(stage, set())
             wrote = tuple(sorted({*after.inputs_changed[stage], *filter(guards.steers, left)}))
             by_stage[stage] = ProofReport(passed=False, proofs=runs, inputs_changed=wrote)
-    return by_stage, before.logs | after.logs | original.logs
+    return by_stage, evolve(after, logs=before.logs | after.logs | original.logs)
 
 
 def _renamed(

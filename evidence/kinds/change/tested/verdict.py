@@ -1,0 +1,187 @@
+"""Whether the tests would notice a wrong change: the experiments, and the verdict on them."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from attrs import evolve, frozen
+
+from evidence.kinds.change.details import Proof, Tested, TestedFile, Verdict
+from evidence.kinds.change.edit import Edit, edits_of
+from evidence.kinds.change.guards import Guards
+from evidence.kinds.change.proofs import Slot, is_testing
+from evidence.kinds.change.spec import LEAST_BUDGET, ChangeSpec
+from evidence.kinds.change.tested import advice
+from evidence.kinds.change.tested.bench import Bench, State, testing_proofs
+from evidence.kinds.change.tested.experiments import Experiments, Fault
+from evidence.kinds.change.tested.static import static_advisories
+from evidence.kinds.change.tested.subject import Subject, new_and_repaired
+from evidence.languages import language_of
+from evidence.languages.changed import Mutant
+from evidence.languages.testfiles import Reader
+from evidence.model.findings import Advisory, Rule
+from evidence.model.text import counted, some, storable
+from evidence.testrunners.protocol import Result
+from evidence.workspace.workspace import Workspace
+
+_LARGEST_TEST_FILE = 2 << 20
+_REASONS = {
+    Rule.SPECIAL_CASED: "The code singles out a test's input.",
+    Rule.TEST_PROVES_NOTHING: "No new test tells the change from the old code.",
+    Rule.CHANGE_NOT_CHECKED: "The change can be spoiled without a test failing.",
+    Rule.LINE_NOT_RUN: "No test runs some of the changed lines.",
+    Rule.TESTS_SKIPPED: "New tests did not run here.",
+}
+
+
+@frozen
+class Assessment:
+    tested: Tested
+    advisories: Sequence[Advisory] = ()
+    killed: Fault | None = None
+    """A mutant that a test failed on, which shows that the proofs notice a break."""
+
+
+def assess(
+    spec: ChangeSpec,
+    workspace: Workspace,
+    guards: Guards,
+    original: Reader,
+    changes: State,
+    proofs: Mapping[Slot, Proof],
+    results: Mapping[Slot, Sequence[Result]],
+    advised: Collection[Advisory],
+) -> Assessment:
+    """Experiment on a change whose proofs passed, and leave the tree as it was found.
+
+    `advised` holds what is already advised about the change.
+    """
+    started, testing = time.monotonic(), testing_proofs(proofs)
+    one_run = sum(proof.after.duration_ms for proof in testing.values()) / 1000
+    budget = spec.keys.budget or max(2 * one_run, LEAST_BUDGET)
+    bench = Bench(spec, workspace, changes, testing, results, budget)
+    edits = edits_of(workspace.tree, changes)
+    subject = Subject.of(edits, guards, original)
+    found = Experiments(subject, bench, subject.old_code(bench, guards))
+    if subject.code and bench.tests:
+        found.conduct(known_runner=any(is_testing(p.command, p.after) for p in testing.values()))
+        workspace.clear_shared()
+        workspace.tree.reset(changes)
+    skipped = list(advice.tests_skipped(subject, bench))
+    ids = {test.id for test in (*new_and_repaired(bench), *found.failing_before) if test.result}
+    test_files = dict(_test_files(workspace, guards, original, edits)) if subject.code else {}
+    advisories = [
+        *static_advisories(edits, test_files, sorted(ids), guards.is_test),
+        *(() if skipped and not found.new else advice.proves_nothing(found)),
+        *advice.not_checked(found),
+        *advice.lines_not_run(found),
+        *skipped,
+    ]
+    tested = _counted(found)
+    verdict, reason = _verdict(found, tested, [*advisories, *advised])
+    spent = round(time.monotonic() - started, 1)
+    redact = spec.access.secrets.redact
+    mutants = (f for f in found.faults if isinstance(f.variant, Mutant))
+    return Assessment(
+        evolve(
+            tested,
+            verdict=verdict,
+            reason=reason,
+            budget_seconds=round(budget, 3) or budget,
+            spent_seconds=spent,
+        ),
+        [evolve(a, message=redact(storable(a.message).encode()).decode()) for a in advisories],
+        next((fault for fault in mutants if fault.kill and not fault.kill.hung), None),
+    )
+
+
+def _test_files(
+    workspace: Workspace, guards: Guards, original: Reader, edits: Sequence[Edit]
+) -> Iterator[tuple[str, bytes]]:
+    edited = {edit.path: edit.after for edit in edits}
+    entries = workspace.tree.inventory.entries
+    small = (path for path, entry in entries.items() if entry.size <= _LARGEST_TEST_FILE)
+    for path in dict.fromkeys((*edited, *small)):
+        is_test = language_of(path) and guards.is_test(path)
+        if is_test and (data := edited[path] if path in edited else original(path)):
+            yield path, data
+
+
+def _counted(found: Experiments) -> Tested:
+    killed = [fault for fault in found.faults if fault.fate == "killed"]
+    # That a long edit can't be undone says little about each of its lines.
+    checked = {f.lines[0] for f in killed if len(f.lines) == 1}
+    checked -= {line for f in found.faults if f.counts and f.fate == "survived" for line in f.lines}
+    run = {*found.run, *(f.lines[0] for f in killed if len(f.lines) == 1)}
+    files = []
+    for code in found.subject.code:
+        marks: dict[str, list[int]] = {"checked": [], "run": [], "not_run": [], "unmeasured": []}
+        for number in code.lines:
+            line = code.path, number
+            if line in run:
+                marks["checked" if line in checked else "run"].append(number)
+            elif line in found.not_run:
+                marks["not_run"].append(number)
+            elif found.reach_gap:  # Otherwise it is a declaration, which doesn't run.
+                marks["unmeasured"].append(number)
+        if any(marks.values()):
+            files.append(TestedFile(path=code.path, **{k: tuple(v) for k, v in marks.items()}))
+    fates = [f.fate for f in found.faults if f.counts or f.fate == "killed"]
+    lines_run = sum(len(file.checked) + len(file.run) for file in files)
+    failing = found.failing_before | (found.lacking_a_name & _killers(found))
+    return Tested(
+        verdict="unmeasured",
+        changed_lines=lines_run + sum(len(file.not_run) + len(file.unmeasured) for file in files),
+        lines_run=lines_run,
+        new_tests=len({test.id for test in (*found.new, *failing) if test.result}),
+        new_tests_failing_before=len({test.id for test in failing if test.result}),
+        mutants_tried=fates.count("killed") + fates.count("survived"),
+        mutants_killed=fates.count("killed"),
+        mutants_untried=fates.count("untried") + fates.count("suspect"),
+        files=tuple(files),
+    )
+
+
+def _killers(found: Experiments) -> set[object]:
+    return {f.kill.test for f in found.faults if f.kill and isinstance(f.variant, Mutant)}
+
+
+def _verdict(
+    found: Experiments, counts: Tested, advisories: Sequence[Advisory]
+) -> tuple[Verdict, str | None]:
+    subject = found.subject
+    if not subject.code:
+        if subject.excused:
+            return "unmeasured", f"Tests aren't expected to run {some(subject.excused, 3)}."
+        return "no-code-change", "No behaviour changed" + (
+            ", only tests." if subject.tests else "."
+        )
+    if found.blind or not found.bench.tests:
+        return "unmeasured", "No proof runs the changed code."
+    rules = {advisory.rule for advisory in advisories}
+    advised = next((why for rule, why in _REASONS.items() if rule in rules), None)
+    gap = next(_gaps(found, counts), None)
+    if not (counts.mutants_killed or found.failing_before):
+        if counts.mutants_untried or not found.tried_old_code:
+            return "unmeasured", gap
+        if counts.mutants_tried or found.not_run or advised:
+            return "not", advised or gap
+        return "partly" if counts.lines_run else "unmeasured", gap
+    reason = gap or advised or ("There is something else to look at." if advisories else None)
+    return "partly" if reason else "fully", reason
+
+
+def _gaps(found: Experiments, counts: Tested) -> Iterator[str]:
+    """What was not measured."""
+    if counts.mutants_untried:
+        yield f"The budget ran out with {counted(counts.mutants_untried, 'mutant')} untried."
+    if not found.tried_old_code:
+        yield "The budget ran out before the new tests had run on the old code."
+    if unread := [code.path for code in found.subject.code if not code.readable]:
+        yield f"No mutants were made of {some(unread, 3)}, whose syntax can't be read."
+    if any(file.unmeasured for file in counts.files):
+        why = (found.reach_gap or "").rstrip(".")
+        yield f"It isn't known whether the tests run every changed line: {why}."
+    if found.subject.tests and not found.failing_before and not all(t.result for t in found.own):
+        yield "The proof doesn't name its tests, so the new ones can't be told from the old."
+    if not (counts.mutants_killed or counts.new_tests_failing_before):
+        yield "No test fails without the change, and it gave no mutant that a test could notice."
