@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from remembering import remember_answers
+from sparing import NO_PLUGINS, spare
 from support import REPOSITORY, Project
 from toolchains import Toolchains
 
@@ -55,6 +56,16 @@ def remembered_answers(request, monkeypatch):
     """Not where keys themselves are the subject."""
     if "keys" not in request.path.name:
         remember_answers(monkeypatch)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def spared_work(request):
+    """Not where the writing of packets is the subject."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv(NO_PLUGINS, "1")
+        if request.path.name != "test_packet_writing.py":
+            spare(monkeypatch.setattr)
+        yield
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import gc
 import importlib
 import os
 import pickle
+import runpy
 import signal
 import site
 import subprocess
@@ -147,6 +148,7 @@ def _be_the_command(args, cwd, env, prelude, umask, out, err):
 def _serve():
     gc.disable()
     _import_the_command()
+    runpy.run_path(str(Path(__file__).with_name("sparing.py")))["spare"]()
     _rehearse()
     gc.collect()
     gc.freeze()

@@ -115,7 +115,8 @@ class Project:
         self.write({f"scenarios/{name}/{path}": content for path, content in beside.items()})
 
     def git(self, *args):
-        done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, text=True)
+        command = ["git", "-c", "maintenance.auto=false", *args]
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
