@@ -21,6 +21,10 @@ Files = dict[str, tuple[str, bytes]]
 """By path: git's mode, and the bytes."""
 SUBMODULE = "160000"
 _SUBMODULE_MODE = re.compile(rb"^((?:new file mode|deleted file mode|index \S+) )160000$", re.M)
+# The last two spare a scratch repository a wait for the disk, and a file for each object.
+_SETTINGS = (
+    "core.protectNTFS=false", "core.ignoreCase=false", "core.fsync=none", "fastimport.unpackLimit=0"
+)  # fmt: skip
 _SHA256_INDEX = re.compile(rb"^index [0-9a-f]{64}\.\.", re.M)
 _BINARY = re.compile(rb"^GIT binary patch$", re.M)
 
@@ -126,7 +130,7 @@ def _apply(diff: bytes, files: Files, *, reverse: bool) -> Files | None:
         }
 
         def git(*args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-            command = ["git", "-c", "core.protectNTFS=false", "-c", "core.ignoreCase=false", *args]
+            command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
             try:
                 done = subprocess.run(
                     command, input=stdin, capture_output=True, cwd=folder, env=env

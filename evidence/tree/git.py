@@ -1,8 +1,10 @@
 """Running git on a user's repository, without writing to it."""
 
+import functools
 import os
+import stat
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from evidence.model.errors import CouldNotMeasure
@@ -74,8 +76,22 @@ def read_blobs(folder: Path, names: Sequence[str]) -> Iterator[bytes]:
 def git_root(folder: Path) -> Path | None:
     """The top of the working tree that holds this folder, or None outside a repository."""
     folder = folder.resolve()
-    if not any(os.path.lexists(above / ".git") for above in (folder, *folder.parents)):
+    marks = (above / ".git" for above in (folder, *folder.parents))
+    if (mark := next(filter(os.path.lexists, marks), None)) is None:
         return None
+    status = mark.lstat()
+    if not stat.S_ISDIR(status.st_mode):
+        return _ask_root(folder)
+    return _root_while(folder, (mark, status.st_ino, status.st_ctime_ns))
+
+
+@functools.lru_cache(maxsize=256)
+def _root_while(folder: Path, unchanged: Hashable) -> Path | None:
+    """A run asks often. Git is asked again once `.git` changes, as a new setting makes it."""
+    return _ask_root(folder)
+
+
+def _ask_root(folder: Path) -> Path | None:
     done = try_git(folder, "rev-parse", "--show-toplevel")
     if done.returncode == 0:
         return Path(os.fsdecode(done.stdout).removesuffix("\n"))

@@ -20,10 +20,13 @@ from evidence.workspace.process import Finished
 from evidence.workspace.tree import Tree
 from evidence.workspace.workspace import Workspace
 
-_CONFIG = """[core]
+_CONFIG = """[fastimport]
+unpackLimit = 0
+[core]
 filemode = true
 protectNTFS = false
 precomposeUnicode = false
+fsync = none
 """
 _FORMAT_SHA1 = "repositoryformatversion = 0\n"
 _FORMAT_SHA256 = "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
