@@ -4,12 +4,14 @@ import functools
 import os
 import stat
 import subprocess
+import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from evidence.model.errors import CouldNotMeasure
 
 _BATCH = 32 << 20
+_TICK_NS = 20_000_000
 
 # What `git rev-parse --local-env-vars` lists: a hook's caller sets these for another repository.
 _REPOSITORY_VARIABLES = frozenset(
@@ -80,7 +82,8 @@ def git_root(folder: Path) -> Path | None:
     if (mark := next(filter(os.path.lexists, marks), None)) is None:
         return None
     status = mark.lstat()
-    if not stat.S_ISDIR(status.st_mode):
+    # Two changes within one tick of the clock would leave the same time.
+    if not stat.S_ISDIR(status.st_mode) or time.time_ns() - status.st_ctime_ns < _TICK_NS:
         return _ask_root(folder)
     return _root_while(folder, (mark, status.st_ino, status.st_ctime_ns))
 

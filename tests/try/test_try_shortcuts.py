@@ -6,7 +6,7 @@ import shutil
 import pytest
 from trying import FILES, attempt
 
-from evidence.kinds.change import details
+from evidence.kinds.change import consistency
 from evidence.model.changes import Change, Node
 from evidence.tree.hashing import stamp
 from evidence.tree.inventory import FileEntry, Inventory
@@ -53,7 +53,7 @@ def test_no_row_that_differs_is_left_out_of_a_comparison(also):
     before = Inventory(dict.fromkeys(["a", "b.c", "bxc", "b.cd"], FileEntry.of(old)))
     after = before.changed_by(Change(path, old, new) for path in {"b.c", also or "b.c"})
     states = [before.data, after.data]
-    was, now = details._rows_that_matter(states, [Change("b.c", old, new)])
+    was, now = consistency._rows_that_matter(states, [Change("b.c", old, new)])
     differing = {key for key in was | now if was.get(key) != now.get(key)}
     assert differing >= {b'{"path":"%b"' % path.encode() for path in ("b.c", also or "b.c")}
     assert (len(now) == 1) == (also in (None, "b.c"))
