@@ -16,7 +16,8 @@ _DIRECTIVE = re.compile(
         (?:noqa|nosec|nolint|nosonar|nosemgrep|noinspection)\b
       | (?:type|pyright|mypy|ty|pytype|pyrefly|pylint|ruff|flake8|isort|fmt|yapf|pragma)\s*:
       | (?:tslint|lint|revive|coverage):\w | pyre-(?:ignore|fixme)
-      | @ts-(?:expect-error|ignore) | \$Flow[A-Z] | [@\#]__[A-Z_]+__ | @vite-ignore | webpack\w+:
+      | @ts-(?:expect-error|ignore|nocheck) | \$Flow[A-Z] | [@\#]__[A-Z_]+__
+      | @vite-ignore | webpack\w+:
       | (?:es|ox|style)lint-(?:dis|en)able | (?:prettier|biome|deno-lint|deno-fmt)-ignore
       | (?:istanbul|[cv]8|node:coverage)\ (?:ignore|disable|enable)
     )""",
@@ -89,6 +90,12 @@ def comment_problem(path: str, before: bytes, after: bytes) -> tuple[str, int | 
     if left := [same[0].comment.line for same in was.values() if same]:
         return f"the directive that was at line {min(left)} is gone or altered", None
     return None
+
+
+def directives_in(path: str, data: bytes) -> list[tuple[int, str]]:
+    """The line and the text of each comment that speaks to a tool, from the directive on."""
+    found = ((comment, _DIRECTIVE.search(comment.text)) for comment in _comments(path, data))
+    return [(comment.line, comment.text[match.start() :]) for comment, match in found if match]
 
 
 def _comments(path: str, data: bytes) -> list[_Comment]:
