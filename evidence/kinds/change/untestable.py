@@ -18,6 +18,17 @@ _beside_the_product = matcher(
         "**/*.{bench,benchmark,stories,test-d}.*",
     )
 )
+_builds_or_documents = matcher(
+    (
+        "{doc,docs}/**",
+        "**/{setup,noxfile,toxfile,hatch_build,versioneer}.py",
+        "{tasks,fabfile,dodo}.py",
+        "{build.rs,magefile.go,xtask/**}",
+        "{gulp,Gulp,grunt,Grunt}file.*",
+        "{*,.*}.{config,conf}.{js,cjs,mjs,ts,cts,mts}",
+        ".*rc.{js,cjs,mjs}",
+    )
+)
 _DECLARES = re.compile(r"_*(?:version|about|types|typing)_*\.\w+")
 _LOGIC = re.compile(rb"\b(?:def|lambda|func|fn|function)\b|=>")
 _SYSTEMS = {
@@ -44,6 +55,8 @@ def why_untestable(edit: Edit, read: Reader) -> str | None:
     sides = [side for side in (edit.before, edit.after) if side is not None]
     if _beside_the_product(edit.path):
         return "a script, an example or a benchmark"
+    if _builds_or_documents(edit.path):
+        return "documentation or a build file"
     if _DECLARES.fullmatch(posixpath.basename(edit.path)) and not any(map(_LOGIC.search, sides)):
         return "only a version or types"
     if all(_is_for_another_system(edit.path, side) for side in sides):

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from evidence.languages import language_of
-from evidence.languages.changed.compare import compare, keys
+from evidence.languages.changed.compare import compare
 from evidence.languages.changed.edits import LineDiff, code_edits, plain_edits
 from evidence.languages.changed.mutants import mutants_of
 from evidence.languages.changed.records import CodeChange, Mutant, Undo, Variant
@@ -44,9 +44,9 @@ def read_change(path: str, before: bytes | None, after: bytes | None) -> CodeCha
         return CodeChange(path=path, unread=why, behaviour_changed=bool(edits), edits=edits)
     running = language.running(suffix)
     was, now = tokens_of(old, before, running), tokens_of(new, after, running)
-    if keys(was) == keys(now) or suffix == ".pyi":
-        return CodeChange(path=path, behaviour_changed=False)
     comparison = compare(was, now)
+    if not (comparison.added or comparison.removed) or suffix == ".pyi":
+        return CodeChange(path=path, behaviour_changed=False)
     return CodeChange(
         path=path,
         lines=tuple(sorted({token.line for token in comparison.changed})),

@@ -8,7 +8,7 @@ from attrs import frozen
 from evidence.languages.changed.align import gaps
 from evidence.languages.changed.tokens import Token
 
-_MOVED = 8
+_MOVED = 6
 """Fewer tokens than this, such as `return None`, are as likely to be written again as moved."""
 
 Rows = dict[int, list[Token]]
@@ -31,6 +31,10 @@ def keys(tokens: list[Token]) -> tuple[str, ...]:
 
 def compare(before: list[Token], after: list[Token]) -> Comparison:
     old, new = _rows(before), _rows(after)
+    if keys(before) == keys(after):
+        pairs = [(a, b) for a, b in zip(before, after, strict=True) if a.depth != b.depth]
+        regrouped = [b for _, b in pairs if b.is_code]
+        return Comparison(old, new, {a for a, _ in pairs}, {b for _, b in pairs}, regrouped)
     old_rows, new_rows = list(old.values()), list(new.values())
     removed: set[Token] = set()
     added: set[Token] = set()

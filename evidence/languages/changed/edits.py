@@ -68,6 +68,9 @@ class LineDiff:
                 best[i, k] = max(options, key=lambda option: option[0])
         return best.get((a.stop - 1, b.stop - 1), none)[1]
 
+    def is_indentation(self, gap: Gap) -> bool:
+        return [self.old[n].strip() for n in gap[0]] == [self.new[n].strip() for n in gap[1]]
+
     def is_layout(self, gap: Gap) -> bool:
         """Whether it changes only blank lines, or the spaces at the end of lines."""
         sides = zip((self.old, self.new), gap, strict=True)
@@ -122,7 +125,9 @@ def code_edits(
     unfinished: Gap | None = None
     for hunk in diff.hunks:
         broken = []
-        for piece in diff.pieces(hunk):
+        pieces = list(diff.pieces(hunk))
+        # Lines that were indented for a new guard are part of that edit.
+        for piece in [each for each in pieces if not diff.is_indentation(each)] or [hunk]:
             a, b = piece
             if old_lines.isdisjoint(a) and new_lines.isdisjoint(b):
                 continue

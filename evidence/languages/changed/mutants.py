@@ -154,7 +154,9 @@ def _swap(place: Place, operator: "Node", running: Running) -> tuple[_Rank, str]
 
 def _joins_text(place: Place) -> bool:
     """Whether a string or a list is among its operands. A key or an index is no operand."""
-    text = re.sub(r"""(?<=\w)\[[^][]*\]|\.get\([^()]*\)|'.'""", "", place.text[:1000])
+    text = re.sub(r"""(?<=\w)\[[^][]*\]|\.get\([^()]*\)""", "", place.text[:1000])
+    # In Go and Rust, a character in single quotes is a number.
+    text = text if place.kind == "binary_operator" else re.sub(r"- '.'|'.' \+", "", text)
     return bool(re.search(r"""["`]|'.*'|(?<![\w\])])\[|\b(?:str|String|list|tuple)\(""", text))
 
 

@@ -21,6 +21,10 @@ ARGUMENTS = kinds("argument_list arguments token_tree")
 _BRANCHES = kinds("if_statement if_expression elif_clause")
 _OPERATIONS = re.compile(r"(?:binary|unary|boolean|not|comparison|member|selector|field)_|attrib")
 _LISTS = kinds("parameters formal_parameters")
+_WRAPPERS = kinds(
+    "parenthesized_expression typed_parameter as_expression satisfies_expression "
+    "non_null_expression formal_parameters required_parameter optional_parameter"
+)
 _HOLES = kinds("interpolation template_substitution")
 _NAMING = ("left", "name", "key", "pattern")
 _BINDINGS = kinds(
@@ -59,6 +63,8 @@ class Token:
     """Equal for tokens that mean the same, such as `1_000` and `1000`."""
     line: int
     place: Place
+    depth: int
+    """Tells `f(a, -b)` from `f(a - b)`, whose keys are the same."""
 
     @property
     def is_code(self) -> bool:
@@ -77,23 +83,23 @@ def tokens_of(root: "Node", source: bytes, running: Running) -> list[Token]:
     found: list[Token] = []
     fixed = {kind: role for role, names in running.roles.items() for kind in names}
     top = Place(root, root.type, source)
-    stack = [(top, _children(top))]
+    stack = [(top, _children(top), 0)]
     while stack:
-        parent, rest = stack[-1]
+        parent, rest, depth = stack[-1]
         place = next(rest, None)
         if place is None:
             stack.pop()
             if running.indented and parent.kind == "block" and found:
-                found.append(Token(_END, found[-1].line, parent))
+                found.append(Token(_END, found[-1].line, parent, depth))
             continue
         role = fixed.get(place.kind) or running.role(place) or _common_role(place, running)
         place.role = max(parent.role, role)
         if place.role is Role.INERT:
             continue
         if (key := _key(place, running)) is None:
-            stack.append((place, _children(place)))
+            stack.append((place, _children(place), depth + (place.kind not in _WRAPPERS)))
         elif key:
-            found.append(Token(key, place.node.start_point[0] + 1, place))
+            found.append(Token(key, place.node.start_point[0] + 1, place, depth))
     return found
 
 
@@ -111,17 +117,24 @@ def _key(place: Place, running: Running) -> str | None:
     """None for a node that is made of tokens, and empty for a token that is only layout."""
     kind, node = place.kind, place.node
     if kind in running.strings and not _has_holes(node):
-        return "'" + running.string_value(place.text.replace("\r\n", "\n"))
+        text = place.text.replace("\r\n", "\n")
+        is_apart = kind in ("rune_literal", "regex") or (kind.startswith("raw") and "\\" in text)
+        return "'" + (text if is_apart else running.string_value(text))
     if kind in running.numbers:
         return number_key(place.text)
     if node.child_count and node.is_named and "comment" not in kind:
         return None
     if kind == "," and not _makes_tuple(place):
         return ""
-    if kind == ";" or (kind in ("(", ")") and _only_groups(place)):
+    if kind == ";" and place.within not in ("array_expression", "token_tree"):
         return ""
+    if kind in ("(", ")") and _only_groups(place):
+        return ""
+    if kind == "return" and place.parent and not parts(place.parent.node):
+        # In JavaScript, a line break after it ends the statement.
+        return "return nothing"
     if kind in ("string_start", "string_end"):
-        return "`"
+        return "r`" if "r" in place.text.lower() else "`"
     return place.text if kind in ("string_content", "string_fragment") else place.text.strip()
 
 

@@ -95,9 +95,6 @@ _PLAIN = Running(
     blocks=kinds("statement_block program class_body switch_body"),
     numbers=kinds("number"),
     strings=kinds("string template_string regex"),
-    string_value=lambda text: (
-        text if text.startswith("/") else re.sub(r"\\(['\"`])", r"\1", text[1:-1])
-    ),
     is_condition=_is_condition,
     dropped=_dropped,
     wrong_values=_wrong_values,
