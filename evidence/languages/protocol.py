@@ -1,7 +1,8 @@
 """What a language must tell the rest of the program.
 
 Each record is filled in by one file of the language's package: `Grammar` by `syntax.py`, `Testing`
-by `testing.py`, `Running` by `running.py`, and `Language` by `__init__.py`.
+by `testing.py`, `Running` by `running.py`, `Probing` by `probes.py`, and `Language` by
+`__init__.py`.
 Give a new field a default that means "this language has none", so that languages can take it up
 one at a time.
 """
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from attrs import field, frozen
 
+from evidence.languages.probes import Probing
 from evidence.languages.running import Running
 from evidence.languages.shapes import LayoutRule, Shape
 
@@ -183,6 +185,7 @@ class Language:
     testing: Testing
     running: Callable[[str], Running]
     """What runs in files with a suffix, which is given in lower case."""
+    probing: Probing | None = None
     configuration: ConfigFiles
     sources: tuple[str, ...]
     """The suffixes that the language's tools read by default."""

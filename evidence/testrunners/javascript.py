@@ -163,15 +163,20 @@ class NodeTest(_Reported):
         elif "--test-reporter-destination" not in given:
             options.append(to_stdout)
         env = {"EVIDENCE_STOP_EARLY": "1"} if request.stop_early else {}
-        if request.editable != "anywhere":
-            # Node takes no options after a file's name.
-            env["NODE_OPTIONS"] = " ".join([*options, inherited]).strip()
-            return Plan(request.argv, env, _reporter("node.cjs"))
+        files, chosen = _reporter("node.cjs"), []
         if request.only and all(test.selector for test in request.only):
             # A subtest runs only if the tests around it do.
             titles = {title for test in request.only for title in json.loads(test.selector)}
-            options.append(f"--test-name-pattern=^(?:{'|'.join(map(_escaped, sorted(titles)))})$")
-        return Plan([node, *options, *words], env, _reporter("node.cjs"))
+            chosen = [f"--test-name-pattern=^(?:{'|'.join(map(_escaped, sorted(titles)))})$"]
+        if request.editable == "anywhere":
+            return Plan([node, *options, *chosen, *words], env, files)
+        # Node takes no options after a file's name, and version 20 no pattern in NODE_OPTIONS.
+        if chosen:
+            env["EVIDENCE_TEST_OPTION"] = chosen[0]
+            files |= _reporter("select.cjs")
+            options.append(f'--require="{request.folder}/select.cjs"')
+        env["NODE_OPTIONS"] = " ".join([*options, inherited]).strip()
+        return Plan(request.argv, env, files)
 
 
 def _result(test: _Test) -> Result:

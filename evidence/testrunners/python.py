@@ -115,11 +115,13 @@ class Unittest:
 def _with_helper(request: Request, module: str) -> Plan:
     source = resources.files("evidence.testrunners").joinpath("helpers", f"{module}.py")
     only = None if request.only is None else [result.selector for result in request.only]
+    seconds = sum(result.duration_ms for result in request.only or ()) / 1000
+    wanted = {"only": only, "seconds": seconds, "stop_early": request.stop_early}
     path = os.pathsep.join(filter(None, (request.env.get("PYTHONPATH"), request.folder)))
     files = {
         # Code with no file name stays out of the project's own coverage figures.
         f"{module}.py": f"exec(compile({source.read_text('utf-8')!r}, '<{module}>', 'exec'))\n",
-        "request.json": json.dumps({"only": only, "stop_early": request.stop_early}),
+        "request.json": json.dumps(wanted),
     }
     return Plan(request.argv, {"PYTHONPATH": path}, files)
 

@@ -9,7 +9,7 @@ from support import one, verdict, writes
 from evidence.kinds.change.reports import run_tests
 from evidence.model.changes import Change
 from evidence.testrunners import runner_of
-from evidence.testrunners.protocol import Ended, Request, UnreadableReport
+from evidence.testrunners.protocol import Ended, Request, Result, UnreadableReport
 from evidence.tree.listing import Exclusions
 from evidence.tree.snapshot import Snapshot
 from evidence.workspace.environment import Access
@@ -273,3 +273,16 @@ def test_a_rust_binary_with_its_own_harness_fails_in_the_open():
 )
 def test_a_command_that_runs_no_tests_has_no_runner(command):
     assert runner_of(command.split()) is None
+
+
+def test_tests_are_chosen_through_npm_for_node(open_workspace, toolchains):
+    toolchains.need("npm")
+    workspace = open_workspace(
+        {
+            "package.json": json.dumps({"scripts": {"test": "node --test a.js"}}),
+            "a.js": "const t = require('node:test'); t('a (1)', () => {}); t('b', () => {})",
+        }
+    )
+    chosen = Result("a.js::a (1)", "passed", path="a.js", selector=json.dumps(["a (1)"]))
+    found = statuses(run(workspace, "npm test", only=[chosen]))
+    assert [test for test, status in found.items() if status != "skipped"] == [chosen.id]

@@ -109,7 +109,7 @@ def run_tests(
             ended = Ended(exit_code=done.exit_code, stdout=stdout, stderr=stderr, files=files)
             reading = found.runner.read(request, ended)
         if reading.results is None and os.path.lexists(own_report):
-            reading = junit.read(_content(own_report))
+            reading = junit.read(read_report(own_report))
     except UnreadableReport as error:
         doubts.append(f"its report can't be used: {error}")
     if reading.results is None and (asked or plan.reports) and done.exit_code == 0 and not doubts:
@@ -153,10 +153,11 @@ def _written(folder: Path, plan: Plan) -> dict[str, bytes]:
     if folder.is_symlink() or not os.access(folder, os.R_OK | os.X_OK):
         return {}
     paths = (path for path in folder.glob("*") if not path.is_dir())
-    return {path.name: _content(path) for path in paths if path.name not in plan.files}
+    return {path.name: read_report(path) for path in paths if path.name not in plan.files}
 
 
-def _content(report: Path) -> bytes:
+def read_report(report: Path) -> bytes:
+    """A file that the tests wrote, and so may have swapped or flooded."""
     if report.is_symlink() or not report.is_file() or not os.access(report, os.R_OK):
         raise UnreadableReport("it is not a plain, readable file")
     if report.stat().st_size > _LIMIT:

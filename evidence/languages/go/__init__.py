@@ -2,6 +2,7 @@
 
 import re
 
+from evidence.languages.go.probes import PROBING
 from evidence.languages.go.running import RUNNING
 from evidence.languages.go.syntax import GRAMMAR
 from evidence.languages.go.testing import TESTING
@@ -36,6 +37,7 @@ LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
     running=lambda _: RUNNING,
+    probing=PROBING,
     configuration=ConfigFiles(tools={"golangci-lint": (".golangci.*",)}),
     sources=(".go",),
     canary=lambda _, data: data + b'\nfunc init() { panic("canary") }\n',

@@ -3,6 +3,7 @@
 import re
 
 from evidence.languages import SUFFIXES
+from evidence.languages.javascript.probes import PROBING
 from evidence.languages.javascript.running import running
 from evidence.languages.javascript.syntax import GRAMMAR
 from evidence.languages.javascript.testing import TESTING
@@ -72,6 +73,7 @@ LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
     running=running,
+    probing=PROBING,
     configuration=ConfigFiles(
         tests=(
             "{jest,vitest,playwright,cypress,ava}.{config,setup,workspace,projects}.*",

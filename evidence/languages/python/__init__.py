@@ -6,6 +6,7 @@ import shlex
 import sys
 
 from evidence.languages.protocol import ConfigFiles, Language
+from evidence.languages.python.probes import PROBING
 from evidence.languages.python.running import RUNNING
 from evidence.languages.python.syntax import GRAMMAR
 from evidence.languages.python.testing import TESTING
@@ -151,6 +152,7 @@ LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
     running=lambda _: RUNNING,
+    probing=PROBING,
     configuration=ConfigFiles(
         tests=("{,.}pytest.{ini,toml}", "tox.{ini,toml}", "{noxfile,toxfile}.py", ".coveragerc"),
         tools={

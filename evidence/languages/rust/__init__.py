@@ -3,6 +3,7 @@
 import shutil
 
 from evidence.languages.protocol import SYNTAX_ERROR, ConfigFiles, Language
+from evidence.languages.rust.probes import PROBING
 from evidence.languages.rust.running import RUNNING
 from evidence.languages.rust.syntax import GRAMMAR
 from evidence.languages.rust.testing import TESTING
@@ -32,6 +33,7 @@ LANGUAGE = Language(
     grammar=GRAMMAR,
     testing=TESTING,
     running=lambda _: RUNNING,
+    probing=PROBING,
     configuration=ConfigFiles(
         tests=(".cargo/config{,.toml}", ".config/nextest.toml"),
         tools={

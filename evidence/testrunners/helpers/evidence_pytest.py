@@ -9,17 +9,50 @@ import contextlib
 import json
 import os
 import re
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 import pytest
 
 FOLDER = os.path.dirname(__file__)
+WORTH_WORKERS = 5  # seconds
+
+
+def read_request() -> Any:
+    with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as file:
+        return json.load(file)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
+    # pytest-cov starts in this hook. Chosen tests would fail its threshold, and be slower.
+    options = early_config.known_args_namespace
+    if getattr(options, "cov_source", None) and is_chosen_run():
+        options.no_cov = True
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: Any) -> Iterator[None]:
+    if is_chosen_run():
+        options = config.option
+        if getattr(options, "cov_source", None):
+            options.no_cov = True
+        # Workers take longer to start than a few tests take to run.
+        if hasattr(options, "numprocesses") and read_request()["seconds"] < WORTH_WORKERS:
+            options.numprocesses, options.dist, options.tx = 0, "no", []
+    yield
+
+
+def is_chosen_run() -> bool:
+    nested = os.path.exists(os.path.join(FOLDER, "started"))
+    return not nested and read_request()["only"] is not None
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
-    with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as file:
-        request = json.load(file)
+    request = read_request()
     if not hasattr(config, "workerinput"):
         try:
             os.close(os.open(os.path.join(FOLDER, "started"), os.O_CREAT | os.O_EXCL))
@@ -29,6 +62,30 @@ def pytest_configure(config: Any) -> None:
     config.option.maxfail = int(request["stop_early"])
     if request["only"] is not None:
         config.pluginmanager.register(Selector(request["only"]))
+    if "EVIDENCE_TEST" in os.environ:
+        config.pluginmanager.register(Announcer())
+
+
+class Announcer:
+    """Tells the probes in the changed code which test is running."""
+
+    @contextlib.contextmanager
+    def running(self, name: str) -> Iterator[None]:
+        outer = getattr(sys, "evidence_test", "")
+        vars(sys)["evidence_test"] = os.environ["EVIDENCE_TEST"] = name
+        yield
+        vars(sys)["evidence_test"] = os.environ["EVIDENCE_TEST"] = outer
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
+        with self.running(json.dumps(item.nodeid)):
+            yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        # A wider fixture serves later tests too.
+        with contextlib.nullcontext() if fixturedef.scope == "function" else self.running(""):
+            yield
 
 
 class Selector:

@@ -16,6 +16,7 @@ from typing import Any
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 EVENTS: list[dict[str, Any]] = []
+PROBED = "EVIDENCE_TEST" in os.environ
 
 
 def node_of(test: Any) -> tuple[str, str | None]:
@@ -27,6 +28,12 @@ def node_of(test: Any) -> tuple[str, str | None]:
     if fixture:
         return fixture[2], "collect" if fixture[1] == "setUp" else "teardown"
     return "::".join(name.rsplit(".", 1)), None
+
+
+def announce(name: str) -> None:
+    """Tell the probes in the changed code which test is running."""
+    if PROBED:
+        vars(sys)["evidence_test"] = os.environ["EVIDENCE_TEST"] = name
 
 
 class Recorder(unittest.TextTestResult):
@@ -71,6 +78,7 @@ class Recorder(unittest.TextTestResult):
 
     def startTest(self, test: Any) -> None:
         super().startTest(test)
+        announce(json.dumps(node_of(test)[0]))
         self.started, self.ended = perf_counter(), False
 
     def stopTest(self, test: Any) -> None:
@@ -78,6 +86,7 @@ class Recorder(unittest.TextTestResult):
         if not self.ended and not node_of(test)[1]:
             self.record(test, "passed")
         self.ended = False
+        announce("")
         super().stopTest(test)
 
     def addSuccess(self, test: Any) -> None:

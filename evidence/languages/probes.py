@@ -1,0 +1,104 @@
+"""Planting probes in a copy of a source file, to learn which of its lines are run.
+
+A probe is a call before a statement. It appends its number, a tab and the running test to a log,
+once for each test. It needs nothing but the language's own library, so it works in any thread or
+subprocess, and after any compiler. One that can't write raises an error, so that the run fails
+rather than miss a line.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from evidence.languages.shapes import Unparsable
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+Insertion = tuple[int, str]
+"""An offset in bytes, and the text to put there."""
+Site = tuple[Insertion, ...]
+"""The text of one probe, in which `$NUMBER` stands for its number."""
+
+
+@frozen(kw_only=True)
+class Probing:
+    """How a language's files are probed.
+
+    In all text, `$NAME` stands for a name that is the file's own, `$LOG` for the log's path in
+    quotes, and `$COUNT` for the number of probes.
+    """
+
+    sites: "Callable[[Node, bytes], list[Site] | None]"
+    """Given a node and the file, the probes that show whether the node is run.
+
+    Empty if none can. None if the node is run whenever its parent is.
+    """
+    support: "Callable[[Node, bytes], list[Insertion]]"
+    """Given the root and the file, the code that the probes call."""
+    names_every_test: bool = False
+    """Whether probes tell a test's own work from what it does for later tests, such as imports."""
+
+
+@frozen
+class Probed:
+    content: bytes
+    probes: Mapping[int, frozenset[int]]
+    """For each line that can be measured, the probes of which one fires if it is run."""
+
+
+def plant(
+    probing: Probing, root: "Node", data: bytes, lines: Collection[int], *, name: str, log: str
+) -> Probed:
+    """The file with probes for these lines. Raises Unparsable if its syntax has an error."""
+    if root.has_error:
+        raise Unparsable("it doesn't parse")
+    numbers: dict[Site, int] = {}
+    probes: dict[int, set[int]] = {}
+    for token, on in _tokens(root, frozenset(lines)):
+        found = (probing.sites(node, data) for node in lineage(token))
+        for site in next((sites for sites in found if sites is not None), ()):
+            for line in on:
+                probes.setdefault(line, set()).add(numbers.setdefault(site, len(numbers)))
+    if not numbers:
+        return Probed(data, {})
+    insertions = probing.support(root, data) + [
+        (at, text.replace("$NUMBER", str(number)))
+        for site, number in numbers.items()
+        for at, text in site
+    ]
+    parts, done = [], 0
+    for at, text in sorted(insertions, key=lambda insertion: insertion[0]):
+        text = text.replace("$NAME", name).replace("$COUNT", str(len(numbers)))
+        parts += [data[done:at], text.replace("$LOG", json.dumps(log, ensure_ascii=False)).encode()]
+        done = at
+    content = b"".join([*parts, data[done:]])
+    return Probed(content, {line: frozenset(found) for line, found in probes.items()})
+
+
+def lineage(node: "Node | None") -> "Iterator[Node]":
+    """A node, and then each node around it."""
+    while node:
+        yield node
+        node = node.parent
+
+
+def code_in(node: "Node | None") -> "list[Node]":
+    """A node's named children, without comments."""
+    return [child for child in node.named_children if "comment" not in child.type] if node else []
+
+
+def _tokens(root: "Node", lines: frozenset[int]) -> "Iterator[tuple[Node, frozenset[int]]]":
+    """Each token on these lines, with those of them that it lies on."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        on = lines.intersection(range(node.start_point[0] + 1, node.end_point[0] + 2))
+        if not on or "comment" in node.type:
+            continue
+        if node.child_count and "string" not in node.type:
+            stack += node.children
+        elif (node.text or b"").strip():
+            yield node, on
