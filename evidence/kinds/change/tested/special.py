@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import frozen
 
-from evidence.kinds.change.tested.branches import Branch, Function, BranchKey
+from evidence.kinds.change.tested.branches import Branch, BranchKey, Function
 from evidence.kinds.change.tested.cases import CheckedCase
 from evidence.languages.constants import UNKNOWN, leaves, value_of
 from evidence.languages.terms import Term
