@@ -43,6 +43,8 @@ BOOKKEEPING = {
     "approvals_needed", "decisions", "results_digest", "authority", "suites", "records",
 }  # fmt: skip
 SHOWN = 8
+VERDICTS = ("fully", "partly", "not", "no-code-change", "unmeasured")
+LONG_SUITE = 5
 
 
 class Commit(NamedTuple):
@@ -141,6 +143,7 @@ def replay(commit, setup, args):
             runs = [timed(shlex.split(proof), clone, env) for proof in setup["proofs"]]
             row["plain_seconds"] = sum(seconds for _, seconds, _ in runs)
             row["plain_cpu"] = sum(cpu for _, _, cpu in runs)
+            row["test_runs"] = round(seconds / max(row["plain_seconds"], 0.01), 2)
     return row
 
 
@@ -154,27 +157,64 @@ def blocks_of(row):
     return [*row.get("findings", ()), *missed, *error]
 
 
-def print_commits(title, rows, entries_of):
+def print_commits(title, rows, entries_of, shown=None):
     listed = [(row, entries) for row in rows if (entries := entries_of(row))]
     rules = Counter(rule for _, entries in listed for rule in {each["rule"] for each in entries})
     print(f"\n## {title}: {len(listed)} of {len(rows)} commits")
     print(", ".join(f"{rule} {count}" for rule, count in rules.most_common()))
     for row, entries in listed:
         print(f"\n{row['project']} {row['commit'][:10]} {row['subject']}")
-        for each in entries[:SHOWN]:
+        for each in entries[:shown]:
             place = ":".join(str(each[key]) for key in ("path", "line") if each.get(key))
-            print(f"    {each['rule']} {place}: {each['message'][:300]}")
-        if rest := Counter(each["rule"] for each in entries[SHOWN:]):
+            message = each["message"][:600].replace("\n", "\n        ")
+            print(f"    {each['rule']} {place}: {message}")
+        if shown and (rest := Counter(each["rule"] for each in entries[shown:])):
             print("    and", ", ".join(f"{count} more {rule}" for rule, count in rest.items()))
+
+
+def by_project(rows):
+    names = sorted({row["project"] for row in rows})
+    return [(name, [row for row in rows if row["project"] == name]) for name in names]
+
+
+def print_tested(rows):
+    """The verdicts and their counts. A commit that was blocked first has none."""
+    rows = [row for row in rows if row.get("tested")]
+    with_code = [row for row in rows if row["tested"]["verdict"] != "no-code-change"]
+    long = [row for row in with_code if row.get("plain_seconds", 0) >= LONG_SUITE]
+    print("\n## Tested (test runs: the median over the commits that change code)\n")
+    columns = ["Project", *VERDICTS, "Lines run", "New tests that fail before", "Mutants killed"]
+    columns += ["Untried", "Commits with untried", "Test runs"]
+    print("|", " | ".join(columns), "|")
+    print("|---" * len(columns) + "|")
+    for name, group in [
+        *by_project(rows),
+        ("all", rows),
+        (f"suites of {LONG_SUITE} s or more", long),
+    ]:
+        tested = [row["tested"] for row in group]
+        total = Counter()
+        for each in tested:
+            total.update({key: value for key, value in each.items() if isinstance(value, int)})
+        ratios = [row["test_runs"] for row in group if "test_runs" in row and row in with_code]
+        cells = [
+            name,
+            *(sum(each["verdict"] == verdict for each in tested) for verdict in VERDICTS),
+            f"{total['lines_run']} of {total['changed_lines']}",
+            f"{total['new_tests_failing_before']} of {total['new_tests']}",
+            f"{total['mutants_killed']} of {total['mutants_tried']}",
+            total["mutants_untried"],
+            sum(each["mutants_untried"] > 0 for each in tested),
+            f"{statistics.median(ratios):.1f}" if ratios else "",
+        ]
+        print("|", " | ".join(map(str, cells)), "|")
 
 
 def print_totals(rows):
     print(f"\n## Totals ({machine()}; times are medians)\n")
     print("| Project | Commits | Passed | Failed | Other | Advised | Seconds | CPU | Test runs |")
     print("|---" * 9 + "|")
-    names = sorted({row["project"] for row in rows})
-    groups = [(name, [row for row in rows if row["project"] == name]) for name in names]
-    for name, group in [*groups, ("all", rows)]:
+    for name, group in [*by_project(rows), ("all", rows)]:
         passed, failed = (sum(row["status"] == s for row in group) for s in ("passed", "failed"))
         ratios = [row["seconds"] / row["plain_seconds"] for row in group if "plain_seconds" in row]
         times = [[row["seconds"] for row in group], [row["cpu"] for row in group], ratios]
@@ -231,8 +271,9 @@ def main():
         pool.shutdown(cancel_futures=True)
     if not rows:
         sys.exit("There is no commit to report. Name a checkout, or skip fewer commits.")
-    print_commits("Blocked", rows, blocks_of)
+    print_commits("Blocked", rows, blocks_of, SHOWN)
     print_commits("Advised", rows, lambda row: row.get("advisories"))
+    print_tested(rows)
     print_totals(rows)
 
 
