@@ -3,7 +3,7 @@
 A probe is a call before a statement. It appends its number, a tab and the running test to a log,
 once for each test. It needs nothing but the language's own library, so it works in any thread or
 subprocess, and after any compiler. One that can't write raises an error, so that the run fails
-rather than miss a line.
+rather than miss a line. As in other coverage tools, the lines of one statement count as one.
 """
 
 import json
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 Insertion = tuple[int, str]
 """An offset in bytes, and the text to put there."""
 Site = tuple[Insertion, ...]
-"""The text of one probe, in which `$NUMBER` stands for its number."""
+"""The text of one probe, in which `$NUMBER` stands for its number. A second part closes it."""
+_TRAILING = frozenset({"}", ")", ",", ";", "else"})
+"""These may belong to a wider statement than the rest of their line, as in `} else if`."""
 
 
 @frozen(kw_only=True)
@@ -57,18 +59,25 @@ def plant(
         raise Unparsable("it doesn't parse")
     numbers: dict[Site, int] = {}
     probes: dict[int, set[int]] = {}
-    for token, on in _tokens(root, frozenset(lines)):
+    tokens = list(_tokens(root, frozenset(lines)))
+    decided = {line for token, on in tokens if token.type not in _TRAILING for line in on}
+    for token, on in tokens:
+        if token.type in _TRAILING and on <= decided:
+            continue
         found = (probing.sites(node, data) for node in lineage(token))
         for site in next((sites for sites in found if sites is not None), ()):
             for line in on:
                 probes.setdefault(line, set()).add(numbers.setdefault(site, len(numbers)))
     if not numbers:
         return Probed(data, {})
-    insertions = probing.support(root, data) + [
-        (at, text.replace("$NUMBER", str(number)))
-        for site, number in numbers.items()
-        for at, text in site
+    # At one offset, the inner probes close first, and then come the support and new probes.
+    sites = sorted(numbers, reverse=True)
+    closing = [site[1] for site in sites if site[1:]]
+    opening = [
+        (site[0][0], site[0][1].replace("$NUMBER", str(numbers[site])))
+        for site in sorted(sites, key=len)
     ]
+    insertions = closing + probing.support(root, data) + opening
     parts, done = [], 0
     for at, text in sorted(insertions, key=lambda insertion: insertion[0]):
         text = text.replace("$NAME", name).replace("$COUNT", str(len(numbers)))
@@ -76,6 +85,14 @@ def plant(
         done = at
     content = b"".join([*parts, data[done:]])
     return Probed(content, {line: frozenset(found) for line, found in probes.items()})
+
+
+def around(node: "Node", before: str, after: str) -> Site:
+    """A probe that encloses a node, without any comment that it ends in."""
+    last = node
+    while parts := [part for part in last.children if part.text and "comment" not in part.type]:
+        last = parts[-1]
+    return (node.start_byte, before), (last.end_byte, after)
 
 
 def lineage(node: "Node | None") -> "Iterator[Node]":

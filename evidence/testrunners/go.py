@@ -39,14 +39,18 @@ class GoTest:
         at = next((n for n, word in enumerate(argv) if word in ("-args", "--args")), len(argv))
         if request.editable == "no" or (request.editable == "end" and at < len(argv)):
             return Plan(argv, reports=False)
-        options = ["-json", f"-failfast={str(request.stop_early).lower()}"]
+        own, options = list(argv[:at]), ["-json", f"-failfast={str(request.stop_early).lower()}"]
         # Go keeps results by the files that a test opened, which misses what a subprocess read.
         if not any(word.lstrip("-").partition("=")[0] == "count" for word in argv):
             options.append("-count=1")
         if request.only and all(test.selector for test in request.only):
             names = sorted({test.selector for test in request.only})
             options.append(f"-run=^({'|'.join(names)})$")
-        return Plan([*argv[:at], *options, *argv[at:]])
+            # Each package is linked and started, even if it has no chosen test.
+            if request.editable == "anywhere" and "./..." in own and "-coverpkg" not in own:
+                place = own.index("./...")
+                own[place : place + 1] = sorted({t.id.partition("::")[0] for t in request.only})
+        return Plan([*own, *options, *argv[at:]])
 
     def read(self, request: Request, ended: Ended) -> Reading:
         if not self.plan(request).reports:

@@ -27,6 +27,7 @@ from evidence.testrunners.protocol import (
 _REPORT = re.compile(r"report-\d+\.json")
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|/]")
 _VITEST_TOTALS = re.compile(r"^ +Tests {2}(\d.*)$", re.MULTILINE)
+_TEST_FILE = re.compile(r"\w[\w ./-]*[._-]test\.[cm]?[jt]s")
 _BAIL = re.compile(r"-b|--bail(?:=.*)?")
 
 
@@ -96,7 +97,7 @@ class Jest(_Reported):
         ]
         if request.only:
             options += _name_option(request.only, "--testNamePattern", argv)
-            options += map(_escaped, _files(request.only))
+            options += ["--coverage=false", *map(_escaped, _files(request.only))]
         return Plan(_with_options(argv, options), files=_reporter("jest.cjs"))
 
 
@@ -119,6 +120,11 @@ class Vitest(_Reported):
         if request.only:
             options += _name_option(request.only, "--testNamePattern", argv)
             options += _files(request.only)
+            # Vitest takes no option twice.
+            if request.editable == "anywhere":
+                argv = [word for word in argv if word != "--coverage"]
+            if not any(word.startswith("--coverage") for word in argv):
+                options.append("--coverage.enabled=false")
         return Plan(_with_options(argv, options), files=_reporter("vitest.mjs"))
 
     def _printed_passes(self, ended: Ended) -> int | None:
@@ -169,6 +175,10 @@ class NodeTest(_Reported):
             titles = {title for test in request.only for title in json.loads(test.selector)}
             chosen = [f"--test-name-pattern=^(?:{'|'.join(map(_escaped, sorted(titles)))})$"]
         if request.editable == "anywhere":
+            # Node starts a process for each file. A test's file may be a helper of the real one.
+            paths = _files(request.only or ())
+            if all(w.startswith("-") for w in words) and all(map(_TEST_FILE.fullmatch, paths)):
+                words += paths
             return Plan([node, *options, *chosen, *words], env, files)
         # Node takes no options after a file's name, and version 20 no pattern in NODE_OPTIONS.
         if chosen:

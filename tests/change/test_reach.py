@@ -206,9 +206,20 @@ function sign(n) {
         return 1 // NO
       }
   }
+  if (n < 0)
+    return twice(n) // NO
+  else if (n > 0) for (const m of [n]) n = [m].map((k) => k)[0]
+  else if (n) n++ // NO
+  try {
+    n++
+  } catch (error) { // NO
+    throw error // NO
+  } // NO
   return later()
   function later() { return -1 }
 }
+const twice = (n) =>
+  2 * n; // NO
 class Unused {
   method() { // NO
     return [1].map((n) => n) // NO
@@ -253,7 +264,13 @@ start:
 	if n > limit {
 		return 1 // NO
 	}
-	return -1
+	if n > 0 {
+		return -1
+	} else if n < 0 { // NO
+		return 2 // NO
+	} else { // NO
+		return 3 // NO
+	} // NO
 }
 
 func unused() { // NO
@@ -286,7 +303,19 @@ pub fn sign(n: i32) -> i32 {
     if n > limit() {
         return 1; // NO
     }
-    -1
+    let _ = None.map(|m: i32|
+        m + 1); // NO
+    match n {
+        0 => 0, // NO
+        m if m > 9 =>
+            m, // NO
+        2 => { // NO
+            2 // NO
+        } // NO
+        _ => if n > 0 {
+            -1
+        } else if n < 0 { 4 } else { 5 }, // NO
+    }
 }
 pub fn unused() -> i32 { // NO
     0 // NO

@@ -90,7 +90,7 @@ def test_go(toolchains, open_workspace):
 
     workspace.keep_caches()
     chosen = [wrong, named(found, "TestPanics")]
-    again = run(workspace, "go test ./a", only=chosen, stop_early=True)
+    again = run(workspace, "go test ./...", only=chosen, stop_early=True)
     assert statuses(again) == {wrong.id: "failed"}
 
 

@@ -87,6 +87,23 @@ def test_each_test_is_reported_and_can_be_chosen(tmp_path, words):
     assert list(statuses(early)) == list(EXPECTED)[1:4]
 
 
+@pytest.mark.parametrize("runner", ["unittest", "pytest"])
+def test_chosen_tests_run_in_their_order_and_other_files_are_not_loaded(tmp_path, runner):
+    (tmp_path / "test_a.py").write_text(CLASSES)
+    found = {result.id: result for result in run(tmp_path, runner).results}
+    (tmp_path / "test_b.py").write_text("open('loaded', 'w').close()\n")
+    order = ["test_a.T::test_passes", "test_a.T::test_fails"]
+    assert list(statuses(run(tmp_path, runner, only=[found[name] for name in order]))) == order
+    assert not (tmp_path / "loaded").exists()
+
+
+def test_unittest_finds_a_chosen_test_that_another_file_imports(tmp_path):
+    (tmp_path / "shared.py").write_text(CLASSES)
+    (tmp_path / "test_a.py").write_text("from shared import T\n")
+    chosen = run(tmp_path, "unittest").results[1]
+    assert statuses(run(tmp_path, "unittest", only=[chosen])) == {chosen.id: "passed"}
+
+
 def test_pytest_reports_from_its_workers(tmp_path):
     (tmp_path / "test_b.py").write_text(FIXTURES)
     reading = run(tmp_path, "pytest", "-p", "xdist", "-n", "1")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, code_in
+from evidence.languages.probes import Insertion, Probing, Site, around, code_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,6 +30,8 @@ def _sites(node: "Node", data: bytes) -> list[Site] | None:
     if node.type in ("function_declaration", "method_declaration"):
         body = code_in(node.child_by_field_name("body"))
         return _sites(code_in(body[0])[0], data) if body else []
+    if node.type == "if_statement" and node.parent and node.parent.type == "if_statement":
+        return [around(node, "{ $NAME($NUMBER); ", " }")]
     if not (node.is_named and node.parent and node.parent.type == "statement_list"):
         return None
     # A `goto` would jump over the probe.

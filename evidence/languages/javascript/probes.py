@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, code_in, lineage
+from evidence.languages.probes import Insertion, Probing, Site, around, code_in, lineage
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -32,19 +32,29 @@ function $NAME(number = 0) {{
 }}
 """
 _BLOCKS = ("program", "statement_block", "switch_case", "switch_default")
+_BRANCHES = ("if_statement", "else_clause", "for_statement", "for_in_statement", "while_statement")
 _VARIABLES = ("lexical_declaration", "variable_declaration")
 _FUNCTIONS = ("function_declaration", "generator_function_declaration", "method_definition")
 
 
 def _sites(node: "Node", data: bytes) -> list[Site] | None:
-    if node.type in _FUNCTIONS:
+    if node.type in _FUNCTIONS or node.type == "catch_clause":
         body = code_in(node.child_by_field_name("body"))
         return [_before(statement) for statement in body if _is_run(statement)][:1]
-    if not (node.is_named and node.parent and node.parent.type in _BLOCKS):
+    if not (node.is_named and (parent := node.parent)) or node.type == "statement_block":
         return None
-    if node == node.parent.child_by_field_name("value") or node.type == "statement_block":
+    if parent.type == "arrow_function" and node == parent.child_by_field_name("body"):
+        return [around(node, "($NAME($NUMBER), ", ")")]
+    if parent.type in _BRANCHES and _is_body(node, parent):
+        return [around(node, "{$NAME($NUMBER);", "}")]
+    if parent.type not in _BLOCKS or node == parent.child_by_field_name("value"):
         return None
     return [_before(node)] if _is_run(node) else []
+
+
+def _is_body(node: "Node", parent: "Node") -> bool:
+    bodies = map(parent.child_by_field_name, ("body", "consequence"))
+    return parent.type == "else_clause" or node in bodies
 
 
 def _before(node: "Node") -> Site:

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, code_in, lineage
+from evidence.languages.probes import Insertion, Probing, Site, around, code_in, lineage
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -36,7 +36,7 @@ def _sites(node: "Node", data: bytes) -> list[Site] | None:
     parts = code_in(node)
     if node.type in ("elif_clause", "except_clause") and parts[0].type != "block":
         tested = code_in(parts[0])[0] if parts[0].type == "as_pattern" else parts[0]
-        return [((tested.start_byte, f" {_CALL} or ("), (tested.end_byte, ")"))]
+        return [around(tested, f" {_CALL} or (", ")")]
     if node.type in ("else_clause", "finally_clause", "except_clause"):
         return _entry(parts[-1], data)
     if node.type == "case_clause" or not node.is_named or not node.parent:

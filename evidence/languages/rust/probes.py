@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Probing, Site, code_in, lineage
+from evidence.languages.probes import Probing, Site, around, code_in, lineage
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -24,11 +24,26 @@ _CONSTANT = ("const_item", "static_item", "const_block", "enum_item", "type_argu
 
 def _sites(node: "Node", _data: bytes) -> list[Site] | None:
     if node.type == "function_item":
-        body = code_in(node.child_by_field_name("body"))
-        return next(filter(None, map(_before, body)), [])
-    if node.is_named and node.parent and node.parent.type == "block" and node.type != "label":
+        return _entry(node.child_by_field_name("body"))
+    if node.type == "match_arm":
+        # A guard is run even if its arm is not.
+        pattern = node.child_by_field_name("pattern")
+        guarded = pattern and pattern.child_by_field_name("condition")
+        return None if guarded else _entry(node.child_by_field_name("value"))
+    if not (node.is_named and (parent := node.parent)) or node.type == "label":
+        return None
+    if parent.type == "block":
         return _before(node)
+    if parent.type in ("match_arm", "closure_expression", "else_clause") and node.type != "block":
+        return _entry(node) if node == code_in(parent)[-1] else None
     return None
+
+
+def _entry(body: "Node | None") -> list[Site]:
+    """The probe at the start of a block, or of an expression that stands in place of one."""
+    if body is None or body.type == "block":
+        return next(filter(None, map(_before, code_in(body))), [])
+    return [] if any(map(_is_constant, lineage(body))) else [around(body, f"{{ {_PROBE}", " }")]
 
 
 def _before(node: "Node") -> list[Site]:
@@ -42,6 +57,9 @@ def _before(node: "Node") -> list[Site]:
     ):
         if above.type == "inner_attribute_item":
             break
+        # The probe would be run even where the statement is not compiled.
+        if (above.text or b"").startswith(b"#[cfg("):
+            return []
         first = above
     return [((first.start_byte, _PROBE),)]
 

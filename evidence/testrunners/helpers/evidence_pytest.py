@@ -16,6 +16,7 @@ from typing import Any
 import pytest
 
 FOLDER = os.path.dirname(__file__)
+PROBED = "EVIDENCE_TEST" in os.environ
 WORTH_WORKERS = 5  # seconds
 
 
@@ -26,28 +27,32 @@ def read_request() -> Any:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
-    # pytest-cov starts in this hook. Chosen tests would fail its threshold, and be slower.
-    options = early_config.known_args_namespace
-    if getattr(options, "cov_source", None) and is_chosen_run():
-        options.no_cov = True
+    spare_coverage(early_config.known_args_namespace)  # pytest-cov starts in this hook.
     yield
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: Any) -> Iterator[None]:
-    if is_chosen_run():
-        options = config.option
-        if getattr(options, "cov_source", None):
-            options.no_cov = True
-        # Workers take longer to start than a few tests take to run.
-        if hasattr(options, "numprocesses") and read_request()["seconds"] < WORTH_WORKERS:
-            options.numprocesses, options.dist, options.tx = 0, "no", []
+    options, request = config.option, read_request()
+    spare_coverage(options)
+    # Workers take longer to start than a few tests take to run.
+    few = request["only"] is not None and request["seconds"] < WORTH_WORKERS
+    if few and hasattr(options, "numprocesses") and not is_nested():
+        options.numprocesses, options.dist, options.tx = 0, "no", []
     yield
 
 
-def is_chosen_run() -> bool:
-    nested = os.path.exists(os.path.join(FOLDER, "started"))
-    return not nested and read_request()["only"] is not None
+def spare_coverage(options: Any) -> None:
+    """An experiment has no use for coverage, and a part of the tests would fail its threshold."""
+    request = read_request()
+    experiment = request["only"] is not None or request["stop_early"] or PROBED
+    if experiment and getattr(options, "cov_source", None) and not is_nested():
+        options.no_cov = True
+
+
+def is_nested() -> bool:
+    """Whether a test started this pytest."""
+    return "PYTEST_CURRENT_TEST" in os.environ and os.path.exists(os.path.join(FOLDER, "started"))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -62,7 +67,7 @@ def pytest_configure(config: Any) -> None:
     config.option.maxfail = int(request["stop_early"])
     if request["only"] is not None:
         config.pluginmanager.register(Selector(request["only"]))
-    if "EVIDENCE_TEST" in os.environ:
+    if PROBED:
         config.pluginmanager.register(Announcer())
 
 
@@ -92,6 +97,13 @@ class Selector:
     def __init__(self, only: list[str]) -> None:
         self.order = {nodeid: at for at, nodeid in enumerate(only)}
         self.files = {os.path.basename(nodeid.split("::")[0]) for nodeid in only}
+        self.whole = {nodeid for nodeid in only if "::" not in nodeid}
+        self.names = {part for nodeid in only for part in nodeid.split("[")[0].split("::")[1:]}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str) -> list[Any] | None:
+        # Collecting the rest of a long file can take longer than the chosen tests do.
+        return None if self.whole or name in self.names else []
 
     if hasattr(pytest, "version_tuple"):  # Before pytest 7, this hook had other parameters.
 

@@ -11,12 +11,15 @@ import re
 import sys
 import traceback
 import unittest
+from collections.abc import Collection
 from time import perf_counter
 from typing import Any
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 EVENTS: list[dict[str, Any]] = []
 PROBED = "EVIDENCE_TEST" in os.environ
+with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as request:
+    REQUEST = json.load(request)
 
 
 def node_of(test: Any) -> tuple[str, str | None]:
@@ -118,22 +121,51 @@ class Recorder(unittest.TextTestResult):
         self.record(subtest, "failed" if err else "passed", err)
 
 
-def selected(suite: Any, only: set[str]) -> list[Any]:
+def selected(suite: Any, only: Collection[str]) -> list[Any]:
     if isinstance(suite, unittest.TestSuite):
         return [test for part in suite for test in selected(part, only)]
     node, failed_to_load = node_of(suite)
     return [suite] if failed_to_load or node in only or node.split("::")[0] in only else []
 
 
+def in_order(tests: list[Any], only: list[str]) -> list[Any]:
+    """As they were asked for, but so that no module or class is set up twice."""
+    places = {node: at for at, node in enumerate(only)}
+    tests = sorted(tests, key=lambda test: places.get(node_of(test)[0], -1))
+    first: dict[Any, int] = {}
+    for at, test in enumerate(tests):
+        first.setdefault(type(test).__module__, at)
+        first.setdefault(type(test), at)
+    return sorted(tests, key=lambda test: (first[type(test).__module__], first[type(test)]))
+
+
+class Loader(unittest.TestLoader):
+    """Imports only the files that the chosen tests are named after, if they are all found there."""
+
+    modules: Collection[str] = ()
+
+    def discover(self, *args: Any, **options: Any) -> Any:
+        if only := set(REQUEST["only"] or ()):
+            narrow = Loader()
+            narrow.testNamePatterns = self.testNamePatterns
+            narrow.modules = {part for node in only for part in node.split("::")[0].split(".")}
+            suite = unittest.TestLoader.discover(narrow, *args, **options)
+            if only <= {node_of(test)[0] for test in selected(suite, only)}:
+                return suite
+        return super().discover(*args, **options)
+
+    def _match_path(self, path: str, full_path: str, pattern: str) -> bool:
+        wanted = not self.modules or os.path.splitext(path)[0] in self.modules
+        return wanted and super()._match_path(path, full_path, pattern)
+
+
 class Runner(unittest.TextTestRunner):
     resultclass: Any = Recorder
 
     def run(self, test: Any) -> Any:
-        with open(os.path.join(FOLDER, "request.json"), encoding="utf-8") as file:
-            request = json.load(file)
-        self.failfast = request["stop_early"]
-        if request["only"] is not None:
-            test = unittest.TestSuite(selected(test, set(request["only"])))
+        self.failfast = REQUEST["stop_early"]
+        if (only := REQUEST["only"]) is not None:
+            test = unittest.TestSuite(in_order(selected(test, set(only)), only))
         result = super().run(test)
         failed = len(result.failures) + len(result.errors) + len(result.unexpectedSuccesses)
         with open(os.path.join(FOLDER, "report.json"), "w", encoding="utf-8") as file:
@@ -142,4 +174,4 @@ class Runner(unittest.TextTestRunner):
 
 
 if __name__ == "__main__":
-    unittest.main(module=None, testRunner=Runner)
+    unittest.main(module=None, testRunner=Runner, testLoader=Loader())
