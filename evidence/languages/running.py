@@ -74,6 +74,12 @@ def parts(node: "Node | None") -> "list[Node]":
     return [part for part in node.named_children if "comment" not in part.type] if node else []
 
 
+def is_alone(statement: Place) -> bool:
+    """Whether it is the only statement of its block or branch."""
+    holder = statement.parent
+    return holder is None or holder.kind == "if_statement" or holder.node.named_child_count == 1
+
+
 def kinds(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
@@ -85,6 +91,10 @@ class Running:
     roles: Mapping[Role, frozenset[str]]
     role: Callable[[Place], Role | None]
     """The role of a node whose kind alone doesn't tell."""
+    only_wraps: Callable[[Place], bool] = lambda _: False
+    """Whether the node means just what is in it, as a cast or optional braces do."""
+    unused: Callable[[list[Place]], set[Place]] = lambda _: set()
+    """Of all the tokens of a file, those that only serve inert code."""
     arid_calls: re.Pattern[str]
     """Searched for in the name that is called, besides the names common to all languages."""
     platform: re.Pattern[str]

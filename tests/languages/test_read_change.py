@@ -1,6 +1,7 @@
 """The changed lines, edits and mutants that are read from two versions of a file."""
 
 import random
+import re
 
 import pytest
 
@@ -157,6 +158,7 @@ def test_a_new_guard_is_one_line_and_one_edit(path, after):
     ("before", "after", "undone"),
     [
         ("x = a < b", "x = a <= b", "x = a < b"),
+        ("x = a < b", "x = a <= g(b)", "x = a < g(b)"),
         ("x = a and b", "x = a or b", "x = a and b"),
         ("x = f(a)", "x = not f(a)", "x = f(a)"),
         ("f(strict=True)", "f(strict=False)", "f(strict=True)"),
@@ -242,3 +244,137 @@ def test_gaps_turn_one_sequence_into_the_other():
         for a, b in reversed(gaps(old, new)):
             patched[a.start : a.stop] = new[b.start : b.stop]
         assert patched == new
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("py", "old = a.old + 1\n    return g(old=old)"),
+        ("py", "return [old * 2 for old in a]"),
+        ("py", "for old, c in a:\n        g(old)"),
+        ("ts", "const old = a.old;\n  return old + 1;"),
+        ("go", "old, err := g(a)\n\treturn old, err"),
+        ("rs", "let old = a + 1;\n    old * b"),
+    ],
+)
+def test_renaming_a_local_variable_changes_no_behaviour(path, code):
+    renamed = re.sub(r"(?<!\.)old(?!=)", "fresh", code)
+    change = read(f"a.{path}", in_function(path, code), in_function(path, renamed))
+    assert not change.behaviour_changed
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("py", "return min(a, b)", "return max(a, b)"),
+        ("py", "c = 1\n    return c", "d = 1\n    return c"),
+        ("py", "c = 1\n    return c + a", "a = 1\n    return a + a"),
+        ("py", "c = 1\n    return a.c + c", "d = 1\n    return a.d + d"),
+        ("py", "c = 1\n    return g(c=c)", "d = 1\n    return g(d=d)"),
+        ("py", "c = 1\n    return locals()", "d = 1\n    return locals()"),
+        ("py", "global c\n    c = 1", "global d\n    d = 1"),
+        ("py", "return [c for c in c]", "return [d for d in d]"),
+        ("js", "const c = 1;\n  return { c };", "const d = 1;\n  return { d };"),
+        ("js", "{ const c = 1; }\n  return c;", "{ const d = 1; }\n  return d;"),
+        ("js", "{ var c = 1; }\n  return c;", "{ var d = 1; }\n  return c;"),
+        ("js", "for (c of a) g(c);", "for (d of a) g(d);"),
+        ("js", "if (a) { f(); g(); }", "if (a) f(); g();"),
+        ("py", "return a", "return cast(Integer, a)"),
+    ],
+)
+def test_what_only_looks_like_a_rename_or_layout(path, before, after):
+    change = read(f"a.{path}", in_function(path, before), in_function(path, after))
+    assert change.behaviour_changed
+
+
+@pytest.mark.parametrize(
+    "code", ["def old(a):\n    return a\nx = old(1) + 1\n", "def f(old):\n    return old + 1\n"]
+)
+def test_a_name_that_others_may_know_changes_only_its_declaration(code):
+    change = read("a.py", code, code.replace("old", "new"))
+    assert (change.behaviour_changed, change.lines, change.mutants) == (True, (), ())
+
+
+def test_a_rename_does_not_hide_an_edit_beside_it():
+    code = in_function("py", "old = g(a)\n    h(old)\n    return old > 30")
+    change = read("a.py", code, code.replace("old", "new").replace("30", "3"))
+    assert change.lines == (4,)
+    assert [edit.new for edit in change.edits if edit.constant_or_operator] == ["return new > 30"]
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        (
+            "a.py",
+            "def f(a):\n    return g(a)\n",
+            "from __future__ import annotations\nimport typing as t\n"
+            "from collections.abc import Sized\n"
+            "def f(a: Sized):\n    return t.cast('list[int]', g(a))\n",
+        ),
+        (
+            "a.py",
+            "from typing import NamedTuple\nclass A(NamedTuple): ...\n",
+            "from typing import Any, NamedTuple\nclass A(NamedTuple): ...\n",
+        ),
+        ("a.js", "if (a) f(x => x)\n", "if (a) {\n  f((x) => x);\n}\n"),
+        ("a.rs", "fn f() { match a { _ => g(), } }", "fn f() { match a { _ => { g() } } }"),
+        ("a.rs", "fn f() { loop { continue } }", "fn f() { loop { continue; } }"),
+    ],
+)
+def test_types_and_optional_braces_change_no_behaviour(path, before, after):
+    assert not read(path, before, after).behaviour_changed
+
+
+def test_an_import_from_typing_that_the_code_needs_is_no_mere_type():
+    code = "class A(NamedTuple): ...\n"
+    assert read("a.py", "from typing import NamedTuple\n" + code, code).behaviour_changed
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "mutated"),
+    [
+        ("py", "return a > 30", "return a > 30 or b == 7", ["return a > 30"]),
+        ("go", "if a > 0 { g() }", "if b > 1 && a > 0 { g() }", ["if a > 0 { g() }"]),
+        ("ts", "if (g(a)) h()", "if (a && g(a)) h()", ["if (!(a && g(a))) h()"]),
+        ("py", "g(a)", "a = a.strip()\n    g(a)", ["pass"]),
+        ("py", "g(a)", "a /= 2\n    g(a)", ["a *= 2"]),
+        ("py", "c += g()", "c = 0\n    c += g()", ["c = 1"]),
+        ("py", "c = g()", "c = 0\n    c = g()", []),
+        ("py", "raise E(a)", "raise E(a) from b", []),
+        ("py", "g(a)", "g(a)\n    del a", []),
+        ("rs", "if a == b {\n}\nb", "if a == b {\nreturn C::D;\n}\nb", ["return C::D + 1;"]),
+        ("go", "g(a)", "g(a)\n\tfmt.Fprintln(os.Stderr, a)", []),
+    ],
+)
+def test_the_mutant_of_an_edit(path, before, after, mutated):
+    change = read(f"a.{path}", in_function(path, before), in_function(path, after))
+    assert [mutant.new for mutant in change.mutants] == mutated
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("rs", "g(0..=a)", "g(0..a + 1)"),
+        ("py", "return a <= b", "return a < b + 1"),
+        ("py", "return len(a) > 0", "return len(a) != 0"),
+        ("go", "c := make([]int, 0, 8)", "c := make([]int, 0, 16)"),
+        ("rs", "let c = Vec::with_capacity(8);", "let c = Vec::with_capacity(16);"),
+        ("js", "if (a == b) {\nreturn 1\n}\nreturn g()", "if (a != b) {\nreturn g()\n}\nreturn 1"),
+    ],
+)
+def test_a_refactor_is_no_edit_of_a_constant_or_operator(path, before, after):
+    change = read(f"a.{path}", in_function(path, before), in_function(path, after))
+    assert change.edits
+    assert not any(edit.constant_or_operator for edit in change.edits)
+
+
+def test_a_mutant_does_not_repeat_an_undone_edit():
+    change = read("a.py", "x = a == b\n", "x = a != b\n")
+    assert ([edit.new for edit in change.edits], change.mutants) == (["x = a == b"], ())
+
+
+def test_many_changed_entries_of_a_table_are_one_edit():
+    before = "UNITS = [\n" + "".join(f"    ' {unit}B',\n" for unit in "kMGTP") + "]\n"
+    [edit] = read("a.py", before, before.replace("' ", "'")).edits
+    assert (edit.content.decode(), edit.constant_or_operator) == (before, True)

@@ -11,6 +11,7 @@ from evidence.languages.changed.compare import compare
 from evidence.languages.changed.edits import LineDiff, code_edits, plain_edits
 from evidence.languages.changed.mutants import mutants_of
 from evidence.languages.changed.records import CodeChange, Mutant, Undo, Variant
+from evidence.languages.changed.renames import follow_renames
 from evidence.languages.changed.tokens import tokens_of
 from evidence.languages.parsing import parse
 
@@ -45,13 +46,18 @@ def read_change(path: str, before: bytes | None, after: bytes | None) -> CodeCha
     running = language.running(suffix)
     was, now = tokens_of(old, before, running), tokens_of(new, after, running)
     comparison = compare(was, now)
+    if follow_renames(was, now, comparison.swaps, running):
+        comparison = compare(was, now)
     if not (comparison.added or comparison.removed) or suffix == ".pyi":
         return CodeChange(path=path, behaviour_changed=False)
+    edits = code_edits(diff, comparison, _Checker(path, new, after))
+    tried = {(edit.line, edit.new) for edit in edits if edit.constant_or_operator}
+    mutants = mutants_of(comparison.changed, after, running)
     return CodeChange(
         path=path,
         lines=tuple(sorted({token.line for token in comparison.changed})),
-        edits=code_edits(diff, comparison, _Checker(path, new, after)),
-        mutants=mutants_of(comparison.changed, after, running),
+        edits=edits,
+        mutants=tuple(mutant for mutant in mutants if (mutant.line, mutant.new) not in tried),
     )
 
 

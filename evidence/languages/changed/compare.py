@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import groupby
 
-from attrs import frozen
+from attrs import field, frozen
 
 from evidence.languages.changed.align import gaps
 from evidence.languages.changed.tokens import Token
@@ -23,6 +23,8 @@ class Comparison:
     added: set[Token]
     changed: list[Token]
     """The added tokens that are code and were not just moved, and those beside a cut in a line."""
+    swaps: list[tuple[Token, Token]] = field(factory=list)
+    """Each old token with the new one that stands just where it stood."""
 
 
 def keys(tokens: list[Token]) -> tuple[str, ...]:
@@ -41,12 +43,15 @@ def compare(before: list[Token], after: list[Token]) -> Comparison:
     beside: set[Token] = set()
     gone: Counter[tuple[str, ...]] = Counter()
     stretches = []
+    swaps: list[tuple[Token, Token]] = []
     for a, b in gaps([*map(keys, old_rows)], [*map(keys, new_rows)]):
         left = [token for n in a for token in old_rows[n]]
         right = [token for n in b for token in new_rows[n]]
         for x, y in gaps(keys(left), keys(right)):
             cut = left[x.start : x.stop]
             removed.update(cut)
+            if len(x) == len(y):
+                swaps += zip(cut, right[y.start : y.stop], strict=True)
             added.update(right[y.start : y.stop])
             if not any(right[n].is_code for n in y) and any(token.is_code for token in cut):
                 beside.update(_beside_cut(left, x, right, y))
@@ -58,7 +63,7 @@ def compare(before: list[Token], after: list[Token]) -> Comparison:
             run = [token for row in group for token in row]
             if not is_old or len(_code(run)) < _MOVED:
                 changed += [t for t in run if t in beside or (t in added and t.is_code)]
-    return Comparison(old, new, removed, added, changed)
+    return Comparison(old, new, removed, added, changed, swaps)
 
 
 def _rows(tokens: list[Token]) -> Rows:

@@ -1,17 +1,19 @@
 """Find where a line differs from its old self in only a constant or an operator."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from evidence.languages.changed.align import gaps
 from evidence.languages.changed.compare import Rows, keys
-from evidence.languages.changed.mutants import BOOLEANS, OPERATIONS
+from evidence.languages.changed.mutants import BOOLEANS, OPERATIONS, OPPOSITES
 from evidence.languages.changed.tokens import Token
 from evidence.languages.running import Role, kinds
 
 _LITERAL = re.compile(r"-?\d|'|(?:[Tt]rue|[Ff]alse)$")
 _PROSE = re.compile(r"[^\W\d]{2}[,.:]? [^\W\d]{2}|^'v?\d+\.\d+\.\d+|^'https?://")
 _SYNONYMS = [{"==", "===", "is"}, {"!=", "!==", "is not"}, {"||", "??"}]
+_SIZE = re.compile(rb"len\(.*\)|.*\.(?:length|size|len\(\))")
 _RANGES = kinds("range_expression range_pattern")
 
 Values = dict[str, str]
@@ -58,6 +60,14 @@ def sign_change(old: list[Token], new: list[Token]) -> bool:
     return is_prefix and extra[0].key in ("not", "!", "-")
 
 
+def turns_a_branch(line: list[Token], edited: list[int]) -> bool:
+    """Whether the line opens a branch in which later lines were edited too. `edited` is sorted."""
+    branch = next((t.place.parent for t in line if t.key in ("if", "elif")), None)
+    if branch is None:
+        return False
+    return bisect_right(edited, line[0].line) < bisect_right(edited, branch.node.end_point[0] + 1)
+
+
 def _is_other_value(was: str, now: str) -> bool:
     if was == now or not (_LITERAL.match(was) and _LITERAL.match(now)):
         return False
@@ -87,10 +97,22 @@ def _is_other_operator(was: Token, now: Token) -> bool:
         return False
     if not old.parent or not new.parent or any({was.key, now.key} <= s for s in _SYNONYMS):
         return False
+    if new.parent.node.end_byte - new.parent.node.start_byte > 2000:
+        return False
     left, right = ([n.text for n in p.node.named_children] for p in (old.parent, new.parent))
     is_assigned = "=" in (was.key, now.key)
     same = [a == b for a, b in zip(left, right, strict=False)]
-    if is_assigned or "<<" in (was.key, now.key) or ">>" in (was.key, now.key):
+    if (
+        right[1:] == [b"0"]
+        and _SIZE.fullmatch(right[0] or b"")
+        and any({was.key, now.key} <= s for s in ({">", "!=", "!=="}, {"<=", "==", "==="}))
+    ):
+        return False
+    # With other operands, `i <= n` may have become `i < n + 1`.
+    operands = (x or b"" for a, b in zip(left, right, strict=False) if a != b for x in (a, b))
+    is_bound = now.key in OPPOSITES or new.within in _RANGES
+    is_shifted = is_bound and any(re.search(rb"^\d+$|[-+] ?1\b", x) for x in operands)
+    if is_assigned or is_shifted or not {"<<", ">>"}.isdisjoint((was.key, now.key)):
         return all(same)
     return any(same) and was.key != now.key
 

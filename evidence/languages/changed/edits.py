@@ -1,19 +1,28 @@
 """Split a change into edits that can be undone one at a time."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from attrs import evolve
 
 from evidence.languages.changed.align import Gap, gaps
 from evidence.languages.changed.compare import Comparison, keys
-from evidence.languages.changed.constants import changed_constants, named_values, sign_change
+from evidence.languages.changed.constants import (
+    changed_constants,
+    named_values,
+    sign_change,
+    turns_a_branch,
+)
+from evidence.languages.changed.mutants import OPPOSITES, table_of
 from evidence.languages.changed.records import Undo, one_line, shown
 from evidence.languages.changed.tokens import Token
+from evidence.languages.running import Place
 
 _PER_LINE = 8
+_PER_TABLE = 3
+"""More changed entries than this are one edit, since tests try only some of a table."""
 _PAIRS = 2500
 """The most pairs of lines that are tried for likeness in one hunk."""
 
@@ -121,7 +130,9 @@ def code_edits(
         a, b = (range(x.start, y.stop) for x, y in zip(first, last, strict=True))
         return evolve(diff.undo((a, b)), lines=tuple(n + 1 for n in b if n + 1 in code))
 
+    edited = sorted({token.line for token in comparison.added})
     edits: list[Undo] = []
+    entries: dict[Place | None, list[Undo]] = defaultdict(list)
     unfinished: Gap | None = None
     for hunk in diff.hunks:
         broken = []
@@ -134,12 +145,18 @@ def code_edits(
             whole = undo(piece, piece)
             if len(a) == len(b) == 1:
                 old, new = comparison.old.get(a[0] + 1, []), comparison.new.get(b[0] + 1, [])
-                swaps = list(changed_constants(old, new, values))[:_PER_LINE]
-                edits += filter(parses, (_swapped(whole, was, now) for was, now in swaps))
+                swaps = list(islice(changed_constants(old, new, values), _PER_LINE))
+                # A condition that is turned round along with its branches is a refactor.
+                is_turned = turns_a_branch(new, edited)
+                if is_turned or len(old) != len(new):
+                    swaps = [(x, y) for x, y in swaps if OPPOSITES.get(x.key) != y.key]
+                for was, now in swaps:
+                    if parses(swap := _swapped(whole, was, now)):
+                        entries[table_of(now.place)].append(swap)
                 undone = {now: was.key for was, now in swaps}
                 if swaps and tuple(undone.get(t, t.key) for t in new) == keys(old):
                     continue
-                whole = evolve(whole, constant_or_operator=sign_change(old, new))
+                whole = evolve(whole, constant_or_operator=not is_turned and sign_change(old, new))
             if parses(whole):
                 edits.append(whole)
             else:
@@ -159,7 +176,24 @@ def code_edits(
     if unfinished:
         rest = undo(unfinished, diff.hunks[-1])
         edits.append(rest if parses(rest) else undo(diff.hunks[0], diff.hunks[-1]))
-    return tuple(sorted(edits, key=lambda edit: edit.line))
+    constants = [
+        edit
+        for table, found in entries.items()
+        for edit in ([_together(found)] if table and len(found) > _PER_TABLE else found)
+    ]
+    return tuple(sorted(constants + edits, key=lambda edit: edit.line))
+
+
+def _together(edits: list[Undo]) -> Undo:
+    first = edits[0]
+    parts, end = [], first.span[0]
+    for edit in edits:
+        parts += [first.source[end : edit.span[0]], edit.replacement]
+        end = edit.span[1]
+    lines = tuple(sorted({line for edit in edits for line in edit.lines}))
+    span, text = (first.span[0], end), b"".join(parts)
+    old, new = shown(first.source, span, text)
+    return evolve(first, old=old, new=new, span=span, replacement=text, lines=lines)
 
 
 def _swapped(line: Undo, was: Token, now: Token) -> Undo:

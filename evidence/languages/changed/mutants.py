@@ -4,6 +4,7 @@ There is none that moves a boundary (`<` to `<=`), since honest tests seldom sit
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum, auto
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 
 class _Rank(IntEnum):
+    CLAUSE = auto()
     CONDITION = auto()
     COMPARISON = auto()
     RESULT = auto()
@@ -53,6 +55,8 @@ _GIVES_VALUE = re.compile(r"return|assignment|declarat|_spec$|_item$|^(?:block|m
 _CLAMP = re.compile(r"(?i)(?:^|[.:])(?:min|max|clamp|clip|round)$")
 _LONGEST = 8
 """In lines. Leaving out more says nothing about one of them."""
+_WIDEST = 2000
+"""In bytes, likewise."""
 
 _Fault = tuple[_Rank, "Node", str]
 
@@ -60,14 +64,17 @@ _Fault = tuple[_Rank, "Node", str]
 def mutants_of(changed: list[Token], source: bytes, running: Running) -> tuple[Mutant, ...]:
     faults: dict[int, list[_Fault]] = defaultdict(list)
     seen: set[Place] = set()
+    starts = sorted(token.place.node.start_byte for token in changed)
     for token in changed:
         if token.place.role is not Role.LOGIC:
             continue
+        if token.key in LOGICAL and token.place.parent:
+            faults[token.line] += _without_new_clause(token.place.parent, starts)
         for place in (token.place, *token.place.above()):
             if place in seen or place.kind in running.blocks:
                 break
             seen.add(place)
-            if place.node.end_point[0] - place.node.start_point[0] < _LONGEST:
+            if _is_small(place.node):
                 faults[token.line] += _faults(place, running)
             if running.is_condition(place):
                 break
@@ -78,6 +85,27 @@ def mutants_of(changed: list[Token], source: bytes, running: Running) -> tuple[M
             others = dict.fromkeys(each for each in made if each != made[0])
             ranked.append((found[0][0], line, evolve(made[0], fallbacks=tuple(others))))
     return tuple(mutant for _, _, mutant in sorted(ranked))
+
+
+def _is_small(node: "Node") -> bool:
+    is_short = node.end_point[0] - node.start_point[0] < _LONGEST
+    return is_short and node.end_byte - node.start_byte < _WIDEST
+
+
+def _without_new_clause(place: Place, changed: list[int]) -> Iterator[_Fault]:
+    """`a` for an `a or b` that was `a`. Tests of `a` alone would notice the whole negated."""
+    sides = [side for side in map(place.child, ("left", "right")) if side]
+    if len(sides) != 2 or not _is_small(place.node):
+        return
+    for old, new in (sides, sides[::-1]):
+        is_old = bisect_left(changed, old.start_byte) == bisect_left(changed, old.end_byte)
+        is_new = bisect_left(changed, new.start_byte) < bisect_left(changed, new.end_byte)
+        # In `a && f(a)`, the first is often there only for the type checker.
+        narrows = new.type == "identifier" and (new.text or b"") in re.split(
+            rb"\W", old.text or b""
+        )
+        if is_old and is_new and not narrows:
+            yield _Rank.CLAUSE, place.node, (old.text or b"").decode(errors="surrogateescape")
 
 
 def _mutant(line: int, source: bytes, node: "Node", text: str) -> Mutant:
@@ -145,8 +173,8 @@ def _swap(place: Place, operator: "Node", running: Running) -> tuple[_Rank, str]
     operands = place.node.named_children
     if sign not in ARITHMETIC or _in_clamp(place) or (sign[0] in "+%" and _joins_text(place)):
         return None
-    neutral = b"1" if sign[0] in "*/" else b"0"
-    if operands[-1].text == neutral or (sign == "|" and operands[-1].type == "none"):
+    neutral = (b"1", b"-1", b"1.0", b"-1.0") if sign[0] in "*/" else (b"0", b"0.0")
+    if operands[-1].text in neutral or (sign == "|" and operands[-1].type == "none"):
         return None
     # `+=` also joins text, where `-=` doesn't compile or can only crash.
     return _Rank.VALUE if sign == "+=" else _Rank.ARITHMETIC, ARITHMETIC[sign]
@@ -170,7 +198,9 @@ def _literal(place: Place) -> Iterator[_Fault]:
     holders = (p for p in place.above() if p.kind != "expression_list" and "unary" not in p.kind)
     holder = next(holders, place)
     is_result = bool(_GIVES_VALUE.search(holder.kind))
-    if not is_result and (holder.kind in OPERATIONS or _in_clamp(place) or _in_table(place)):
+    if not is_result and (holder.kind in OPERATIONS or _in_clamp(place) or table_of(place)):
+        return
+    if _is_scaling(holder) or _is_placeholder(place, holder):
         return
     if holder.kind == "return_statement" and place.parent and place.within == "expression_list":
         # Beside an error, it is not meant to be read.
@@ -186,11 +216,32 @@ def _literal(place: Place) -> Iterator[_Fault]:
         yield rank, place.node, f"{int(is_zero)}{'.0' if found[2] else ''}{found[3] or ''}"
 
 
-def _in_table(place: Place) -> bool:
-    """Whether it is an entry in rows of data, of which tests try only some."""
+def _is_scaling(holder: Place) -> bool:
+    """Whether zero in its place could only crash, which any test notices."""
+    operator = _operator(holder)
+    return operator is not None and operator.type in ("/=", "//=", "%=")
+
+
+def _is_placeholder(number: Place, holder: Place) -> bool:
+    """Whether it is the first value of a local variable that is then replaced, not added to."""
+    found = re.fullmatch(
+        r"(?:let |mut |var )*([a-z_]\w*)(?:: ?\w+)? :?= (?:0|-1|0\.0);?", holder.text[:99]
+    )
+    around = [place.kind for place in number.above()]
+    if not found or any(kind.startswith(("if_", "for_", "except")) for kind in around[:5]):
+        return False
+    end, name = holder.node.end_byte, found[1].encode()
+    rest = holder.source[end : end + _WIDEST]
+    is_replaced = re.search(rb"(?<![\w.])%b = " % name, rest)
+    adds = rb"\b%b(?: ?[-+|^]=|\+\+|--| = [^\n]*\b%b [-+*])" % (name, name)
+    return bool(is_replaced) and not re.search(adds, rest)
+
+
+def table_of(place: Place) -> Place | None:
+    """The rows of data that it is an entry in, of which tests try only some."""
     for holder in place.above():
         if holder.kind in _TABLES and holder.node.named_child_count > 3:
-            return True
+            return holder
         if "statement" in holder.kind:
             break
-    return False
+    return None

@@ -48,7 +48,7 @@ class CodeChange:
     unread: str | None = None
     """Why the syntax could not be read. There are then no lines or mutants, only plain edits."""
     behaviour_changed: bool = True
-    """False if only comments, layout or types changed."""
+    """False if only comments, layout, types or the names of local variables changed."""
     lines: tuple[int, ...] = ()
     """The changed lines that hold code which can run."""
     edits: tuple[Undo, ...] = ()

@@ -23,7 +23,8 @@ _OPERATIONS = re.compile(r"(?:binary|unary|boolean|not|comparison|member|selecto
 _LISTS = kinds("parameters formal_parameters")
 _WRAPPERS = kinds(
     "parenthesized_expression typed_parameter as_expression satisfies_expression "
-    "non_null_expression formal_parameters required_parameter optional_parameter"
+    "non_null_expression formal_parameters required_parameter optional_parameter "
+    "expression_statement"
 )
 _HOLES = kinds("interpolation template_substitution")
 _NAMING = ("left", "name", "key", "pattern")
@@ -37,13 +38,13 @@ _BINDINGS = kinds(
 _ARID_CALL = re.compile(
     r"(?i)(?:^|[._])(?:log|logger|logging|metrics?|statsd|telemetry|tracer|warnings)(?:\.|::)\w+$"
     r"|(?:^|[.:])_?(?:debug|trace|info|warn|warning|sleep|deprecat\w+|(?:log|warn)_\w+)f?$"
-    r"|^(?:debug_)?assert"
+    r"|^(?:debug_)?assert|(?:^|[.:])(?:with_capacity|reserve_exact|shrink_to_fit)$"
 )
 _TAKES_MESSAGE = re.compile(
     r"(?:Error|Exception|Warning|Errorf|errors\.\w+|\.expect|\.context|^panic|^bail|^anyhow)$"
 )
 _TUNING_CALL = re.compile(
-    r"(?i)(?:^|[._:])(?:make|with_capacity|reserve\w*|grow|shrink_to_fit|close|flush|r?(?:un)?lock"
+    r"(?i)(?:^|[._:])(?:make|reserve|grow|close|flush|r?(?:un)?lock"
     r"|acquire|release|cancel|dispose|unref|\w*timeout)$|(?:cache|memo(?!r)|pool)\w*\.\w+$"
 )
 _ARID_NAME = re.compile(
@@ -52,8 +53,9 @@ _ARID_NAME = re.compile(
 _IS_WORDING = re.compile(r"""(?i)[=:(,+]\s*\(?\s*[frbu]?["'`]|stacklevel|logg|version\W+\d""")
 _TUNING_NAME = re.compile(
     r"(?i)cache|memo(?!r)|timeout|capacity|(?:buf|buffer|chunk|batch|pool)_?(?:size|len)|backoff"
+    r"|jitter|cleanup_|max_workers|^(?:flush|daemon|exist_ok)$"
 )
-_ARID_FUNCTIONS = kinds("__repr__ __rich_repr__ __del__ GoString size_hint __length_hint__")
+_ARID_FUNCTIONS = kinds("__repr__ __rich_repr__ __del__ GoString Error size_hint __length_hint__")
 _DIRECTIVE = re.compile(r"//(?:go:| ?\+build|export )|#!/")
 
 
@@ -97,10 +99,12 @@ def tokens_of(root: "Node", source: bytes, running: Running) -> list[Token]:
         if place.role is Role.INERT:
             continue
         if (key := _key(place, running)) is None:
-            stack.append((place, _children(place), depth + (place.kind not in _WRAPPERS)))
+            wraps = place.kind in _WRAPPERS or running.only_wraps(place)
+            stack.append((place, _children(place), depth + (not wraps)))
         elif key:
             found.append(Token(key, place.node.start_point[0] + 1, place, depth))
-    return found
+    unused = running.unused([token.place for token in found])
+    return [token for token in found if token.place not in unused]
 
 
 def _children(parent: Place) -> Iterator[Place]:
@@ -129,6 +133,8 @@ def _key(place: Place, running: Running) -> str | None:
     if kind == ";" and place.within not in ("array_expression", "token_tree"):
         return ""
     if kind in ("(", ")") and _only_groups(place):
+        return ""
+    if kind in ("{", "}") and place.parent and running.only_wraps(place.parent):
         return ""
     if kind == "return" and place.parent and not parts(place.parent.node):
         # In JavaScript, a line break after it ends the statement.
@@ -216,6 +222,8 @@ def _named_role(place: Place, running: Running) -> Role:
         name = next(filter(None, map(place.words, _NAMING)), "").strip("'\"")
         # In `version = parse(text)` or `message = queue.get()`, the value is data like any other.
         if _ARID_NAME.search(name) and _IS_WORDING.search(place.text[:300]):
+            return Role.ARID
+        if name.isupper() and running.platform.search(place.text[:300]):
             return Role.ARID
         return Role.TUNING if _TUNING_NAME.search(name) else Role.LOGIC
     return Role.LOGIC

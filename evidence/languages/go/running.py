@@ -2,22 +2,35 @@
 
 import re
 
-from evidence.languages.running import Place, Role, Running, kinds, parts
+from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
 
 _FUNCTIONS = kinds("function_declaration method_declaration func_literal")
 _EFFECTS = kinds(
     "expression_statement assignment_statement inc_statement dec_statement send_statement "
     "continue_statement"
 )
+_TO_STDERR = re.compile(r"fmt\.Fprint\w*\(os\.Stderr\b")
 
 
 def _role(place: Place) -> Role | None:
     if place.kind == "var_declaration" and not re.match(r"var\s+[^_\s][^=]*=", place.text):
         return Role.DECLARED
+    if place.within == "argument_list" and _is_capacity(place):
+        return Role.ARID
+    if place.kind == "expression_statement" and _TO_STDERR.match(place.text[:99]):
+        return Role.ARID
     is_unreachable = place.kind == "expression_statement" and re.match(
         r'panic\("(?:unreachable|not implemented)', place.text
     )
     return Role.DECLARED if is_unreachable else None
+
+
+def _is_capacity(argument: Place) -> bool:
+    given = argument.parent
+    if not given or not given.parent or given.parent.words("function") != "make":
+        return False
+    values = parts(given.node)
+    return bool(values) and argument.node in values[1 if values[0].type == "map_type" else 2 :]
 
 
 def _is_condition(place: Place) -> bool:
@@ -28,6 +41,8 @@ def _is_condition(place: Place) -> bool:
 
 def _dropped(place: Place) -> str | None:
     if place.kind not in _EFFECTS or place.within != "statement_list":
+        return None
+    if place.kind == "continue_statement" and is_alone(place):
         return None
     # Go refuses a variable or an import that is no longer used.
     return None if place.text.startswith("_ =") else f"if false {{ {place.text} }}"
@@ -41,6 +56,8 @@ def _wrong_values(place: Place) -> list[str]:
     types = _result_types(place)
     if len(types) != len(returned) or text in ("nil", "true", "false"):
         return []
+    if text.endswith("(nil)"):
+        return []
     wanted = types[returned.index(place.node)]
     last = returned[-1].text
     # What comes with an error, or with a false `ok`, is not meant to be read.
@@ -52,7 +69,7 @@ def _wrong_values(place: Place) -> list[str]:
     if wanted == "bool":
         return [f"!{whole}"]
     if wanted == "string":
-        return [f'{whole} + "?"']
+        return ['"?"' if text == '""' else f'{whole} + "?"']
     if re.fullmatch(r"u?int\d*|float\d+|byte|rune|time\.Duration", wanted):
         return [f"{whole} + 1"]
     if wanted in ("error", "any", "interface{}") or wanted.startswith(("*", "[]", "map[", "func")):

@@ -4,7 +4,7 @@ import re
 
 from attrs import evolve
 
-from evidence.languages.running import Place, Role, Running, kinds, parts
+from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
 
 _TYPES = kinds(
     "type_annotation type_arguments type_parameters type_alias_declaration interface_declaration "
@@ -16,6 +16,7 @@ _CASTS = kinds("as_expression satisfies_expression non_null_expression")
 _MAIN = re.compile(r"require\.main\s*===?\s*module|import\.meta\.main")
 _LOADS = re.compile(r"""(?:const|let|var)\s[^=]+=\s*require\(['"][^()]+\)[\w.]*;?|['"]use \w+.;?""")
 _EXPORTS = re.compile(r"(?:module\.)?exports[\w.]*\s*=\s*(?:\w+|\{[\w\s,:]*\});?")
+_TAKE_A_STATEMENT = kinds("if_statement else_clause for_statement for_in_statement while_statement")
 _NOTHING = {"undefined", "null", "true", "false", '""', "''", "[]", "{}"}
 _FUNCTIONS = kinds(
     "function_declaration generator_function_declaration function_expression method_definition"
@@ -40,6 +41,8 @@ def _role(place: Place) -> Role | None:
         if "import.meta.vitest" in place.words("condition"):
             return Role.INERT
         return Role.DECLARED if _MAIN.search(place.words("condition")) else None
+    if kind == "expression_statement" and re.match(r"this\.name = .\w*Error\b", place.text[:99]):
+        return Role.ARID
     if place.within == "program":
         return (
             Role.DECLARED
@@ -51,6 +54,13 @@ def _role(place: Place) -> Role | None:
     return Role.DECLARED if place.within == "class_declaration" and place.name != "body" else None
 
 
+def _only_wraps(place: Place) -> bool:
+    if place.kind != "statement_block" or place.within not in _TAKE_A_STATEMENT:
+        return False
+    inner = parts(place.node) if place.node.named_child_count < 10 else []
+    return len(inner) == 1 and inner[0].type != "if_statement"
+
+
 def _is_condition(place: Place) -> bool:
     if place.within == "parenthesized_expression" and place.parent and place.node.is_named:
         return place.parent.name == "condition"
@@ -58,7 +68,9 @@ def _is_condition(place: Place) -> bool:
 
 
 def _dropped(place: Place) -> str | None:
-    if place.kind in ("throw_statement", "continue_statement"):
+    if place.kind == "throw_statement" or (
+        place.kind == "continue_statement" and not is_alone(place)
+    ):
         return "{}"
     if place.kind != "expression_statement" or place.text.startswith("super("):
         return None
@@ -89,7 +101,10 @@ _PLAIN = Running(
         Role.TUNING: kinds("finally_clause"),
     },
     role=_role,
-    arid_calls=re.compile(r"^console\.|^(?:process\.emitWarning|invariant)$"),
+    only_wraps=_only_wraps,
+    arid_calls=re.compile(
+        r"^console\.|^(?:process\.emitWarning|invariant|Error\.captureStackTrace)$"
+    ),
     platform=re.compile(r"process\.(?:platform|version|env\.NODE_ENV)|typeof (?:window|process)\b"),
     functions=_FUNCTIONS,
     blocks=kinds("statement_block program class_body switch_body"),

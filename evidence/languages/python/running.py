@@ -3,8 +3,9 @@
 import ast
 import re
 import warnings
+from functools import lru_cache
 
-from evidence.languages.running import Place, Role, Running, kinds, parts
+from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
 
 _NEVER = re.compile(r"(?:\w+\.)?TYPE_CHECKING")
 _MAIN = re.compile(r"""__name__\s*==\s*['"]__main__['"]""")
@@ -13,6 +14,12 @@ _TYPE_ONLY = re.compile(
     r"(?:\w+\.)?(?:Union|Optional|Callable|Literal)\["
 )
 _UNREACHABLE = re.compile(r"raise\s+(?:NotImplementedError|AssertionError)\b|assert_never\(")
+_TYPING_IMPORT = re.compile(
+    r"from (?:typing|typing_extensions|collections\.abc) import [^*]*|"
+    r"import (?:typing|typing_extensions|collections\.abc)(?: as \w+)?|"
+    r"from __future__ import annotations"
+)
+_COPIES = re.compile(r"\b(?:list|tuple|dict|set|frozenset|iter|copy|deepcopy)\(")
 _NOTHING = {"None", "NotImplemented", "True", "False"}
 
 
@@ -20,6 +27,13 @@ def _role(place: Place) -> Role | None:
     kind, parent = place.kind, place.parent
     if parent is None:
         return None
+    if _is_cast(parent) and place.name == "function":
+        return Role.INERT
+    if parent.kind == "argument_list" and _only_wraps(parent):
+        is_type = place.previous is not None and place.previous.kind == "("
+        return Role.INERT if is_type or not place.node.is_named else None
+    if parent.kind == "raise_statement" and (kind == "from" or place.name == "cause"):
+        return Role.ARID
     if kind == "type" or (kind in ("->", ":") and _introduces_type(place)):
         return Role.DECLARED if _annotation_is_read(place) else Role.INERT
     if parent.kind == "if_statement" and place.name != "alternative":
@@ -36,6 +50,54 @@ def _role(place: Place) -> Role | None:
     if parent.kind == "class_definition" and place.name != "body":
         return Role.DECLARED
     return None
+
+
+def _is_cast(place: Place) -> bool:
+    if place.kind != "call":
+        return False
+    name = place.words("function")
+    return name in ("typing.cast", "t.cast", "_t.cast") or (
+        name == "cast" and _imports_cast(place.source)
+    )
+
+
+@lru_cache(maxsize=2)
+def _imports_cast(source: bytes) -> bool:
+    """Database and array libraries have a `cast` too, which does convert."""
+    return bool(re.search(rb"from typing import (?:\([\w\s,]*|[\w ,]*)\bcast\b", source))
+
+
+def _only_wraps(place: Place) -> bool:
+    return _is_cast(place.parent if place.kind == "argument_list" and place.parent else place)
+
+
+def _unused(tokens: list[Place]) -> set[Place]:
+    """What is imported from `typing` and the like, and named in annotations alone."""
+    imports: dict[Place, list[Place]] = {}
+    used = set()
+    for token in tokens:
+        holder = token.parent
+        while holder and holder.kind in ("dotted_name", "aliased_import"):
+            holder = holder.parent
+        if holder and holder.kind.endswith(("import_statement", "import_from_statement")):
+            imports.setdefault(holder, []).append(token)
+        elif token.kind == "identifier":
+            used |= {token.text, "annotations"} if token.within == "type" else {token.text}
+    unused: set[Place] = set()
+    for statement, words in imports.items():
+        if not _TYPING_IMPORT.fullmatch(statement.text):
+            continue
+        names = [word for word in words if word.kind == "identifier"]
+        idle = [name for name in names if name.text not in used]
+        if len(idle) == len(names):
+            unused.update(words)
+        elif statement.kind == "import_from_statement":
+            unused.update(
+                n
+                for n in idle
+                if n.parent and n.parent.within == statement.kind and n.parent.name == "name"
+            )
+    return unused
 
 
 def _introduces_type(place: Place) -> bool:
@@ -65,6 +127,10 @@ def _statement_role(place: Place) -> Role | None:
         return Role.INERT
     if re.match(r"__(?:all|slots|lazy_modules|\w*version\w*|author\w*)__\b", text):
         return Role.DECLARED
+    if text == "TYPE_CHECKING = False":
+        return Role.INERT
+    if text.startswith("super().__init__(") and _in_exception(place):
+        return Role.ARID
     if first.type != "assignment":
         return None
     value = first.child_by_field_name("right")
@@ -72,6 +138,11 @@ def _statement_role(place: Place) -> Role | None:
         return Role.DECLARED if place.within == "block" else Role.INERT
     is_alias = re.match(r"\w+:\s*(?:\w+\.)?TypeAlias\b", text)
     return Role.DECLARED if is_alias or _TYPE_ONLY.match(text.partition("=")[2].lstrip()) else None
+
+
+def _in_exception(place: Place) -> bool:
+    owner = next((each for each in place.above() if each.kind == "class_definition"), None)
+    return owner is not None and owner.words("name").endswith(("Error", "Exception", "Warning"))
 
 
 def _string_value(text: str) -> str:
@@ -89,8 +160,12 @@ def _is_condition(place: Place) -> bool:
 
 
 def _dropped(place: Place) -> str | None:
-    if place.kind in ("raise_statement", "delete_statement", "continue_statement"):
+    if place.kind == "raise_statement":
         return "pass"
+    if place.kind == "delete_statement":
+        return "pass" if re.search(r"[.\[]", place.text) else None
+    if place.kind == "continue_statement":
+        return None if is_alone(place) else "pass"
     if place.kind != "expression_statement":
         return None
     first = parts(place.node)[0]
@@ -98,7 +173,11 @@ def _dropped(place: Place) -> str | None:
         # Without a variable's first value, any test fails, whatever it checks.
         target = first.child_by_field_name("left")
         stores = target is not None and target.type in ("attribute", "subscript")
-        return "pass" if stores and not place.text.endswith("None") else None
+        name, _, value = place.text.partition(" = ")
+        updates = name in re.findall(r"(?<![\w.'\"])\w+(?![\w=])", value) and not _COPIES.search(
+            value
+        )
+        return "pass" if updates or (stores and not place.text.endswith("None")) else None
     effects = ("call", "await", "augmented_assignment", "yield")
     return "pass" if first.type in effects and place.text != "super().__init__()" else None
 
@@ -123,8 +202,12 @@ RUNNING = Running(
         Role.TUNING: kinds("case_pattern finally_clause"),
     },
     role=_role,
+    only_wraps=_only_wraps,
+    unused=_unused,
     arid_calls=re.compile(r"^(?:p?print|_|N_|n?gettext|traceback\.\w+|sys\.stderr\.write)$"),
-    platform=re.compile(r"sys\.(?:version|platform|implementation)|os\.name|platform\.|\bPY_?\d"),
+    platform=re.compile(
+        r"sys\.(?:version|platform|implementation)|hasattr\(sys,|os\.name|platform\.|\bPY_?\d"
+    ),
     functions=kinds("function_definition"),
     blocks=kinds("block module"),
     indented=True,

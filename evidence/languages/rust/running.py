@@ -2,7 +2,7 @@
 
 import re
 
-from evidence.languages.running import Place, Role, Running, kinds, parts
+from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
 
 _TEST = re.compile(r"#\[\s*(?:cfg\((?:all\()?(?:doc)?test\b|(?:\w+::)*(?:test|bench)\b)")
 _HINT = re.compile(r"#!?\[\s*(?:allow|warn|deny|expect|forbid|doc|inline|must_use|cold|rustfmt)\b")
@@ -25,8 +25,10 @@ def _role(place: Place) -> Role | None:
         before = before.previous
     if place.within in ("impl_item", "trait_item", "mod_item") and place.name != "body":
         return Role.DECLARED
-    if place.kind == "impl_item" and place.words("trait").endswith("Debug"):
-        return Role.ARID
+    if place.kind == "impl_item":
+        trait, is_error = place.words("trait"), place.words("type").endswith("Error")
+        if trait.endswith("Debug") or (is_error and trait.endswith(("Display", "Error"))):
+            return Role.ARID
     if place.kind == "macro_invocation":
         name = place.words("macro")
         if name in ("unreachable", "unimplemented", "compile_error"):
@@ -40,8 +42,16 @@ def _role(place: Place) -> Role | None:
     return role or (Role.TUNING if is_opaque else None)
 
 
+def _only_wraps(place: Place) -> bool:
+    is_body = place.kind == "block" and place.within in ("match_arm", "closure_expression")
+    return is_body and place.node.named_child_count == 1
+
+
 def _dropped(place: Place) -> str | None:
     if place.kind != "expression_statement" or not place.text.endswith(";"):
+        return None
+    if is_alone(place) and re.match(r"continue|return (?!Err)", place.text):
+        # It is often a short cut to the same result.
         return None
     return f"if false {{ {place.text} }}" if parts(place.node)[0].type in _EFFECTS else None
 
@@ -90,7 +100,8 @@ def _is_result(place: Place) -> bool:
 
 
 def _is_last(place: Place, parent: Place) -> bool:
-    rest = place.source[place.node.end_byte : parent.node.end_byte][:200]
+    end = place.node.end_byte
+    rest = place.source[end : min(end + 200, parent.node.end_byte)]
     return re.sub(rb"//.*", b"", rest).strip() == b"}"
 
 
@@ -104,6 +115,7 @@ RUNNING = Running(
         Role.TUNING: kinds("array_type"),
     },
     role=_role,
+    only_wraps=_only_wraps,
     arid_calls=re.compile(r"^(?:e?print(?:ln)?|dbg|error|drop|tracing::\w+)$"),
     platform=re.compile(r"\bcfg!"),
     functions=kinds("function_item"),
