@@ -158,7 +158,7 @@ def test_a_new_guard_is_one_line_and_one_edit(path, after):
     ("before", "after", "undone"),
     [
         ("x = a < b", "x = a <= b", "x = a < b"),
-        ("x = a < b", "x = a <= g(b)", "x = a < g(b)"),
+        ("x = a < b", "x = a <= c", "x = a < c"),
         ("x = a and b", "x = a or b", "x = a and b"),
         ("x = f(a)", "x = not f(a)", "x = f(a)"),
         ("f(strict=True)", "f(strict=False)", "f(strict=True)"),
