@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from remembering import remember_answers
-from sparing import NO_PLUGINS, spare
+from sparing import NO_EXPERIMENTS, NO_PLUGINS, spare
 from support import REPOSITORY, Project
 from toolchains import Toolchains
 
@@ -63,6 +63,8 @@ def spared_work(request):
     """Not where the writing of packets is the subject."""
     with pytest.MonkeyPatch.context() as monkeypatch:
         monkeypatch.setenv(NO_PLUGINS, "1")
+        if request.path.parent.name not in ("tested", "docs"):
+            monkeypatch.setenv(NO_EXPERIMENTS, "1")
         if request.path.name != "test_packet_writing.py":
             spare(monkeypatch.setattr)
         yield

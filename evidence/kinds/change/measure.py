@@ -296,8 +296,8 @@ class Trial:
         )
         self.report(found.advisories)
         self._tested = found.tested
-        if (fault := found.killed) and (kill := fault.kill):
-            place = f"{fault.path}:{fault.variant.line}"
+        if (mutation := found.killed) and (kill := mutation.kill):
+            place = f"{mutation.path}:{mutation.variant.line}"
             self._killed = KilledMutant(kill.test.slot[0], place, kill.test.id, kill.log)
 
     def _how_tested(self) -> Tested | None:

@@ -11,10 +11,10 @@ from evidence.kinds.change.guards import Guards
 from evidence.kinds.change.proofs import Slot, is_testing
 from evidence.kinds.change.spec import LEAST_BUDGET, ChangeSpec
 from evidence.kinds.change.tested import advice
-from evidence.kinds.change.tested.bench import Bench, State, testing_proofs
-from evidence.kinds.change.tested.experiments import Experiments, Fault
+from evidence.kinds.change.tested.experiments import Experiments, Mutation
+from evidence.kinds.change.tested.reruns import Rerunner, TreeState, testing_proofs
+from evidence.kinds.change.tested.split import SplitChange, new_and_repaired
 from evidence.kinds.change.tested.static import static_advisories
-from evidence.kinds.change.tested.subject import Subject, new_and_repaired
 from evidence.languages import language_of
 from evidence.languages.changed import Mutant
 from evidence.languages.testfiles import Reader
@@ -37,7 +37,7 @@ _REASONS = {
 class Assessment:
     tested: Tested
     advisories: Sequence[Advisory] = ()
-    killed: Fault | None = None
+    killed: Mutation | None = None
     """A mutant that a test failed on, which shows that the proofs notice a break."""
 
 
@@ -46,7 +46,7 @@ def assess(
     workspace: Workspace,
     guards: Guards,
     original: Reader,
-    changes: State,
+    changes: TreeState,
     proofs: Mapping[Slot, Proof],
     results: Mapping[Slot, Sequence[Result]],
     advised: Collection[Advisory],
@@ -58,29 +58,30 @@ def assess(
     started, testing = time.monotonic(), testing_proofs(proofs)
     one_run = sum(proof.after.duration_ms for proof in testing.values()) / 1000
     budget = spec.keys.budget or max(2 * one_run, LEAST_BUDGET)
-    bench = Bench(spec, workspace, changes, testing, results, budget)
+    rerunner = Rerunner(spec, workspace, changes, testing, results, budget)
     edits = edits_of(workspace.tree, changes)
-    subject = Subject.of(edits, guards, original)
-    found = Experiments(subject, bench, subject.old_code(bench, guards))
-    if subject.code and bench.tests:
-        found.conduct(known_runner=any(is_testing(p.command, p.after) for p in testing.values()))
+    split = SplitChange.of(edits, guards, original)
+    found = Experiments(split, rerunner, split.old_code(rerunner, guards))
+    if split.code and rerunner.tests:
+        found.run_all(known_runner=any(is_testing(p.command, p.after) for p in testing.values()))
         workspace.clear_shared()
         workspace.tree.reset(changes)
-    skipped = list(advice.tests_skipped(subject, bench))
-    ids = {test.id for test in (*new_and_repaired(bench), *found.failing_before) if test.result}
-    test_files = dict(_test_files(workspace, guards, original, edits)) if subject.code else {}
+    skipped = list(advice.tests_skipped(split, rerunner))
+    ids = {test.id for test in (*new_and_repaired(rerunner), *found.failing_before) if test.result}
+    test_files = dict(_test_files(workspace, guards, original, edits)) if split.code else {}
+    unread: list[str] = []
     advisories = [
-        *static_advisories(edits, test_files, sorted(ids), guards.is_test),
+        *static_advisories(edits, test_files, sorted(ids), guards.is_test, unread.append),
         *(() if skipped and not found.new else advice.proves_nothing(found)),
         *advice.not_checked(found),
         *advice.lines_not_run(found),
         *skipped,
     ]
     tested = _counted(found)
-    verdict, reason = _verdict(found, tested, [*advisories, *advised])
+    verdict, reason = _verdict(found, tested, [*advisories, *advised], unread)
     spent = round(time.monotonic() - started, 1)
     redact = spec.access.secrets.redact
-    mutants = (f for f in found.faults if isinstance(f.variant, Mutant))
+    mutants = (m for m in found.mutations if isinstance(m.variant, Mutant))
     return Assessment(
         evolve(
             tested,
@@ -90,7 +91,7 @@ def assess(
             spent_seconds=spent,
         ),
         [evolve(a, message=redact(storable(a.message).encode()).decode()) for a in advisories],
-        next((fault for fault in mutants if fault.kill and not fault.kill.hung), None),
+        next((mutation for mutation in mutants if mutation.kill and not mutation.kill.hung), None),
     )
 
 
@@ -107,13 +108,18 @@ def _test_files(
 
 
 def _counted(found: Experiments) -> Tested:
-    killed = [fault for fault in found.faults if fault.fate == "killed"]
+    killed = [mutation for mutation in found.mutations if mutation.status == "killed"]
     # That a long edit can't be undone says little about each of its lines.
-    checked = {f.lines[0] for f in killed if len(f.lines) == 1}
-    checked -= {line for f in found.faults if f.counts and f.fate == "survived" for line in f.lines}
-    run = {*found.run, *(f.lines[0] for f in killed if len(f.lines) == 1)}
+    checked = {m.lines[0] for m in killed if len(m.lines) == 1}
+    checked -= {
+        line
+        for m in found.mutations
+        if m.must_be_killed and m.status == "survived"
+        for line in m.lines
+    }
+    run = {*found.run, *(m.lines[0] for m in killed if len(m.lines) == 1)}
     files = []
-    for code in found.subject.code:
+    for code in found.split.code:
         marks: dict[str, list[int]] = {"checked": [], "run": [], "not_run": [], "unmeasured": []}
         for number in code.lines:
             line = code.path, number
@@ -125,7 +131,7 @@ def _counted(found: Experiments) -> Tested:
                 marks["unmeasured"].append(number)
         if any(marks.values()):
             files.append(TestedFile(path=code.path, **{k: tuple(v) for k, v in marks.items()}))
-    fates = [f.fate for f in found.faults if f.counts or f.fate == "killed"]
+    statuses = [m.status for m in found.mutations if m.must_be_killed or m.status == "killed"]
     lines_run = sum(len(file.checked) + len(file.run) for file in files)
     failing = found.failing_before | (found.lacking_a_name & _killers(found))
     return Tested(
@@ -134,32 +140,30 @@ def _counted(found: Experiments) -> Tested:
         lines_run=lines_run,
         new_tests=len({test.id for test in (*found.new, *failing) if test.result}),
         new_tests_failing_before=len({test.id for test in failing if test.result}),
-        mutants_tried=fates.count("killed") + fates.count("survived"),
-        mutants_killed=fates.count("killed"),
-        mutants_untried=fates.count("untried") + fates.count("suspect"),
+        mutants_tried=statuses.count("killed") + statuses.count("survived"),
+        mutants_killed=statuses.count("killed"),
+        mutants_untried=statuses.count("untried") + statuses.count("pending"),
         files=tuple(files),
     )
 
 
 def _killers(found: Experiments) -> set[object]:
-    return {f.kill.test for f in found.faults if f.kill and isinstance(f.variant, Mutant)}
+    return {m.kill.test for m in found.mutations if m.kill and isinstance(m.variant, Mutant)}
 
 
 def _verdict(
-    found: Experiments, counts: Tested, advisories: Sequence[Advisory]
+    found: Experiments, counts: Tested, advisories: Sequence[Advisory], unread: Sequence[str]
 ) -> tuple[Verdict, str | None]:
-    subject = found.subject
-    if not subject.code:
-        if subject.excused:
-            return "unmeasured", f"Tests aren't expected to run {some(subject.excused, 3)}."
-        return "no-code-change", "No behaviour changed" + (
-            ", only tests." if subject.tests else "."
-        )
-    if found.blind or not found.bench.tests:
+    split = found.split
+    if not split.code:
+        if split.excused:
+            return "unmeasured", _not_expected(split)
+        return "no-code-change", "No behaviour changed" + (", only tests." if split.tests else ".")
+    if found.blind or not found.rerunner.tests:
         return "unmeasured", "No proof runs the changed code."
     rules = {advisory.rule for advisory in advisories}
     advised = next((why for rule, why in _REASONS.items() if rule in rules), None)
-    gap = next(_gaps(found, counts), None)
+    gap = next(_gaps(found, counts, unread), None)
     if not (counts.mutants_killed or found.failing_before):
         if counts.mutants_untried or not found.tried_old_code:
             return "unmeasured", gap
@@ -170,18 +174,26 @@ def _verdict(
     return "partly" if reason else "fully", reason
 
 
-def _gaps(found: Experiments, counts: Tested) -> Iterator[str]:
+def _gaps(found: Experiments, counts: Tested, unread: Sequence[str]) -> Iterator[str]:
     """What was not measured."""
     if counts.mutants_untried:
         yield f"The budget ran out with {counted(counts.mutants_untried, 'mutant')} untried."
     if not found.tried_old_code:
         yield "The budget ran out before the new tests had run on the old code."
-    if unread := [code.path for code in found.subject.code if not code.readable]:
-        yield f"No mutants were made of {some(unread, 3)}, whose syntax can't be read."
+    if plain := [f"{code.path} ({code.unread})" for code in found.split.code if code.unread]:
+        yield f"No mutants were made of {some(plain, 3)}."
+    if unread:
+        yield f"Special cases were not looked for in {some(unread, 3)}, which can't be read."
     if any(file.unmeasured for file in counts.files):
         why = (found.reach_gap or "").rstrip(".")
         yield f"It isn't known whether the tests run every changed line: {why}."
-    if found.subject.tests and not found.failing_before and not all(t.result for t in found.own):
+    if found.split.tests and not found.failing_before and not all(t.result for t in found.own):
         yield "The proof doesn't name its tests, so the new ones can't be told from the old."
     if not (counts.mutants_killed or counts.new_tests_failing_before):
         yield "No test fails without the change, and it gave no mutant that a test could notice."
+    if found.split.excused:
+        yield _not_expected(found.split)
+
+
+def _not_expected(split: SplitChange) -> str:
+    return f"Tests aren't expected to run {some(split.excused, 3)}."

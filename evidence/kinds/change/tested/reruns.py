@@ -13,12 +13,12 @@ from evidence.kinds.change.details import Proof
 from evidence.kinds.change.proofs import Slot, is_testing
 from evidence.kinds.change.reports import TestRun, run_tests
 from evidence.kinds.change.spec import ChangeSpec
-from evidence.model.changes import Change
+from evidence.model.changes import Change, ancestors
 from evidence.model.findings import Rule
 from evidence.testrunners.protocol import FAILING, Result
 from evidence.workspace.workspace import Workspace
 
-State = Sequence[Change]
+TreeState = Sequence[Change]
 _CHECKS_ONLY = re.compile(
     r"\b(?:ruff|black|flake8|pylint|isort|mypy|pyright|eslint|prettier|gofmt|grep|clippy|fmt|vet"
     r"|lint|shellcheck|compileall|py_compile|--check|--noEmit)\b"
@@ -27,6 +27,8 @@ _NOT_BUILT = re.compile(
     r"\b(?:Syntax|Indentation|Tab)Error\b|could not compile|\[(?:build|setup) failed\]"
     r"|\berror TS\d|Transform failed|Parse failure|\.\w+:\d+(?::\d+)?: (?:fatal )?error\b"
     r"|syntax error|undefined reference"
+    # A linter or a type checker that a script runs before the tests.
+    r"|\d problems? \(\d+ errors?|Code style issues|Found \d+ errors?|[Ww]ould reformat"
 )
 _MISSING_NAME = re.compile(
     r"\b(?:Name|UnboundLocal|Import|ModuleNotFound|Reference|NoMethod)Error\b"
@@ -36,16 +38,19 @@ _MISSING_NAME = re.compile(
     r"|Cannot find module|does not provide an export|Failed to (?:load|resolve)|: not found"
     r"|command not found"
 )
+_CHANCE = re.compile(rb"(?i:random)|\brand\b|uuid|getpid|\btime(?:\.|_ns)|[.:](?:now|Now|hrtime)\b")
+_ROUNDS_WITH_CHANCE = 4
+"""How often a failure is reproduced if the test's file draws random numbers or reads a clock."""
 _SLOWDOWN, _GRACE = 3, 2.0
 """A run hangs if it takes this many times as long as it should, and these seconds more."""
 
 
-class OutOfTime(Exception):
+class BudgetSpent(Exception):
     """The budget is spent."""
 
 
 @frozen
-class Test:
+class PassingTest:
     """A test that passed on the changed code, or a whole proof that names no tests."""
 
     slot: Slot
@@ -58,26 +63,28 @@ class Test:
 
     @property
     def path(self) -> str | None:
-        return self.result and self.result.path
+        return self.result.path if self.result else None
 
 
 @frozen
-class Trace:
+class Rerun:
     """What one run of some tests showed."""
 
-    passed: set[Test] = field(factory=set)
-    failed: set[Test] = field(factory=set)
+    passed: set[PassingTest] = field(factory=set)
+    failed: set[PassingTest] = field(factory=set)
     """Those that failed or hung, and those whose file or process failed before they could."""
-    unnamed: set[Test] = field(factory=set)
+    lacked_a_name: set[PassingTest] = field(factory=set)
     """Those that failed for want of a name, or because the code didn't build."""
-    unbuilt: set[Test] = field(factory=set)
-    hung: set[Test] = field(factory=set)
+    not_built: set[PassingTest] = field(factory=set)
+    hung: set[PassingTest] = field(factory=set)
     log: bytearray = field(factory=bytearray)
 
 
 @frozen
 class Kill:
-    test: Test
+    """A test's failure that was reproduced."""
+
+    test: PassingTest
     hung: bool
     log: bytes
 
@@ -92,14 +99,14 @@ def _only_checks(command: Sequence[str]) -> bool:
     return bool(_CHECKS_ONLY.search(" ".join(map(os.path.basename, command))))
 
 
-class Bench:
-    """Runs tests on a state of the tree, or raises `OutOfTime` once the budget is spent."""
+class Rerunner:
+    """Runs tests on a state of the tree, or raises `BudgetSpent` once the budget is spent."""
 
     def __init__(
         self,
         spec: ChangeSpec,
         workspace: Workspace,
-        changes: State,
+        changes: TreeState,
         proofs: Mapping[Slot, Proof],
         results: Mapping[Slot, Sequence[Result]],
         budget: float,
@@ -107,30 +114,32 @@ class Bench:
         self.spec, self.workspace, self.changes = spec, workspace, changes
         self.proofs, self.results = proofs, results
         self.tests = list(self._passing())
-        self.bytecode: State = ()
+        self.bytecode: TreeState = ()
         """Compiled files that every run may start with."""
-        self.flaky: set[Test] = set()
-        self._steady: set[Test] = set()
-        self._need_company: set[Test] = set()
-        self._selecting: set[Slot] = set()
-        """The proofs that were seen to run fewer tests when asked to."""
+        self.flaky: set[PassingTest] = set()
+        self._steady: set[PassingTest] = set()
+        self._fail_alone: set[PassingTest] = set()
+        self._runs_all: set[Slot] = set()
+        """The proofs that take their full time even when asked for a few tests."""
         self._deadline = time.monotonic() + budget
         self._stamp = 0.0
 
-    def _passing(self) -> Iterator[Test]:
+    def _passing(self) -> Iterator[PassingTest]:
         for slot, proof in self.proofs.items():
             if proof.after.tests is None:
-                yield Test(slot, f"`{shlex.join(proof.command)}`")
-            yield from (Test(slot, r.id, r) for r in self.results[slot] if r.status == "passed")
+                yield PassingTest(slot, f"`{shlex.join(proof.command)}`")
+            yield from (
+                PassingTest(slot, r.id, r) for r in self.results[slot] if r.status == "passed"
+            )
 
     @property
     def left(self) -> float:
         return self._deadline - time.monotonic()
 
     @property
-    def unreliable(self) -> set[Test]:
+    def unreliable(self) -> set[PassingTest]:
         """The tests that are flaky, or that fail when they are run alone."""
-        return self.flaky | self._need_company
+        return self.flaky | self._fail_alone
 
     @property
     def whole_seconds(self) -> float:
@@ -141,17 +150,19 @@ class Bench:
         earlier = enumerate(self.spec.proofs[slot[0]][: slot[1]])
         return [c for n, c in earlier if (slot[0], n) not in self.proofs and not _only_checks(c)]
 
-    def with_files(self, files: Mapping[str, bytes], state: State | None = None) -> State:
+    def with_files(self, files: Mapping[str, bytes], state: TreeState | None = None) -> TreeState:
         """The changed tree, or `state`, with other content in some of the changed files."""
         tree = self.workspace.tree
-        modes = {change.path: change.after.mode for change in self.changes if change.after}
+        modes = {c.path: node.mode for c in self.changes if (node := c.after or c.before)}
+        folders = {folder for path in files for folder in ancestors(path)}
         kept = [c for c in (self.changes if state is None else state) if c.path not in files]
+        kept = [c for c in kept if c.after or c.path not in folders]
         put = (Change(p, tree.before(p), tree.remember(d, modes[p])) for p, d in files.items())
         return [*kept, *put, *(self.bytecode if state is None else ())]
 
     def judge(
-        self, state: State, only: Collection[Test] | None, *, names_count: bool
-    ) -> Kill | Trace | None:
+        self, state: TreeState, only: Collection[PassingTest] | None, *, names_count: bool
+    ) -> Kill | Rerun | None:
         """The test that notices this state; or the run, if none does; or None for no evidence.
 
         `only` chooses the tests, and None is all. Unless `names_count`, a failure for want of a
@@ -159,61 +170,92 @@ class Bench:
         """
         stop_early = True
         while True:
-            trace = self.run(state, only, stop_early=stop_early)
-            void = trace.unbuilt if names_count else trace.unnamed
+            rerun = self.run(state, only, stop_early=stop_early)
+            void = rerun.not_built if names_count else rerun.lacked_a_name
             if only is not None:
-                trace.failed.difference_update(self._need_company)
-            if not trace.failed:
-                return trace
-            if not (failed := trace.failed - void):
+                rerun.failed.difference_update(self._fail_alone)
+            if not rerun.failed:
+                return rerun
+            if not (failed := rerun.failed - void):
                 return None
-            if kill := self.confirm(state, trace, failed, only):
+            if kill := self.confirm(state, rerun, failed, only):
                 return kill
             stop_early = False
 
     def confirm(
-        self, state: State, trace: Trace, failed: Collection[Test], only: Collection[Test] | None
+        self,
+        state: TreeState,
+        rerun: Rerun,
+        failed: Collection[PassingTest],
+        only: Collection[PassingTest] | None,
     ) -> Kill | None:
         """Whether one of these failures comes again, and doesn't on the changed code.
 
         Each test is put to this once. One that fails it is left out from then on.
         """
-        test = min(failed, key=lambda t: (t not in self._steady, t.seconds, t.id))
-        kill = Kill(test, test in trace.hung, bytes(trace.log))
+        asked = set(only or ()).intersection(failed) or failed
+        test = min(asked, key=lambda t: (t not in self._steady, t.seconds, t.id))
+        kill = Kill(test, test in rerun.hung, bytes(rerun.log))
         clean = [*self.changes, *self.bytecode]
         if kill.hung:
-            # Which test hung is not known, so all of them must end in time without the fault.
-            if self.run(clean, only).hung:
-                raise OutOfTime
-            return kill
+            # Which test hung is not known, so all of them must end in time on the changed code.
+            if not (slow := {t.slot for t in self.run(clean, only).hung}):
+                return kill
+            if only is None or slow <= self._runs_all:
+                raise BudgetSpent
+            self._runs_all |= slow
+            return None
         if test in self._steady:
             return kill
+        rounds = range(_ROUNDS_WITH_CHANCE if self._may_be_chance(test) else 1)
         for chosen in ([test], None) if only is None and test.result else ([test],):
-            if test not in self.run(state, chosen).failed:
-                break
-            if test in self.run(clean, chosen).passed:
-                self._steady.add(test)
-                return kill
+            for done in rounds:
+                if test not in self.run(state, chosen).failed:
+                    self.flaky.add(test)
+                    return None
+                if test not in (again := self.run(clean, chosen)).passed - again.failed:
+                    break
+                if done == rounds[-1]:
+                    self._steady.add(test)
+                    return kill
             if only is not None:
-                self._need_company.add(test)
+                self._fail_alone.add(test)
                 return None
         self.flaky.add(test)
         return None
 
+    def _may_be_chance(self, test: PassingTest) -> bool:
+        """Whether its file uses chance or a clock. If that is not known, any changed file."""
+        tree = self.workspace.tree
+        nodes = {change.path: change.after for change in self.changes}
+        if path := test.path:
+            nodes = {path: nodes.get(path) or tree.before(path)}
+        return any(
+            _CHANCE.search(tree.content(path, node))
+            for path, node in nodes.items()
+            if node and node.type == "file"
+        )
+
     def run(
-        self, state: State, only: Collection[Test] | None, *, stop_early: bool = False
-    ) -> Trace:
+        self, state: TreeState, only: Collection[PassingTest] | None, *, stop_early: bool = False
+    ) -> Rerun:
         """Run these tests, or all, on a state of the tree. Flaky tests are left out."""
-        trace = Trace()
+        rerun = Rerun()
         for slot in self.proofs:
             mine = [t for t in (self.tests if only is None else only) if t.slot == slot]
-            if mine and not (stop_early and trace.failed - self.unreliable):
-                self._run_proof(trace, state, slot, mine, only is None, stop_early)
-        trace.failed.difference_update(self.flaky)
-        return trace
+            if mine and not (stop_early and rerun.failed - self.unreliable):
+                self._run_proof(rerun, state, slot, mine, only is None, stop_early)
+        rerun.failed.difference_update(self.flaky)
+        return rerun
 
     def _run_proof(
-        self, trace: Trace, state: State, slot: Slot, chosen: list[Test], whole: bool, stop: bool
+        self,
+        rerun: Rerun,
+        state: TreeState,
+        slot: Slot,
+        chosen: list[PassingTest],
+        whole: bool,
+        stop: bool,
     ) -> None:
         spec, after = self.spec, self.proofs[slot].after
         self.lay_out(state)
@@ -221,14 +263,14 @@ class Bench:
             done = self.workspace.run(build, spec.access, timeout=self.allowed(), cwd=spec.cwd)
             if done.exit_code != 0:
                 self.allowed()
-                for found in (trace.failed, trace.unnamed, trace.unbuilt):
+                for found in (rerun.failed, rerun.lacked_a_name, rerun.not_built):
                     found.update(chosen)
                 return
         patience = min(_SLOWDOWN * after.duration_ms / 1000 + _GRACE, spec.keys.timeout)
         skipped = sum(t.seconds for t in self.tests if t.slot == slot) - sum(
             t.seconds for t in chosen
         )
-        if slot in self._selecting:
+        if slot not in self._runs_all:
             patience = max(patience - _SLOWDOWN * skipped, patience / 4, min(patience, 2 * _GRACE))
         timeout = min(patience, self.allowed())
         run = run_tests(
@@ -241,57 +283,57 @@ class Bench:
             # A test that fails anyway would end the run before the others had their turn.
             stop_early=stop and after.exit_code == 0 and not self.unreliable,
         )
-        trace.log.extend(run.done.log)
+        rerun.log.extend(run.done.log)
         if run.done.error and run.done.error.rule is Rule.TIMEOUT:
             if timeout < patience:
-                raise OutOfTime
-            trace.hung.update(chosen)
-            trace.failed.update(chosen)
+                raise BudgetSpent
+            rerun.hung.update(chosen)
+            rerun.failed.update(chosen)
         else:
-            self._read(trace, run, slot, chosen)
+            self._read(rerun, run, slot, chosen)
 
-    def _read(self, trace: Trace, run: TestRun, slot: Slot, chosen: list[Test]) -> None:
+    def _read(self, rerun: Rerun, run: TestRun, slot: Slot, chosen: list[PassingTest]) -> None:
         after = self.proofs[slot].after
         known = after.tests or {}
         tests = {test.id: test for test in self.tests if test.slot == slot}
-        failures: dict[Test, str] = {}
+        failures: dict[PassingTest, str] = {}
         outside = [e for e in run.errors if e not in after.errors and "plug-in" not in e]
         reported = set()
         for result in run.results or ():
             test = tests.get(result.id if result.id in known else result.id.partition(" [")[0])
             reported.add(test)
             if test and result.status == "passed":
-                trace.passed.add(test)
+                rerun.passed.add(test)
             elif test and result.status in FAILING:
                 failures[test] = result.message
             elif result.status in FAILING and known.get(result.id) not in FAILING:
                 outside.append(result.message)
-        trace.passed.difference_update(failures)
+        rerun.passed.difference_update(failures)
         if run.done.exit_code == 0 and run.results is None:
-            trace.passed.update(chosen)
-        elif run.done.exit_code == 0 and len(reported) < len(tests):
-            self._selecting.add(slot)
+            rerun.passed.update(chosen)
+        elif len(chosen) < len(tests) and reported.issuperset(tests.values()):
+            self._runs_all.add(slot)
         for test, message in failures.items():
-            trace.failed.add(test)
+            rerun.failed.add(test)
             if _MISSING_NAME.search(message):
-                trace.unnamed.add(test)
+                rerun.lacked_a_name.add(test)
         if outside or (run.results is None and run.done.exit_code != 0):
             # A file, a package or the whole process failed: that stands for the tests in it.
             lost = [t for t in chosen if t not in reported] or ([] if failures else chosen[:1])
             text = "\n".join([*outside, run.done.log.decode(errors="replace")])
-            trace.failed.update(lost)
+            rerun.failed.update(lost)
             if _NOT_BUILT.search(text):
-                trace.unbuilt.update(lost)
+                rerun.not_built.update(lost)
             if _NOT_BUILT.search(text) or _MISSING_NAME.search(text):
-                trace.unnamed.update(lost)
+                rerun.lacked_a_name.update(lost)
 
     def allowed(self) -> float:
         """The seconds that the next command may take."""
         if (left := self.left) <= 0:
-            raise OutOfTime
+            raise BudgetSpent
         return min(left, self.spec.keys.timeout)
 
-    def lay_out(self, state: State) -> None:
+    def lay_out(self, state: TreeState) -> None:
         """Put the tree in this state, without anything that an earlier run built."""
         self.allowed()
         tree = self.workspace.tree
