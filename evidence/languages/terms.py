@@ -26,7 +26,7 @@ import re
 import warnings
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import TYPE_CHECKING
 
 from attrs import evolve, field, frozen
@@ -98,6 +98,7 @@ _OPERATORS |= {"and": "&&", "or": "||", "not": "!"}
 _TEST_ATTRIBUTE = re.compile(r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*(?:test|rstest)\b)")
 
 
+@lru_cache(maxsize=4)
 def read_terms(path: str, data: bytes) -> Term:
     """The file as one block, which is empty if there is no grammar for it.
 
@@ -169,6 +170,9 @@ class _TermReader:
         if text.startswith("`") and "${" not in text:
             return self._literal(node, text[1:-1])
         return self._python_literal(node, text)
+
+    def _read_regex(self, node: "Node") -> Term:
+        return self._literal(node, text_of(_named(node)[0]))
 
     def _read_concatenated_string(self, node: "Node") -> Term:
         return self._python_literal(node, f"({text_of(node)})")
@@ -313,6 +317,8 @@ class _TermReader:
             # Each side is a list. `got, err := f()` gives the call to the first name.
             items = [side.kids if side.kind == "list" else (side,) for side in sides]
             sides = [items[0][0], items[1][0]] if len(items[1]) == 1 else sides
+            if (sign := _field(node, "operator")) and sign.type != "=":
+                return self._term(node, "augmented_assignment", "", *sides)
         return self._term(node, "assign", "", *sides)
 
     def _read_loop(self, node: "Node") -> Term:
@@ -330,6 +336,8 @@ class _TermReader:
             first = _named(given)[0] if given.type == "typed_parameter" else given
             inner = given.children_by_field_name("name")
             names += self._all(inner or [_field(given, "pattern", "left") or first])
+            if (default := _field(given, "value")) and default.type == "list":
+                names[-1] = self._term(given, "keyword", names[-1].text, self.read(default))
         names = [n for n in names if n.text not in ("self", "cls") and n.kind != "self_parameter"]
         name, body = self.read(_field(node, "name")).text, self.read(_field(node, "body"))
         return self._term(node, "function", name, self._term(node, "list", "", *names), body)

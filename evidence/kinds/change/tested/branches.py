@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from evidence.languages.constants import UNKNOWN, Scope, leaves, value_of
 from evidence.languages.terms import NOTHING, Term
@@ -18,7 +18,11 @@ _PARTS = {
 }
 _SEARCHES = re.compile(r"(starts|ends)_?with|has(pre|suf)fix|includes|contains(_key)?|has", re.I)
 _EQUALS = re.compile(r"(deep|array_|isDeepStrict)?equals?(fold)?|eq|isclose", re.I)
+_LOOPS = re.compile(r"loop|while|do_|for_in_clause")
+_EMPTY = Term("list")
 _PRINTS = re.compile(r"print(ln|f)?|log|write", re.I)
+ADJUSTS = re.compile("augmented|compound|update|inc_|dec_")
+"""The kinds of term that change a variable in place."""
 _WIDEST = 2
 """A range whose ends are further apart than this is a rule, and not one input."""
 
@@ -54,6 +58,36 @@ class Function:
     @property
     def parameters(self) -> list[str]:
         return [each.text for each in self.term.kids[0].kids]
+
+    @property
+    def defaults(self) -> dict[str, Term]:
+        """The parameters whose default is a list, which can keep state between calls."""
+        given = (each for each in self.term.kids[0].kids if each.kind == "keyword")
+        return {each.text: each.kids[0] for each in given}
+
+    @property
+    def recurs(self) -> bool:
+        return self.term.text in self.calls
+
+    @property
+    def loops(self) -> bool:
+        return any(_LOOPS.match(term.kind) for term in self.term.walk())
+
+    @property
+    def only_guards(self) -> bool:
+        """Whether all that it asks is whether something is empty or missing."""
+        conditions = [term.kids[0] for term in _own(self.term.kids[1]) if term.kind == "if"]
+        return not self.loops and all(
+            t.kind == "name"
+            or t.text in ("!", "==", "||", "len", "length")
+            or t == _EMPTY
+            or (t.kind == "literal" and not t.value)
+            for condition in conditions
+            for t in condition.walk()
+        )
+
+    def value(self, term: Term) -> Any:
+        return value_of(term, self.scope)
 
     def results(self) -> list[Term]:
         """Everything that it may return."""
@@ -102,7 +136,12 @@ def _assigned(terms: list[Term], parameters: set[str]) -> dict[str, Term]:
             for name, given in pairs:
                 if name.kind in ("name", "member"):
                     scope[name.text] = NOTHING if name.text in scope else given
-        elif term.kind == "loop" or re.match("augmented|compound|update|inc_|dec_", term.kind):
+                elif name.kind == "index" and len(name.kids) == 2:
+                    table = scope.get(name.kids[0].text, NOTHING)
+                    if table.kind == "map" and len(table.kids) < 200:
+                        row = Term("pair", kids=(name.kids[1], given), line=term.line)
+                        scope[name.kids[0].text] = evolve(table, kids=(*table.kids, row))
+        elif term.kind == "loop" or ADJUSTS.match(term.kind):
             scope |= {t.text: NOTHING for t in term.kids[0].walk() if t.kind == "name"}
     return scope
 
@@ -148,6 +187,12 @@ class _BranchReader:
             return
         if term.kind == "op" and (term.text in _MIRRORED or term.text == "%"):
             self._function.limits += map(self._value, term.kids)
+        if term.kind.startswith("while"):
+            self._function.limits += (t.value for t in term.kids[0].walk() if t.kind == "literal")
+        if term.kind == "op" and term.text in ("+", "-", "*"):
+            # A comparison that is used as a number.
+            for kid in (kid for kid in term.kids if kid.kind == "op" and kid.text == "=="):
+                self._add(self._ways(kid, True), outer, [Term("augmented")], kid.line)
         if term.kind == "return" or term is self._function.term.kids[1]:
             for end, truth in product(_ends(term), (True, False)):
                 self._add(self._ways(end, truth), outer, [Term("literal", value=truth)], end.line)
@@ -173,13 +218,25 @@ class _BranchReader:
             table, subject = term.kids[0].kids[0], term.kids[-1 if len(term.kids) < 2 else 1]
         elif term.kind == "loop" and any(t.text == "==" for t in term.kids[2].walk()):
             table, subject = term.kids[1], NOTHING
+            looked_up = (t.kids[0] for t in term.kids[2].walk() if t.kind == "index")
+            if table.text == "enumerate" and (answers := next(looked_up, None)):
+                table = Term("call", "zip", (NOTHING, table.kids[-1], answers), line=term.line)
+        elif term.kind.endswith(("comprehension", "generator_expression")) and any(
+            kid.text == "==" for kid in term.kids[2:]
+        ):
+            table, subject = term.kids[1].kids[-1], NOTHING
         else:
             return
         if self._value(subject) is not UNKNOWN:
             return
         table = self._meaning(table)
-        while table.kind == "call" and (inner := table.kids[1:] or table.kids[0].kids):
-            table = self._meaning(inner[0])
+        for _ in range(4):
+            if table.kind == "call" and table.text == "zip":
+                columns = (self._meaning(column).kids for column in table.kids[1:])
+                pairs = zip(*columns, strict=False)
+                table = Term("map", kids=tuple(Term("pair", "", p, line=p[0].line) for p in pairs))
+            elif table.kind == "call" and (inner := table.kids[1:] or table.kids[0].kids):
+                table = self._meaning(inner[0])
         position = self._meaning(subject)
         rows: list[tuple[tuple[Term, ...], int]]
         if position.text in ("index", "indexOf") and position.kind == "call":
@@ -226,6 +283,10 @@ class _BranchReader:
         if len(operands) > 1 and _EQUALS.fullmatch(call.text):
             one, other = operands[-2:]
             return [self._keys(one, other) or self._keys(other, one)]
+        if len(operands) > 1 and call.text in ("test", "match", "fullmatch", "MatchString"):
+            # A pattern that only spells a text out.
+            text = re.fullmatch(r"\^?(\w[\w ,]+)\$?", str(self._value(operands[-2])))
+            return [(BranchKey("piece", text[1]),) if text else ()]
         if len(operands) > 1 and _SEARCHES.fullmatch(call.text):
             return self._membership(operands[-1], operands[-2])
         return [()]
@@ -263,7 +324,12 @@ class _BranchReader:
                 return (BranchKey(part, value),)
         if any(t.kind == "op" and t.text in ("%", "&", "typeof") for t in terms):
             return ()
+        positions = (t.kids[-1] for t in terms if t.kind == "index")
+        if self._function.loops and any(t.kind == "name" for p in positions for t in p.walk()):
+            return ()
         if subject.kind == "list" and len(leaves(value)) == len(subject.kids):
             return tuple(BranchKey("whole", leaf) for leaf in leaves(value))
-        is_piece = subject.kind in ("index", "slice_expression")
+        is_piece = subject.kind in ("index", "slice_expression") or (
+            subject.kind == "op" and isinstance(value, int | float)
+        )
         return (BranchKey("piece" if is_piece else "whole", value),)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
 
 from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.tested.answers import SpecialCase
 from evidence.kinds.change.tested.branches import Function, read_functions
 from evidence.kinds.change.tested.cases import CheckedCase, read_cases
 from evidence.kinds.change.tested.silenced import silenced_checks
-from evidence.kinds.change.tested.special import SpecialCase, special_cases
+from evidence.kinds.change.tested.special import special_cases
 from evidence.languages import language_of, testfiles
 from evidence.languages.constants import UNKNOWN
 from evidence.languages.shapes import Unparsable
@@ -46,9 +48,13 @@ def static_advisories(
         except (Unparsable, RecursionError):
             unread(edit.path)
     sources = {edit.path: edit.after for edit in readable if edit.path in new and edit.after}
-    cases = list(_cases(sources, test_files, new, unread))
     ids = "\n".join(tests)
-    cases.sort(key=lambda case: case.test.strip('"') not in ids)
+
+    @cache
+    def cases() -> list[CheckedCase]:
+        found = _cases(sources, test_files, new, unread)
+        return sorted(found, key=lambda case: case.test.strip('"') not in ids)
+
     advisories = [
         Advisory(Rule.SPECIAL_CASED, _message(found), path, found.line)
         for path, functions in new.items()
