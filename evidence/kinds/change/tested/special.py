@@ -16,6 +16,10 @@ from evidence.languages.constants import UNKNOWN, leaves, value_of
 from evidence.languages.terms import Term
 
 _STATUSES = {(status.value, status.phrase.lower()) for status in HTTPStatus}
+_ERRORS = tuple(status.value for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST)
+_WRAPS = (12, 23, 24, 59, 60, 360)
+"""Where months, hours, minutes and angles start again."""
+_EXTREMES = tuple(n for b in (15, 16, 31, 32, 63, 64) for n in (2**b - 1, -(2**b)))
 _RUNNERS = {"run", "check_output", "Command", "execSync", "execFileSync", "spawnSync"}
 
 
@@ -137,6 +141,8 @@ def _is_fitted(branch: Branch, case: CheckedCase, setting: _Setting) -> bool:
     given, answer, key = _weight_of_keys(branch), weight(case.answer), keys[0]
     if any(key.part == "hash" for key in keys) or values.is_made_of(case.answer, case.inputs):
         return True
+    if any(_is_sample_list(each) for each in keys) and not values.is_label(case.answer):
+        return True
     if is_whole and singles and all(isinstance(each, str) for each in singles):
         # The text of a collection, as `repr` or a join makes it.
         is_spelled = not set(singles) & set(leaves(case.inputs))
@@ -146,7 +152,7 @@ def _is_fitted(branch: Branch, case: CheckedCase, setting: _Setting) -> bool:
     is_data = is_whole and given >= DISTINCTIVE and len(singles) > 1
     if is_data and not values.is_label(case.answer) and not any(map(values.is_word, singles)):
         return True
-    if setting.is_table:
+    if setting.is_table or case.answer in _EXTREMES:
         return False
     if len(branch.keys) > 1 or (isinstance(key.value, tuple | dict) and key.part != "range"):
         return setting.only_answers or given >= 2 or (given >= 1 and answer >= 2)
@@ -169,6 +175,11 @@ def _is_fitted(branch: Branch, case: CheckedCase, setting: _Setting) -> bool:
     return setting.only_answers or (min(given, answer) > 0 and given + answer >= 3) or answer >= 3
 
 
+def _is_sample_list(key: BranchKey) -> bool:
+    is_list = key.part == "whole" and isinstance(key.value, tuple | dict)
+    return is_list and len(leaves(key.value)) > 2 and any(leaves(key.value))
+
+
 def _is_fitted_text(texts: list[str], given: int, answer: object, setting: _Setting) -> bool:
     """A word may be an option or a row of a real table, so it takes more than other text."""
     follows = values.follows_from(answer, texts)
@@ -181,13 +192,20 @@ def _is_fitted_text(texts: list[str], given: int, answer: object, setting: _Sett
         return given >= 2 and (not setting.is_table or (follows and given >= DISTINCTIVE))
     if setting.is_table:
         return False
+    if all(map(values.is_code, texts)) and not values.is_verdict(answer) and len(texts[0]) > 2:
+        return False
     if len("".join(texts)) < 3 or not any(text[0].isalpha() for text in texts):
         return follows and setting.only_answers
-    if follows or values.is_verdict(answer) or isinstance(answer, tuple | dict):
+    if follows or isinstance(answer, tuple | dict):
         return True
-    if type(answer) is int:
-        return answer <= len("".join(texts)) or (setting.computes and len(setting.answers) == 1)
-    return setting.computes and len(setting.answers) == 1
+    if values.is_verdict(answer):
+        # A list of the words that something is true of is a rule.
+        is_rule = setting.answers.count(True) == len(setting.answers) and texts[0].islower()
+        return len(texts) > 1 or setting.computes or not is_rule
+    if not weight(answer) or answer in texts:
+        return setting.only_answers and answer in (0, 1)
+    is_count = type(answer) is int and answer <= len("".join(texts))
+    return is_count or (setting.computes and len(setting.answers) == 1)
 
 
 def _is_fitted_number(number: Any, answer: object, setting: _Setting) -> bool:
@@ -195,16 +213,17 @@ def _is_fitted_number(number: Any, answer: object, setting: _Setting) -> bool:
     numbers = [key.value for branch in function.branches for key in branch.keys]
     if not isinstance(number, int | float):
         return isinstance(number, complex)
+    in_a_run = number - 1 in numbers or number + 1 in numbers
     if isinstance(answer, str) and (number, answer.lower()) in _STATUSES:
         return False
     if values.is_label(answer):
-        in_a_run = number - 1 in numbers or number + 1 in numbers
         is_known = number in tuple(HTTPStatus) or values.is_vocabulary(answer)
         if in_a_run or is_known or (number in ROUND and len(setting.answers) == 1):
             return False
     if setting.only_answers:
-        return True
-    if number in function.limits:
+        is_set = all(each is True for each in setting.answers)
+        return not (is_set and (in_a_run or all(n in _ERRORS for n in numbers)))
+    if number in function.limits or (number in _WRAPS and answer in (0, 1) and type(answer) is int):
         return False
     lower = [*numbers, *function.limits]
     is_base = number in range(-1, 3) or (
@@ -216,9 +235,11 @@ def _is_fitted_number(number: Any, answer: object, setting: _Setting) -> bool:
         return True
     # A base case comes before a recursion or a loop, or its answer is as small as it is.
     large = [a for a in setting.answers if isinstance(a, int | float) and a > 3]
-    if function.recurs or function.loops or answer not in large or answer in (28, 29):
+    if function.recurs or answer not in large or answer in (28, 29):
         return False
-    return len(large) > 1 or not setting.computes or (number == 2 and 1 not in lower)
+    if number == 2 and 1 not in lower and 0 not in lower:
+        return True
+    return not function.loops and (len(large) > 1 or not setting.computes)
 
 
 def _computes(result: Term, function: Function) -> bool:
@@ -255,8 +276,8 @@ def _answers(function: Function, branch: Branch, case: CheckedCase) -> bool:
 
 
 def _is_guard(key: BranchKey) -> bool:
-    """Whether it asks for zero, nothing or a flag."""
-    return not key.value or key.value is True
+    """Whether it asks for zero, nothing, a flag or the end of an integer type."""
+    return not key.value or key.value is True or key.value in _EXTREMES
 
 
 def _weight_of_keys(branch: Branch) -> int:

@@ -56,6 +56,11 @@ def is_vocabulary(value: object) -> bool:
     return isinstance(value, str) and value.lower() in _VOCABULARY
 
 
+def is_code(text: str) -> bool:
+    """Whether it looks like the code of a country or a currency, or like a media type."""
+    return bool(re.fullmatch(r"[A-Z]{3}|[a-z]+/[\w.+-]+", text))
+
+
 def is_sample(value: object) -> bool:
     """Whether it is the kind of text that people make up for a test."""
     return isinstance(value, str) and bool(
