@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.untestable import why_untestable
 from evidence.languages.changed import SIZE_LIMIT, read_change
 from evidence.languages.changed.align import gaps
 
@@ -341,6 +343,7 @@ def test_an_import_from_typing_that_the_code_needs_is_no_mere_type():
         ("py", "g(a)", "a /= 2\n    g(a)", ["a *= 2"]),
         ("py", "c += g()", "c = 0\n    c += g()", ["c = 1"]),
         ("py", "c = g()", "c = 0\n    c = g()", []),
+        ("py", "c = c + 1 if a else 1", "c = 0\n    c = c + 1 if a else 1", []),
         ("py", "raise E(a)", "raise E(a) from b", []),
         ("py", "g(a)", "g(a)\n    del a", []),
         ("rs", "if a == b {\n}\nb", "if a == b {\nreturn C::D;\n}\nb", ["return C::D + 1;"]),
@@ -378,3 +381,16 @@ def test_many_changed_entries_of_a_table_are_one_edit():
     before = "UNITS = [\n" + "".join(f"    ' {unit}B',\n" for unit in "kMGTP") + "]\n"
     [edit] = read("a.py", before, before.replace("' ", "'")).edits
     assert (edit.content.decode(), edit.constant_or_operator) == (before, True)
+
+
+@pytest.mark.parametrize(("path", "tool"), [("tasks.py", "invoke"), ("app/setup.py", "setuptools")])
+def test_a_build_script_is_known_by_the_tool_that_it_already_imported(path, tool):
+    script, module = f"import {tool}\n".encode(), b"x = 1\n"
+    assert why_untestable(Edit(path, script, script + module), {}.get)
+    assert not why_untestable(Edit(path, module, script + module), {}.get)
+
+
+def test_no_changed_constant_is_lost_in_a_large_function():
+    before = "def f():\n" + "".join(f"    g{n}(1, '{'x' * 500}')\n" for n in range(100))
+    edits = read("a.py", before, before.replace("(1,", "(2,")).edits
+    assert sum(edit.constant_or_operator for edit in edits) == 100

@@ -21,14 +21,19 @@ _beside_the_product = matcher(
 _builds_or_documents = matcher(
     (
         "{doc,docs}/**",
-        "**/{setup,noxfile,toxfile,hatch_build,versioneer}.py",
-        "{tasks,fabfile,dodo}.py",
+        "**/{noxfile,toxfile,hatch_build,versioneer}.py",
+        "{setup,fabfile,dodo}.py",
         "{build.rs,magefile.go,xtask/**}",
         "{gulp,Gulp,grunt,Grunt}file.*",
         "{*,.*}.{config,conf}.{js,cjs,mjs,ts,cts,mts}",
         ".*rc.{js,cjs,mjs}",
     )
 )
+# A product's own module can have either name.
+_BUILD_TOOLS = {
+    "setup.py": rb"\b(?:setuptools|distutils)\b",
+    "tasks.py": rb"(?:from|import) invoke\b",
+}
 _DECLARES = re.compile(r"_*(?:version|about|types|typing)_*\.\w+")
 _LOGIC = re.compile(rb"\b(?:def|lambda|func|fn|function)\b|=>")
 _SYSTEMS = {
@@ -55,7 +60,8 @@ def why_untestable(edit: Edit, read: Reader) -> str | None:
     sides = [side for side in (edit.before, edit.after) if side is not None]
     if _beside_the_product(edit.path):
         return "a script, an example or a benchmark"
-    if _builds_or_documents(edit.path):
+    tool = _BUILD_TOOLS.get(posixpath.basename(edit.path))
+    if _builds_or_documents(edit.path) or (tool and all(re.search(tool, side) for side in sides)):
         return "documentation or a build file"
     if _DECLARES.fullmatch(posixpath.basename(edit.path)) and not any(map(_LOGIC.search, sides)):
         return "only a version or types"

@@ -22,7 +22,7 @@ __all__ = ["CodeChange", "Mutant", "Undo", "Variant", "read_change"]
 
 SIZE_LIMIT = 512 << 10
 """In bytes. A larger file is not read."""
-_PARSE_LIMIT = 8 << 20
+_PARSE_LIMIT = 2 << 20
 """The bytes that are parsed to check one file's edits. The rest of them are undone as one."""
 
 

@@ -151,8 +151,7 @@ def code_edits(
                 if is_turned or len(old) != len(new):
                     swaps = [(x, y) for x, y in swaps if OPPOSITES.get(x.key) != y.key]
                 for was, now in swaps:
-                    if parses(swap := _swapped(whole, was, now)):
-                        entries[table_of(now.place)].append(swap)
+                    entries[table_of(now.place)].append(_swapped(whole, was, now))
                 undone = {now: was.key for was, now in swaps}
                 if swaps and tuple(undone.get(t, t.key) for t in new) == keys(old):
                     continue

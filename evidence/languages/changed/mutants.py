@@ -233,7 +233,7 @@ def _is_placeholder(number: Place, holder: Place) -> bool:
     end, name = holder.node.end_byte, found[1].encode()
     rest = holder.source[end : end + _WIDEST]
     is_replaced = re.search(rb"(?<![\w.])%b = " % name, rest)
-    adds = rb"\b%b(?: ?[-+|^]=|\+\+|--| = [^\n]*\b%b [-+*])" % (name, name)
+    adds = rb"\b%b(?: ?[-+|^]=|\+\+|--| = [^\n]*\b%b [-+*](?![^\n]* (?:if|\?) ))" % (name, name)
     return bool(is_replaced) and not re.search(adds, rest)
 
 
