@@ -25,8 +25,9 @@ class TestedSummary:
     """The verdict in a few words, such as `partly tested`."""
     lacking: bool
     """Whether it was measured, and the tests fall short."""
+    measured: bool
     text: str
-    """The counts behind the verdict, or why there are none."""
+    """Why the verdict is not `fully`, then the counts behind it."""
     lines: Mapping[str, Mapping[int, LineMark]]
     """The changed lines of code, by path and by their number in the new file."""
     document: Table

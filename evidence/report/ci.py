@@ -77,6 +77,7 @@ def _xml_text(text: str) -> str:
 def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
     """Workflow commands: errors for findings, then warnings for advisories.
 
+    A notice goes before them where the tests don't bear a change out, which needs no advisory.
     The worst come first, and every record's and cause's first finding before any second.
     """
 
@@ -91,7 +92,9 @@ def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
         within = ((file, line) for path, line in places if (file := _within(path, workspace)))
         return _command(level, message, title, *next(within, (None, None)))
 
-    lines = []
+    tested, notices, lines = report.tested, [], []
+    if tested and report.tested_label and (tested.lacking or not tested.measured):
+        notices.append(_command("notice", f"{report.title}\n{tested.text}", "evidence"))
     if not report.measured_something:
         lines.append(_command("error", wording.NOTHING_MEASURED, "evidence"))
     errors = [(one, _new_findings(one)) for one in report.failed]
@@ -110,7 +113,7 @@ def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
             more = counted(rest, "more finding" if level == "error" else "more thing")
             ending = "" if level == "error" else " to look at"
             lines.append(_command(level, f"The packet has {more}{ending}.", "evidence"))
-    return lines
+    return notices + lines
 
 
 def _new_findings(record: ReportedRecord) -> Sequence[Finding | None]:

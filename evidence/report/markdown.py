@@ -48,11 +48,9 @@ def prose(text: str) -> str:
 def render(report: Report) -> str:
     """The text of `report.md`."""
     answers, tried = list(report.answer_diffs.items()), report.tried
-    advised = wording.to_look_at(sum(len(record.advisories) for record in report.advised))
-    joint = ": " if report.tested_label else ", "
     # Each section has its own room in bytes, 63,000 in all, so none crowds out another.
     sections = [
-        f"# Evidence: {report.verdict}{advised and joint + advised}\n",
+        f"# Evidence: {report.title}\n",
         _change(tried) if tried else f"{report.headline}.\n",
         "" if tried else _fitted([r for r in report.records if r.tested], _tested, 1_000),
         "" if report.measured_something else f"**{wording.NOTHING_MEASURED}**\n",

@@ -71,7 +71,9 @@ class TrySummary:
         if not record.executed:
             return "The change was not tried"
         files = f"{counted(len(record.writes), 'file')} changed{self._scope}"
-        canary = f". Canary {self.canary_result}" if record.passed else ""
+        # The experiments say more than a canary that was caught.
+        superseded = self.canary.passed and self.change.tested and self.change.tested.measured
+        canary = f". Canary {self.canary_result}" if record.passed and not superseded else ""
         return f"{files}; {self._found}{canary}"
 
     @property
@@ -96,6 +98,8 @@ class TrySummary:
             return "not run: it needs a change with no findings"
         if canary.skip_reason:
             return f"not run: {canary.skip_reason}"
+        if canary.passed and self.change.tested and self.change.tested.lacking:
+            return "caught: the proofs reach at least some of the changed code"
         if canary.passed:
             return "caught: the proofs fail when the changed code is broken on purpose"
         if any(finding.rule is Rule.PROOF_BLIND for finding in canary.findings):
@@ -228,9 +232,16 @@ class Report:
         return ", ".join(filter(None, (self.run.status, self.tested_label)))
 
     @property
+    def title(self) -> str:
+        """Such as `passed, partly tested: 2 things to look at`."""
+        advised = wording.to_look_at(sum(len(record.advisories) for record in self.advised))
+        return (": " if self.tested_label else ", ").join(filter(None, (self.verdict, advised)))
+
+    @property
     def verdict_tone(self) -> str:
         """The status or, for a pass that the tests don't bear out, the tone of a warning."""
-        doubtful = self.tested and self.tested_label and self.tested.lacking
+        tested = self.tested
+        doubtful = tested and self.tested_label and (tested.lacking or not tested.measured)
         passed = self.run.status is Status.PASSED
         return ResultWord.KNOWN if passed and doubtful else self.run.status
 

@@ -247,7 +247,10 @@ class ReportedRecord:
     def tested_in_full(self) -> str:
         """The verdict on its tests, with the counts. Empty if it has none."""
         tested = self.tested
-        return ": ".join(dict.fromkeys((tested.label, tested.text))) if tested else ""
+        if tested is None:
+            return ""
+        repeats = tested.text.startswith(tested.label)
+        return tested.text if repeats else f"{tested.label}: {tested.text}"
 
     @property
     def rollback(self) -> str:

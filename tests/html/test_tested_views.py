@@ -90,7 +90,7 @@ def printed(report, capsys):
         (
             details.Tested(verdict="unmeasured", reason="No time."),
             "testing not measured",
-            "No time",
+            "o time",
         ),
     ],
 )
@@ -118,6 +118,32 @@ def test_a_failure_is_not_called_fully_tested():
     assert report_of(change(PARTLY, stray)).verdict == "failed, partly tested"
 
 
+def test_nothing_reassuring_comes_before_the_reason(capsys):
+    fitted = attrs.evolve(FULLY, verdict="partly", reason="The code singles out a test's input.")
+    report = report_of(change(fitted))
+    text = " ".join(printed(report, capsys).split())
+    assert "Tested the code singles out a test's input. The 2 new tests fail without" in text
+    assert "broken on purpose" not in text
+    assert "Canary" not in report.tried.headline
+    assert "broken on purpose" in report_of(change(FULLY)).tried.canary_result
+
+
+@pytest.mark.parametrize(
+    ("verdict", "doubtful"),
+    [("fully", False), ("no-code-change", False), ("partly", True), ("unmeasured", True)],
+)
+def test_a_doubtful_pass_shows_without_any_advisory(verdict, doubtful):
+    report = report_of(change(attrs.evolve(FULLY, verdict=verdict)))
+    notices = ci.annotations(report, Path("/project"), Path("/project"))
+    assert [report.verdict in notice for notice in notices] == [True] * doubtful
+    assert (report.verdict_tone != "passed") == doubtful
+
+
+def test_a_reason_that_repeats_the_verdict_is_said_once():
+    tested = details.Tested(verdict="no-code-change", reason="No behaviour changed, only tests.")
+    assert b">no behaviour changed, only tests<" in ci.junit_xml(report_of(change(tested)))
+
+
 def test_a_surviving_edit_is_shown_as_a_diff(capsys):
     report = report_of(change(PARTLY, advisories=ADVISORIES))
     lines = [line.strip() for line in printed(report, capsys).splitlines()]
@@ -126,7 +152,8 @@ def test_a_surviving_edit_is_shown_as_a_diff(capsys):
     text = markdown.render(report)
     assert text.startswith("# Evidence: passed, partly tested: 2 things to look at\n")
     assert "\n  ".join(["````diff", *EDIT, "````"]) in text
-    first, second = ci.annotations(report, Path("/project"), Path("/project"))
+    notice, first, second = ci.annotations(report, Path("/project"), Path("/project"))
+    assert notice.startswith("::notice title=evidence::passed, partly tested: 2 things to look at")
     assert first.startswith("::warning file=fee.py,line=2,title=try/try%3A partly tested::")
     assert first.endswith("%0A".join(EDIT))
     assert second.startswith("::warning file=fee.py,line=5,")
@@ -137,7 +164,7 @@ def test_the_page_marks_each_changed_line(visit, tmp_path, viewport, scheme):
     report = report_of(change(PARTLY, advisories=ADVISORIES))
     (tmp_path / "page.html").write_bytes(packet.render(report, "latest", self_reviewed=True))
     page = visit(tmp_path / "page.html", viewport, color_scheme=scheme)
-    assert texts(page, "h1") == ["Passed, partly tested"]
+    assert texts(page, "h1") == ["Passed, partly tested: 2 things to look at"]
     assert on_screen(page.locator(".tested"))
     assert texts(page, "tr:has(.reach .mark) td:nth-child(2)") == ["2", "4", "5", "6"]
     assert texts(page, ".reach .mark span") == ["run", "checked", "not run", "checked"]

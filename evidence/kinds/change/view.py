@@ -83,12 +83,15 @@ def _tested_summary(tested: Tested) -> TestedSummary:
     counts = "; ".join(_tested_counts(tested)) if tested.verdict in _MEASURED else ""
     reason = (tested.reason or "").removesuffix(".")
     if counts and reason:
-        counts, reason = f"{counts}. ", reason[0].upper() + reason[1:]
+        # A change that is fitted to its test has perfect counts, so they don't come first.
+        reason, counts = f"{reason}. ", counts[0].upper() + counts[1:]
+    text, label = reason + counts, _VERDICTS[tested.verdict]
     stored = converter.unstructure(tested)
     return TestedSummary(
-        label=_VERDICTS[tested.verdict],
+        label=label,
         lacking=tested.verdict in ("partly", "not"),
-        text=counts + reason or _VERDICTS[tested.verdict],
+        measured=tested.verdict != "unmeasured",
+        text=text[:1].lower() + text[1:] if text[1:2].islower() else text or label,
         lines={file.path: _line_marks(file) for file in tested.files},
         document={key: value for key, value in stored.items() if key != "files"},
     )
