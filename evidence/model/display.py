@@ -25,7 +25,8 @@ class TestedSummary:
     """The verdict in a few words, such as `partly tested`."""
     lacking: bool
     """Whether it was measured, and the tests fall short."""
-    measured: bool
+    doubtful: bool
+    """Whether they fall short, or it was to be measured and couldn't be."""
     text: str
     """Why the verdict is not `fully`, then the counts behind it."""
     lines: Mapping[str, Mapping[int, LineMark]]

@@ -71,8 +71,8 @@ class TrySummary:
         if not record.executed:
             return "The change was not tried"
         files = f"{counted(len(record.writes), 'file')} changed{self._scope}"
-        # The experiments say more than a canary that was caught.
-        superseded = self.canary.passed and self.change.tested and self.change.tested.measured
+        # A caught canary would reassure where the experiments don't.
+        superseded = self.canary.passed and self.change.tested and self.change.tested.lacking
         canary = f". Canary {self.canary_result}" if record.passed and not superseded else ""
         return f"{files}; {self._found}{canary}"
 
@@ -240,8 +240,7 @@ class Report:
     @property
     def verdict_tone(self) -> str:
         """The status or, for a pass that the tests don't bear out, the tone of a warning."""
-        tested = self.tested
-        doubtful = tested and self.tested_label and (tested.lacking or not tested.measured)
+        doubtful = self.tested and self.tested_label and self.tested.doubtful
         passed = self.run.status is Status.PASSED
         return ResultWord.KNOWN if passed and doubtful else self.run.status
 

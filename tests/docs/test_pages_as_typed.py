@@ -70,6 +70,23 @@ def trying(project, reader):
     assert {name: (project.root / name).read_text() for name in FIX | NEW_TEST} == FIX | NEW_TEST
 
 
+@walk("tested.md")
+def unchecked_edit(project, reader):
+    code = "def fee(days):\n    if days > 30:\n        return 100\n    return days * 2\n"
+    tests = "from fees import fee\n\n\ndef test_cap():\n    assert fee(40) == 100\n"
+    project.write({"fees.py": code, "test_fees.py": tests})
+    project.commit()
+    code = code.replace("> 30", "> 3").replace("days * 2", "max(days - 1, 0) * 2")
+    tests += "\n\ndef test_first_day():\n    assert (fee(1), fee(2)) == (0, 2)\n"
+    project.write({"fees.py": code, "test_fees.py": tests})
+    patch = project.git("diff") + "\n"
+    project.git("checkout", ".")
+    project.write({"fix.patch": patch})
+    [tried] = reader.rest()
+    for block in blocks("docs/tested.md", "text"):
+        assert block in tried.stdout
+
+
 @walk("review.md")
 def review(project, reader):
     with_suite(project, ["old-one", "kept"], "formatter")

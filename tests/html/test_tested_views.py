@@ -129,11 +129,17 @@ def test_nothing_reassuring_comes_before_the_reason(capsys):
 
 
 @pytest.mark.parametrize(
-    ("verdict", "doubtful"),
-    [("fully", False), ("no-code-change", False), ("partly", True), ("unmeasured", True)],
+    ("verdict", "budget", "doubtful"),
+    [
+        ("fully", 20, False),
+        ("no-code-change", 20, False),
+        ("partly", 20, True),
+        ("unmeasured", 20, True),
+        ("unmeasured", 0, False),
+    ],
 )
-def test_a_doubtful_pass_shows_without_any_advisory(verdict, doubtful):
-    report = report_of(change(attrs.evolve(FULLY, verdict=verdict)))
+def test_a_doubtful_pass_shows_without_any_advisory(verdict, budget, doubtful):
+    report = report_of(change(attrs.evolve(FULLY, verdict=verdict, budget_seconds=budget)))
     notices = ci.annotations(report, Path("/project"), Path("/project"))
     assert [report.verdict in notice for notice in notices] == [True] * doubtful
     assert (report.verdict_tone != "passed") == doubtful

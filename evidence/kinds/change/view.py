@@ -86,11 +86,12 @@ def _tested_summary(tested: Tested) -> TestedSummary:
         # A change that is fitted to its test has perfect counts, so they don't come first.
         reason, counts = f"{reason}. ", counts[0].upper() + counts[1:]
     text, label = reason + counts, _VERDICTS[tested.verdict]
+    lacking = tested.verdict in ("partly", "not")
     stored = converter.unstructure(tested)
     return TestedSummary(
         label=label,
-        lacking=tested.verdict in ("partly", "not"),
-        measured=tested.verdict != "unmeasured",
+        lacking=lacking,
+        doubtful=lacking or (tested.verdict == "unmeasured" and tested.budget_seconds > 0),
         text=text[:1].lower() + text[1:] if text[1:2].islower() else text or label,
         lines={file.path: _line_marks(file) for file in tested.files},
         document={key: value for key, value in stored.items() if key != "files"},

@@ -147,11 +147,12 @@ def _failures(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
 
 def _cause(report: Report, card: Card, group: Group, tone: str) -> Need:
     first = group.findings[0]
+    link = card.link(first) or card.anchor
     if group.title:
-        return Need(group.title, _on_one_line(causes.describe(first)), card.anchor, tone)
+        return Need(group.title, _on_one_line(causes.describe(first)), link, tone)
     named = causes.place(first) or ("" if report.is_try else card.record.name)
     title = f"{first.rule} in {named}" if named else str(first.rule)
-    return Need(title, _on_one_line(causes.message(first)), card.link(first) or card.anchor, tone)
+    return Need(title, _on_one_line(causes.message(first)), link, tone)
 
 
 def _on_one_line(message: str) -> str:
