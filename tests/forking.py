@@ -98,8 +98,8 @@ def _import_the_command():
     root = Path(importlib.import_module("evidence").__file__).parent
     for path in sorted(root.rglob("*.py")):
         name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
-        # These need extras that are slow to import, and few commands use them.
-        if not any(word in name for word in ("__main__", "cluster", "mcp", "openai")):
+        # Extras are slow to import and seldom used, and helpers run only inside a test runner.
+        if not any(word in name for word in ("__main__", "cluster", "mcp", "openai", "helpers")):
             importlib.import_module(name.removesuffix(".__init__"))
 
 

@@ -134,7 +134,7 @@ def test_tests_controls_and_provenance(visit, blocked, compared):
     [
         (
             f"{shlex.quote(sys.executable)} -c 'import src.a'",
-            "Passed",
+            "Passed, testing not measured",
             "1 file changed, all in scope; no findings.",
             "The diff",
         ),

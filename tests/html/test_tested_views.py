@@ -150,6 +150,15 @@ def test_a_reason_that_repeats_the_verdict_is_said_once():
     assert b">no behaviour changed, only tests<" in ci.junit_xml(report_of(change(tested)))
 
 
+def test_lines_are_marked_as_not_measured_only_beside_measured_ones():
+    def marks(**lines):
+        tested = attrs.evolve(PARTLY, files=(details.TestedFile(path="fee.py", **lines),))
+        page = packet.render(report_of(change(tested)), "latest", self_reviewed=True)
+        return page.count(b"<span>not measured</span>")
+
+    assert (marks(unmeasured=(2, 4)), marks(unmeasured=(2, 4), run=(6,))) == (0, 2)
+
+
 def test_a_surviving_edit_is_shown_as_a_diff(capsys):
     report = report_of(change(PARTLY, advisories=ADVISORIES))
     lines = [line.strip() for line in printed(report, capsys).splitlines()]

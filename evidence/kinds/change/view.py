@@ -87,13 +87,15 @@ def _tested_summary(tested: Tested) -> TestedSummary:
         reason, counts = f"{reason}. ", counts[0].upper() + counts[1:]
     text, label = reason + counts, _VERDICTS[tested.verdict]
     lacking = tested.verdict in ("partly", "not")
+    # The same mark on every line would say no more than the reason does.
+    any_known = any(file.checked or file.run or file.not_run for file in tested.files)
     stored = converter.unstructure(tested)
     return TestedSummary(
         label=label,
         lacking=lacking,
         doubtful=lacking or (tested.verdict == "unmeasured" and tested.budget_seconds > 0),
         text=text[:1].lower() + text[1:] if text[1:2].islower() else text or label,
-        lines={file.path: _line_marks(file) for file in tested.files},
+        lines={file.path: _line_marks(file) for file in tested.files if any_known},
         document={key: value for key, value in stored.items() if key != "files"},
     )
 
