@@ -42,7 +42,8 @@ def test_the_advisory_names_the_line_the_values_and_the_test(newline):
     [found] = advise("py", "\ufeff" + FEE.replace("\n", newline), tests.replace("\n", newline))
     assert (found.rule, found.path, found.line) == ("special-cased", "m.py", 2)
     assert (
-        found.message == "this line repeats a test's input and its answer: fee(5) == 8 in test_fee"
+        found.message
+        == "This line repeats a test's input and its answer: `fee(5) == 8` in test_fee."
     )
 
 
@@ -89,7 +90,13 @@ def test_a_case_is_read_however_the_test_spells_it(suffix, tests):
 def test_tests_inside_a_rust_file_are_cases_and_not_code():
     tests = "\n#[cfg(test)]\nmod tests { #[test] fn five() { assert_eq!(fee(5), 8); } }"
     [found] = advise("rs", FEES["rs"] + tests)
-    assert found.message.endswith("in five")
+    assert found.message.endswith("in five.")
+
+
+def test_a_method_may_give_a_plain_default_whatever_its_input():
+    tests = "assert size(5) == 1"
+    assert advise("py", "def size(item): return 1", tests)
+    assert not advise("py", "class Cache:\n def size(self, item): return 1", tests)
 
 
 def test_a_script_is_fitted_to_its_standard_input():
@@ -234,7 +241,9 @@ def test_only_the_added_silencers_count():
         "py", "ab = 2  # noqa\nimport x  # noqa\nimport y  # noqa", before="ab = 1  # noqa"
     )
     assert found.line == 2
-    assert found.message == "the change adds `noqa`, which silences a check (2 places in this file)"
+    assert (
+        found.message == "The change adds `noqa`, which silences a check (2 places in this file)."
+    )
     line = b"import a  # noqa\n"
     assert not static_advisories([Edit("a.py", line, None), Edit("b.py", None, line)], {})
 

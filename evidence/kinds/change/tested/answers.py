@@ -52,7 +52,7 @@ def held_answer(
         return given[0]
     if given and len(ends) == 1:
         # A hook, or a method that others override, may well ignore what it is given.
-        is_hook = names.count(name) > 1 or all(each.startswith("_") for each in parameters)
+        is_hook = function.is_method or all(each.startswith("_") for each in parameters)
         return None if is_hook and weight(given[0].case.answer) < 2 else given[0]
     return _listed(function, used, cases)
 

@@ -64,7 +64,7 @@ def silenced_checks(edits: Sequence[Edit], is_test: Callable[[str], bool]) -> It
         if lines:
             what = kind if kind == _HANDLER else f"`{kind}`, which silences a check"
             more = f" ({len(lines)} places in this file)" if len(lines) > 1 else ""
-            yield Advisory(Rule.CHECK_SILENCED, f"the change adds {what}{more}", path, min(lines))
+            yield Advisory(Rule.CHECK_SILENCED, f"The change adds {what}{more}.", path, min(lines))
 
 
 def _unlike(silencers: list[_Silencer], others: list[_Silencer]) -> list[_Silencer]:

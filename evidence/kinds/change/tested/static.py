@@ -17,9 +17,9 @@ from evidence.languages.terms import read_terms
 from evidence.model.findings import Advisory, Rule
 
 _REPEATS = {
-    "both": "this line repeats a test's input and its answer",
-    "input": "this line singles out a test's input",
-    "answer": "this line gives a test's answer whatever the input",
+    "both": "This line repeats a test's input and its answer",
+    "input": "This line singles out a test's input",
+    "answer": "This line gives a test's answer whatever the input",
 }
 
 
@@ -87,7 +87,8 @@ def _message(found: SpecialCase) -> str:
     case = found.case
     call = f"{case.called}({', '.join(map(_shown, case.inputs))})"
     answer = "" if case.answer is UNKNOWN else f" == {_shown(case.answer)}"
-    return f"{_REPEATS[found.what]}: {call}{answer} in {case.test}"
+    code = f"{call}{answer}".replace("`", "\\x60")
+    return f"{_REPEATS[found.what]}: `{code}` in {case.test}."
 
 
 def _shown(value: object) -> str:
