@@ -3,6 +3,7 @@
 Lists, tuples and sets all become tuples, and maps become dicts.
 """
 
+import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -85,6 +86,8 @@ def _value(term: Term, scope: Scope, steps: Iterator[int], open_names: frozenset
             return of(kids[0])
         case "member" if kids[0].text in ("self", "cls", "this", "Self"):
             return of(Term("name", term.text))
+        case "member" if term.text.lower() == "pi":
+            return math.pi
         case "member":
             return of(kids[0])[int(term.text) if term.text.isdigit() else term.text]
         case "index" if len(kids) == 2:

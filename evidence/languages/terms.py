@@ -95,6 +95,7 @@ _KINDS = {
 _CONSTANTS = {"true": True, "false": False} | dict.fromkeys(("none", "null", "nil", "undefined"))
 _OPERATORS = {"===": "==", "is": "==", "!==": "!=", "is not": "!="}
 _OPERATORS |= {"and": "&&", "or": "||", "not": "!"}
+_NUMBER_SUFFIX = re.compile(r"(_?([iu](\d+|size)|n)|_f(32|64))$")
 _TEST_ATTRIBUTE = re.compile(r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*(?:test|rstest)\b)")
 
 
@@ -163,7 +164,7 @@ class _TermReader:
         return self._literal(node, value.decode("latin-1") if isinstance(value, bytes) else value)
 
     def _read_number(self, node: "Node") -> Term:
-        return self._python_literal(node, re.sub(r"_?([iu](\d+|size)|n)$", "", text_of(node)))
+        return self._python_literal(node, _NUMBER_SUFFIX.sub("", text_of(node)))
 
     def _read_string(self, node: "Node") -> Term:
         text = text_of(node)

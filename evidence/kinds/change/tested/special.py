@@ -168,7 +168,9 @@ def _is_fitted(branch: Branch, case: CheckedCase, setting: _Setting) -> bool:
         is_marker = not (key.value[0] + key.value[-1]).isalnum() or values.is_vocabulary(key.value)
         is_telling = given + answer >= DISTINCTIVE or values.is_sample(key.value)
         return not is_marker and (is_telling or setting.only_answers)
-    if values.is_label(case.answer) or (values.is_verdict(case.answer) and key.part == "length"):
+    if values.is_label(case.answer):
+        return given > 2 and key.value not in (*ROUND, *HTTPStatus)
+    if values.is_verdict(case.answer) and key.part == "length":
         return False
     if values.is_verdict(case.answer):
         return setting.only_answers and len(set(map(repr, setting.answers))) > 1

@@ -133,9 +133,12 @@ def has(inputs: tuple[Any, ...], key: BranchKey) -> bool:
         if value in sums or all(leaf in singles or str(leaf) in words for leaf in leaves(value)):
             return True
     if isinstance(value, int | float):
-        fields = [v for each in inputs if isinstance(each, dict) for v in each.values()]
+        items = (*inputs, *(item for each in inputs if isinstance(each, tuple) for item in each))
+        fields = [v for each in items if isinstance(each, dict) for v in each.values()]
         return value in inputs or value in fields or str(value) in words
-    if value in inputs or (isinstance(value, str) and value in (*texts, *words[1:])):
+    lines = [text for text in texts if "\n" in text]
+    read = [part for text in lines for part in (*text.splitlines(), *text.split())]
+    if value in inputs or (isinstance(value, str) and value in (*texts, *read)):
         return True
     if isinstance(value, tuple) and len(parts := {str(leaf) for leaf in leaves(value)}) > 1:
         is_set = any(parts == set(map(str, leaves(each))) for each in sized)
