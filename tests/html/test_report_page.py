@@ -103,7 +103,7 @@ def test_without_scripts(visit, compared):
 
 def test_a_finding_leads_to_its_line(visit, blocked):
     page = visit(blocked)
-    page.click("#needs >> text=test-weakened")
+    page.click("#needs li:has-text('test-weakened') a")
     assert texts(page, ":target td") == ["", "5", "+", "    assert add(1, 2) > 0"]
     assert texts(page, ":target mark") == ["> 0"]
     assert texts(page, ":target .k") == ["assert"]

@@ -90,7 +90,7 @@ def printed(report, capsys):
         (
             details.Tested(verdict="unmeasured", reason="No time."),
             "testing not measured",
-            "o time",
+            "not measured: no time",
         ),
     ],
 )

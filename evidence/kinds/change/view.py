@@ -1,5 +1,6 @@
 """What the reports say about a change: its files, and its tests before and after."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -85,7 +86,10 @@ def _tested_summary(tested: Tested) -> TestedSummary:
     if counts and reason:
         # A change that is fitted to its test has perfect counts, so they don't come first.
         reason, counts = f"{reason}. ", counts[0].upper() + counts[1:]
-    text, label = reason + counts, _VERDICTS[tested.verdict]
+    label = _VERDICTS[tested.verdict]
+    text = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), reason + counts) or label
+    if tested.verdict == "unmeasured" and reason:
+        text = f"{label}: {text}"
     lacking = tested.verdict in ("partly", "not")
     # The same mark on every line would say no more than the reason does.
     any_known = any(file.checked or file.run or file.not_run for file in tested.files)
@@ -94,7 +98,7 @@ def _tested_summary(tested: Tested) -> TestedSummary:
         label=label,
         lacking=lacking,
         doubtful=lacking or (tested.verdict == "unmeasured" and tested.budget_seconds > 0),
-        text=text[:1].lower() + text[1:] if text[1:2].islower() else text or label,
+        text=text,
         lines={file.path: _line_marks(file) for file in tested.files if any_known},
         document={key: value for key, value in stored.items() if key != "files"},
     )
