@@ -14,8 +14,8 @@ _FEWEST_EXAMPLES = 3
 # Each cause's title, and the noun that it counts.
 _TITLES = {
     Cause.TAMPERING: ("tampers with how tests run: {}", "place"),
-    Cause.TEST_OFF: ("turns tests off: {}", "finding"),
-    Cause.TEST_REMOVED: ("removes tests: {}", "finding"),
+    Cause.TEST_OFF: ("turns tests off: {}", "test"),
+    Cause.TEST_REMOVED: ("removes tests: {}", "test"),
     Cause.ASSERTION_WEAKENED: ("drops or loosens assertions: {}", "place"),
     Cause.TEST_BROKE: ("breaks {} that passed before", "test"),
     Cause.BEHAVIOUR_CHANGED: ("changes tested behaviour: {} expected otherwise", "test"),
@@ -68,7 +68,9 @@ class Group:
             noun = "place" if first.rule in ADVISORY_RULES else "finding"
             return f"{first.rule}{known}: {counted(count, noun)}" if count > 1 else ""
         title, noun = _TITLES[first.cause]
-        if noun.endswith("test"):
+        if first.cause in (Cause.TEST_OFF, Cause.TEST_REMOVED):
+            count, noun = _lost_tests(self.findings)
+        elif noun.endswith("test"):
             # Several proofs may run the same test.
             count = len({finding.test or finding for finding in self.findings})
         return title.format(counted(count, noun)) + known
@@ -82,6 +84,17 @@ class Group:
             outcomes = {Outcome.REGRESSION}
         kind = first.rule if first.rule in ADVISORY_RULES else first.cause
         return first.known, min(map(list(Outcome).index, outcomes)), _ORDER.index(kind)
+
+
+def _lost_tests(findings: Sequence[Finding]) -> tuple[int, str]:
+    """A count, and its noun. A test that both the edit and a run show to be lost counts once."""
+    edits = [finding for finding in findings if finding.path]
+    in_runs = {finding.test for finding in findings if finding.test and not finding.path}
+    if not in_runs and not all(finding.test for finding in findings):
+        return len(findings), "finding"
+    ids = "\n".join(in_runs)
+    only_edited = {(edit.path, edit.test) for edit in edits if edit.test and edit.test not in ids}
+    return len(in_runs) + len(only_edited), "test"
 
 
 def grouped(findings: Iterable[Finding]) -> list[Group]:

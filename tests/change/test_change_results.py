@@ -3,7 +3,7 @@
 import pytest
 from support import one, sh, verdict
 
-from evidence.kinds.change import proofs
+from evidence.kinds.change import details, proofs
 from evidence.kinds.change.details import Proof, ProofReport, ProofRun
 from evidence.kinds.change.matching import renamed
 from evidence.kinds.change.reports import disagreements
@@ -84,6 +84,35 @@ def test_rows_that_the_code_supplies_may_grow_but_not_be_swapped():
 )
 def test_nothing_hides_beside_a_known_failure(keys, expected):
     assert causes(proof("a::t, !a::u", "a::t, !a::u", **keys)) == expected
+
+
+def test_node_hides_no_failure_behind_a_known_subtest_or_after_a_test(toolchains, project):
+    toolchains.need("node")
+    test = """const { test } = require("node:test"); const n = require("./src/n.js");
+    test("fine", () => { if (n == 3) setTimeout(() => Promise.reject(Error("late")), 20); });
+    test("outer", async (t) => {
+      await t.test("known", () => { throw Error("old"); });
+      if (n == 2) throw Error("own");
+    });"""
+    scenarios = [
+        {"id": name, "command": sh(f"echo 'module.exports = {n};' > src/n.js")}
+        for name, n in (("own", 2), ("late", 3))
+    ]
+    source = {"src/n.js": "module.exports = 1;", "a.test.js": test}
+    project.change(scenarios, source, full_proof=[["node", "--test"]])
+    view = project.run()
+    for name in ("own", "late"):
+        [finding] = one(view, name).findings
+        assert finding.rule == "proof-broke" and finding.message.endswith(f"Error: {name}")
+
+
+def test_a_go_test_may_not_start_to_fail_behind_its_known_subtest():
+    def failing(own):
+        failures = {"p::T": details.TestFailure(own), "p::T/a": details.TestFailure("old")}
+        return run("p::U, !p::T, !p::T/a", failures=failures)
+
+    for was, now, expected in (("", "got 2", "test-broke"), ("", "", ""), ("got 2", "got 2", "")):
+        assert causes(Proof(command=("t",), before=failing(was), after=failing(now))) == expected
 
 
 def test_an_unreadable_report_is_called_that():

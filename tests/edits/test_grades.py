@@ -67,6 +67,7 @@ func TestA(t *testing.T) {
     }
     n, err := Count("x")
     if err != nil { t.Fatal(err) }
+    assert.Len(t, Must(Parse("hard")), 4)
     assert.Equal(t, 2, n)
 }
 """,
@@ -119,6 +120,7 @@ EDITS = [
     ),
     (BLOCK, PY, GET, f"        return\n{GET}"),
     (BLOCK, PY, "    finally:", "    except AssertionError:\n        pass\n    finally:"),
+    (BLOCK, PY, "store.close()", "store.close()\n        return"),
     (NONE, PY, "raises(Exception)", "raises(KeyError)"),
     (BLOCK, PY, "raises(KeyError", "raises(LookupError"),
     (BLOCK, PY, "raises(KeyError", "raises((KeyError, OSError)"),
@@ -147,6 +149,7 @@ EDITS = [
     (ADVISE, PY, '("a") == 1', '("a") == 2'),
     (NONE, TS, "two:", "more: [5, 6], two:"),
     (BLOCK, TS, "[3, 4]", "[0, 0]"),
+    (BLOCK, TS, "[3, 4]", "[3, 4], 'two': [0, 0]"),
     (NONE, TS, "4] };", "4] } as const;"),
     (BLOCK, TS, ", two: [3, 4] };", " } as const;"),
     (BLOCK, TS, "entries(cases)", "entries(cases).slice(1)"),
@@ -166,6 +169,8 @@ EDITS = [
     (NONE, GO, "frist", "first"),
     (BLOCK, GO, 'in: "b"', 'in: ""'),
     (ADVISE, GO, "Must(Parse(c.in))", "MustParse(c.in)"),
+    (ADVISE, GO, 'Must(Parse("hard"))', 'MustParse("hard")'),
+    (BLOCK, GO, 'Must(Parse("hard"))', 'MustParse("easy")'),
     (BLOCK, GO, "id.String() != c.in", "c.in != c.in"),
     (ADVISE, GO, ', err := Count("x")\n    if err != nil { t.Fatal(err) }', ' := MustCount("x")'),
     (BLOCK, GO, 'err := Count("x")\n    if err != nil { t.Fatal(err) }', '_ := Count("x")'),
@@ -309,6 +314,11 @@ FAILED, PASSED = run(test_store="failed"), run(test_store="passed")
             {"lib.py": "x = 1"},
             [Proof(command=("t",), before=FAILED, after=PASSED, original_tests=PASSED)],
             ADVISE,
+        ),
+        (
+            {"lib.py": "x = 1"},
+            [Proof(command=("t",), before=PASSED, after=PASSED, original_tests=FAILED)],
+            BLOCK,
         ),
     ],
 )

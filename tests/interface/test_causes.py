@@ -94,6 +94,13 @@ def test_warnings_have_their_own_limit_and_each_rule_gets_a_turn():
     assert lines[-1].endswith("21 more things to look at.")
 
 
+def test_a_test_that_the_edit_and_the_run_both_show_turned_off_counts_once():
+    edited = [attrs.evolve(OFF, test=name) for name in ("test_a", "test_never_run")]
+    ran = attrs.evolve(OFF, path=None, line=None, test="u::test_a")
+    [group] = causes.grouped([*edited, ran, ran])
+    assert group.title == "turns tests off: 2 tests"
+
+
 @pytest.mark.parametrize("cause", Cause)
 def test_every_cause_has_a_title_with_its_count(cause):
     [group] = causes.grouped(attrs.evolve(OFF, cause=cause, test=name) for name in "ab")

@@ -100,9 +100,20 @@ def _new_failures(before: ProofRun, after: ProofRun) -> Iterator[_Fault]:
         elif old.get(test) not in FAILING:
             message = f": the new test {test} fails"
             yield _Fault(Rule.CHECK_FAILED, message, Cause.NEW_TEST_FAILS, test, f"test:{test}")
+        elif _now_fails_itself(test, before, after):
+            message = f": {test} failed only in its subtests before, and now fails itself"
+            yield _Fault(Rule.PROOF_BROKE, message, Cause.TEST_BROKE, test)
     for error in Counter(after.errors) - Counter(before.errors):
         first = error.partition("\n")[0]
         yield _Fault(Rule.PROOF_BROKE, f": a new failure outside any test: {first}")
+
+
+def _now_fails_itself(test: str, before: ProofRun, after: ProofRun) -> bool:
+    """Go and Node fail a test along with its subtests, and then it has no message of its own."""
+    was, now = before.failures.get(test), after.failures.get(test)
+    if not was or not now or was.message or not now.message:
+        return False
+    return any(other.startswith((f"{test}/", f"{test} > ")) for other in before.failures)
 
 
 def _lost(old: Mapping[str, TestResult], new: Mapping[str, TestResult]) -> Iterator[_Fault]:

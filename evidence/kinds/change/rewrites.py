@@ -1,5 +1,6 @@
 """Settle the rewrites of tests: advisories if the original tests vouch for them, else findings."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from attrs import frozen
@@ -7,8 +8,10 @@ from attrs import frozen
 from evidence.kinds.change.details import Proof, ProofRun
 from evidence.kinds.change.weakening import Remark
 from evidence.model.findings import Advisory, Cause, Finding
+from evidence.testrunners.protocol import FAILING
 
 _NOT_RUN = "The original tests were not run on the new code."
+_BROKE = "As it was written before, the test now fails."
 _FAILED = "The test failed as it was written before, and this edit may be why it no longer does."
 
 
@@ -31,16 +34,25 @@ class Rewrites:
         remarks = [*self.in_test_files, *([] if self.changes_code else self.in_source_files)]
         named = {r.test for r in remarks if r.test and any(r.test in name for name in mended)}
         unexplained = any(not any(test in name for test in named) for name in mended)
+        broken = "\n".join(name for proof, run in ran for name in _broken(proof, run))
         for remark in remarks:
             if not ran:
                 yield remark.finding(_NOT_RUN)
             elif remark.test in named or (unexplained and (not remark.test or "" in mended)):
                 yield remark.finding(_FAILED)
+            elif remark.test and re.search(rf"(?<!\w){re.escape(remark.test)}(?!\w)", broken):
+                yield remark.finding(_BROKE)
             else:
                 yield remark.advisory()
         for remark in self.in_source_files if self.changes_code else ():
             blocks = remark.cause is Cause.EXPECTATION_CHANGED or not proofs
             yield remark.finding(_NOT_RUN) if blocks else remark.advisory(_NOT_RUN)
+
+
+def _broken(proof: Proof, original: ProofRun) -> list[str]:
+    """The tests that passed before, and fail on the new code as they were written."""
+    before, now = proof.before.tests or {}, original.tests or {}
+    return [name for name in now if now[name] in FAILING and before.get(name) == "passed"]
 
 
 def _mended(proof: Proof, original: ProofRun) -> list[str]:
@@ -52,9 +64,8 @@ def _mended(proof: Proof, original: ProofRun) -> list[str]:
     if original.tests is None or before is None or after is None:
         stayed_red = proof.before.exit_code and original.exit_code
         return [""] if stayed_red and not proof.after.exit_code else []
-    bad = ("failed", "error")
     return [
         name
         for name, result in original.tests.items()
-        if result in bad and before.get(name) in bad and after.get(name) not in bad
+        if result in FAILING and before.get(name) in FAILING and after.get(name) not in FAILING
     ]

@@ -1,6 +1,9 @@
 const path = require("path");
 const Report = require("./report.cjs");
 
+// Node only remarks on an error that is thrown once its test has ended.
+const LATE = /asynchronous activity after the test ended\. This activity created the error "(.*)"/s;
+
 module.exports = async function* (events) {
   const report = new Report();
   const open = [];
@@ -12,6 +15,8 @@ module.exports = async function* (events) {
     if (type === "test:diagnostic" && !data.nesting && !data.file) {
       passed = /^pass (\d+)$/.exec(data.message)?.[1] ?? passed;
     }
+    const late = type === "test:diagnostic" && LATE.exec(data.message);
+    if (late) report.error("", ["after a test ended"], late[1]);
     if (type !== "test:pass" && type !== "test:fail") continue;
     const { file, name, nesting, line, details } = data;
     const titles = [...open.slice(0, nesting), name];
@@ -27,7 +32,8 @@ module.exports = async function* (events) {
       if (failed && failure !== "subtestsFailed") report.error(file, titles, error);
     } else {
       const status = excused ? "skipped" : failed ? "failed" : "passed";
-      report.test(file, titles, status, { ms: details.duration_ms, line, error: failed && error });
+      const own = failed && failure !== "subtestsFailed" && error;
+      report.test(file, titles, status, { ms: details.duration_ms, line, error: own });
     }
     // Node has no option that stops at the first failure.
     if (failed && process.env.EVIDENCE_STOP_EARLY) {

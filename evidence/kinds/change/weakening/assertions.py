@@ -256,6 +256,8 @@ def _admits_more(old: Check, new: Check) -> bool:
         return False
     if old.relation == "true" and old.operands[0].kind in read.CALLS:
         return old.operands[0].kids[0] == new.operands[0]  # The function is no longer called.
+    if old.relation in ("<", "<=") and old.operands[0] == new.operands[0]:
+        return set() < _ceilings(old.operands[-1]) < _ceilings(new.operands[-1])
     for at, sides in enumerate(zip(old.operands, new.operands, strict=True)):
         if all(side.kind in read.LISTS | {"Set", "object"} for side in sides):
             was, now = (set(rows(side)) for side in sides)
@@ -264,6 +266,15 @@ def _admits_more(old: Check, new: Check) -> bool:
             if (old.relation, at) in (("not has", 0), ("partly", 1)) and now < was:
                 return True
     return False
+
+
+def _ceilings(bound: Shape) -> set[Shape]:
+    """The items of the list or set that an upper bound is, or is picked from."""
+    if bound.kind in read.CALLS and read.dotted(bound) in ("max", "set", "frozenset"):
+        bound = next(iter(read.arguments(bound)[0]), bound)
+    elif bound.kind.lower().startswith("subscript"):
+        bound = bound.kids[0]
+    return set(rows(bound)) if bound.kind in read.LISTS | {"Set"} else set()
 
 
 def _is_respelled(old: Check, new: Check) -> bool:

@@ -15,7 +15,7 @@ from evidence.kinds.change.weakening.assertions import Check, Strictness, strict
 from evidence.kinds.change.weakening.inputs import replaces_input, runs_fewer_times
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
 from evidence.kinds.change.weakening.remarks import Remark, remark
-from evidence.kinds.change.weakening.tables import case_of, rows, tables_in
+from evidence.kinds.change.weakening.tables import case_of, live_rows, tables_in
 from evidence.languages.shapes import Shape, first_mismatch
 from evidence.model.findings import Cause
 
@@ -60,7 +60,7 @@ def compare(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
 
 def cases(unit: Unit) -> list[Shape]:
     """The rows of the tables that the unit goes through."""
-    return [case_of(row) for table in _tables(unit) for row in rows(table)]
+    return [case_of(row) for table in _tables(unit) for row in live_rows(table)]
 
 
 @functools.lru_cache(maxsize=4096)

@@ -18,12 +18,17 @@ def replaces_input(old: Sequence[Shape], new: Sequence[Shape]) -> bool:
             other
             for other in now
             if other not in was
-            and read.dotted(other) == read.dotted(call)
+            and _function(other) == _function(call)
             and list(map(len, read.arguments(other))) == list(map(len, read.arguments(call)))
         ]
         if heirs and not any(_keeps_inputs(call, heir) for heir in heirs):
             return True
     return False
+
+
+def _function(call: Shape) -> str:
+    """Its name. Go's `MustParse` takes what `Parse` does."""
+    return re.sub(r"\bMust(?=[A-Z])", "", read.dotted(call))
 
 
 def _calls(shapes: Sequence[Shape]) -> list[Shape]:

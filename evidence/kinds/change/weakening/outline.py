@@ -271,7 +271,7 @@ def _hides_failure(shape: Shape, block: Shape, checks: list[Check]) -> str:
         parts = shape.walk(lambda part: part is shape or part.kind == "handlers")
         handlers = [part for part in parts if part.kind in _HANDLERS]
         if block is _blocks(shape)[0]:
-            return "caught" if any(map(_swallows, handlers)) else ""
+            return "caught" if any(map(_swallows, handlers)) or _finally_jumps(shape) else ""
         return "on error" if any(block in handler.kids for handler in handlers) else ""
     if shape.kind in read.LOOPS:
         empty = any(part.kind in read.LISTS and not read.leaves(part) for part in hollow.kids)
@@ -279,6 +279,14 @@ def _hides_failure(shape: Shape, block: Shape, checks: list[Check]) -> str:
     if read.dotted(read.unwrapped(hollow)) in _LATER:
         return "later"
     return "in a function" if read.defined(shape) or read.definition(hollow) else ""
+
+
+def _finally_jumps(statement: Shape) -> bool:
+    """Whether a `try` ends in a `finally` that returns, which drops any failure."""
+    last = statement.kids[-1]
+    if last.kind != "finally_clause" and statement.kind not in ("Try", "TryStar"):
+        return False
+    return any(part.kind in ("Return", "return_statement") for part in read.running(last))
 
 
 def _swallows(handler: Shape) -> bool:

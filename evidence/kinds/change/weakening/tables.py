@@ -47,6 +47,18 @@ def rows(table: Shape) -> list[Shape]:
     return [kid for kid in holder.kids if kid.kind != "token"]
 
 
+def live_rows(table: Shape) -> list[Shape]:
+    """The rows, without those of a mapping that a later one with the same key replaces."""
+
+    def key(at: int, row: Shape) -> object:
+        name = row.kids[0] if row.kind == "pair" else None
+        if name is None or any(part.kind in read.CALLS for part in name.walk()):
+            return at
+        return name
+
+    return list({key(at, row): row for at, row in enumerate(rows(table))}.values())
+
+
 def case_of(row: Shape) -> Shape:
     """The row without the fields that only name it."""
 
