@@ -20,7 +20,9 @@ _AMBIGUOUS_FOLDERS = {"test", "testing"}
 
 @cache
 def _test_names() -> Callable[[str], bool]:
-    return matcher((*_OTHER_TESTS, *(g for each in all_languages() for g in each.testing.files)))
+    patterns = (*_OTHER_TESTS, *(g for each in all_languages() for g in each.testing.files))
+    # Each changed file is asked about a dozen times.
+    return cache(matcher(patterns))
 
 
 class TestFiles:

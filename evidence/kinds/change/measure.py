@@ -205,7 +205,9 @@ class Trial:
             self.findings += misses
 
     def _compare_syntax(self, edits: list[Edit]) -> None:
-        syntax = candidate.compare_syntax(edits)
+        # The clean control replays the same files, and parsing them is most of a large run.
+        key = ("syntax", self.spec.source, self.changes)
+        syntax = self.context.once(key, lambda: candidate.compare_syntax(edits))
         self.report(syntax.findings)
         self.metrics["same_syntax"] = syntax.same
         if syntax.unread:
