@@ -264,6 +264,11 @@ def test_in_a_test_only_a_swallowed_assertion_counts(code, count):
     assert len(static_advisories([Edit("test_a.py", None, code)], {})) == count
 
 
+def test_a_long_loop_does_not_hide_the_tests_below_it():
+    loops = "for a in range(9000):\n for b in range(9000):\n  assert fee(0) == 0\n"
+    assert advise("py", FEE, loops + "assert fee(5) == 8")
+
+
 def test_a_file_that_cannot_be_read_is_reported():
     unread = []
     static_advisories(

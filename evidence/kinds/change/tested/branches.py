@@ -51,7 +51,8 @@ class Function:
     term: Term
     scope: Scope
     calls: frozenset[str]
-    is_method: bool
+    is_inner: bool
+    """Whether it is inside a class or another function."""
     branches: list[Branch] = Factory(list)
     limits: list[Any] = Factory(list)
     """The constants that it compares with by order, or divides by."""
@@ -101,15 +102,15 @@ def read_functions(root: Term) -> list[Function]:
     """Each function of a source file, with its branches."""
     functions: list[Function] = []
 
-    classes = (t for t in root.walk() if t.kind.startswith(("class", "impl_item", "trait_item")))
-    methods = {t.line for each in classes for t in _own(each) if t.kind == "function"}
+    owners = (t for t in root.walk() if re.match("class|impl_item|trait_item|function$", t.kind))
+    inside = {t.line for each in owners for k in each.kids for t in _own(k) if t.kind == "function"}
 
     def read(term: Term, outer: Scope) -> None:
         parameters, body = term.kids[:2]
         own = list(_own(body))
         scope = dict(outer) | _assigned(own, {t.text for t in parameters.walk()})
         calls = frozenset(t.text for t in own if t.kind == "call")
-        function = Function(term, scope, calls, term.line in methods)
+        function = Function(term, scope, calls, term.line in inside)
         functions.append(function)
         _BranchReader(function).read(body, ())
         names = {id(t.kids[1]): t.kids[0].text for t in own if t.kind == "assign"}

@@ -9,6 +9,7 @@ from typing import Any
 from attrs import frozen
 
 from evidence.languages.constants import UNKNOWN, value_of
+from evidence.languages.shapes import Unparsable
 from evidence.languages.terms import NOTHING, Term, read_terms
 
 _Scope = dict[str, Term]
@@ -23,7 +24,7 @@ _VERDICTS = {
     }.items()
     for name in names.split()
 }
-_STEPS = 200_000
+_STEPS = 1_000_000
 """For each file. Nested loops over tables multiply."""
 
 
@@ -132,13 +133,15 @@ class _CaseReader:
     def _rows(self, table: Term, scope: _Scope) -> list[Term]:
         table = self._filled(table, scope)
         if isinstance(value := value_of(table, {}), tuple | dict):
-            return list(map(_literal, value))
+            # A count spells no case out, so its first few steps will do.
+            counts = any(t.kind == "call" and t.text == "range" for t in table.walk())
+            return list(map(_literal, value))[: 6 if counts else None]
         return list(table.kids) if table.kind == "list" else []
 
     def _follow(self, term: Term, scope: _Scope, test: str) -> None:
         self._steps -= 1
         if self._steps < 0:
-            return
+            raise Unparsable("its loops are too long to follow")
         if term.kind == "function":
             self._enter(term, scope, test)
         elif term.kind == "loop":
@@ -174,8 +177,6 @@ class _CaseReader:
                 target = targets[0] if len(targets) == 1 else Term("list", kids=targets)
                 tables.append([(target, row) for row in self._rows(mark.kids[2], outer)])
         for rows in product(*filter(None, tables)):
-            if self._steps < 0:
-                return
             for target, row in rows:
                 self._bind(target, row, scope)
             self._follow(body, dict(scope), test)
