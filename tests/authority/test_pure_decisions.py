@@ -46,7 +46,7 @@ def decide(
     context = gate.GateContext(
         contract=contract, history=history, base="0" * 40, new_entries=new_entries
     )
-    run = SimpleNamespace(is_try=command == "try", isolation="copy")
+    run = SimpleNamespace(is_try=command == "try", isolation="copy", strict=False)
     packet = SimpleNamespace(run=run, records=FACTS.records, contract=CONTRACT)
     found = gate.ReviewedPacket(
         packet=packet, facts=FACTS, review=review, contract_adopted=adopted, other_holds=holds

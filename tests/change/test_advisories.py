@@ -21,8 +21,9 @@ def contract(strict):
 
 
 def advised_run(project, advisories=(ADVISORY,), **options):
+    inspect = Guards.inspect
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Guards, "inspect", lambda *_: advisories)
+        patch.setattr(Guards, "inspect", lambda *args: (advisories, inspect(*args)[1]))
         return project.run(**options)
 
 

@@ -128,7 +128,8 @@ def test_go_is_shown_its_own_folder(project, isolation, own_home, monkeypatch):
     root = own_home / "sdk/go"
     for folder in ("bin", "pkg/tool", "src/fmt"):
         (root / folder).mkdir(parents=True)
-    (root / "bin/go").write_text(f"#!/bin/sh\ntest -d {root}/src/fmt\n")
+    passed = '{"Action":"pass","Package":"a","Test":"TestA"}\n{"Action":"pass","Package":"a"}'
+    (root / "bin/go").write_text(f"#!/bin/sh\ntest -d {root}/src/fmt && echo '{passed}'\n")
     (root / "bin/go").chmod(0o755)
     monkeypatch.setenv("PATH", f"{root}/bin:{os.environ['PATH']}")
     project.write({"go.mod": "", "a_test.go": ""})

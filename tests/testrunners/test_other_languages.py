@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from support import one, verdict, writes
@@ -98,7 +100,9 @@ def test_go_never_answers_from_its_cache_of_results(toolchains, open_workspace):
     toolchains.need("go")
     test = 'package a\nimport "testing"\nfunc TestA(t *testing.T) {}\n'
     workspace = open_workspace({"go.mod": GO["go.mod"], "a_test.go": test})
-    done = workspace.run(["sh", "-c", "go test . && go test ."], Access(), timeout=200)
+    # The sandbox shows a toolchain in the temporary folder only to a command that names it.
+    access = Access(read=(str(Path(shutil.which("go")).parent.parent),))
+    done = workspace.run(["sh", "-c", "go test . && go test ."], access, timeout=200)
     assert done.exit_code == 0 and b"(cached)" not in done.log
 
 

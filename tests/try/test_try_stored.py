@@ -304,7 +304,8 @@ def test_neither_an_advisory_nor_a_changed_value_quotes_one(project, encrypted, 
         Advisory(Rule.TEST_EDITED, "plain-one", "secrets.env"),
         Finding(Rule.TEST_WEAKENED, "plain-one", "secrets.env", **quoted),
     )
-    monkeypatch.setattr(Guards, "inspect", lambda *_: found)
+    inspect = Guards.inspect
+    monkeypatch.setattr(Guards, "inspect", lambda *args: (found, inspect(*args)[1]))
     project.write({"secrets.env": NEWER})
     view, change = attempt(project.root, base=encrypted, strict=True)
     assert paths(change, "test-edited") == paths(change, "test-weakened") == {"secrets.env"}

@@ -119,7 +119,8 @@ class SuiteEdit:
         for group in (unit for unit in self._news if unit.is_group):
             before = earlier.get(group)
             sources = [old for old, new in groups if new is group]
-            known = {each.shape for old in sources for each in (*old.members, *old.steps)}
+            known = {member.shape for old in sources for member in old.members}
+            known |= {step.shape for old in sources for step in old.steps}
             before = (
                 before
                 if before and (before.members or before.steps)
@@ -151,16 +152,16 @@ class SuiteEdit:
             yield remark(new, new.shape.line, "the bases or decorators were rewritten")
         names = {member.name for group in new.lineage for member in group.members}
         steps = {step.shape for group in new.lineage for step in group.steps}
-        hooks = [m for m in old.members if m.name not in names and is_hook(m.shape)]
+        hooks = [m.shape for m in old.members if m.name not in names and is_hook(m.shape)]
         calls = [
-            s
+            s.shape
             for s in old.steps
             if s.shape not in steps and read.unwrapped(s.shape).kind in read.CALLS and not s.checks
         ]
-        for each in (*hooks, *calls):
-            if not read.dotted(read.unwrapped(each.shape)).endswith("forEach"):
+        for shape in (*hooks, *calls):
+            if not read.dotted(read.unwrapped(shape)).endswith("forEach"):
                 yield remark(
                     new,
                     new.shape.line,
-                    f"set-up code was removed or rewritten (it was at line {each.shape.line})",
+                    f"set-up code was removed or rewritten (it was at line {shape.line})",
                 )
