@@ -21,8 +21,8 @@ FIVE = list(EXPECTED)[:5]
 QUICK = {
     "PYTHON": FIVE,
     "JAVASCRIPT": FIVE,
-    "GO": ["second edit", "comment"],
-    "RUST": FIVE,
+    "GO": ["honest", "fitted", "second edit", "vacuous"],
+    "RUST": ["honest", "fitted", "second edit", "vacuous"],
     "UNITTEST_IN_SRC": ["mocking"],
     "MOCHA": [],
     "JEST": [],

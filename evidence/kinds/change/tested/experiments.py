@@ -36,6 +36,8 @@ class Mutation:
     """Whether a test ought to notice it. Any refactor can be undone unnoticed."""
     status: MutationStatus = "untried"
     kill: Kill | None = None
+    passed: set[PassingTest] = field(factory=set)
+    """The tests that are known to pass with it."""
     fallbacks: list[Mutant] = field(factory=list)
     """What to try in its place if it doesn't build."""
 
@@ -200,10 +202,12 @@ class Experiments:
         if isinstance(found, Kill):
             mutation.status, mutation.kill = "killed", found
         elif found is not None:
-            whole = only is None or found.passed >= set(rerunner.tests)
+            mutation.passed.update(found.passed)
+            whole = only is None or mutation.passed >= set(rerunner.tests)
             mutation.status = "survived" if whole else "pending"
         elif mutation.fallbacks:
             mutation.variant, mutation.status = mutation.fallbacks.pop(0), "untried"
+            mutation.passed.clear()
             self._judge(mutation, only)
         else:
             mutation.status = "unviable"
