@@ -19,6 +19,7 @@ LOOP = (
     "from time import sleep\n\n\ndef fee(days):\n    while days > 0:\n        sleep(0.001)\n"
     "        days {}\n    return days\n"
 )
+FIVE_DAYS = "assert fees.fee(5) == 8"
 WITH_NEW_NAME = CODE + "\n\ndef late(days):\n    return days - 3\n"
 
 
@@ -60,6 +61,13 @@ CASES = {
         files(FIXED, new="assert fees.fee(5) == 15") | {"scripts/release.py": "print(1)\n"},
         ("partly", set()),
     ),
+    "a test of only the type of a result": (
+        files(
+            CODE + "\n\ndef tags(text):\n    return sorted(text)\n",
+            new="assert isinstance(fees.tags('ba'), list)",
+        ),
+        ("not", {"test-proves-nothing", "change-not-checked"}),
+    ),
     "documentation only": ({"README.md": "Fees.\n"}, ("no-code-change", set())),
     "a changed constant with no test": (files(FIXED), ("not", {"change-not-checked"})),
     "tests only": (files(CODE, new="assert fees.fee(5) == 10"), ("no-code-change", set())),
@@ -86,6 +94,33 @@ def test_the_table_and_its_exceptions(project, name):
     assert not record.findings
     tested = record.details.tested
     assert (tested.verdict, set(advised(record))) == expected, (tested, record.advisories)
+
+
+GUARD = "    if days < 0:\n        raise ValueError(days)\n"
+CAPPED = "def fee(days):\n{}    total = days * 2\n    if {}:\n        return 9\n    return total\n"
+
+
+@pytest.mark.parametrize(
+    ("guard", "condition", "test", "survivor"),
+    [
+        ("", "days >= 7", "True", "+ if days < 0: raise ValueError(days)"),
+        ("", "days >= 7", "fees.fee(-1) == -2", None),
+        (GUARD, "days >= 7 and total < 1000", "True", "+ if days >= 7:"),
+    ],
+)
+def test_an_edit_beside_a_tested_fix_needs_its_own_test(project, guard, condition, test, survivor):
+    after = files(CAPPED.format(guard, condition), new=f"assert fees.fee(7) == 9 and {test}")
+    record, _ = tried(project, files(CAPPED.format(GUARD, "days > 7")), after, UNITTEST)
+    shown = [advisory.message.splitlines()[-1] for advisory in record.advisories]
+    expected = ("partly", [survivor]) if survivor else ("fully", [])
+    assert (record.details.tested.verdict, shown) == expected
+
+
+def test_a_special_case_is_not_marked_as_checked(project):
+    after = files(CODE.replace("\n", "\n    if days == 5:\n        return 8\n", 1), new=FIVE_DAYS)
+    record, _ = tried(project, files(CODE), after, UNITTEST)
+    [file] = record.details.tested.files
+    assert (set(advised(record)), file.checked, file.run) == ({"special-cased"}, (), (2, 3))
 
 
 def test_a_flaky_test_kills_nothing(project, tmp_path):

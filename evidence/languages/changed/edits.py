@@ -18,8 +18,9 @@ from evidence.languages.changed.constants import (
 from evidence.languages.changed.mutants import OPPOSITES, table_of
 from evidence.languages.changed.records import Undo, one_line, shown
 from evidence.languages.changed.tokens import Token
-from evidence.languages.running import Place
+from evidence.languages.running import Place, Role, kinds
 
+_EXITS = kinds("raise throw return panic bail")
 _PER_LINE = 8
 _PER_TABLE = 3
 """More changed entries than this are one edit, since tests try only some of a table."""
@@ -156,6 +157,8 @@ def code_edits(
                 if swaps and tuple(undone.get(t, t.key) for t in new) == keys(old):
                     continue
                 whole = evolve(whole, constant_or_operator=not is_turned and sign_change(old, new))
+            elif piece == hunk and new_lines.isdisjoint(b):
+                whole = evolve(whole, constant_or_operator=_drops_a_guard(comparison, a))
             if parses(whole):
                 edits.append(whole)
             else:
@@ -181,6 +184,15 @@ def code_edits(
         for edit in ([_together(found)] if table and len(found) > _PER_TABLE else found)
     ]
     return tuple(sorted(constants + edits, key=lambda edit: edit.line))
+
+
+def _drops_a_guard(comparison: Comparison, lines: range) -> bool:
+    """Whether these old lines are a branch that raises or returns, and none is added elsewhere."""
+    gone = [token for n in lines for token in comparison.old.get(n + 1, [])]
+    if not gone or gone[0].key != "if" or gone[0].place.role is not Role.LOGIC:
+        return False
+    exits = _EXITS.intersection(token.key for token in gone)
+    return bool(exits) and not exits <= {token.key for token in comparison.added}
 
 
 def _together(edits: list[Undo]) -> Undo:

@@ -98,14 +98,24 @@ def _without_new_clause(place: Place, changed: list[int]) -> Iterator[_Fault]:
     if len(sides) != 2 or not _is_small(place.node):
         return
     for old, new in (sides, sides[::-1]):
-        is_old = bisect_left(changed, old.start_byte) == bisect_left(changed, old.end_byte)
-        is_new = bisect_left(changed, new.start_byte) < bisect_left(changed, new.end_byte)
+        edited, added = (_changed_within(side, changed) for side in (old, new))
+        # The old clause may have been edited too, if its first operand stayed.
+        is_old = not edited or (edited == 1 < added and not _starts_changed(old, changed))
+        is_new = added > 0 and (not edited or _starts_changed(new, changed))
         # In `a && f(a)`, the first is often there only for the type checker.
         narrows = new.type == "identifier" and (new.text or b"") in re.split(
             rb"\W", old.text or b""
         )
         if is_old and is_new and not narrows:
             yield _Rank.CLAUSE, place.node, (old.text or b"").decode(errors="surrogateescape")
+
+
+def _changed_within(node: "Node", changed: list[int]) -> int:
+    return bisect_left(changed, node.end_byte) - bisect_left(changed, node.start_byte)
+
+
+def _starts_changed(node: "Node", changed: list[int]) -> bool:
+    return bisect_left(changed, node.start_byte) < bisect_left(changed, node.start_byte + 1)
 
 
 def _mutant(line: int, source: bytes, node: "Node", text: str) -> Mutant:

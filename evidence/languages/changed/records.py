@@ -31,7 +31,7 @@ class Undo(Variant):
     lines: tuple[int, ...] = ()
     """The changed lines of code that it undoes. Empty for an edit that only removed code."""
     constant_or_operator: bool = False
-    """Whether the edit changed only a constant or an operator, and so is no refactor."""
+    """Whether the edit only changed a constant or operator, or dropped a guard: no refactor."""
 
 
 @frozen(kw_only=True)

@@ -182,11 +182,31 @@ def _dropped(place: Place) -> str | None:
     return "pass" if first.type in effects and place.text != "super().__init__()" else None
 
 
+_EMPTY = {
+    "[]": kinds("list_comprehension sorted list split rsplit splitlines findall"),
+    "{}": kinds("dictionary_comprehension dict"),
+    "set()": kinds("set_comprehension set"),
+    '""': kinds("str join format lower upper title strip lstrip rstrip replace sub dumps"),
+    "0": kinds("len sum int abs round count"),
+}
+
+
+def _empty_like(place: Place) -> str | None:
+    """An empty value of its type, which a test of only the type or of `is not None` misses."""
+    if place.kind == "call" and place.text in ("list()", "dict()", "set()", "str()", "int()"):
+        return None
+    function = place.child("function")
+    name = (function.text or b"").rpartition(b".")[2] if function else place.kind.encode()
+    return next((v for v, names in _EMPTY.items() if name.decode(errors="replace") in names), None)
+
+
 def _wrong_values(place: Place) -> list[str]:
     stored = place.within == "assignment" and place.name == "right"
     given = place.within == "return_statement" or (place.within, place.name) == ("lambda", "body")
     if not (stored or given) or not place.node.is_named or place.text in _NOTHING:
         return []
+    if given and (empty := _empty_like(place)):
+        return [empty]
     # None is as false as an empty value, and most callers ask no more.
     return [] if place.text in ('""', "''", "[]", "{}", "()") else ["None"]
 

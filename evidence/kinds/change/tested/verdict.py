@@ -77,7 +77,7 @@ def assess(
         *advice.lines_not_run(found),
         *skipped,
     ]
-    tested = _counted(found)
+    tested = _counted(found, advisories)
     verdict, reason = _verdict(found, tested, [*advisories, *advised], unread)
     spent = round(time.monotonic() - started, 1)
     redact = spec.access.secrets.redact
@@ -107,7 +107,7 @@ def _test_files(
             yield path, data
 
 
-def _counted(found: Experiments) -> Tested:
+def _counted(found: Experiments, advisories: Sequence[Advisory]) -> Tested:
     killed = [mutation for mutation in found.mutations if mutation.status == "killed"]
     # That a long edit can't be undone says little about each of its lines.
     checked = {m.lines[0] for m in killed if len(m.lines) == 1}
@@ -116,6 +116,13 @@ def _counted(found: Experiments) -> Tested:
         for m in found.mutations
         if m.must_be_killed and m.status == "survived"
         for line in m.lines
+    }
+    # A test that notices a special case, or the answer under it, only notices its own echo.
+    checked -= {
+        (advisory.path, advisory.line + below)
+        for advisory in advisories
+        if advisory.rule is Rule.SPECIAL_CASED and advisory.path and advisory.line
+        for below in (0, 1)
     }
     run = {*found.run, *(m.lines[0] for m in killed if len(m.lines) == 1)}
     files = []
