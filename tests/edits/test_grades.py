@@ -326,3 +326,43 @@ def test_a_rewrite_needs_the_original_to_pass_on_the_new_code(graded, code, proo
     found, [said] = graded({PY: TREE[PY].replace('("a") == 1', '("a") == 2'), **code}, proofs)
     assert found == grade
     assert '`assert store.get("a") == 1` is now `assert store.get("a") == 2`' in said.message
+
+
+@pytest.mark.parametrize(
+    ("grade", "path", "old", "new"),
+    [
+        (NONE, "tests/own.rs", "fn check", "#[track_caller]\nfn check"),
+        (NONE, "tests/own.rs", "fn check", "#[cfg_attr(not(old), track_caller)]\nfn check"),
+        (BLOCK, "tests/own.rs", "#[test]", "#[test]\n#[cfg_attr(not(inline), ignore)]"),
+        (ADVISE, "tests/own.rs", "fn check", "#[other]\nfn check"),
+        (NONE, "tests/own.rs", "got", "found"),
+        (NONE, "own.test.js", "it.skip(", "it("),
+        (BLOCK, "own.test.js", "it.skip(", "it.only("),
+        (NONE, "own.test.js", "got", "found"),
+        (ADVISE, "own.test.js", "shared", "unread"),
+        (NONE, "tests/test_own.py", "got", "found"),
+        (BLOCK, "tests/test_own.py", "got == want", "want == want"),
+    ],
+)
+def test_what_cannot_weaken_gets_no_word(graded, monkeypatch, grade, path, old, new):
+    text = {
+        "rs": "fn check(x: u8) { assert_eq!(f(x), 1); }\n"
+        "#[test]\nfn a() { let mut got = g(); got.go(); check(got.n); }\n",
+        "js": "it.skip('a', () => { shared = 1; const got = g(); got.go();"
+        " expect(got.n).toBe(1) });",
+        "py": "def test_a():\n got = g()\n want = h()\n got.go()\n assert got == want\n",
+    }[path[-2:]]
+    monkeypatch.setitem(TREE, path, text)
+    found, said = graded({path: text.replace(old, new)})
+    assert found == grade, said
+
+
+def test_many_rewrites_are_a_few_advisories_that_count_the_rest(graded, monkeypatch):
+    text = "".join(f"def test_{n}():\n assert f({n}).old == {n}\n" for n in range(3))
+    files = {f"tests/test_{name}.py": text.replace("test_", f"test_{name}") for name in "vwxyz"}
+    for path, each in files.items():
+        monkeypatch.setitem(TREE, path, each)
+    found, said = graded({path: each.replace("old", "new") for path, each in files.items()})
+    assert (found, [each.path for each in said]) == (ADVISE, list(files)[:3])
+    assert all("2 more edits" in each.message for each in said)
+    assert said[-1].message.endswith("6 edits in tests/test_y.py, tests/test_z.py.")

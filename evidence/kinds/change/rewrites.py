@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evidence.kinds.change.details import Proof, ProofRun
 from evidence.kinds.change.weakening import Remark
 from evidence.model.findings import Advisory, Cause, Finding
+from evidence.model.text import counted, some
 from evidence.testrunners.protocol import FAILING
 
+_SHOWN = 3
 _NOT_RUN = "The original tests were not run on the new code."
 _BROKE = "As it was written before, the test now fails."
 _FAILED = "The test failed as it was written before, and this edit may be why it no longer does."
@@ -35,6 +37,7 @@ class Rewrites:
         named = {r.test for r in remarks if r.test and any(r.test in name for name in mended)}
         unexplained = any(not any(test in name for test in named) for name in mended)
         broken = "\n".join(name for proof, run in ran for name in _broken(proof, run))
+        advised = []
         for remark in remarks:
             if not ran:
                 yield remark.finding(_NOT_RUN)
@@ -43,10 +46,50 @@ class Rewrites:
             elif remark.test and re.search(rf"(?<!\w){re.escape(remark.test)}(?!\w)", broken):
                 yield remark.finding(_BROKE)
             else:
-                yield remark.advisory()
+                advised.append(remark)
         for remark in self.in_source_files if self.changes_code else ():
-            blocks = remark.cause is Cause.EXPECTATION_CHANGED or not proofs
-            yield remark.finding(_NOT_RUN) if blocks else remark.advisory(_NOT_RUN)
+            if remark.cause is Cause.EXPECTATION_CHANGED or not proofs:
+                yield remark.finding(_NOT_RUN)
+            else:
+                advised.append(evolve(remark, message=f"{remark.message} {_NOT_RUN}"))
+        yield from _summary(advised)
+
+
+def _summary(remarks: Sequence[Remark]) -> Iterator[Advisory]:
+    """A few advisories, the most telling first, which between them count every remark."""
+    groups: list[list[Remark]] = []
+    rest: list[Remark] = []
+    for remark in sorted(remarks, key=lambda r: (r.cause is None, r.old is None, r.test is None)):
+        in_file = [group for group in groups if group[0].path == remark.path]
+        if alike := [group for group in in_file if _is_alike(group[0], remark)]:
+            alike[0].append(remark)
+        elif in_file and (remark.old is None or len(groups) == _SHOWN):
+            in_file[-1].append(remark)
+        elif len(groups) < _SHOWN:
+            groups.append([remark])
+        else:
+            rest.append(remark)
+    for group in groups:
+        first, *others = group
+        notes = []
+        if others:
+            owners = list(dict.fromkeys(f"`{r.owner}`" for r in others if r.owner))
+            where = f", in {some(owners, 3)}" if owners else ""
+            notes.append(f"This file has {counted(len(others), 'more edit')}{where}.")
+        if rest and group is groups[-1]:
+            paths = some(list(dict.fromkeys(remark.path for remark in rest)), 3)
+            notes.append(f"Not shown: {counted(len(rest), 'edit')} in {paths}.")
+        yield first.advisory(" ".join(notes))
+
+
+def _is_alike(one: Remark, other: Remark) -> bool:
+    """Whether they are about one test, or swap the same words."""
+
+    def swapped(remark: Remark) -> set[str]:
+        old, new = (set(re.findall(r"\w+", text or "")) for text in (remark.old, remark.new))
+        return old ^ new
+
+    return one.owner == other.owner or swapped(one) == swapped(other)
 
 
 def _broken(proof: Proof, original: ProofRun) -> list[str]:

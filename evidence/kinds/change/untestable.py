@@ -34,6 +34,7 @@ _BUILD_TOOLS = {
     "setup.py": rb"\b(?:setuptools|distutils)\b",
     "tasks.py": rb"(?:from|import) invoke\b",
 }
+_TRANSLATIONS = (".po", ".pot", ".mo", ".xlf", ".xliff", ".ftl", ".arb")
 _DECLARES = re.compile(r"_*(?:version|about|types|typing)_*\.\w+")
 _LOGIC = re.compile(rb"\b(?:def|lambda|func|fn|function)\b|=>")
 _SYSTEMS = {
@@ -60,6 +61,10 @@ def why_untestable(edit: Edit, read: Reader) -> str | None:
     sides = [side for side in (edit.before, edit.after) if side is not None]
     if _beside_the_product(edit.path):
         return "a script, an example or a benchmark"
+    if edit.path.endswith(_TRANSLATIONS):
+        return "a translation"
+    if edit.path.endswith(".cjs") and all(map(_wraps_the_build, sides)):
+        return "an entry point to the built package"
     tool = _BUILD_TOOLS.get(posixpath.basename(edit.path))
     if _builds_or_documents(edit.path) or (tool and all(re.search(tool, side) for side in sides)):
         return "documentation or a build file"
@@ -70,6 +75,11 @@ def why_untestable(edit: Edit, read: Reader) -> str | None:
     if edit.path.endswith(".rs") and _is_optional_module(edit.path, read):
         return "compiled only for a feature or a platform"
     return None
+
+
+def _wraps_the_build(data: bytes) -> bool:
+    loads = re.search(rb"""require\(["']\.\.?/dist/""", data)
+    return bool(loads) and not _LOGIC.search(data)
 
 
 def only_comments_changed(edit: Edit) -> bool:

@@ -13,6 +13,7 @@ from evidence.kinds.change.untestable import only_comments_changed, why_untestab
 from evidence.kinds.change.weakening import changes_only_tests
 from evidence.languages import language_of
 from evidence.languages.changed import CodeChange, Undo, read_change
+from evidence.languages.changed.unchanged import moved_lines, respelled_lines
 from evidence.languages.definitions import definitions
 from evidence.languages.testfiles import Reader
 from evidence.model.changes import ancestors
@@ -74,7 +75,10 @@ class SplitChange:
             if _gains(edit.before, edit.after) and not only_comments_changed(edit):
                 tests.append(edit)
         others = [edit for edit in edits if not guards.is_test(edit.path)]
-        for edit in _following_moves(others):
+        others = _following_moves(others)
+        sources = (edit for edit in others if language_of(edit.path) and not edit.link)
+        moved = moved_lines({e.path: (e.before or b"", e.after or b"") for e in sources})
+        for edit in others:
             if _gains(_inline(edit.path, edit.before), _inline(edit.path, edit.after)):
                 tests.append(edit)
             if _is_inert(edit):
@@ -85,7 +89,7 @@ class SplitChange:
                 if not only_comments_changed(edit):
                     excused.append(edit.path)
             elif not changes_only_tests(edit):
-                code.append(_read(edit))
+                code.append(_only_new(_read(edit), edit, moved.get(edit.path, set())))
         return cls([change for change in code if change.behaviour_changed], tests, excused)
 
     def old_code(self, rerunner: Rerunner, guards: Guards) -> TreeState:
@@ -185,6 +189,21 @@ def _read(edit: Edit) -> CodeChange:
         if not _is_comment(undo)
     )
     return evolve(code, edits=edits, behaviour_changed=bool(edits))
+
+
+def _only_new(code: CodeChange, edit: Edit, moved: set[int]) -> CodeChange:
+    """Moved code must still be run, but the change doesn't answer for how well it is checked."""
+    is_python = code.readable and edit.path.endswith(".py")
+    same = respelled_lines(edit.before or b"", edit.after or b"") if is_python else set()
+    return evolve(
+        code,
+        lines=tuple(line for line in code.lines if line not in same),
+        edits=tuple(
+            evolve(undo, constant_or_operator=False) if undo.line in same else undo
+            for undo in code.edits
+        ),
+        mutants=tuple(m for m in code.mutants if m.line not in same and m.line not in moved),
+    )
 
 
 def _is_comment(undo: Undo) -> bool:

@@ -12,12 +12,14 @@ from attrs import evolve, frozen
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
 from evidence.kinds.change.weakening.assertions import Check, Strictness, strictness
+from evidence.kinds.change.weakening.harmless import is_inert_attribute, only_renames_locals
 from evidence.kinds.change.weakening.inputs import replaces_input, runs_fewer_times
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
 from evidence.kinds.change.weakening.remarks import Remark, remark
 from evidence.kinds.change.weakening.tables import case_of, live_rows, tables_in
 from evidence.languages.shapes import Shape, first_mismatch
 from evidence.model.findings import Cause
+from evidence.model.text import some
 
 _WEAKER = Cause.ASSERTION_WEAKENED
 _PANICS = re.compile(r"[mM]ust\w*|unwrap|expect")
@@ -52,6 +54,8 @@ class _Claim:
 
 def compare(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
     """All that the edit does to the unit, except to turn it off."""
+    if only_renames_locals(old, new):
+        return
     yield from _lost_cases(old, new, gains)
     yield from _assertions(old, new, gains)
     if old.shape != new.shape and not old.is_group:
@@ -84,7 +88,9 @@ def _lost_cases(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
         )
         if heir := next(heirs, None):
             fresh.remove(heir)
-            yield remark(new, heir.line, "a row of cases was rewritten")
+            yield remark(
+                new, heir.line, f"a row of cases was rewritten as `{_text(new, heir.line)}`"
+            )
         elif not now and values and values.keys() <= new.leaves - _tabled(new):
             yield remark(new, new.shape.line, "a table of cases was rewritten")
         else:
@@ -179,12 +185,13 @@ def _assertions(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
     for claim, heir in pairs:
         yield from _edited(claim, heir)
     for claim in left:
+        which = f"the assertion `{_text(old, claim.check.line)}`"
         if claim.check in gains.checks:
-            yield remark(new, new.shape.line, "an assertion was moved to another test or helper")
+            yield remark(new, new.shape.line, f"{which} was moved to another test or helper")
         elif _is_restated(claim.check, old, new):
-            yield remark(new, new.shape.line, "an assertion became a row or an error's pattern")
+            yield remark(new, new.shape.line, f"{which} became a row or an error's pattern")
         elif _is_absorbed(claim, old, new):
-            yield remark(new, new.shape.line, "an assertion was left to a helper")
+            yield remark(new, new.shape.line, f"{which} was left to a helper")
         else:
             before = [heir.check.line for c, heir in pairs if c.check.line < claim.check.line]
             what = f"an assertion was removed: `{_text(old, claim.check.line)}`"
@@ -250,14 +257,16 @@ def _edited(old: _Claim, new: _Claim) -> Iterator[Remark]:
     else:
         at = old.check.line, line
     before, after = _text(old.unit, at[0]), _text(unit, at[1])
+    if before == after and sides[0] != sides[1]:
+        before = _text(old.unit, first_mismatch(*sides[::-1]).line)
+        after = _text(unit, first_mismatch(*sides).line)
     change = f": `{before}` is now `{after}`" if before != after else ""
     if verdict is Strictness.LOOSER:
         yield remark(unit, line, f"an assertion was loosened{change}", _WEAKER)
     else:
         what = "an assertion's input was replaced" if swapped else "an assertion was rewritten"
-        said = evolve(
-            remark(unit, line, what + change, Cause.EXPECTATION_CHANGED), loses_case=swapped
-        )
+        what += change or f": `{_text(unit, line)}`"
+        said = evolve(remark(unit, line, what, Cause.EXPECTATION_CHANGED), loses_case=swapped)
         yield evolve(said, old=before, new=after) if change else said
 
 
@@ -283,8 +292,14 @@ def _steps(old: Unit, new: Unit) -> Iterator[Remark]:
     fresh = [at for at, key in enumerate(now[1:]) if at not in kept and spare[key] > 0]
     only_checks = all(step.checks for step in old.steps)
     renamed = old.is_test and old.name != new.name
-    if was[0] != now[0] and not (renamed and read.leaves(was[0]) == read.leaves(now[0])):
-        yield remark(new, new.shape.line, "the parameters or decorators were rewritten")
+    turned_on = (
+        read.title(old.shape)
+        and effects.skip_in(old.header)
+        and read.leaves(new.header) < read.leaves(old.header)
+    )
+    only_renamed = renamed and read.leaves(was[0]) == read.leaves(now[0])
+    if was[0] != now[0] and not (only_renamed or turned_on):
+        yield remark(new, new.shape.line, _header_change(was[0], now[0]))
     if lost:
         yield _rewritten(old, new, lost, [new.steps[at] for at in fresh])
     elif len(kept) < len(old.steps) and min(spare.values()) >= 0 and not only_checks:
@@ -298,6 +313,16 @@ def _steps(old: Unit, new: Unit) -> Iterator[Remark]:
             yield remark(new, new.steps[at].shape.line, why, _WEAKER if blocks else None)
 
 
+def _header_change(old: Shape, new: Shape) -> str:
+    had, has = read.leaves(old), read.leaves(new)
+    changes = [
+        f"{verb} {some([f'`{word}`' for word in sorted(words)], 3)}"
+        for verb, words in (("lost", had - has), ("gained", has - had))
+        if words
+    ]
+    return f"the parameters or decorators {' and '.join(changes) or 'were rearranged'}"
+
+
 def _plain(unit: Unit) -> list[Shape]:
     """The unit's header and steps, without tables, marks and messages, which are judged apart."""
     tables = {
@@ -309,10 +334,14 @@ def _plain(unit: Unit) -> list[Shape]:
 
     def plain(part: Shape) -> Shape | None:
         if part.kind in ("decorator_list", "attributed"):
-            kids = (
-                kid for kid in part.kids if not effects.skip_in(kid) or kid.kind in read.FUNCTIONS
-            )
-            return read.made("marks", *(read.replaced(kid, plain) for kid in kids))
+            kids = [
+                read.replaced(kid, plain)
+                for kid in part.kids
+                if kid.kind in read.FUNCTIONS
+                or not (effects.skip_in(kid) or is_inert_attribute(kid))
+            ]
+            is_bare = part.kind == "attributed" and len(kids) == 1
+            return kids[0] if is_bare else read.made("marks", *kids)
         if part.kind == "keyword" and part.kids[0].text == "ids":
             return empty
         if part.kind in read.CALLS and effects.SKIP_CALL.search(read.dotted(part)):
@@ -345,7 +374,13 @@ def _rewritten(old: Unit, new: Unit, lost: list[Step], fresh: list[Step]) -> Rem
             )
             return evolve(said, old=_text(old, was.line), new=_text(new, now.line), loses_case=True)
     values = read.literals(*(step.shape for step in lost)).keys() - new.leaves
-    what = f"a step was {'rewritten' if fresh else 'removed'}: `{_text(old, lost[0].shape.line)}`"
+    gone = lost[0].shape
+    what = f"a step was removed: `{_text(old, gone.line)}`"
+    if heirs := [step.shape for step in fresh[:_MOST_CANDIDATES] if not step.checks]:
+        heir = max(heirs, key=lambda shape: _likeness([gone], [shape]))
+        before = _text(old, first_mismatch(heir, gone).line)
+        after = _text(new, first_mismatch(gone, heir).line)
+        what = f"a step was rewritten: `{before}`" + f" is now `{after}`" * (before != after)
     return remark(new, line, what, Cause.EXPECTATION_CHANGED if values else None)
 
 

@@ -18,6 +18,8 @@ class Remark:
     new: str | None = None
     loses_case: bool = False
     """A row or an input was replaced. What looks like its expected value may be an input."""
+    owner: str = ""
+    """The test, helper or group that it is about."""
 
     @property
     def blocks(self) -> bool:
@@ -43,4 +45,5 @@ class Remark:
 def remark(unit: Unit, line: int, what: str, cause: Cause | None = None) -> Remark:
     """A remark on a line of a unit. `what` is the rest of a sentence."""
     message = f"In `{unit.name}`, {what}." if unit.name else f"{what[0].upper()}{what[1:]}."
-    return Remark(unit.file.path, line, message, cause, unit.name if unit.is_test else None)
+    test = unit.name if unit.is_test else None
+    return Remark(unit.file.path, line, message, cause, test, owner=unit.name)

@@ -7,6 +7,7 @@ from attrs import field, frozen
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
 from evidence.kinds.change.weakening.assertions import Check
+from evidence.kinds.change.weakening.harmless import is_inert_attribute
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
 from evidence.kinds.change.weakening.remarks import Remark, remark
 from evidence.languages.shapes import Shape
@@ -41,7 +42,9 @@ def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
         )
         if earlier:
             gone.remove(earlier)
-            yield remark(skip.owner, skip.line, f"the condition of `{skip.name}` was rewritten")
+            text = "".join(skip.owner.file.lines[skip.line - 1 : skip.line]).strip()[:100]
+            what = f"the condition of `{skip.name}` was rewritten: `{text}`"
+            yield remark(skip.owner, skip.line, what)
         else:
             what = "now skips more" if gone else "is new"
             name = skip.name if " " in skip.name else f"`{skip.name}`"
@@ -106,7 +109,8 @@ def _marks(header: Shape, unit: Unit) -> Iterator[Skip]:
 
     pending = [read.replaced(header, expanded)]
     while pending:
-        part = pending.pop()
+        if is_inert_attribute(part := pending.pop()):
+            continue
         is_option = part.kind == "pair" and part.kids[-1].text != "false"
         name = part.kids[0].text if part.kind == "attribute" or is_option else read.dotted(part)
         outer = part.kind in read.CALLS and part.kids[0].kind in read.CALLS
