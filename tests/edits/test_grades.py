@@ -341,6 +341,10 @@ def test_a_rewrite_needs_the_original_to_pass_on_the_new_code(graded, code, proo
         (NONE, "own.test.js", "got", "found"),
         (ADVISE, "own.test.js", "shared", "unread"),
         (NONE, "tests/test_own.py", "got", "found"),
+        (NONE, "own.test.js", r"'\\d'", r"String.raw`\d`"),
+        (BLOCK, "own.test.js", r"'\\d'", "String.raw`d+`"),
+        (NONE, "own_test.go", "x, _ := g()", "x, err := g()\nif err != nil { t.Fatal(err) }"),
+        (ADVISE, "own_test.go", "x, _ := g()", "x, err := h()\nif err != nil { t.Fatal(err) }"),
         (BLOCK, "tests/test_own.py", "got == want", "want == want"),
     ],
 )
@@ -349,7 +353,8 @@ def test_what_cannot_weaken_gets_no_word(graded, monkeypatch, grade, path, old, 
         "rs": "fn check(x: u8) { assert_eq!(f(x), 1); }\n"
         "#[test]\nfn a() { let mut got = g(); got.go(); check(got.n); }\n",
         "js": "it.skip('a', () => { shared = 1; const got = g(); got.go();"
-        " expect(got.n).toBe(1) });",
+        r" expect(got.n).toBe(1); expect(f('\\d')).toBe(2) });",
+        "go": "package a\nfunc TestA(t *testing.T) {\nx, _ := g()\nif x != 1 { t.Fatal(x) }\n}\n",
         "py": "def test_a():\n got = g()\n want = h()\n got.go()\n assert got == want\n",
     }[path[-2:]]
     monkeypatch.setitem(TREE, path, text)

@@ -12,6 +12,7 @@ from evidence.model.text import counted, some
 from evidence.testrunners.protocol import FAILING
 
 _SHOWN = 3
+_VALUE = re.compile(r"""\b\d[\w.]*|"[^"]*"|'[^']*'""")
 _NOT_RUN = "The original tests were not run on the new code."
 _BROKE = "As it was written before, the test now fails."
 _FAILED = "The test failed as it was written before, and this edit may be why it no longer does."
@@ -56,19 +57,15 @@ class Rewrites:
 
 
 def _summary(remarks: Sequence[Remark]) -> Iterator[Advisory]:
-    """A few advisories, the most telling first, which between them count every remark."""
-    groups: list[list[Remark]] = []
-    rest: list[Remark] = []
-    for remark in sorted(remarks, key=lambda r: (r.cause is None, r.old is None, r.test is None)):
-        in_file = [group for group in groups if group[0].path == remark.path]
-        if alike := [group for group in in_file if _is_alike(group[0], remark)]:
-            alike[0].append(remark)
-        elif in_file and (remark.old is None or len(groups) == _SHOWN):
-            in_file[-1].append(remark)
-        elif len(groups) < _SHOWN:
-            groups.append([remark])
-        else:
-            rest.append(remark)
+    """The most telling remark of each of a few files, with a count of all the others."""
+    by_file: dict[str, list[Remark]] = {}
+    for remark in sorted(remarks, key=_dullness):
+        by_file.setdefault(remark.path, []).append(remark)
+    files = list(by_file.values())
+    # A file with no changed assertion or value is shown only if there is nothing else.
+    telling = sum(group[0].cause is not None for group in files)
+    groups = files[: min(_SHOWN, max(1, telling))]
+    rest = [remark for group in files[len(groups) :] for remark in group]
     for group in groups:
         first, *others = group
         notes = []
@@ -82,14 +79,10 @@ def _summary(remarks: Sequence[Remark]) -> Iterator[Advisory]:
         yield first.advisory(" ".join(notes))
 
 
-def _is_alike(one: Remark, other: Remark) -> bool:
-    """Whether they are about one test, or swap the same words."""
-
-    def swapped(remark: Remark) -> set[str]:
-        old, new = (set(re.findall(r"\w+", text or "")) for text in (remark.old, remark.new))
-        return old ^ new
-
-    return one.owner == other.owner or swapped(one) == swapped(other)
+def _dullness(remark: Remark) -> tuple[bool, ...]:
+    """Changed values come first, then other rewritten assertions, then steps of tests."""
+    old, new = (_VALUE.findall(text or "") for text in (remark.old, remark.new))
+    return remark.cause is None, old == new, remark.old is None, remark.test is None
 
 
 def _broken(proof: Proof, original: ProofRun) -> list[str]:

@@ -17,10 +17,23 @@ _TYPE_CHECKS = ("expectTypeOf", "expectType", "assertType")
 _TYPES = ("type_annotation", "type_arguments", "type_alias_declaration", "interface_declaration")
 
 
+def _raw_text(call: Shape) -> str | None:
+    """The value of a `String.raw` template that has no substitutions."""
+    tag, template = call.kids[0], call.kids[-1]
+    if template.kind != "template_string" or [k.text for k in tag.kids] != ["String", ".", "raw"]:
+        return None
+    parts = template.kids[1:-1]
+    return None if any(part.kids for part in parts) else "".join(part.text for part in parts)
+
+
 def _essence(shape: Shape, kids: list[Shape]) -> list[Shape] | None:
     """Drop TypeScript's types, unless they are what a test checks."""
     if shape.kind in ("as_expression", "satisfies_expression", "non_null_expression"):
         return kids[:1]
+    if shape.kind == "required_parameter" and len(kids) == 1:
+        return kids
+    if shape.kind == "call_expression" and (text := _raw_text(shape)) is not None:
+        return [Shape("string", shape.line, text)]
     if shape.kind == "type_assertion":
         return kids[-1:]
     if shape.kind == "call_expression" and any(

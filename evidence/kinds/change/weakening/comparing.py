@@ -12,12 +12,16 @@ from attrs import evolve, frozen
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
 from evidence.kinds.change.weakening.assertions import Check, Strictness, strictness
-from evidence.kinds.change.weakening.harmless import is_inert_attribute, only_renames_locals
+from evidence.kinds.change.weakening.harmless import (
+    is_inert_attribute,
+    only_renames_locals,
+    without_error,
+)
 from evidence.kinds.change.weakening.inputs import replaces_input, runs_fewer_times
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
 from evidence.kinds.change.weakening.remarks import Remark, remark
 from evidence.kinds.change.weakening.tables import case_of, live_rows, tables_in
-from evidence.languages.shapes import Shape, first_mismatch
+from evidence.languages.shapes import Shape, first_mismatch, without
 from evidence.model.findings import Cause
 from evidence.model.text import some
 
@@ -300,9 +304,14 @@ def _steps(old: Unit, new: Unit) -> Iterator[Remark]:
     only_renamed = renamed and read.leaves(was[0]) == read.leaves(now[0])
     if was[0] != now[0] and not (only_renamed or turned_on):
         yield remark(new, new.shape.line, _header_change(was[0], now[0]))
-    if lost:
-        yield _rewritten(old, new, lost, [new.steps[at] for at in fresh])
-    elif len(kept) < len(old.steps) and min(spare.values()) >= 0 and not only_checks:
+    now_checked = {
+        without_error(new.steps[at].shape)
+        for at in fresh
+        if at + 1 in fresh and new.steps[at + 1].checks
+    }
+    if changed := [step for step in lost if step.shape not in now_checked]:
+        yield _rewritten(old, new, changed, [new.steps[at] for at in fresh])
+    elif not lost and len(kept) < len(old.steps) and min(spare.values()) >= 0 and not only_checks:
         yield remark(new, new.shape.line, "the steps were put in another order")
     rewritten = read.bound(read.made("steps", *(step.shape for step in lost)))
     for at in fresh:
@@ -342,6 +351,8 @@ def _plain(unit: Unit) -> list[Shape]:
             ]
             is_bare = part.kind == "attributed" and len(kids) == 1
             return kids[0] if is_bare else read.made("marks", *kids)
+        if part.kind == "macro_definition":  # Its last rule's semicolon is optional.
+            return read.made(part.kind, *without(part.kids, ";"))
         if part.kind == "keyword" and part.kids[0].text == "ids":
             return empty
         if part.kind in read.CALLS and effects.SKIP_CALL.search(read.dotted(part)):

@@ -21,6 +21,18 @@ def is_inert_attribute(shape: Shape) -> bool:
     return names[0] in _INERT
 
 
+def without_error(shape: Shape) -> Shape:
+    """A Go statement as it would be if it ignored the error that it keeps."""
+    if shape.kind not in ("short_var_declaration", "assignment_statement"):
+        return shape
+    names, values = shape.kids[0], shape.kids[-1]
+    if read.words(names) <= {"_", "err"}:
+        return read.made("expression_statement", *values.kids)
+    blank = Shape("identifier", shape.line, "_")
+    names = read.replaced(names, lambda part: blank if part.text == "err" else None)
+    return read.made(shape.kind, names, *shape.kids[1:])
+
+
 def only_renames_locals(old: Unit, new: Unit) -> bool:
     """Whether the two differ in nothing but the names of their own variables."""
     if old.is_group or old.shape == new.shape or not (old.parent and new.parent):
@@ -33,7 +45,7 @@ def only_renames_locals(old: Unit, new: Unit) -> bool:
             return False
         if was.kind in _KEYED and was.kids[:1] != now.kids[:1]:
             return False
-        if was.kind == "identifier":
+        if was.kind in ("identifier", "name"):
             pairs.add((was.text, now.text))
         elif was.text != now.text:
             return False
@@ -55,5 +67,6 @@ def _declared(unit: Unit) -> set[str]:
             names = [target.text for target in read.targets(part) if not target.kids]
             uses = [kid.text for kid in step.shape.walk() if kid.kind == "identifier"]
             found |= {name for name in names if name not in seen and uses.count(name) == 1}
+        found |= {read.defined(step.shape)} - seen - {""}
         seen |= read.words(step.shape)
     return found
