@@ -21,7 +21,7 @@ def spare(patch=setattr):
     patch(atomic, "_FEW", float("inf"))
     # The plug-ins that came with this suite's tools would double the time of each pytest proof.
     patch(environment, "_INHERITED", (*environment._INHERITED, NO_PLUGINS))
-    trying = importlib.import_module("evidence.api.try_change")
+    trying = importlib.import_module("evidence.proposal")
     keys = trying._keys
 
     def keys_without_budget(written, root):

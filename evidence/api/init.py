@@ -1,16 +1,13 @@
 """`evidence init`: a project's first contract, suite and workflow."""
 
 import os
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from evidence.history.project import CONTRACT, SIGNERS, Project, StrPath
 from evidence.model.errors import InvalidInput
-from evidence.model.results import Initialized, Toolchain
-from evidence.scaffold import detect, has_manifest, texts, workflow
-from evidence.scaffold import texts as examples
-from evidence.scaffold import workflow as origin
-from evidence.tree.git import git_root
+from evidence.model.results import Initialized
+from evidence.scaffold import has_manifest
+from evidence.scaffold.files import write_first_files
 
 
 def init(
@@ -28,37 +25,14 @@ def init(
     if install_from is not None and not github:
         raise InvalidInput("--install-from is for the workflow.", "Add --github, or leave it out.")
     root = _root(project, example)
-    suites = [f"scenarios/{name}/suite.toml" for name in Project(root).suite_files()]
-    found = detect(root) if github or not (example or suites) else ()
-    todo: list[str] = []
-    if example:
-        # Our fixtures don't belong beside a suite of the user's that has the same name.
-        taken = tuple(path.removesuffix("suite.toml") for path in suites)
-        files = {n: data for n, data in examples.files().items() if not n.startswith(taken)}
-    else:
-        files = {CONTRACT: texts.CONTRACT.encode()}
-        for toolchain in () if suites else found:
-            name = f"scenarios/{toolchain.language}/suite.toml"
-            files[name] = texts.suite(toolchain).encode()
-            todo += _gaps(toolchain, name)
-    url = None
-    if github:
-        top = git_root(root) or root
-        name = os.path.relpath(top / workflow.PATH, root)
-        url = origin.installed_from() if install_from is None else origin.checked(install_from)
-        files[name] = workflow.render(found, os.path.relpath(root, top), url).encode()
-        if os.path.lexists(root / name):
-            url = None
-        else:
-            todo += _workflow_gaps(root, found, name, url)
-    written = _write(root, files)
-    return Initialized(
-        root=root,
-        found=found,
-        written=written,
-        kept=tuple(sorted({*suites, *files} - {*written})),
-        todo=tuple(todo),
-        install_from=url,
+    return write_first_files(
+        root,
+        contract=CONTRACT,
+        suites=[f"scenarios/{name}/suite.toml" for name in Project(root).suite_files()],
+        has_signers=os.path.isfile(root / SIGNERS),
+        example=example,
+        github=github,
+        install_from=install_from,
     )
 
 
@@ -69,52 +43,3 @@ def _root(start: StrPath | None, example: bool) -> Path:
         return here
     folders = (folder for folder in (here, *here.parents) if folder.is_relative_to(top))
     return next(filter(has_manifest, folders), top)
-
-
-def _gaps(found: Toolchain, suite: str) -> Iterator[str]:
-    if not found.scope:
-        yield f"No source folder was found: set `scope` in {suite}."
-    if not found.test:
-        yield f"No test command was found: set `full_proof` in {suite}."
-    yield from found.notes
-
-
-def _workflow_gaps(
-    root: Path, found: tuple[Toolchain, ...], name: str, url: str | None
-) -> Iterator[str]:
-    if not all(toolchain.test for toolchain in found):
-        yield f"No test command was found: set `--proof` in {name}."
-    if url is None:
-        yield (
-            "evidence is on no package registry, and this copy came from no URL that CI can "
-            f"reach. Set the repository variable {workflow.VARIABLE} to "
-            "git+https://HOST/PATH@COMMIT."
-        )
-    if not (root / SIGNERS).is_file():
-        yield (
-            "The gate fails until the base branch lists who may sign: "
-            "`evidence signers add NAME --role review`."
-        )
-    yield (
-        "Make a key with no passphrase, store it as the secret EVIDENCE_RUN_KEY, and list it: "
-        "`evidence signers add ci --role run --key KEY.pub`."
-    )
-
-
-def _write(root: Path, files: Mapping[str, bytes]) -> tuple[str, ...]:
-    new = [name for name in files if not os.path.lexists(root / name)]
-    for folder in {folder for name in new for folder in Path(name).parents}:
-        if os.path.lexists(root / folder) and not (root / folder).is_dir():
-            raise InvalidInput(f"{root / folder} is not a folder.", "Move it, then try again.")
-    # A suite's file comes last, so that a second try completes one that was cut short.
-    for name in sorted(new, key=lambda name: name.endswith("/suite.toml")):
-        path = root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stream = path.open("xb")
-        try:
-            with stream:
-                stream.write(files[name])
-        except BaseException:
-            path.unlink()
-            raise
-    return tuple(new)

@@ -7,7 +7,6 @@ from typing import Literal, get_args
 
 from attrs import evolve, field, frozen
 
-from evidence import __version__
 from evidence.api import reports
 from evidence.api.arguments import at_least, one_of
 from evidence.api.reports import ReportWriter
@@ -20,19 +19,12 @@ from evidence.model.codec import dump
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Strict
-from evidence.model.records import Record
 from evidence.model.results import PacketView, Progress
-from evidence.model.run import NO_AUTHORITY, Run, RunOptions, Source
+from evidence.model.run import RunOptions
 from evidence.packet.writing import PacketWriter
-from evidence.rules.verdicts import counters_of, results_digest, status_of
-from evidence.runner.execution import (
-    Execution,
-    MeasureAll,
-    describe_source,
-    general_limitations,
-    locally,
-)
+from evidence.runner.execution import Execution, MeasureAll, locally
 from evidence.runner.plan import SuitePlan
+from evidence.runner.summary import describe_run, describe_source
 from evidence.tree.listing import Exclusions
 from evidence.workspace.context import RunContext
 from evidence.workspace.isolation import Isolator
@@ -40,6 +32,8 @@ from evidence.workspace.isolation import Isolator
 
 @frozen(kw_only=True)
 class Recording:
+    """The options of one run. `make` measures its plans, and signs the packet."""
+
     command: Literal["run", "try"]
     project: Project
     contract: ContractFile
@@ -64,7 +58,11 @@ class Recording:
         at_least(1, pr_number=self.pr_number)
 
     def make(self, plans: Sequence[SuitePlan]) -> PacketView:
-        out_dir, isolation, started = self._out_dir(), self._isolation(), now()
+        out_dir, isolation, started = (
+            self.project.output_folder(self.out_dir),
+            self._isolation(),
+            now(),
+        )
         key = signing_key(Role.RUN, Path(self.key) if self.key else None)
         with (
             self._context(
@@ -88,23 +86,23 @@ class Recording:
                 execution.limitations += reports.keep_old_answers(
                     self.project, baseline, records, reporting.add
                 )
-            run = self._summary(context, plans, records, source, started, execution.limitations)
+            run = describe_run(
+                context,
+                tuple(plan.summary for plan in plans),
+                records,
+                command=self.command,
+                contract=self.contract.path,
+                source=source,
+                started=started,
+                finished=now(),
+                strict=self._strict(),
+                limitations=[*self.limitations, *execution.limitations],
+            )
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
             reporting.write(run, records, self.project, out_dir)
             path = writer.seal(key.sign)
         return view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
-
-    def _out_dir(self) -> Path:
-        out_dir = Path(self.out_dir or self.project.out_dir).resolve()
-        if out_dir in (self.project.root, *self.project.root.parents):
-            raise InvalidInput(
-                f"The output folder {out_dir} holds the project.",
-                "Give --out-dir a folder of its own, such as build/.",
-            )
-        if out_dir.exists() and not out_dir.is_dir():
-            raise InvalidInput(f"{out_dir} is not a folder.", "Choose a folder with --out-dir.")
-        return out_dir
 
     def _strict(self) -> Strict:
         return bool(self.strict) or self.contract.rules.strict
@@ -134,34 +132,3 @@ class Recording:
         from evidence.cluster import on_cluster
 
         return on_cluster(self.cluster, context, self.jobs, plans, limitations)
-
-    def _summary(
-        self,
-        context: RunContext,
-        plans: Sequence[SuitePlan],
-        records: Sequence[Record],
-        source: Source,
-        started: str,
-        limitations: Sequence[str],
-    ) -> Run:
-        suites = tuple(plan.summary for plan in plans)
-        general = general_limitations(context.isolator, suites, compared=self.command == "run")
-        return Run(
-            evidence_version=__version__,
-            command=self.command,
-            started=started,
-            finished=now(),
-            status=status_of(records),
-            results_digest=results_digest(records),
-            source=source,
-            contract=self.contract.path,
-            tools=tuple(context.tools[path] for path in sorted(context.tools)),
-            isolation="copy" if context.isolator.mode == "copy" else "sandbox",
-            workspace=context.isolator.mode,
-            isolation_reason=context.isolator.reason,
-            suites=suites,
-            counters=counters_of(records),
-            authority=NO_AUTHORITY,
-            limitations=tuple(dict.fromkeys([*self.limitations, *limitations, *general])),
-            strict=self._strict(),
-        )

@@ -105,10 +105,10 @@ def try_change(
       evidence try --scope 'src/**' --proof 'npm test' --base origin/main
       evidence try --scope '**/*.py' --proof pytest -- ruff format
     """
-    from evidence.api.try_change import read_from
+    from evidence.proposal import read_patch
     from evidence.report.screen import progress_bar
 
-    given = read_from(sys.stdin.buffer) if patch == "-" else patch
+    given = read_patch(sys.stdin.buffer) if patch == "-" else patch
     with progress_bar() as progress:
         view = evidence.try_change(
             scope=scope or (),

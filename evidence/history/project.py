@@ -79,6 +79,18 @@ class Project:
             taken = not ours and try_git(build, "check-ignore", "-q", LATEST).returncode == 1
         return spare if taken else build
 
+    def output_folder(self, chosen: StrPath | None) -> Path:
+        """The chosen folder for packets, or else the default. Raises if it can't be used."""
+        out_dir = Path(chosen or self.out_dir).resolve()
+        if out_dir in (self.root, *self.root.parents):
+            raise InvalidInput(
+                f"The output folder {out_dir} holds the project.",
+                "Give --out-dir a folder of its own, such as build/.",
+            )
+        if out_dir.exists() and not out_dir.is_dir():
+            raise InvalidInput(f"{out_dir} is not a folder.", "Choose a folder with --out-dir.")
+        return out_dir
+
     def suite_files(self) -> dict[str, Path]:
         require_spelling(self.root, _SUITES)
         return {path.parent.name: path for path in sorted(self.root.glob(_SUITES))}

@@ -1,7 +1,6 @@
-"""Running the planned suites and their controls, and describing what a run covered."""
+"""Running the planned suites and their controls."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +12,6 @@ from evidence.kinds.protocol import Measurement
 from evidence.model.findings import Finding, Outcome, Rule, Strict, outcome_of
 from evidence.model.records import CONTROLS, Record
 from evidence.model.results import Progress
-from evidence.model.run import Source, SuiteRun
 from evidence.model.text import require_utf8, some
 from evidence.rules.baseline import compare
 from evidence.rules.verdicts import settle, under_strict
@@ -21,14 +19,11 @@ from evidence.runner.controls import run_control
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.plan import SuitePlan, under_contract
 from evidence.runner.suites import Scenario
-from evidence.tree.git import git_root, git_value
 from evidence.tree.inventory import Inventory, inventory_file
 from evidence.workspace.context import RunContext
-from evidence.workspace.isolation import Isolator
 
 MeasureAll = Callable[[Sequence[Scenario]], Iterable[Measured]]
 
-_STATUS = ("status", "--porcelain", "--", ".", ":!.evidence")
 _KEPT_FOR_CONTROLS = 50
 
 
@@ -141,46 +136,3 @@ class Execution:
                 yield amended
             else:
                 yield record
-
-
-def describe_source(context: RunContext, pr_number: int | None, base: str | None) -> Source:
-    root = context.project
-    url = commit = dirty = None
-    with ThreadPoolExecutor(1) as pool:
-        # On a large tree this takes a while, as does reading it.
-        pending = git_root(root) and pool.submit(git_value, root, *_STATUS)
-        inventory = context.source(root).snapshot.stored.inventory.digest
-    if pending:
-        url = git_value(root, "config", "--get", "remote.origin.url")
-        commit = git_value(root, "rev-parse", "--verify", "HEAD")
-        dirty = None if (status := pending.result()) is None else bool(status)
-    return Source(
-        # A CI checkout's address often holds its token.
-        repository=url and re.sub(r"(?<=://)[^/]*@", "", url),
-        commit=commit,
-        pr_number=pr_number,
-        dirty=dirty,
-        inventory=inventory,
-        base=base,
-    )
-
-
-def general_limitations(
-    isolator: Isolator, suites: Sequence[SuiteRun], compared: bool
-) -> Iterator[str]:
-    if isolator.mode == "copy":
-        yield (
-            "Commands ran in a copy, which is no sandbox: they could read and write whatever the "
-            "user can, signing keys included, and reach the network."
-        )
-    else:
-        yield (
-            "The sandbox shares the machine's kernel. Files and Unix sockets outside /run, /tmp "
-            "and the home folder stayed readable and reachable."
-        )
-    if compared and (new := [suite.name for suite in suites if suite.baseline is None]):
-        yield f"There is no baseline for {some(new)}, so no earlier result was compared."
-    for suite in suites:
-        if suite.partial:
-            yield f"The run does not cover {suite.name} whole: {suite.partial}."
-    yield "Files that git ignores, such as installed dependencies, are in no inventory."
