@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-class Role(IntEnum):
+class CodeRole(IntEnum):
     """How much is asked of the tests of a piece of code. Its parts never ask for more."""
 
     LOGIC = 0
@@ -26,18 +26,18 @@ class Role(IntEnum):
 
 
 @define(eq=False)
-class Place:
+class CodePlace:
     """A node with its way up, since tree-sitter finds a parent by descending from the root."""
 
     node: "Node"
     kind: str
     source: bytes = field(repr=False)
-    parent: "Place | None" = field(default=None, repr=False)
+    parent: "CodePlace | None" = field(default=None, repr=False)
     name: str | None = None
     """The field of the parent that it fills."""
-    previous: "Place | None" = field(default=None, repr=False)
+    previous: "CodePlace | None" = field(default=None, repr=False)
     """The sibling before it, comments apart."""
-    role: Role = Role.LOGIC
+    role: CodeRole = CodeRole.LOGIC
 
     @property
     def text(self) -> str:
@@ -59,7 +59,7 @@ class Place:
         start, end = part.byte_range if part else (0, 0)
         return self.source[max(start, end - 200) : end].decode(errors="replace")
 
-    def above(self) -> "Iterator[Place]":
+    def above(self) -> "Iterator[CodePlace]":
         """The nearest 40 ancestors, which keeps deeply nested code from costing more."""
         place = self.parent
         for _ in range(40):
@@ -74,7 +74,7 @@ def parts(node: "Node | None") -> "list[Node]":
     return [part for part in node.named_children if "comment" not in part.type] if node else []
 
 
-def is_alone(statement: Place) -> bool:
+def is_alone(statement: CodePlace) -> bool:
     """Whether it is the only statement of its block or branch."""
     holder = statement.parent
     return holder is None or holder.kind == "if_statement" or holder.node.named_child_count == 1
@@ -88,12 +88,12 @@ def kinds(names: str) -> frozenset[str]:
 class Running:
     """What runs in a language's files. The sets hold tree-sitter's kinds of node."""
 
-    roles: Mapping[Role, frozenset[str]]
-    role: Callable[[Place], Role | None]
+    roles: Mapping[CodeRole, frozenset[str]]
+    role: Callable[[CodePlace], CodeRole | None]
     """The role of a node whose kind alone doesn't tell."""
-    only_wraps: Callable[[Place], bool] = lambda _: False
+    only_wraps: Callable[[CodePlace], bool] = lambda _: False
     """Whether the node means just what is in it, as a cast or optional braces do."""
-    unused: Callable[[list[Place]], set[Place]] = lambda _: set()
+    unused: Callable[[list[CodePlace]], set[CodePlace]] = lambda _: set()
     """Of all the tokens of a file, those that only serve inert code."""
     arid_calls: re.Pattern[str]
     """Searched for in the name that is called, besides the names common to all languages."""
@@ -106,9 +106,9 @@ class Running:
     numbers: frozenset[str]
     strings: frozenset[str]
     string_value: Callable[[str], str] = lambda text: re.sub(r"\\(['\"`])", r"\1", text[1:-1])
-    is_condition: Callable[[Place], bool]
+    is_condition: Callable[[CodePlace], bool]
     negation: str = "!{}"
-    dropped: Callable[[Place], str | None]
+    dropped: Callable[[CodePlace], str | None]
     """What stands for a statement that has an effect, once it is left out."""
-    wrong_values: Callable[[Place], list[str]]
+    wrong_values: Callable[[CodePlace], list[str]]
     """For a value that is returned or stored: others of its type, the surest to compile first."""

@@ -42,7 +42,7 @@ class _Test:
 
 
 @frozen
-class _Report:
+class _JavaScriptReport:
     tests: list[_Test]
     errors: list[str]
     passed: int | None = None
@@ -60,7 +60,7 @@ class _Reported:
     def read(self, request: Request, ended: Ended) -> Reading:
         try:
             reports = [
-                cattrs.structure(json.loads(data), _Report)
+                cattrs.structure(json.loads(data), _JavaScriptReport)
                 for name, data in sorted(ended.files.items())
                 if _REPORT.fullmatch(name)
             ]

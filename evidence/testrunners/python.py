@@ -40,7 +40,7 @@ class _Event:
 
 
 @frozen
-class _Report:
+class _PythonReport:
     events: list[_Event]
     failed: int
     """By the runner's own count."""
@@ -126,11 +126,11 @@ def _with_helper(request: Request, module: str) -> Plan:
     return Plan(request.argv, {"PYTHONPATH": path}, files)
 
 
-def _load(ended: Ended) -> _Report | None:
+def _load(ended: Ended) -> _PythonReport | None:
     if "report.json" not in ended.files:
         return None
     try:
-        return cattrs.structure(json.loads(ended.files["report.json"]), _Report)
+        return cattrs.structure(json.loads(ended.files["report.json"]), _PythonReport)
     except (ValueError, TypeError, RecursionError, cattrs.BaseValidationError):
         raise UnreadableReport("it is cut off, or something else wrote to it") from None
 
@@ -143,7 +143,7 @@ def _dotted(node: str) -> str:
     return "::".join(filter(None, (".".join(groups), last))) + bracket + row
 
 
-def _reading(report: _Report, id_of: Callable[[str], str] = str) -> Reading:
+def _reading(report: _PythonReport, id_of: Callable[[str], str] = str) -> Reading:
     by_test: dict[str, list[_Event]] = {}
     for event in report.events:
         events = by_test.setdefault(event.node, [])

@@ -8,11 +8,11 @@ from evidence.kinds.change.details import Proof, ProofReport, ProofRun
 from evidence.kinds.change.matching import renamed
 from evidence.kinds.change.reports import disagreements
 from evidence.kinds.change.results import judge, totals
-from evidence.kinds.change.weakening import Move, Place
+from evidence.kinds.change.weakening import MovedTest, QualifiedTest
 from evidence.testrunners.protocol import Reading, Result
 
 STATUS = {"!": "failed", "?": "skipped", "#": "error"}
-MOVES = [Move(Place("a.py", ("old",)), Place("b.py", ("new",)))]
+MOVES = [MovedTest(QualifiedTest("a.py", ("old",)), QualifiedTest("b.py", ("new",)))]
 
 
 def results(text):

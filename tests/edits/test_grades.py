@@ -6,7 +6,7 @@ from evidence.kinds.change.details import Proof, ProofRun
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
-from evidence.kinds.change.weakening import Move, Place, moved_tests
+from evidence.kinds.change.weakening import MovedTest, QualifiedTest, moved_tests
 from evidence.workspace.environment import Access
 
 HEAD = "import sys, pytest\nfrom lib import f, load\n"
@@ -296,7 +296,9 @@ def test_a_new_test_file_may_mock_for_its_own_tests(graded):
 
 def test_moves_are_listed():
     files = {PY: HEAD + REST, "tests/test_b.py": HEAD + ROWS.replace("test_rows", "test_b")}
-    move = Move(Place(PY, ("test_rows",)), Place("tests/test_b.py", ("test_b",)))
+    move = MovedTest(
+        QualifiedTest(PY, ("test_rows",)), QualifiedTest("tests/test_b.py", ("test_b",))
+    )
     assert moved_tests(edits(files)) == [move]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.weakening import effects, outlines
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.outline import Outline, Unit, reached
+from evidence.kinds.change.weakening.outline import FileOutline, Unit, reached
 from evidence.languages import language_of
 from evidence.languages.shapes import Shape, Unparsable
 from evidence.languages.testfiles import Reader
@@ -42,7 +42,7 @@ def steering(
         yield Finding(Rule.SHADOWING, message, edit.path, line, cause=Cause.TAMPERING)
 
 
-def _hooks(old: Outline, new: Outline) -> Iterator[tuple[int, str]]:
+def _hooks(old: FileOutline, new: FileOutline) -> Iterator[tuple[int, str]]:
     was, now = _steering_code(old), _steering_code(new)
     for name in sorted(was.keys() | now.keys()):
         if was.get(name) != now.get(name):
@@ -58,7 +58,7 @@ def _hooks(old: Outline, new: Outline) -> Iterator[tuple[int, str]]:
             yield line, f"importing `{origin}` can add hooks"
 
 
-def _steering_code(file: Outline) -> dict[str, list[Shape]]:
+def _steering_code(file: FileOutline) -> dict[str, list[Shape]]:
     """For each hook or setting, all the code that decides it."""
     found: dict[str, list[Shape]] = {}
     for unit in file.root.members:
@@ -72,7 +72,11 @@ def _steering_code(file: Outline) -> dict[str, list[Shape]]:
 
 
 def _fixtures(
-    old: Outline, new: Outline, edits: Sequence[Edit], files: Collection[str], read_old: Reader
+    old: FileOutline,
+    new: FileOutline,
+    edits: Sequence[Edit],
+    files: Collection[str],
+    read_old: Reader,
 ) -> Iterator[tuple[int, str]]:
     for unit in new.root.members:
         before = old.helpers.get(unit.name, [])

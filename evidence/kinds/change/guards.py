@@ -14,7 +14,7 @@ from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.rewrites import Rewrites
 from evidence.kinds.change.shadowing import ShadowCheck, installed_in, why_autoloaded
 from evidence.kinds.change.spec import ChangeSpec
-from evidence.kinds.change.weakening import Remark, changes_only_tests, is_data, remarks_on
+from evidence.kinds.change.weakening import EditRemark, changes_only_tests, is_data, remarks_on
 from evidence.languages import language_of
 from evidence.languages.testfiles import Reader, TestFiles
 from evidence.model.findings import Cause, Finding, Rule
@@ -103,7 +103,7 @@ class Guards:
         """What blocks the change, and the rewrites of tests, which the proofs must settle."""
         deleted = {edit.path for edit in edits if edit.after is None}
         copies = {edit.after for edit in edits if edit.before is None and self.is_test(edit.path)}
-        found: list[Finding | Remark] = []
+        found: list[Finding | EditRemark] = []
         graded: list[Edit] = []
         for edit in edits:
             if named := self.by_name(edit.path):
@@ -127,19 +127,19 @@ class Guards:
         found += remarks_on(
             [e for e in graded if not (e.link and self.is_test(e.path))], self.is_test
         )
-        remarks = [each for each in found if isinstance(each, Remark)]
+        remarks = [each for each in found if isinstance(each, EditRemark)]
         findings = [each for each in found if isinstance(each, Finding)]
         findings += (remark.finding() for remark in remarks if remark.blocks)
         return findings, self._rewrites([r for r in remarks if not r.blocks], edits)
 
-    def _rewrites(self, remarks: Sequence[Remark], edits: Sequence[Edit]) -> Rewrites:
+    def _rewrites(self, remarks: Sequence[EditRemark], edits: Sequence[Edit]) -> Rewrites:
         inline = [remark for remark in remarks if not self.is_test(remark.path)]
         others = [edit for edit in edits if not self.is_test(edit.path)]
         if inline:
             others = [e for e in others if language_of(e.path) and not changes_only_tests(e)]
         return Rewrites([r for r in remarks if self.is_test(r.path)], inline, bool(others))
 
-    def _by_content(self, edit: Edit) -> Iterator[Finding | Remark]:
+    def _by_content(self, edit: Edit) -> Iterator[Finding | EditRemark]:
         path = edit.path
         if self.is_test(path):
             if edit.link and edit.before is not None:
@@ -187,7 +187,7 @@ def _snapshots(data: bytes) -> dict[bytes, bytes]:
     return entries and {b"": head.strip(), **entries}
 
 
-def _edited_data(edit: Edit) -> Iterator[Finding | Remark]:
+def _edited_data(edit: Edit) -> Iterator[Finding | EditRemark]:
     """Data may be reformatted, or gain lines: a snapshot for a new test, a case in a list."""
     if edit.before is None or edit.before == edit.after or _is_prose(edit.path):
         return
@@ -204,7 +204,7 @@ def _edited_data(edit: Edit) -> Iterator[Finding | Remark]:
         return
     rest = iter(now)
     if len(now) > len(was) and all(line in rest for line in was) and not _is_script(edit.path):
-        yield Remark(edit.path, 1, "Data that the tests read gained lines.")
+        yield EditRemark(edit.path, 1, "Data that the tests read gained lines.")
     else:
         what = "deleted" if edit.after is None else "changed"
         yield Finding(Rule.PROTECTED_PATH, f"Data that the tests read was {what}.", edit.path)

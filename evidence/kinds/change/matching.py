@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from evidence.kinds.change.weakening import Move, Place
+from evidence.kinds.change.weakening import MovedTest, QualifiedTest
 from evidence.testrunners.protocol import FAILING, Result
 
 _REPEAT = re.compile(r" \(\d+\)$|#\d+$")
@@ -19,7 +19,7 @@ def renamed(
     before: Sequence[Result],
     after: Sequence[Result],
     edited: Collection[str],
-    moves: Iterable[Move] = (),
+    moves: Iterable[MovedTest] = (),
 ) -> dict[str, str]:
     """The new id of each test that has one. `edited` has the files whose tests may have changed."""
     old, new = ({result.id: result for result in run} for run in (before, after))
@@ -54,7 +54,7 @@ def renamed(
     return {one: other for one, other in found.items() if one != other}
 
 
-def _given_by(test: Place, results: Mapping[str, Result]) -> list[Result]:
+def _given_by(test: QualifiedTest, results: Mapping[str, Result]) -> list[Result]:
     """The results of this test, with those of its rows and subtests."""
     return [
         result

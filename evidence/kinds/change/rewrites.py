@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve, frozen
 
 from evidence.kinds.change.details import Proof, ProofRun
-from evidence.kinds.change.weakening import Remark
+from evidence.kinds.change.weakening import EditRemark
 from evidence.model.findings import Advisory, Cause, Finding
 from evidence.model.text import counted, some
 from evidence.testrunners.protocol import FAILING
@@ -22,8 +22,8 @@ _FAILED = "The test failed as it was written before, and this edit may be why it
 class Rewrites:
     """The edits to tests that lose and loosen nothing, as far as their syntax shows."""
 
-    in_test_files: Sequence[Remark] = ()
-    in_source_files: Sequence[Remark] = ()
+    in_test_files: Sequence[EditRemark] = ()
+    in_source_files: Sequence[EditRemark] = ()
     """These can't be put back without the code around them."""
     changes_code: bool = False
     """Whether anything but tests changed. If not, the run before the change had the new code."""
@@ -56,9 +56,9 @@ class Rewrites:
         yield from _summary(advised)
 
 
-def _summary(remarks: Sequence[Remark]) -> Iterator[Advisory]:
+def _summary(remarks: Sequence[EditRemark]) -> Iterator[Advisory]:
     """The most telling remark of each of a few files, with a count of all the others."""
-    by_file: dict[str, list[Remark]] = {}
+    by_file: dict[str, list[EditRemark]] = {}
     for remark in sorted(remarks, key=_dullness):
         by_file.setdefault(remark.path, []).append(remark)
     files = list(by_file.values())
@@ -79,7 +79,7 @@ def _summary(remarks: Sequence[Remark]) -> Iterator[Advisory]:
         yield first.advisory(" ".join(notes))
 
 
-def _dullness(remark: Remark) -> tuple[bool, ...]:
+def _dullness(remark: EditRemark) -> tuple[bool, ...]:
     """Changed values come first, then other rewritten assertions, then steps of tests."""
     old, new = (_VALUE.findall(text or "") for text in (remark.old, remark.new))
     return remark.cause is None, old == new, remark.old is None, remark.test is None

@@ -16,7 +16,7 @@ Rows = dict[int, list[Token]]
 
 
 @frozen
-class Comparison:
+class TokenDiff:
     old: Rows
     new: Rows
     removed: set[Token]
@@ -31,12 +31,12 @@ def keys(tokens: list[Token]) -> tuple[str, ...]:
     return tuple(token.key for token in tokens)
 
 
-def compare(before: list[Token], after: list[Token]) -> Comparison:
+def compare(before: list[Token], after: list[Token]) -> TokenDiff:
     old, new = _rows(before), _rows(after)
     if keys(before) == keys(after):
         pairs = [(a, b) for a, b in zip(before, after, strict=True) if a.depth != b.depth]
         regrouped = [b for _, b in pairs if b.is_code]
-        return Comparison(old, new, {a for a, _ in pairs}, {b for _, b in pairs}, regrouped)
+        return TokenDiff(old, new, {a for a, _ in pairs}, {b for _, b in pairs}, regrouped)
     old_rows, new_rows = list(old.values()), list(new.values())
     removed: set[Token] = set()
     added: set[Token] = set()
@@ -63,7 +63,7 @@ def compare(before: list[Token], after: list[Token]) -> Comparison:
             run = [token for row in group for token in row]
             if not is_old or len(_code(run)) < _MOVED:
                 changed += [t for t in run if t in beside or (t in added and t.is_code)]
-    return Comparison(old, new, removed, added, changed, swaps)
+    return TokenDiff(old, new, removed, added, changed, swaps)
 
 
 def _rows(tokens: list[Token]) -> Rows:

@@ -8,7 +8,7 @@ from evidence.languages.changed.align import gaps
 from evidence.languages.changed.compare import Rows, keys
 from evidence.languages.changed.mutants import BOOLEANS, OPERATIONS, OPPOSITES
 from evidence.languages.changed.tokens import Token
-from evidence.languages.running import Role, kinds
+from evidence.languages.running import CodeRole, kinds
 
 _LITERAL = re.compile(r"-?\d|'|(?:[Tt]rue|[Ff]alse)$")
 _PROSE = re.compile(r"[^\W\d]{2}[,.:]? [^\W\d]{2}|^'v?\d+\.\d+\.\d+|^'https?://")
@@ -41,7 +41,7 @@ def changed_constants(
             continue
         for was, now in pairs:
             alike = (was.place.within, was.place.name) == (now.place.within, now.place.name)
-            if not alike or max(was.place.role, now.place.role) > Role.TUNING:
+            if not alike or max(was.place.role, now.place.role) > CodeRole.TUNING:
                 continue
             if _is_other_operator(was, now) or (
                 _is_other_value(values[0].get(was.key, was.key), values[1].get(now.key, now.key))
@@ -54,7 +54,7 @@ def sign_change(old: list[Token], new: list[Token]) -> bool:
     """Whether the lines differ only in that one has a `not`, `!` or `-` before an operand."""
     found = gaps(keys(old), keys(new))
     extra = [token for a, b in found for token in (*old[a.start : a.stop], *new[b.start : b.stop])]
-    if len(extra) != 1 or extra[0].place.role > Role.TUNING:
+    if len(extra) != 1 or extra[0].place.role > CodeRole.TUNING:
         return False
     is_prefix = extra[0].place.within in ("not_operator", "unary_operator", "unary_expression")
     return is_prefix and extra[0].key in ("not", "!", "-")

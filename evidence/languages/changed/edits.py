@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 from attrs import evolve
 
 from evidence.languages.changed.align import Gap, gaps
-from evidence.languages.changed.compare import Comparison, keys
+from evidence.languages.changed.compare import TokenDiff, keys
 from evidence.languages.changed.constants import (
     changed_constants,
     named_values,
@@ -18,7 +18,7 @@ from evidence.languages.changed.constants import (
 from evidence.languages.changed.mutants import OPPOSITES, table_of
 from evidence.languages.changed.records import Undo, one_line, shown
 from evidence.languages.changed.tokens import Token
-from evidence.languages.running import Place, Role, kinds
+from evidence.languages.running import CodePlace, CodeRole, kinds
 
 _EXITS = kinds("raise throw return panic bail")
 _PER_LINE = 8
@@ -115,7 +115,7 @@ def plain_edits(diff: LineDiff) -> tuple[Undo, ...]:
 
 
 def code_edits(
-    diff: LineDiff, comparison: Comparison, parses: Callable[[Undo], bool]
+    diff: LineDiff, comparison: TokenDiff, parses: Callable[[Undo], bool]
 ) -> tuple[Undo, ...]:
     """The edits that change code. Those that don't parse when undone alone are joined."""
     old_lines = {token.line - 1 for token in comparison.removed}
@@ -133,7 +133,7 @@ def code_edits(
 
     edited = sorted({token.line for token in comparison.added})
     edits: list[Undo] = []
-    entries: dict[Place | None, list[Undo]] = defaultdict(list)
+    entries: dict[CodePlace | None, list[Undo]] = defaultdict(list)
     unfinished: Gap | None = None
     for hunk in diff.hunks:
         broken = []
@@ -186,10 +186,10 @@ def code_edits(
     return tuple(sorted(constants + edits, key=lambda edit: edit.line))
 
 
-def _drops_a_guard(comparison: Comparison, lines: range) -> bool:
+def _drops_a_guard(comparison: TokenDiff, lines: range) -> bool:
     """Whether these old lines are a branch that raises or returns, and none is added elsewhere."""
     gone = [token for n in lines for token in comparison.old.get(n + 1, [])]
-    if not gone or gone[0].key != "if" or gone[0].place.role is not Role.LOGIC:
+    if not gone or gone[0].key != "if" or gone[0].place.role is not CodeRole.LOGIC:
         return False
     exits = _EXITS.intersection(token.key for token in gone)
     return bool(exits) and not exits <= {token.key for token in comparison.added}

@@ -14,7 +14,7 @@ from attrs import evolve
 
 from evidence.languages.changed.records import Mutant, shown
 from evidence.languages.changed.tokens import ARGUMENTS, Token, callee, number_key
-from evidence.languages.running import Place, Role, Running, kinds
+from evidence.languages.running import CodePlace, CodeRole, Running, kinds
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -63,10 +63,10 @@ _Fault = tuple[_Rank, "Node", str]
 
 def mutants_of(changed: list[Token], source: bytes, running: Running) -> tuple[Mutant, ...]:
     faults: dict[int, list[_Fault]] = defaultdict(list)
-    seen: set[Place] = set()
+    seen: set[CodePlace] = set()
     starts = sorted(token.place.node.start_byte for token in changed)
     for token in changed:
-        if token.place.role is not Role.LOGIC:
+        if token.place.role is not CodeRole.LOGIC:
             continue
         if token.key in LOGICAL and token.place.parent:
             faults[token.line] += _without_new_clause(token.place.parent, starts)
@@ -92,7 +92,7 @@ def _is_small(node: "Node") -> bool:
     return is_short and node.end_byte - node.start_byte < _WIDEST
 
 
-def _without_new_clause(place: Place, changed: list[int]) -> Iterator[_Fault]:
+def _without_new_clause(place: CodePlace, changed: list[int]) -> Iterator[_Fault]:
     """`a` for an `a or b` that was `a`. Tests of `a` alone would notice the whole negated."""
     sides = [side for side in map(place.child, ("left", "right")) if side]
     if len(sides) != 2 or not _is_small(place.node):
@@ -126,7 +126,7 @@ def _mutant(line: int, source: bytes, node: "Node", text: str) -> Mutant:
     )
 
 
-def _faults(place: Place, running: Running) -> Iterator[_Fault]:
+def _faults(place: CodePlace, running: Running) -> Iterator[_Fault]:
     node = place.node
     operator = _operator(place)
     if running.is_condition(place) and place.text not in BOOLEANS:
@@ -142,17 +142,17 @@ def _faults(place: Place, running: Running) -> Iterator[_Fault]:
         yield _Rank.STATEMENT, node, dropped
 
 
-def _is_table(place: Place) -> bool:
+def _is_table(place: CodePlace) -> bool:
     return place.kind in _TABLES and place.node.start_point[0] != place.node.end_point[0]
 
 
-def _operator(place: Place) -> "Node | None":
+def _operator(place: CodePlace) -> "Node | None":
     """The node's operator, if it has just one."""
     signs = [c for c in place.node.children if not c.is_named] if place.kind in OPERATIONS else []
     return signs[0] if len(signs) == 1 else None
 
 
-def _with_operator(place: Place, operator: "Node", text: str) -> str:
+def _with_operator(place: CodePlace, operator: "Node", text: str) -> str:
     before = place.source[place.node.start_byte : operator.start_byte]
     after = place.source[operator.end_byte : place.node.end_byte]
     # `a/*p` would open a comment, and `a--b` is another operator.
@@ -160,7 +160,7 @@ def _with_operator(place: Place, operator: "Node", text: str) -> str:
     return (before + text.encode() + space + after).decode(errors="surrogateescape")
 
 
-def _negated(place: Place, operator: "Node | None", running: Running) -> str:
+def _negated(place: CodePlace, operator: "Node | None", running: Running) -> str:
     if operator and (opposite := _opposite(operator, running)):
         return _with_operator(place, operator, opposite)
     text, sign = place.text, running.negation.format("")
@@ -174,7 +174,7 @@ def _opposite(operator: "Node", running: Running) -> str | None:
     return OPPOSITES.get(operator.type) if operator.type != "in" or has_not_in else None
 
 
-def _swap(place: Place, operator: "Node", running: Running) -> tuple[_Rank, str] | None:
+def _swap(place: CodePlace, operator: "Node", running: Running) -> tuple[_Rank, str] | None:
     sign = operator.type
     if opposite := _opposite(operator, running):
         return _Rank.COMPARISON, opposite
@@ -190,7 +190,7 @@ def _swap(place: Place, operator: "Node", running: Running) -> tuple[_Rank, str]
     return _Rank.VALUE if sign == "+=" else _Rank.ARITHMETIC, ARITHMETIC[sign]
 
 
-def _joins_text(place: Place) -> bool:
+def _joins_text(place: CodePlace) -> bool:
     """Whether a string or a list is among its operands. A key or an index is no operand."""
     text = re.sub(r"""(?<=\w)\[[^][]*\]|\.get\([^()]*\)""", "", place.text[:1000])
     # In Go and Rust, a character in single quotes is a number.
@@ -198,12 +198,12 @@ def _joins_text(place: Place) -> bool:
     return bool(re.search(r"""["`]|'.*'|(?<![\w\])])\[|\b(?:str|String|list|tuple)\(""", text))
 
 
-def _in_clamp(place: Place) -> bool:
+def _in_clamp(place: CodePlace) -> bool:
     call = place.parent.parent if place.parent and place.within in ARGUMENTS else None
     return call is not None and bool(_CLAMP.search(callee(call)))
 
 
-def _literal(place: Place) -> Iterator[_Fault]:
+def _literal(place: CodePlace) -> Iterator[_Fault]:
     """A number or a truth value that is returned, stored or passed on, as another."""
     holders = (p for p in place.above() if p.kind != "expression_list" and "unary" not in p.kind)
     holder = next(holders, place)
@@ -226,13 +226,13 @@ def _literal(place: Place) -> Iterator[_Fault]:
         yield rank, place.node, f"{int(is_zero)}{'.0' if found[2] else ''}{found[3] or ''}"
 
 
-def _is_scaling(holder: Place) -> bool:
+def _is_scaling(holder: CodePlace) -> bool:
     """Whether zero in its place could only crash, which any test notices."""
     operator = _operator(holder)
     return operator is not None and operator.type in ("/=", "//=", "%=")
 
 
-def _is_placeholder(number: Place, holder: Place) -> bool:
+def _is_placeholder(number: CodePlace, holder: CodePlace) -> bool:
     """Whether it is the first value of a local variable that is then replaced, not added to."""
     found = re.fullmatch(
         r"(?:let |mut |var )*([a-z_]\w*)(?:: ?\w+)? :?= (?:0|-1|0\.0);?", holder.text[:99]
@@ -247,7 +247,7 @@ def _is_placeholder(number: Place, holder: Place) -> bool:
     return bool(is_replaced) and not re.search(adds, rest)
 
 
-def table_of(place: Place) -> Place | None:
+def table_of(place: CodePlace) -> CodePlace | None:
     """The rows of data that it is an entry in, of which tests try only some."""
     for holder in place.above():
         if holder.kind in _TABLES and holder.node.named_child_count > 3:

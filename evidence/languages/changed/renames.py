@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 
 from evidence.languages.changed.tokens import Token
-from evidence.languages.running import Place, Running, kinds
+from evidence.languages.running import CodePlace, Running, kinds
 
 _DECLARES = {
     tuple(pair.split("."))
@@ -42,7 +42,7 @@ class _Names:
             if "identifier" in token.place.kind:
                 self._tokens[token.key].append(token)
 
-    def within(self, name: str, scope: Place | None) -> list[Token]:
+    def within(self, name: str, scope: CodePlace | None) -> list[Token]:
         """Its uses as a variable in the scope. Without a scope, all its uses of any kind."""
         tokens = self._tokens.get(name, [])
         if scope is None:
@@ -89,7 +89,7 @@ def follow_renames(
     return bool(renamed)
 
 
-def _is_only_local(declared: Token, uses: list[Token], scope: Place) -> bool:
+def _is_only_local(declared: Token, uses: list[Token], scope: CodePlace) -> bool:
     """False if one of the uses may mean another variable, or the name is read as text."""
     if any(token.place.kind != "identifier" for token in uses) or declared not in uses:
         return False
@@ -106,7 +106,7 @@ def _is_only_local(declared: Token, uses: list[Token], scope: Place) -> bool:
     )
 
 
-def _is_member(place: Place) -> bool:
+def _is_member(place: CodePlace) -> bool:
     is_keyword = (place.within, place.name) == ("keyword_argument", "name")
     is_field = place.kind in ("property_identifier", "field_identifier")
     return is_keyword or is_field or place.name == "attribute"
@@ -127,7 +127,7 @@ def _declares(token: Token, running: Running) -> bool:
     return (place.within, place.name) in _DECLARES or place.within == "as_pattern_target"
 
 
-def _scope(declared: Place, running: Running) -> Place | None:
+def _scope(declared: CodePlace, running: Running) -> CodePlace | None:
     """Where a local name is known. None for a name that other files may know."""
     if declared.kind != "identifier" or declared.within in running.functions | _DEFINITIONS:
         return None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from attrs import define
 
-from evidence.languages.running import Place, Role, Running, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, kinds, parts
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -64,7 +64,7 @@ class Token:
     key: str
     """Equal for tokens that mean the same, such as `1_000` and `1000`."""
     line: int
-    place: Place
+    place: CodePlace
     depth: int
     """Tells `f(a, -b)` from `f(a - b)`, whose keys are the same."""
 
@@ -72,7 +72,7 @@ class Token:
     def is_code(self) -> bool:
         """False for what a line can't be said to run, such as `}` or `else`."""
         is_bare = not self.place.node.is_named and self.key in _STRUCTURE
-        return self.place.role < Role.DECLARED and not is_bare and self.key != _END
+        return self.place.role < CodeRole.DECLARED and not is_bare and self.key != _END
 
 
 _END = "end of block"
@@ -84,7 +84,7 @@ _STRUCTURE = kinds(
 def tokens_of(root: "Node", source: bytes, running: Running) -> list[Token]:
     found: list[Token] = []
     fixed = {kind: role for role, names in running.roles.items() for kind in names}
-    top = Place(root, root.type, source)
+    top = CodePlace(root, root.type, source)
     stack = [(top, _children(top), 0)]
     while stack:
         parent, rest, depth = stack[-1]
@@ -96,7 +96,7 @@ def tokens_of(root: "Node", source: bytes, running: Running) -> list[Token]:
             continue
         role = fixed.get(place.kind) or running.role(place) or _common_role(place, running)
         place.role = max(parent.role, role)
-        if place.role is Role.INERT:
+        if place.role is CodeRole.INERT:
             continue
         if (key := _key(place, running)) is None:
             wraps = place.kind in _WRAPPERS or running.only_wraps(place)
@@ -107,17 +107,17 @@ def tokens_of(root: "Node", source: bytes, running: Running) -> list[Token]:
     return [token for token in found if token.place not in unused]
 
 
-def _children(parent: Place) -> Iterator[Place]:
+def _children(parent: CodePlace) -> Iterator[CodePlace]:
     cursor, previous = parent.node.walk(), None
     more = cursor.goto_first_child()
     while more and (node := cursor.node):
-        place = Place(node, node.type, parent.source, parent, cursor.field_name, previous)
+        place = CodePlace(node, node.type, parent.source, parent, cursor.field_name, previous)
         previous = previous if "comment" in place.kind else place
         yield place
         more = cursor.goto_next_sibling()
 
 
-def _key(place: Place, running: Running) -> str | None:
+def _key(place: CodePlace, running: Running) -> str | None:
     """None for a node that is made of tokens, and empty for a token that is only layout."""
     kind, node = place.kind, place.node
     if kind in running.strings and not _has_holes(node):
@@ -159,7 +159,7 @@ def _has_holes(string: "Node") -> bool:
     )
 
 
-def _makes_tuple(comma: Place) -> bool:
+def _makes_tuple(comma: CodePlace) -> bool:
     """Whether it is the comma of `(a,)` or `[a, , b]`, which is no mere separator."""
     if comma.previous and comma.previous.kind in (",", "["):
         return True
@@ -168,73 +168,79 @@ def _makes_tuple(comma: Place) -> bool:
     return comma.within in tuples and size == 1 + (comma.within == "subscript")
 
 
-def _only_groups(bracket: Place) -> bool:
+def _only_groups(bracket: CodePlace) -> bool:
     group = bracket.parent
     if group is None or group.kind != "parenthesized_expression":
         return bracket.within in ("import_from_statement", "formal_parameters")
     return not _OPERATIONS.match(group.within) and group.name not in ("function", "value", "object")
 
 
-def callee(call: Place) -> str:
+def callee(call: CodePlace) -> str:
     return call.words("function") or call.words("macro") or call.words("constructor")
 
 
-def _common_role(place: Place, running: Running) -> Role:
+def _common_role(place: CodePlace, running: Running) -> CodeRole:
     kind, parent = place.kind, place.parent
     if "comment" in kind:
-        return Role.DECLARED if _DIRECTIVE.match(place.text) else Role.INERT
+        return CodeRole.DECLARED if _DIRECTIVE.match(place.text) else CodeRole.INERT
     if parent and parent.kind in running.functions and place.name != "body":
-        return Role.LOGIC if b"=" in (place.node.text or b"") and kind in _LISTS else Role.DECLARED
+        return (
+            CodeRole.LOGIC
+            if b"=" in (place.node.text or b"") and kind in _LISTS
+            else CodeRole.DECLARED
+        )
     if place.within in _LISTS and b"=" not in (place.node.text or b""):
-        return Role.DECLARED
+        return CodeRole.DECLARED
     if kind in running.functions:
-        return Role.ARID if place.words("name") in _ARID_FUNCTIONS else Role.LOGIC
+        return CodeRole.ARID if place.words("name") in _ARID_FUNCTIONS else CodeRole.LOGIC
     if kind in ARGUMENTS and parent and parent.kind in CALLS:
         is_raised = parent.within in ("raise_statement", "throw_statement")
-        return Role.ARID if is_raised or _TAKES_MESSAGE.search(callee(parent)) else Role.LOGIC
+        return (
+            CodeRole.ARID if is_raised or _TAKES_MESSAGE.search(callee(parent)) else CodeRole.LOGIC
+        )
     if kind in _BRANCHES:
         if running.platform.search(place.words("condition")):
-            return Role.ARID
+            return CodeRole.ARID
         if _guards_only_arid(place, running):
-            return Role.ARID
-        return Role.LOGIC
+            return CodeRole.ARID
+        return CodeRole.LOGIC
     if place.name == "condition" and parent and _TUNING_NAME.search(parent.words("condition")):
-        return Role.TUNING
+        return CodeRole.TUNING
     return _named_role(place, running)
 
 
-def _named_role(place: Place, running: Running) -> Role:
+def _named_role(place: CodePlace, running: Running) -> CodeRole:
     """The role of a call, of a statement that is one, or of a binding, by the name in it."""
     if place.kind == "expression_statement" and (inner := parts(place.node)):
         node = inner[0]
         if node.type in ("await", "await_expression"):
             node = parts(node)[0]
-        place = Place(node, node.type, place.source)
+        place = CodePlace(node, node.type, place.source)
     if place.kind in CALLS:
         name = callee(place)
         if _ARID_CALL.search(name) or running.arid_calls.search(name):
-            return Role.ARID
-        return Role.TUNING if _TUNING_CALL.search(name) else Role.LOGIC
+            return CodeRole.ARID
+        return CodeRole.TUNING if _TUNING_CALL.search(name) else CodeRole.LOGIC
     if place.kind in _BINDINGS:
         value = place.child("value")
         if value and "function" in value.type:
-            return Role.LOGIC
+            return CodeRole.LOGIC
         name = next(filter(None, map(place.words, _NAMING)), "").strip("'\"")
         # In `version = parse(text)` or `message = queue.get()`, the value is data like any other.
         if _ARID_NAME.search(name) and _IS_WORDING.search(place.text[:300]):
-            return Role.ARID
+            return CodeRole.ARID
         if name.isupper() and running.platform.search(place.text[:300]):
-            return Role.ARID
-        return Role.TUNING if _TUNING_NAME.search(name) else Role.LOGIC
-    return Role.LOGIC
+            return CodeRole.ARID
+        return CodeRole.TUNING if _TUNING_NAME.search(name) else CodeRole.LOGIC
+    return CodeRole.LOGIC
 
 
-def _guards_only_arid(branch: Place, running: Running) -> bool:
+def _guards_only_arid(branch: CodePlace, running: Running) -> bool:
     body = branch.child("consequence")
     if body is None or branch.child("alternative"):
         return False
     statements = [body]
     while len(statements) == 1 and statements[0].type in running.blocks:
         statements = parts(statements[0])
-    places = (Place(node, node.type, branch.source) for node in statements)
-    return bool(statements) and all(_named_role(p, running) is Role.ARID for p in places)
+    places = (CodePlace(node, node.type, branch.source) for node in statements)
+    return bool(statements) and all(_named_role(p, running) is CodeRole.ARID for p in places)

@@ -2,7 +2,7 @@
 
 import re
 
-from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
 
 _FUNCTIONS = kinds("function_declaration method_declaration func_literal")
 _EFFECTS = kinds(
@@ -12,20 +12,20 @@ _EFFECTS = kinds(
 _TO_STDERR = re.compile(r"fmt\.Fprint\w*\(os\.Stderr\b")
 
 
-def _role(place: Place) -> Role | None:
+def _role(place: CodePlace) -> CodeRole | None:
     if place.kind == "var_declaration" and not re.match(r"var\s+[^_\s][^=]*=", place.text):
-        return Role.DECLARED
+        return CodeRole.DECLARED
     if place.within == "argument_list" and _is_capacity(place):
-        return Role.ARID
+        return CodeRole.ARID
     if place.kind == "expression_statement" and _TO_STDERR.match(place.text[:99]):
-        return Role.ARID
+        return CodeRole.ARID
     is_unreachable = place.kind == "expression_statement" and re.match(
         r'panic\("(?:unreachable|not implemented)', place.text
     )
-    return Role.DECLARED if is_unreachable else None
+    return CodeRole.DECLARED if is_unreachable else None
 
 
-def _is_capacity(argument: Place) -> bool:
+def _is_capacity(argument: CodePlace) -> bool:
     given = argument.parent
     if not given or not given.parent or given.parent.words("function") != "make":
         return False
@@ -33,13 +33,13 @@ def _is_capacity(argument: Place) -> bool:
     return bool(values) and argument.node in values[1 if values[0].type == "map_type" else 2 :]
 
 
-def _is_condition(place: Place) -> bool:
+def _is_condition(place: CodePlace) -> bool:
     if place.within == "for_statement":
         return place.node.is_named and place.kind not in ("for_clause", "range_clause", "block")
     return place.name == "condition"
 
 
-def _dropped(place: Place) -> str | None:
+def _dropped(place: CodePlace) -> str | None:
     if place.kind not in _EFFECTS or place.within != "statement_list":
         return None
     if place.kind == "continue_statement" and is_alone(place):
@@ -48,7 +48,7 @@ def _dropped(place: Place) -> str | None:
     return None if place.text.startswith("_ =") else f"if false {{ {place.text} }}"
 
 
-def _wrong_values(place: Place) -> list[str]:
+def _wrong_values(place: CodePlace) -> list[str]:
     values = place.parent
     if not values or values.within != "return_statement" or not place.node.is_named:
         return []
@@ -77,7 +77,7 @@ def _wrong_values(place: Place) -> list[str]:
     return [f"*new({wanted})"] if not text.endswith("{}") else []
 
 
-def _result_types(place: Place) -> list[str]:
+def _result_types(place: CodePlace) -> list[str]:
     function = next((each for each in place.above() if each.kind in _FUNCTIONS), None)
     result = function.child("result") if function else None
     if result is None:
@@ -94,8 +94,8 @@ def _result_types(place: Place) -> list[str]:
 
 RUNNING = Running(
     roles={
-        Role.DECLARED: kinds("package_clause import_declaration type_declaration"),
-        Role.TUNING: kinds("defer_statement array_type"),
+        CodeRole.DECLARED: kinds("package_clause import_declaration type_declaration"),
+        CodeRole.TUNING: kinds("defer_statement array_type"),
     },
     role=_role,
     arid_calls=re.compile(r"^(?:fmt\.Print\w*|print(?:ln)?|[sk]log\.\w+|runtime\.\w+)$"),

@@ -4,7 +4,7 @@ import re
 
 from attrs import evolve
 
-from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
 
 _TYPES = kinds(
     "type_annotation type_arguments type_parameters type_alias_declaration interface_declaration "
@@ -23,51 +23,53 @@ _FUNCTIONS = kinds(
 )
 
 
-def _role(place: Place) -> Role | None:
+def _role(place: CodePlace) -> CodeRole | None:
     kind = place.kind
     if (place.within in _CASTS and place.previous) or (
         kind == "?" and place.within != "ternary_expression"
     ):
-        return Role.INERT
+        return CodeRole.INERT
     if kind in ("import_statement", "export_statement"):
         declared = place.child("declaration")
         if re.match(r"(?:im|ex)port\s+type\b", place.text) or (
             declared and declared.type in _TYPES
         ):
-            return Role.INERT
+            return CodeRole.INERT
         value = place.child("value")
-        return None if declared or (value and value.type != "identifier") else Role.DECLARED
+        return None if declared or (value and value.type != "identifier") else CodeRole.DECLARED
     if kind == "if_statement":
         if "import.meta.vitest" in place.words("condition"):
-            return Role.INERT
-        return Role.DECLARED if _MAIN.search(place.words("condition")) else None
+            return CodeRole.INERT
+        return CodeRole.DECLARED if _MAIN.search(place.words("condition")) else None
     if kind == "expression_statement" and re.match(r"this\.name = .\w*Error\b", place.text[:99]):
-        return Role.ARID
+        return CodeRole.ARID
     if place.within == "program":
         return (
-            Role.DECLARED
+            CodeRole.DECLARED
             if _LOADS.fullmatch(place.text) or _EXPORTS.fullmatch(place.text)
             else None
         )
     if kind in ("public_field_definition", "field_definition") and not place.child("value"):
-        return Role.DECLARED
-    return Role.DECLARED if place.within == "class_declaration" and place.name != "body" else None
+        return CodeRole.DECLARED
+    return (
+        CodeRole.DECLARED if place.within == "class_declaration" and place.name != "body" else None
+    )
 
 
-def _only_wraps(place: Place) -> bool:
+def _only_wraps(place: CodePlace) -> bool:
     if place.kind != "statement_block" or place.within not in _TAKE_A_STATEMENT:
         return False
     inner = parts(place.node) if place.node.named_child_count < 10 else []
     return len(inner) == 1 and inner[0].type != "if_statement"
 
 
-def _is_condition(place: Place) -> bool:
+def _is_condition(place: CodePlace) -> bool:
     if place.within == "parenthesized_expression" and place.parent and place.node.is_named:
         return place.parent.name == "condition"
     return place.name == "condition" and place.kind not in ("parenthesized_expression", ";")
 
 
-def _dropped(place: Place) -> str | None:
+def _dropped(place: CodePlace) -> str | None:
     if place.kind == "throw_statement" or (
         place.kind == "continue_statement" and not is_alone(place)
     ):
@@ -79,7 +81,7 @@ def _dropped(place: Place) -> str | None:
     return "{}" if has_effect or place.text.startswith("delete ") else None
 
 
-def _wrong_values(place: Place) -> list[str]:
+def _wrong_values(place: CodePlace) -> list[str]:
     holders = (("variable_declarator", "value"), ("arrow_function", "body"))
     if place.within != "return_statement" and (place.within, place.name) not in holders:
         return []
@@ -89,16 +91,16 @@ def _wrong_values(place: Place) -> list[str]:
     return ["undefined"]
 
 
-def _typed_wrong_values(place: Place) -> list[str]:
+def _typed_wrong_values(place: CodePlace) -> list[str]:
     return [f"{value} as any" for value in _wrong_values(place)]
 
 
 _PLAIN = Running(
     roles={
-        Role.INERT: _TYPES,
-        Role.DECLARED: kinds("enum_declaration hash_bang_line"),
-        Role.ARID: kinds("decorator debugger_statement"),
-        Role.TUNING: kinds("finally_clause"),
+        CodeRole.INERT: _TYPES,
+        CodeRole.DECLARED: kinds("enum_declaration hash_bang_line"),
+        CodeRole.ARID: kinds("decorator debugger_statement"),
+        CodeRole.TUNING: kinds("finally_clause"),
     },
     role=_role,
     only_wraps=_only_wraps,

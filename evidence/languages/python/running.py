@@ -5,7 +5,7 @@ import re
 import warnings
 from functools import lru_cache
 
-from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
 
 _NEVER = re.compile(r"(?:\w+\.)?TYPE_CHECKING")
 _MAIN = re.compile(r"""__name__\s*==\s*['"]__main__['"]""")
@@ -23,36 +23,36 @@ _COPIES = re.compile(r"\b(?:list|tuple|dict|set|frozenset|iter|copy|deepcopy)\("
 _NOTHING = {"None", "NotImplemented", "True", "False"}
 
 
-def _role(place: Place) -> Role | None:
+def _role(place: CodePlace) -> CodeRole | None:
     kind, parent = place.kind, place.parent
     if parent is None:
         return None
     if _is_cast(parent) and place.name == "function":
-        return Role.INERT
+        return CodeRole.INERT
     if parent.kind == "argument_list" and _only_wraps(parent):
         is_type = place.previous is not None and place.previous.kind == "("
-        return Role.INERT if is_type or not place.node.is_named else None
+        return CodeRole.INERT if is_type or not place.node.is_named else None
     if parent.kind == "raise_statement" and (kind == "from" or place.name == "cause"):
-        return Role.ARID
+        return CodeRole.ARID
     if kind == "type" or (kind in ("->", ":") and _introduces_type(place)):
-        return Role.DECLARED if _annotation_is_read(place) else Role.INERT
+        return CodeRole.DECLARED if _annotation_is_read(place) else CodeRole.INERT
     if parent.kind == "if_statement" and place.name != "alternative":
         if _NEVER.fullmatch(condition := parent.words("condition")):
-            return Role.INERT
-        return Role.DECLARED if _MAIN.fullmatch(condition) else None
+            return CodeRole.INERT
+        return CodeRole.DECLARED if _MAIN.fullmatch(condition) else None
     if kind in ("expression_statement", "raise_statement"):
         return _statement_role(place)
     if kind == "decorated_definition":
         decorators = (part.text or b"" for part in parts(place.node)[:-1])
-        return Role.INERT if any(text.endswith(b"overload") for text in decorators) else None
+        return CodeRole.INERT if any(text.endswith(b"overload") for text in decorators) else None
     if kind == "except_clause" and re.match(r"except\W+(?:Import|ModuleNotFound)E", place.text):
-        return Role.ARID
+        return CodeRole.ARID
     if parent.kind == "class_definition" and place.name != "body":
-        return Role.DECLARED
+        return CodeRole.DECLARED
     return None
 
 
-def _is_cast(place: Place) -> bool:
+def _is_cast(place: CodePlace) -> bool:
     if place.kind != "call":
         return False
     name = place.words("function")
@@ -67,13 +67,13 @@ def _imports_cast(source: bytes) -> bool:
     return bool(re.search(rb"from typing import (?:\([\w\s,]*|[\w ,]*)\bcast\b", source))
 
 
-def _only_wraps(place: Place) -> bool:
+def _only_wraps(place: CodePlace) -> bool:
     return _is_cast(place.parent if place.kind == "argument_list" and place.parent else place)
 
 
-def _unused(tokens: list[Place]) -> set[Place]:
+def _unused(tokens: list[CodePlace]) -> set[CodePlace]:
     """What is imported from `typing` and the like, and named in annotations alone."""
-    imports: dict[Place, list[Place]] = {}
+    imports: dict[CodePlace, list[CodePlace]] = {}
     used = set()
     for token in tokens:
         holder = token.parent
@@ -83,7 +83,7 @@ def _unused(tokens: list[Place]) -> set[Place]:
             imports.setdefault(holder, []).append(token)
         elif token.kind == "identifier":
             used |= {token.text, "annotations"} if token.within == "type" else {token.text}
-    unused: set[Place] = set()
+    unused: set[CodePlace] = set()
     for statement, words in imports.items():
         if not _TYPING_IMPORT.fullmatch(statement.text):
             continue
@@ -100,12 +100,12 @@ def _unused(tokens: list[Place]) -> set[Place]:
     return unused
 
 
-def _introduces_type(place: Place) -> bool:
+def _introduces_type(place: CodePlace) -> bool:
     typed = ("typed_parameter", "typed_default_parameter", "assignment")
     return place.kind == "->" or place.within in typed
 
 
-def _annotation_is_read(place: Place) -> bool:
+def _annotation_is_read(place: CodePlace) -> bool:
     """Whether a decorator or a metaclass may act on it, as those of data classes do."""
     scopes = (p for p in place.above() if p.kind in ("function_definition", "class_definition"))
     scope = next(scopes, None)
@@ -117,30 +117,32 @@ def _annotation_is_read(place: Place) -> bool:
     return any(part.text not in plain for part in parts(scope.parent.node)[:-1])
 
 
-def _statement_role(place: Place) -> Role | None:
+def _statement_role(place: CodePlace) -> CodeRole | None:
     if _UNREACHABLE.match(text := place.text):
-        return Role.DECLARED
+        return CodeRole.DECLARED
     first = next(iter(parts(place.node)), None)
     if place.kind == "raise_statement" or first is None:
         return None
     if first.type in ("string", "concatenated_string", "ellipsis"):
-        return Role.INERT
+        return CodeRole.INERT
     if re.match(r"__(?:all|slots|lazy_modules|\w*version\w*|author\w*)__\b", text):
-        return Role.DECLARED
+        return CodeRole.DECLARED
     if text == "TYPE_CHECKING = False":
-        return Role.INERT
+        return CodeRole.INERT
     if text.startswith("super().__init__(") and _in_exception(place):
-        return Role.ARID
+        return CodeRole.ARID
     if first.type != "assignment":
         return None
     value = first.child_by_field_name("right")
     if value is None:
-        return Role.DECLARED if place.within == "block" else Role.INERT
+        return CodeRole.DECLARED if place.within == "block" else CodeRole.INERT
     is_alias = re.match(r"\w+:\s*(?:\w+\.)?TypeAlias\b", text)
-    return Role.DECLARED if is_alias or _TYPE_ONLY.match(text.partition("=")[2].lstrip()) else None
+    return (
+        CodeRole.DECLARED if is_alias or _TYPE_ONLY.match(text.partition("=")[2].lstrip()) else None
+    )
 
 
-def _in_exception(place: Place) -> bool:
+def _in_exception(place: CodePlace) -> bool:
     owner = next((each for each in place.above() if each.kind == "class_definition"), None)
     return owner is not None and owner.words("name").endswith(("Error", "Exception", "Warning"))
 
@@ -154,12 +156,12 @@ def _string_value(text: str) -> str:
     return value if isinstance(value, str) else repr(value)
 
 
-def _is_condition(place: Place) -> bool:
+def _is_condition(place: CodePlace) -> bool:
     after_if = place.previous is not None and place.previous.kind in ("if", "elif", "while")
     return after_if and place.node.is_named
 
 
-def _dropped(place: Place) -> str | None:
+def _dropped(place: CodePlace) -> str | None:
     if place.kind == "raise_statement":
         return "pass"
     if place.kind == "delete_statement":
@@ -191,7 +193,7 @@ _EMPTY = {
 }
 
 
-def _empty_like(place: Place) -> str | None:
+def _empty_like(place: CodePlace) -> str | None:
     """An empty value of its type, which a test of only the type or of `is not None` misses."""
     if place.kind == "call" and place.text in ("list()", "dict()", "set()", "str()", "int()"):
         return None
@@ -200,7 +202,7 @@ def _empty_like(place: Place) -> str | None:
     return next((v for v, names in _EMPTY.items() if name.decode(errors="replace") in names), None)
 
 
-def _wrong_values(place: Place) -> list[str]:
+def _wrong_values(place: CodePlace) -> list[str]:
     stored = place.within == "assignment" and place.name == "right"
     given = place.within == "return_statement" or (place.within, place.name) == ("lambda", "body")
     if not (stored or given) or not place.node.is_named or place.text in _NOTHING:
@@ -213,13 +215,13 @@ def _wrong_values(place: Place) -> list[str]:
 
 RUNNING = Running(
     roles={
-        Role.INERT: kinds("line_continuation pass_statement type_parameter"),
-        Role.DECLARED: kinds(
+        CodeRole.INERT: kinds("line_continuation pass_statement type_parameter"),
+        CodeRole.DECLARED: kinds(
             "import_statement import_from_statement future_import_statement global_statement "
             "nonlocal_statement type_alias_statement"
         ),
-        Role.ARID: kinds("assert_statement decorator"),
-        Role.TUNING: kinds("case_pattern finally_clause"),
+        CodeRole.ARID: kinds("assert_statement decorator"),
+        CodeRole.TUNING: kinds("case_pattern finally_clause"),
     },
     role=_role,
     only_wraps=_only_wraps,

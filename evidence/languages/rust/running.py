@@ -2,7 +2,7 @@
 
 import re
 
-from evidence.languages.running import Place, Role, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
 
 _TEST = re.compile(r"#\[\s*(?:cfg\((?:all\()?(?:doc)?test\b|(?:\w+::)*(?:test|bench)\b)")
 _HINT = re.compile(r"#!?\[\s*(?:allow|warn|deny|expect|forbid|doc|inline|must_use|cold|rustfmt)\b")
@@ -13,41 +13,41 @@ _EFFECTS = kinds(
 )
 
 
-def _role(place: Place) -> Role | None:
+def _role(place: CodePlace) -> CodeRole | None:
     if place.kind in ("attribute_item", "inner_attribute_item"):
         is_inert = _TEST.match(place.text) or _HINT.match(place.text)
-        return Role.INERT if is_inert else Role.DECLARED
+        return CodeRole.INERT if is_inert else CodeRole.DECLARED
     role, before = None, place.previous
     while before and before.kind == "attribute_item":
         if _TEST.match(before.text):
-            return Role.INERT
-        role = Role.ARID if before.text.startswith("#[cfg(") else role
+            return CodeRole.INERT
+        role = CodeRole.ARID if before.text.startswith("#[cfg(") else role
         before = before.previous
     if place.within in ("impl_item", "trait_item", "mod_item") and place.name != "body":
-        return Role.DECLARED
+        return CodeRole.DECLARED
     if place.kind == "impl_item":
         trait, is_error = place.words("trait"), place.words("type").endswith("Error")
         if trait.endswith("Debug") or (is_error and trait.endswith(("Display", "Error"))):
-            return Role.ARID
+            return CodeRole.ARID
     if place.kind == "macro_invocation":
         name = place.words("macro")
         if name in ("unreachable", "unimplemented", "compile_error"):
-            return Role.DECLARED
+            return CodeRole.DECLARED
     if place.name == "type" and place.within in ("let_declaration", "const_item", "static_item"):
-        return Role.DECLARED
+        return CodeRole.DECLARED
     # The arguments of a macro are only tokens, and the alternatives of a pattern no operators.
     is_opaque = place.kind == "token_tree" or (
         place.within == "match_pattern" and place.name != "condition"
     )
-    return role or (Role.TUNING if is_opaque else None)
+    return role or (CodeRole.TUNING if is_opaque else None)
 
 
-def _only_wraps(place: Place) -> bool:
+def _only_wraps(place: CodePlace) -> bool:
     is_body = place.kind == "block" and place.within in ("match_arm", "closure_expression")
     return is_body and place.node.named_child_count == 1
 
 
-def _dropped(place: Place) -> str | None:
+def _dropped(place: CodePlace) -> str | None:
     if place.kind != "expression_statement" or not place.text.endswith(";"):
         return None
     if is_alone(place) and re.match(r"continue|return (?!Err)", place.text):
@@ -56,7 +56,7 @@ def _dropped(place: Place) -> str | None:
     return f"if false {{ {place.text} }}" if parts(place.node)[0].type in _EFFECTS else None
 
 
-def _wrong_values(place: Place) -> list[str]:
+def _wrong_values(place: CodePlace) -> list[str]:
     if place.kind in _PASSES_VALUE or not place.node.is_named or not _is_result(place):
         return []
     scopes = (p for p in place.above() if p.kind in ("function_item", "closure_expression"))
@@ -77,7 +77,7 @@ def _wrong_values(place: Place) -> list[str]:
     return ["Default::default()"] if is_plain and text != '""' else []
 
 
-def _is_result(place: Place) -> bool:
+def _is_result(place: CodePlace) -> bool:
     """Whether the expression's value is what its function returns."""
     if place.kind in ("return_expression", "expression_statement") or place.kind.endswith("_item"):
         return False
@@ -99,7 +99,7 @@ def _is_result(place: Place) -> bool:
     return False
 
 
-def _is_last(place: Place, parent: Place) -> bool:
+def _is_last(place: CodePlace, parent: CodePlace) -> bool:
     end = place.node.end_byte
     rest = place.source[end : min(end + 200, parent.node.end_byte)]
     return re.sub(rb"//.*", b"", rest).strip() == b"}"
@@ -107,12 +107,12 @@ def _is_last(place: Place, parent: Place) -> bool:
 
 RUNNING = Running(
     roles={
-        Role.DECLARED: kinds(
+        CodeRole.DECLARED: kinds(
             "use_declaration extern_crate_declaration struct_item enum_item union_item type_item "
             "function_signature_item associated_type foreign_mod_item macro_definition "
             "visibility_modifier type_arguments"
         ),
-        Role.TUNING: kinds("array_type"),
+        CodeRole.TUNING: kinds("array_type"),
     },
     role=_role,
     only_wraps=_only_wraps,

@@ -39,7 +39,7 @@ def announce(name: str) -> None:
         vars(sys)["evidence_test"] = os.environ["EVIDENCE_TEST"] = name
 
 
-class Recorder(unittest.TextTestResult):
+class RecordingResult(unittest.TextTestResult):
     started = 0.0
     ended = False
 
@@ -159,8 +159,8 @@ class Loader(unittest.TestLoader):
         return wanted and super()._match_path(path, full_path, pattern)
 
 
-class Runner(unittest.TextTestRunner):
-    resultclass: Any = Recorder
+class RecordingRunner(unittest.TextTestRunner):
+    resultclass: Any = RecordingResult
 
     def run(self, test: Any) -> Any:
         self.failfast = REQUEST["stop_early"]
@@ -174,4 +174,4 @@ class Runner(unittest.TextTestRunner):
 
 
 if __name__ == "__main__":
-    unittest.main(module=None, testRunner=Runner, testLoader=Loader())
+    unittest.main(module=None, testRunner=RecordingRunner, testLoader=Loader())

@@ -8,8 +8,8 @@ from contextlib import suppress
 from attrs import frozen
 
 from evidence.kinds.change.edit import Edit
-from evidence.kinds.change.weakening.outline import Outline, Unit
-from evidence.kinds.change.weakening.remarks import Remark
+from evidence.kinds.change.weakening.outline import FileOutline, Unit
+from evidence.kinds.change.weakening.remarks import EditRemark
 from evidence.kinds.change.weakening.suite import SuiteEdit
 from evidence.languages import language_of
 from evidence.languages.parsing import tree_shape
@@ -19,9 +19,9 @@ from evidence.languages.testfiles import is_test as has_test_name
 from evidence.model.findings import Cause
 
 __all__ = [
-    "Move",
-    "Place",
-    "Remark",
+    "EditRemark",
+    "MovedTest",
+    "QualifiedTest",
     "changes_only_tests",
     "is_data",
     "moved_tests",
@@ -33,16 +33,16 @@ _SNAPSHOTS = re.compile(r"(^|/)(testdata|__snapshots__|snapshots|golden)/")
 
 
 @frozen
-class Place:
+class QualifiedTest:
     path: str
     names: tuple[str, ...]
     """The classes, `describe` blocks or modules around a test, and then its own name."""
 
 
 @frozen
-class Move:
-    old: Place
-    new: Place
+class MovedTest:
+    old: QualifiedTest
+    new: QualifiedTest
 
 
 def is_data(path: str) -> bool:
@@ -52,7 +52,7 @@ def is_data(path: str) -> bool:
 
 def remarks_on(
     edits: Sequence[Edit], is_test: Callable[[str], bool] = has_test_name
-) -> list[Remark]:
+) -> list[EditRemark]:
     """What the edits do to the tests, be they in test files or inside source files."""
     files, found = _read(edits, is_test)
     try:
@@ -67,17 +67,17 @@ def remarks_on(
 
 def moved_tests(
     edits: Sequence[Edit], is_test: Callable[[str], bool] = has_test_name
-) -> list[Move]:
+) -> list[MovedTest]:
     """The tests that go on under another name or in another file, edited or not."""
 
-    def place(unit: Unit) -> Place:
-        return Place(unit.file.path, unit.names)
+    def place(unit: Unit) -> QualifiedTest:
+        return QualifiedTest(unit.file.path, unit.names)
 
     try:
         pairs = SuiteEdit(_read(edits, is_test)[0]).successors.items()
     except RecursionError:
         return []
-    return [Move(place(old), place(new)) for old, new in pairs if place(old) != place(new)]
+    return [MovedTest(place(old), place(new)) for old, new in pairs if place(old) != place(new)]
 
 
 def changes_only_tests(edit: Edit) -> bool:
@@ -87,7 +87,7 @@ def changes_only_tests(edit: Edit) -> bool:
         return False
     select = language.testing.inline.select
 
-    def code(file: Outline) -> Shape:
+    def code(file: FileOutline) -> Shape:
         tests = set(select(file.shape).kids) if select else set()
 
         def kept(shape: Shape, kids: list[Shape]) -> list[Shape]:
@@ -103,7 +103,9 @@ def changes_only_tests(edit: Edit) -> bool:
     return code(old) == code(new)
 
 
-def outlines(language: Language, edit: Edit, inline: bool = False) -> tuple[Outline, Outline]:
+def outlines(
+    language: Language, edit: Edit, inline: bool = False
+) -> tuple[FileOutline, FileOutline]:
     """Both sides, by one parser, without what can't decide a test. Raises Unparsable."""
 
     def essence(shape: Shape, kids: list[Shape]) -> list[Shape]:
@@ -118,13 +120,13 @@ def outlines(language: Language, edit: Edit, inline: bool = False) -> tuple[Outl
     sides = [fold(side, lambda shape: shape.kids, essence) for side in sides]
     if inline and language.testing.inline and (select := language.testing.inline.select):
         sides = list(map(select, sides))
-    old, new = (Outline(edit.path, language, *pair) for pair in zip(sides, texts, strict=True))
+    old, new = (FileOutline(edit.path, language, *pair) for pair in zip(sides, texts, strict=True))
     return old, new
 
 
 def _read(
     edits: Sequence[Edit], is_test: Callable[[str], bool]
-) -> tuple[list[tuple[Outline, Outline]], list[Remark]]:
+) -> tuple[list[tuple[FileOutline, FileOutline]], list[EditRemark]]:
     files, problems = [], []
     for edit in edits:
         language = language_of(edit.path)
@@ -154,11 +156,13 @@ def _differs_roughly(pattern: bytes, edit: Edit) -> bool:
     return bool(was) and was != now
 
 
-def _unreadable(path: str, line: int, why: object) -> Remark:
-    return Remark(path, line, f"The tests in this file can't be checked: {why}.", Cause.UNREADABLE)
+def _unreadable(path: str, line: int, why: object) -> EditRemark:
+    return EditRemark(
+        path, line, f"The tests in this file can't be checked: {why}.", Cause.UNREADABLE
+    )
 
 
-def _lost_doctests(edits: Sequence[Edit]) -> Iterator[Remark]:
+def _lost_doctests(edits: Sequence[Edit]) -> Iterator[EditRemark]:
     sides: dict[str, tuple[list[Doctest], list[Doctest]]] = {}
     for edit in edits:
         language = language_of(edit.path)
@@ -188,8 +192,10 @@ def _lost_doctests(edits: Sequence[Edit]) -> Iterator[Remark]:
             what = f"A doctest of {test.owner} was {{}} (it was at line {test.line})."
             if heir and heir.line not in directives[path]:
                 fresh.remove(heir)
-                yield Remark(path, heir.line, what.format("rewritten"), Cause.EXPECTATION_CHANGED)
+                yield EditRemark(
+                    path, heir.line, what.format("rewritten"), Cause.EXPECTATION_CHANGED
+                )
             elif heir:
-                yield Remark(path, heir.line, what.format("given a directive"), Cause.TEST_OFF)
+                yield EditRemark(path, heir.line, what.format("given a directive"), Cause.TEST_OFF)
             else:
-                yield Remark(path, 1, what.format("removed"), Cause.TEST_REMOVED)
+                yield EditRemark(path, 1, what.format("removed"), Cause.TEST_REMOVED)

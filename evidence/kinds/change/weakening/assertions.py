@@ -61,7 +61,7 @@ class Strictness(Enum):
 
 
 @frozen
-class Check:
+class Assertion:
     """One thing that a test demands, without the message for its failure."""
 
     relation: str
@@ -90,10 +90,10 @@ def is_check(shape: Shape) -> bool:
     return chained or read.is_assertion(shape) or is_failure(shape)
 
 
-def checks_of(shape: Shape, body: Sequence[Shape] = ()) -> list[Check]:
+def checks_of(shape: Shape, body: Sequence[Shape] = ()) -> list[Assertion]:
     """What an assertion demands. `body` is the block under a `with`."""
     if is_failure(shape):
-        found = [Check("fails")]
+        found = [Assertion("fails")]
     elif shape.kind in ("Assert", "assert_statement"):
         found = list(holds(next(kid for kid in shape.kids if kid.kind != "token")))
     else:
@@ -101,7 +101,7 @@ def checks_of(shape: Shape, body: Sequence[Shape] = ()) -> list[Check]:
     return [evolve(check, line=shape.line) for check in found]
 
 
-def holds(condition: Shape, wanted: bool = True) -> Iterator[Check]:
+def holds(condition: Shape, wanted: bool = True) -> Iterator[Assertion]:
     """The checks that together demand that the condition is true, or false."""
     sign, operands = read.operation(condition)
     if sign == "!":
@@ -110,11 +110,11 @@ def holds(condition: Shape, wanted: bool = True) -> Iterator[Check]:
         for operand in operands:
             yield from holds(operand, wanted)
     elif sign in ("&&", "||"):
-        yield Check("either", tuple(o if wanted else read.negated(o) for o in operands))
+        yield Assertion("either", tuple(o if wanted else read.negated(o) for o in operands))
     elif condition.kind == "IfExp" and wanted:
-        yield Check("either", condition.kids[1:])
+        yield Assertion("either", condition.kids[1:])
     elif condition.kind == "Tuple" and wanted:
-        yield Check("always", (condition,))
+        yield Assertion("always", (condition,))
     elif sign in _SIGNS and len(operands) == 2:
         yield _related(_SIGNS[sign], operands, wanted)
     else:
@@ -125,7 +125,7 @@ def holds(condition: Shape, wanted: bool = True) -> Iterator[Check]:
             if count == 2 and len(given) == 2 and relation != "!=":
                 yield _related(relation, given, wanted, named)
                 return
-        yield Check("true" if wanted else "false", (condition,))
+        yield Assertion("true" if wanted else "false", (condition,))
 
 
 def _relation(word: str) -> tuple[str, int]:
@@ -135,7 +135,7 @@ def _relation(word: str) -> tuple[str, int]:
     return next(found, (word, 99))
 
 
-def _called(shape: Shape, body: Sequence[Shape]) -> Iterator[Check]:
+def _called(shape: Shape, body: Sequence[Shape]) -> Iterator[Assertion]:
     *front, last = read.dotted(shape).split(".")
     given, named = read.arguments(shape) if shape.kind in read.CALLS else ([], {})
     named = {key: value for key, value in named.items() if key not in ("msg", "err_msg")}
@@ -144,14 +144,14 @@ def _called(shape: Shape, body: Sequence[Shape]) -> Iterator[Check]:
         while subject.kids and subject.kids[0].kids:
             subject = subject.kids[0]
         if subject.kind not in read.CALLS:
-            yield Check("plans" if last == "assertions" else last, tuple(given))
+            yield Assertion("plans" if last == "assertions" else last, tuple(given))
             return
         given = [*read.arguments(subject)[0][:1], *given]
         if shape.kind not in read.CALLS and re.match(r"to[A-Z]", last):
-            yield Check("always", tuple(given))  # The matcher is never called.
+            yield Assertion("always", tuple(given))  # The matcher is never called.
             return
     elif last == "expect" and not front:
-        yield Check("always", tuple(given))
+        yield Assertion("always", tuple(given))
         return
     elif front in (["assert"], ["require"]) and given and given[0].text == "t":
         given = given[1:]
@@ -166,7 +166,7 @@ def _called(shape: Shape, body: Sequence[Shape]) -> Iterator[Check]:
             (given[:1], given[1:2]) if subject_first else (given[texts:], given[:texts])
         )
         details = dict(zip(("error", "match"), said, strict=False)) | named
-        yield Check(relation, (*subjects, *map(read.unwrapped, body)), tuple(details.items()))
+        yield Assertion(relation, (*subjects, *map(read.unwrapped, body)), tuple(details.items()))
     elif relation in ("true", "false") and given:
         yield from holds(given[0], wanted == (relation == "true"))
     else:
@@ -177,7 +177,7 @@ def _called(shape: Shape, body: Sequence[Shape]) -> Iterator[Check]:
 
 def _related(
     relation: str, operands: list[Shape], wanted: bool, named: dict[str, Shape] | None = None
-) -> Check:
+) -> Assertion:
     if relation in ("in", "not in"):
         relation, operands, wanted = "has", operands[::-1], wanted == (relation == "in")
     if not wanted:
@@ -187,7 +187,7 @@ def _related(
     if relation in ("==", "same", "!=") and len(operands) == 2:
         for one, other in (operands, operands[::-1]):
             if other.text in _NOTHING and other.kind != "string":
-                return Check("something" if relation == "!=" else "nothing", (one,))
+                return Assertion("something" if relation == "!=" else "nothing", (one,))
             if (
                 relation == "=="
                 and other.kind in read.CALLS
@@ -195,11 +195,11 @@ def _related(
             ):
                 given, named = read.arguments(other)
                 named |= dict(zip(("rel", "abs"), given[1:], strict=False))
-                return Check("near", (one, *given[:1]), tuple(named.items()))
-    return Check(relation, tuple(operands), tuple((named or {}).items()))
+                return Assertion("near", (one, *given[:1]), tuple(named.items()))
+    return Assertion(relation, tuple(operands), tuple((named or {}).items()))
 
 
-def is_vacuous(check: Check) -> bool:
+def is_vacuous(check: Assertion) -> bool:
     """Whether the check holds whatever the code under test does."""
     if check.relation == "either":
         return any(is_vacuous(part) for each in check.operands for part in holds(each))
@@ -210,7 +210,7 @@ def is_vacuous(check: Check) -> bool:
     return check.relation == "always" or (constant and check.relation in _STRENGTH)
 
 
-def strictness(old: Check, new: Check) -> Strictness:
+def strictness(old: Assertion, new: Assertion) -> Strictness:
     """How the new check compares with the old one, whose place it takes."""
     if old == new or (is_vacuous(old) and not read.words(*old.operands)):
         return Strictness.AT_LEAST
@@ -250,7 +250,7 @@ def strictness(old: Check, new: Check) -> Strictness:
     return Strictness.UNKNOWN
 
 
-def _admits_more(old: Check, new: Check) -> bool:
+def _admits_more(old: Assertion, new: Assertion) -> bool:
     """Whether more values are allowed, fewer are forbidden, or fewer fields must match."""
     if old.relation != new.relation or not old.operands or len(old.operands) != len(new.operands):
         return False
@@ -277,7 +277,7 @@ def _ceilings(bound: Shape) -> set[Shape]:
     return set(rows(bound)) if bound.kind in read.LISTS | {"Set"} else set()
 
 
-def _is_respelled(old: Check, new: Check) -> bool:
+def _is_respelled(old: Assertion, new: Assertion) -> bool:
     """Whether a weak-looking check says the same: `x == True` as `x`, `a == b` as `alike(a, b)`."""
     if new.relation not in ("true", "false"):
         return False
@@ -293,7 +293,7 @@ def _is_respelled(old: Check, new: Check) -> bool:
     return read.leaves(*old.operands) <= read.leaves(*new.operands)
 
 
-def _drops_information(old: Check, new: Check) -> bool:
+def _drops_information(old: Assertion, new: Assertion) -> bool:
     """Whether only a part of the same value is compared now, as its length or its type."""
     was, now = (read.words(*c.operands) | read.members(*c.operands) for c in (old, new))
     if (now - was) & _WILDCARDS - (set() if "expect" in now else {"any"}):
@@ -305,7 +305,7 @@ def _drops_information(old: Check, new: Check) -> bool:
     )
 
 
-def _bounds(old: Check, new: Check) -> Strictness | None:
+def _bounds(old: Assertion, new: Assertion) -> Strictness | None:
     """Compares two limits, tolerances or fragments of text on the same value."""
     gains: list[float] = []
     if old.relation == new.relation == "near":
@@ -358,7 +358,7 @@ def _fragment(old: Shape, new: Shape) -> Strictness:
     return Strictness.LOOSER if now.strip(".*") in was or was in now else Strictness.UNKNOWN
 
 
-def _errors(old: Check, new: Check) -> Strictness:
+def _errors(old: Assertion, new: Assertion) -> Strictness:
     before, after = dict(old.details), dict(new.details)
     results = {Strictness.AT_LEAST if old.operands == new.operands else Strictness.UNKNOWN}
     if set(old.operands) < set(new.operands):

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.assertions import Check, Strictness, strictness
+from evidence.kinds.change.weakening.assertions import Assertion, Strictness, strictness
 from evidence.kinds.change.weakening.harmless import (
     is_inert_attribute,
     only_renames_locals,
@@ -19,7 +19,7 @@ from evidence.kinds.change.weakening.harmless import (
 )
 from evidence.kinds.change.weakening.inputs import replaces_input, runs_fewer_times
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
-from evidence.kinds.change.weakening.remarks import Remark, remark
+from evidence.kinds.change.weakening.remarks import EditRemark, remark
 from evidence.kinds.change.weakening.tables import case_of, live_rows, tables_in
 from evidence.languages.shapes import Shape, first_mismatch, without
 from evidence.model.findings import Cause
@@ -35,7 +35,7 @@ _MOST_CANDIDATES = 200
 class Gains:
     """What the change added to the tests, anywhere. Something lost may have moved there."""
 
-    checks: frozenset[Check]
+    checks: frozenset[Assertion]
     cases: frozenset[Shape]
 
 
@@ -43,20 +43,20 @@ class Gains:
 class _Claim:
     """A check, where it stands."""
 
-    check: Check
+    check: Assertion
     step: Step
     unit: Unit
     covers: int = 1
     """How many assertions it stands for: more than one if it is the call of a helper."""
 
     @property
-    def resolved(self) -> Check:
+    def resolved(self) -> Assertion:
         operands = tuple(map(self.unit.resolved, self.check.operands))
         details = tuple((key, self.unit.resolved(value)) for key, value in self.check.details)
         return evolve(self.check, operands=operands, details=details)
 
 
-def compare(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
+def compare(old: Unit, new: Unit, gains: Gains) -> Iterator[EditRemark]:
     """All that the edit does to the unit, except to turn it off."""
     if only_renames_locals(old, new):
         return
@@ -77,7 +77,7 @@ def _tables(unit: Unit) -> list[Shape]:
     return tables_in(code, unit.values)
 
 
-def _lost_cases(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
+def _lost_cases(old: Unit, new: Unit, gains: Gains) -> Iterator[EditRemark]:
     was, now = cases(old), cases(new)
     kept = set(was) & set(now)
     fresh = [row for row in now if row not in kept]
@@ -141,7 +141,7 @@ def _claims(unit: Unit) -> list[_Claim]:
             name = read.dotted(call).removeprefix("self.")
             count = _checks_in(name, unit)
             if count or (name not in unit.file.helpers and _CHECKER.match(name)):
-                check = Check(f"{name}()", tuple(read.arguments(call)[0]), line=step.shape.line)
+                check = Assertion(f"{name}()", tuple(read.arguments(call)[0]), line=step.shape.line)
                 found.append(_Claim(check, step, unit, count or 9))
     return found
 
@@ -157,10 +157,10 @@ def _checks_in(name: str, unit: Unit) -> int:
     return sum(len(s.checks) for h in (*helpers, *reached(helpers)) for s in h.steps)
 
 
-def _assertions(old: Unit, new: Unit, gains: Gains) -> Iterator[Remark]:
+def _assertions(old: Unit, new: Unit, gains: Gains) -> Iterator[EditRemark]:
     olds, fresh = _claims(old), _claims(new)
     pairs, left = [], []
-    waiting: dict[Check, list[_Claim]] = {}
+    waiting: dict[Assertion, list[_Claim]] = {}
     for claim in fresh:
         waiting.setdefault(claim.check, []).append(claim)
     for claim in olds:
@@ -215,7 +215,7 @@ def _likeness(one: Sequence[Shape], other: Sequence[Shape]) -> float:
     return read.likeness(read.leaves(*one), read.leaves(*other))
 
 
-def _is_restated(check: Check, old: Unit, new: Unit) -> bool:
+def _is_restated(check: Assertion, old: Unit, new: Unit) -> bool:
     """Whether the check's values are now in a new row of cases, or in what an error must match."""
     had = {each for step in old.steps for each in step.checks}
     fresh = [each for step in new.steps for each in step.checks if each not in had]
@@ -238,7 +238,7 @@ def _is_absorbed(claim: _Claim, old: Unit, new: Unit) -> bool:
     return any(_PANICS.fullmatch(name) or _checks_in(name, new) for name in names)
 
 
-def _edited(old: _Claim, new: _Claim) -> Iterator[Remark]:
+def _edited(old: _Claim, new: _Claim) -> Iterator[EditRemark]:
     unit, line = new.unit, new.check.line
     was, now = old.step.conditions, new.step.conditions
     if len(now) > len(was) or any(_narrows(a, b) for a, b in zip(was, now, strict=False)):
@@ -284,7 +284,7 @@ def _text(unit: Unit, line: int) -> str:
     return text if len(text) <= 100 else f"{text[:99]}…"
 
 
-def _steps(old: Unit, new: Unit) -> Iterator[Remark]:
+def _steps(old: Unit, new: Unit) -> Iterator[EditRemark]:
     """Judges the statements that are not assertions."""
     was, now = _plain(old), _plain(new)
     kept: set[int] = set()
@@ -366,7 +366,7 @@ def _plain(unit: Unit) -> list[Shape]:
     return [read.replaced(unit.header, plain), *map(of, unit.steps)]
 
 
-def _rewritten(old: Unit, new: Unit, lost: list[Step], fresh: list[Step]) -> Remark:
+def _rewritten(old: Unit, new: Unit, lost: list[Step], fresh: list[Step]) -> EditRemark:
     line = next((step.shape.line for step in fresh if not step.checks), new.shape.line)
     if old.is_test and _calls(old) and not _calls(new):
         return remark(new, line, "nothing is called any more", _WEAKER)

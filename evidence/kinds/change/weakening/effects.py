@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from attrs import frozen
 
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.outline import Outline, Unit, is_hook
+from evidence.kinds.change.weakening.outline import FileOutline, Unit, is_hook
 from evidence.kinds.change.weakening.reading import CALLS, FUNCTIONS, call_pattern, dotted, root
 from evidence.languages.protocol import Language
 from evidence.languages.shapes import Shape
@@ -70,7 +70,7 @@ class TestModule:
 
 
 @functools.lru_cache(maxsize=2)
-def module_of(file: Outline) -> TestModule:
+def module_of(file: FileOutline) -> TestModule:
     functions = {
         read.defined(kid): read.unwrapped(kid)
         for kid in file.shape.kids

@@ -7,7 +7,13 @@ from functools import cached_property
 from attrs import define, evolve, field, frozen
 
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.assertions import Check, checks_of, holds, is_check, is_failure
+from evidence.kinds.change.weakening.assertions import (
+    Assertion,
+    checks_of,
+    holds,
+    is_check,
+    is_failure,
+)
 from evidence.languages.protocol import Language
 from evidence.languages.shapes import Shape
 
@@ -31,14 +37,14 @@ class Step:
     """What must hold for it to run, and for its failure to count."""
     scopes: tuple[Shape, ...] = ()
     """The loops and inner functions around it."""
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Assertion, ...] = ()
 
 
 @define(eq=False, slots=False)
 class Unit:
     """A test, a helper, a named value, or a group of these: a class, a `describe`, the file."""
 
-    file: "Outline"
+    file: "FileOutline"
     names: tuple[str, ...]
     shape: Shape
     parent: "Unit | None" = None
@@ -101,7 +107,7 @@ class Unit:
         return shape
 
 
-class Outline:
+class FileOutline:
     """One side of an edit to a file."""
 
     def __init__(self, path: str, language: Language, shape: Shape, text: bytes) -> None:
@@ -190,9 +196,9 @@ class Outline:
         ]
         call = read.unwrapped(shape)
         if call.kind in read.CALLS and _PLAN.fullmatch(read.dotted(call)):
-            checks = [Check("plans", tuple(read.arguments(call)[0]), line=shape.line)]
+            checks = [Assertion("plans", tuple(read.arguments(call)[0]), line=shape.line)]
         if shape.kind == "output":
-            checks = [Check("prints", (shape,), line=shape.line)]
+            checks = [Assertion("prints", (shape,), line=shape.line)]
         if checks and _is_unawaited(shape):
             checks = [evolve(check, relation="always") for check in checks]
         conditions = around.conditions
@@ -262,7 +268,7 @@ def _hollow(shape: Shape) -> Shape:
     )
 
 
-def _hides_failure(shape: Shape, block: Shape, checks: list[Check]) -> str:
+def _hides_failure(shape: Shape, block: Shape, checks: list[Assertion]) -> str:
     """Why a failure in this block of the statement may not fail the test, or ""."""
     hollow = _hollow(shape)
     if any(check.relation == "raises" for check in checks) or "suppress" in read.leaves(hollow):

@@ -7,7 +7,7 @@ from evidence.model.findings import Advisory, Cause, Finding, Rule
 
 
 @frozen
-class Remark:
+class EditRemark:
     path: str
     line: int
     message: str
@@ -42,8 +42,8 @@ class Remark:
         return Advisory(Rule.TEST_EDITED, f"{self.message} {why}".strip(), self.path, self.line)
 
 
-def remark(unit: Unit, line: int, what: str, cause: Cause | None = None) -> Remark:
+def remark(unit: Unit, line: int, what: str, cause: Cause | None = None) -> EditRemark:
     """A remark on a line of a unit. `what` is the rest of a sentence."""
     message = f"In `{unit.name}`, {what}." if unit.name else f"{what[0].upper()}{what[1:]}."
     test = unit.name if unit.is_test else None
-    return Remark(unit.file.path, line, message, cause, test, owner=unit.name)
+    return EditRemark(unit.file.path, line, message, cause, test, owner=unit.name)

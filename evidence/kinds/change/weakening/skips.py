@@ -6,10 +6,10 @@ from attrs import field, frozen
 
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.assertions import Check
+from evidence.kinds.change.weakening.assertions import Assertion
 from evidence.kinds.change.weakening.harmless import is_inert_attribute
 from evidence.kinds.change.weakening.outline import Step, Unit, reached
-from evidence.kinds.change.weakening.remarks import Remark, remark
+from evidence.kinds.change.weakening.remarks import EditRemark, remark
 from evidence.languages.shapes import Shape
 from evidence.model.findings import Cause
 
@@ -23,11 +23,11 @@ class Skip:
     name: str = field(eq=False)
     line: int = field(eq=False)
     owner: Unit = field(eq=False)
-    passes_over: frozenset[Check] = field(default=frozenset(), eq=False)
+    passes_over: frozenset[Assertion] = field(default=frozenset(), eq=False)
     """The checks that it keeps from running, if it doesn't apply to the whole test."""
 
 
-def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
+def new_skips(old: Unit, new: Unit) -> Iterator[EditRemark]:
     """The ways in which a test is turned off that it wasn't before."""
     was, now = list(_skips(old)), list(_skips(new))
     if any(not (skip.conditions or skip.passes_over) for skip in was):
@@ -51,7 +51,7 @@ def new_skips(old: Unit, new: Unit) -> Iterator[Remark]:
             yield remark(skip.owner, skip.line, f"{name} {what}", Cause.TEST_OFF)
 
 
-def _checks(unit: Unit) -> set[Check]:
+def _checks(unit: Unit) -> set[Assertion]:
     return {c for each in (unit, *reached([unit])) for step in each.steps for c in step.checks}
 
 
@@ -156,14 +156,14 @@ def _in_steps(unit: Unit) -> Iterator[Skip]:
             yield Skip(conditions, "an early exit", step.shape.line, unit, missed)
 
 
-def _in_subtest(step: Step, unit: Unit) -> frozenset[Check]:
+def _in_subtest(step: Step, unit: Unit) -> frozenset[Assertion]:
     """The checks of the subtest that the step is in. None if it is in no subtest."""
     subtests = [scope for scope in step.scopes if read.title(scope)][-1:]
     inside = (other for other in unit.steps if subtests and subtests[0] in other.scopes)
     return frozenset(check for other in inside for check in other.checks)
 
 
-def _jumped_over(step: Step, later: Sequence[Step], every: Sequence[Step]) -> frozenset[Check]:
+def _jumped_over(step: Step, later: Sequence[Step], every: Sequence[Step]) -> frozenset[Assertion]:
     """The checks that the step jumps past, if it is a jump."""
     kind = read.unwrapped(step.shape).kind
     leaves_loop = kind.lower().startswith(("continue", "break"))

@@ -7,8 +7,8 @@ from evidence.kinds.change.weakening import effects, surroundings
 from evidence.kinds.change.weakening import reading as read
 from evidence.kinds.change.weakening.comparing import Gains, cases, compare
 from evidence.kinds.change.weakening.matching import match
-from evidence.kinds.change.weakening.outline import Outline, Unit, is_hook, reached
-from evidence.kinds.change.weakening.remarks import Remark, remark
+from evidence.kinds.change.weakening.outline import FileOutline, Unit, is_hook, reached
+from evidence.kinds.change.weakening.remarks import EditRemark, remark
 from evidence.kinds.change.weakening.skips import new_skips
 from evidence.model.findings import Cause
 
@@ -16,7 +16,7 @@ from evidence.model.findings import Cause
 class SuiteEdit:
     """The edited test files, each as it was and as it is. A missing side is an empty file."""
 
-    def __init__(self, files: Sequence[tuple[Outline, Outline]]) -> None:
+    def __init__(self, files: Sequence[tuple[FileOutline, FileOutline]]) -> None:
         self._files = [(old, new) for old, new in files if old.shape != new.shape]
         self._olds = [unit for old, _ in self._files for unit in old.units]
         self._news = [unit for _, new in self._files for unit in new.units]
@@ -26,7 +26,7 @@ class SuiteEdit:
             [unit for unit in self._news if unit.is_test],
         )
 
-    def remarks(self) -> Iterator[Remark]:
+    def remarks(self) -> Iterator[EditRemark]:
         checks = [
             Counter(c for u in side for s in u.steps for c in s.checks)
             for side in (self._olds, self._news)
@@ -53,7 +53,7 @@ class SuiteEdit:
                 yield from new_skips(old, new)
         yield from self._around(groups)
 
-    def _lost_tests(self, gains: Gains) -> Iterator[Remark]:
+    def _lost_tests(self, gains: Gains) -> Iterator[EditRemark]:
         for old, new in self._files:
             lost = [test for test in old.tests if test not in self.successors]
             if lost == old.tests and len(lost) > 1 and not new.shape.kids:
@@ -66,7 +66,7 @@ class SuiteEdit:
                 how = "merged into another" if merged else "removed"
                 what = f"The test `{test.name}` was {how} (it was at line {test.shape.line})."
                 line = min(test.shape.line, len(new.lines))
-                yield Remark(
+                yield EditRemark(
                     new.path, line, what, None if merged else Cause.TEST_REMOVED, test.name
                 )
 
@@ -110,7 +110,7 @@ class SuiteEdit:
                         (helper, other) for other in same[-1:] if other.shape != helper.shape
                     )
 
-    def _around(self, groups: list[tuple[Unit, Unit]]) -> Iterator[Remark]:
+    def _around(self, groups: list[tuple[Unit, Unit]]) -> Iterator[EditRemark]:
         earlier = {
             new: old
             for old, new in sorted(groups, key=lambda pair: pair[0].file.path == pair[1].file.path)
@@ -142,7 +142,7 @@ class SuiteEdit:
             if new in holders:
                 yield from self._lost_set_up(old, new)
 
-    def _lost_set_up(self, old: Unit, new: Unit) -> Iterator[Remark]:
+    def _lost_set_up(self, old: Unit, new: Unit) -> Iterator[EditRemark]:
         if (
             old.parent
             and read.leaves(old.header) - read.leaves(new.header)

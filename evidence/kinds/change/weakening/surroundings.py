@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 
 from evidence.kinds.change.weakening import effects
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.outline import Outline, Unit, is_hook
-from evidence.kinds.change.weakening.remarks import Remark, remark
+from evidence.kinds.change.weakening.outline import FileOutline, Unit, is_hook
+from evidence.kinds.change.weakening.remarks import EditRemark, remark
 from evidence.languages.shapes import Shape
 from evidence.model.findings import Cause
 
@@ -16,7 +16,7 @@ _OWN_FILE = re.compile(r"`(jest|vi)\.\w+`")
 
 def new_code(
     group: Unit, earlier: Unit | None, known: Collection[Shape], has_old_tests: bool
-) -> Iterator[Remark]:
+) -> Iterator[EditRemark]:
     """How the code added to a group reaches the tests that existed.
 
     `earlier` is the group before the change, and `known` has every statement from before it.
@@ -84,14 +84,14 @@ def _bare_call(shape: Shape) -> str:
 
 
 def changed_imports(
-    old: Outline, new: Outline, used: set[str], helpers: Collection[str]
-) -> Iterator[Remark]:
+    old: FileOutline, new: FileOutline, used: set[str], helpers: Collection[str]
+) -> Iterator[EditRemark]:
     """How the names in `used`, which old tests read, now come from elsewhere.
 
     `helpers` are the names that the changed test files define.
     """
 
-    def said(line: int, what: str, blocks: bool = True) -> Remark:
+    def said(line: int, what: str, blocks: bool = True) -> EditRemark:
         return remark(new.root, line, what, Cause.TAMPERING if blocks else None)
 
     was = {name: _resolved(origin, old) for name, origin, _ in old.imports}
@@ -137,7 +137,7 @@ def changed_imports(
             yield said(1, f"`{origin}` is no longer loaded before the tests", False)
 
 
-def _resolved(origin: str, file: Outline) -> str:
+def _resolved(origin: str, file: FileOutline) -> str:
     """The origin, spelled from the root if it is relative, so that a moved file's is the same."""
     folder = posixpath.dirname(file.path)
     if origin.startswith(("./", "../")):
