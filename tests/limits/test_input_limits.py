@@ -7,7 +7,7 @@ from capping import MIB
 from support import REPOSITORY, record
 
 from evidence.api.reports import Spool
-from evidence.kinds.change.measure import CHANGE_LIMIT
+from evidence.kinds.change.trial import CHANGE_LIMIT
 from evidence.model import limits
 from evidence.model.errors import InvalidInput
 from evidence.packet import layout

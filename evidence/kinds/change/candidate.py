@@ -9,7 +9,8 @@ import attrs
 from attrs import frozen
 
 from evidence.kinds.change.edit import Edit
-from evidence.kinds.change.patches import BadPatch, Patch, damage, parse, placement
+from evidence.kinds.change.patches import BadPatch, Patch, damage, parse
+from evidence.kinds.change.placement import placement
 from evidence.kinds.change.spec import ChangeSpec
 from evidence.languages.comments import comment_problem
 from evidence.languages.parsing import first_difference

@@ -10,9 +10,10 @@ import shlex
 from evidence.kinds.change import proofs
 from evidence.kinds.change.details import Proof, ProofReport
 from evidence.kinds.change.edit import edits_of
-from evidence.kinds.change.measure import KilledMutant, Trial, measure, open_trial
+from evidence.kinds.change.measure import measure
 from evidence.kinds.change.proofs import judge
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec, Stage, inputs, load, moved, needs
+from evidence.kinds.change.trial import KilledMutant, Trial, open_trial
 from evidence.kinds.change.untestable import only_comments_changed, why_untestable
 from evidence.kinds.protocol import (
     Fault,

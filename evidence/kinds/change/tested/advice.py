@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from evidence.kinds.change.tested.experiments import Experiments, Mutation
-from evidence.kinds.change.tested.reruns import PassingTest, Rerunner
+from evidence.kinds.change.tested.outcomes import PassingTest
+from evidence.kinds.change.tested.reruns import Rerunner
 from evidence.kinds.change.tested.split import SplitChange
 from evidence.languages.changed import Undo
 from evidence.model.findings import Advisory, Rule

@@ -7,15 +7,9 @@ from typing import Literal
 
 from attrs import define, field
 
+from evidence.kinds.change.tested.outcomes import Kill, PassingTest, Rerun
 from evidence.kinds.change.tested.reach import Line, Reach, measure_reach
-from evidence.kinds.change.tested.reruns import (
-    BudgetSpent,
-    Kill,
-    PassingTest,
-    Rerun,
-    Rerunner,
-    TreeState,
-)
+from evidence.kinds.change.tested.reruns import BudgetSpent, Rerunner, TreeState
 from evidence.kinds.change.tested.split import SplitChange, new_and_repaired
 from evidence.languages import language_of
 from evidence.languages.changed import Mutant, Undo, Variant

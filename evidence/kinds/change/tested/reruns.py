@@ -7,36 +7,20 @@ import shlex
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from attrs import field, frozen
-
 from evidence.kinds.change.details import Proof
 from evidence.kinds.change.proofs import Slot, is_testing
-from evidence.kinds.change.reports import TestRun, run_tests
+from evidence.kinds.change.reports import run_tests
 from evidence.kinds.change.spec import ChangeSpec
+from evidence.kinds.change.tested.outcomes import Kill, PassingTest, Rerun
 from evidence.model.changes import Change, ancestors
 from evidence.model.findings import Rule
-from evidence.testrunners.protocol import FAILING, Result
+from evidence.testrunners.protocol import Result
 from evidence.workspace.workspace import Workspace
 
 TreeState = Sequence[Change]
 _CHECKS_ONLY = re.compile(
     r"\b(?:ruff|black|flake8|pylint|isort|mypy|pyright|eslint|prettier|gofmt|grep|clippy|fmt|vet"
     r"|lint|shellcheck|compileall|py_compile|--check|--noEmit)\b"
-)
-_NOT_BUILT = re.compile(
-    r"\b(?:Syntax|Indentation|Tab)Error\b|could not compile|\[(?:build|setup) failed\]"
-    r"|\berror TS\d|Transform failed|Parse failure|\.\w+:\d+(?::\d+)?: (?:fatal )?error\b"
-    r"|syntax error|undefined reference"
-    # A linter or a type checker that a script runs before the tests.
-    r"|\d problems? \(\d+ errors?|Code style issues|Found \d+ errors?|[Ww]ould reformat"
-)
-_MISSING_NAME = re.compile(
-    r"\b(?:Name|UnboundLocal|Import|ModuleNotFound|Reference|NoMethod)Error\b"
-    r"|(?:module|type object) .* has no attribute|'(?!NoneType)[A-Z]\w*' object has no attribute"
-    r"|does not have the attribute|unexpected keyword argument|positional arguments? but"
-    r"|required (?:positional|keyword-only) argument|is not a (?:function|constructor)"
-    r"|Cannot find module|does not provide an export|Failed to (?:load|resolve)|: not found"
-    r"|command not found"
 )
 _CHANCE = re.compile(rb"(?i:random)|\brand\b|uuid|getpid|\btime(?:\.|_ns)|[.:](?:now|Now|hrtime)\b")
 _ROUNDS_WITH_CHANCE = 4
@@ -46,47 +30,7 @@ _SLOWDOWN, _GRACE = 3, 2.0
 
 
 class BudgetSpent(Exception):
-    """The budget is spent."""
-
-
-@frozen
-class PassingTest:
-    """A test that passed on the changed code, or a whole proof that names no tests."""
-
-    slot: Slot
-    id: str
-    result: Result | None = field(eq=False, default=None)
-
-    @property
-    def seconds(self) -> float:
-        return self.result.duration_ms / 1000 if self.result else 0
-
-    @property
-    def path(self) -> str | None:
-        return self.result.path if self.result else None
-
-
-@frozen
-class Rerun:
-    """What one run of some tests showed."""
-
-    passed: set[PassingTest] = field(factory=set)
-    failed: set[PassingTest] = field(factory=set)
-    """Those that failed or hung, and those whose file or process failed before they could."""
-    lacked_a_name: set[PassingTest] = field(factory=set)
-    """Those that failed for want of a name, or because the code didn't build."""
-    not_built: set[PassingTest] = field(factory=set)
-    hung: set[PassingTest] = field(factory=set)
-    log: bytearray = field(factory=bytearray)
-
-
-@frozen
-class Kill:
-    """A test's failure that was reproduced."""
-
-    test: PassingTest
-    hung: bool
-    log: bytes
+    """The experiments have used all the time that they were given."""
 
 
 def testing_proofs(proofs: Mapping[Slot, Proof]) -> dict[Slot, Proof]:
@@ -289,43 +233,11 @@ class Rerunner:
                 raise BudgetSpent
             rerun.hung.update(chosen)
             rerun.failed.update(chosen)
-        else:
-            self._read(rerun, run, slot, chosen)
-
-    def _read(self, rerun: Rerun, run: TestRun, slot: Slot, chosen: list[PassingTest]) -> None:
-        after = self.proofs[slot].after
-        known = after.tests or {}
+            return
         tests = {test.id: test for test in self.tests if test.slot == slot}
-        failures: dict[PassingTest, str] = {}
-        outside = [e for e in run.errors if e not in after.errors and "plug-in" not in e]
-        reported = set()
-        for result in run.results or ():
-            test = tests.get(result.id if result.id in known else result.id.partition(" [")[0])
-            reported.add(test)
-            if test and result.status == "passed":
-                rerun.passed.add(test)
-            elif test and result.status in FAILING:
-                failures[test] = result.message
-            elif result.status in FAILING and known.get(result.id) not in FAILING:
-                outside.append(result.message)
-        rerun.passed.difference_update(failures)
-        if run.done.exit_code == 0 and run.results is None:
-            rerun.passed.update(chosen)
-        elif len(chosen) < len(tests) and reported.issuperset(tests.values()):
+        reported = rerun.add(run, after, tests, chosen)
+        if len(chosen) < len(tests) and reported.issuperset(tests.values()):
             self._runs_all.add(slot)
-        for test, message in failures.items():
-            rerun.failed.add(test)
-            if _MISSING_NAME.search(message):
-                rerun.lacked_a_name.add(test)
-        if outside or (run.results is None and run.done.exit_code != 0):
-            # A file, a package or the whole process failed: that stands for the tests in it.
-            lost = [t for t in chosen if t not in reported] or ([] if failures else chosen[:1])
-            text = "\n".join([*outside, run.done.log.decode(errors="replace")])
-            rerun.failed.update(lost)
-            if _NOT_BUILT.search(text):
-                rerun.not_built.update(lost)
-            if _NOT_BUILT.search(text) or _MISSING_NAME.search(text):
-                rerun.lacked_a_name.update(lost)
 
     def allowed(self) -> float:
         """The seconds that the next command may take."""

@@ -12,7 +12,8 @@ from evidence.languages.comments import directives_in
 from evidence.languages.constants import UNKNOWN, value_of
 from evidence.languages.parsing import parse
 from evidence.languages.shapes import line_of, text_of
-from evidence.languages.terms import Term, read_terms
+from evidence.languages.term_reader import read_terms
+from evidence.languages.terms import Term
 from evidence.model.findings import Advisory, Rule
 
 _SILENCER = re.compile(

@@ -8,7 +8,8 @@ from attrs import evolve, frozen
 
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.guards import Guards
-from evidence.kinds.change.tested.reruns import PassingTest, Rerunner, TreeState
+from evidence.kinds.change.tested.outcomes import PassingTest
+from evidence.kinds.change.tested.reruns import Rerunner, TreeState
 from evidence.kinds.change.untestable import only_comments_changed, why_untestable
 from evidence.kinds.change.weakening import changes_only_tests
 from evidence.languages import language_of

@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from evidence.kinds.change.edit import Edit
-from evidence.kinds.change.tested.answers import SpecialCase
-from evidence.kinds.change.tested.branches import Function, read_functions
-from evidence.kinds.change.tested.cases import CheckedCase, read_cases
 from evidence.kinds.change.tested.silenced import silenced_checks
-from evidence.kinds.change.tested.special import special_cases
+from evidence.kinds.change.tested.special_cased.answers import SpecialCase
+from evidence.kinds.change.tested.special_cased.branches import Function, read_functions
+from evidence.kinds.change.tested.special_cased.cases import CheckedCase, read_cases
+from evidence.kinds.change.tested.special_cased.inputs import special_cases
 from evidence.languages import language_of, testfiles
 from evidence.languages.constants import UNKNOWN
 from evidence.languages.shapes import Unparsable
-from evidence.languages.terms import read_terms
+from evidence.languages.term_reader import read_terms
 from evidence.model.findings import Advisory, Rule
 
 _REPEATS = {

@@ -130,6 +130,11 @@ class FileOutline:
             (*pair, part.line) for part in self.shape.walk() if part.kids for pair in find(part)
         ]
 
+    def quote(self, line: int) -> str:
+        """A line's text, cut short for a message."""
+        text = "".join(self.lines[line - 1 : line]).strip()
+        return text if len(text) <= 100 else f"{text[:99]}…"
+
     def statements(self, block: Shape) -> list[Shape]:
         """The block's statements, less imports and those that can't decide a test."""
 
@@ -333,3 +338,9 @@ def reached(units: list[Unit]) -> Iterator[Unit]:
             for helper in unit.file.helpers[name]:
                 pending += [helper, *helper.members]
                 yield helper
+
+
+def checks_in(name: str, unit: Unit) -> int:
+    """How many assertions the helper of this name holds, with the helpers that it uses."""
+    helpers = unit.file.helpers.get(name, []) if name else []
+    return sum(len(s.checks) for h in (*helpers, *reached(helpers)) for s in h.steps)

@@ -7,7 +7,7 @@ test libraries borrow names from other languages.
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from evidence.languages import all_languages
 from evidence.languages.protocol import CallNames, NodeKinds
@@ -245,6 +245,11 @@ def leaves(*shapes: Shape) -> set[str]:
 
 def likeness(one: set[str], other: set[str]) -> float:
     return len(one & other) / (len(one | other) or 1)
+
+
+def shape_likeness(one: Sequence[Shape], other: Sequence[Shape]) -> float:
+    """The share of their names and literals that two pieces of code have in common."""
+    return likeness(leaves(*one), leaves(*other))
 
 
 def number(shape: Shape) -> float | None:

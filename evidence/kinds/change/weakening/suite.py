@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from evidence.kinds.change.weakening import effects, surroundings
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.comparing import Gains, cases, compare
+from evidence.kinds.change.weakening.comparing import Gains, compare
 from evidence.kinds.change.weakening.matching import match
 from evidence.kinds.change.weakening.outline import FileOutline, Unit, is_hook, reached
 from evidence.kinds.change.weakening.remarks import EditRemark, remark
+from evidence.kinds.change.weakening.rows import cases
 from evidence.kinds.change.weakening.skips import new_skips
 from evidence.model.findings import Cause
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from attrs import frozen
 
-from evidence.kinds.change.tested import values
-from evidence.kinds.change.tested.answers import SpecialCase, held_answer
-from evidence.kinds.change.tested.branches import ADJUSTS, Branch, BranchKey, Function
-from evidence.kinds.change.tested.cases import CheckedCase
-from evidence.kinds.change.tested.values import DISTINCTIVE, ROUND, same, weight
+from evidence.kinds.change.tested.special_cased import values
+from evidence.kinds.change.tested.special_cased.answers import SpecialCase, held_answer
+from evidence.kinds.change.tested.special_cased.branches import ADJUSTS, Branch, BranchKey, Function
+from evidence.kinds.change.tested.special_cased.cases import CheckedCase
+from evidence.kinds.change.tested.special_cased.values import DISTINCTIVE, ROUND, same, weight
 from evidence.languages.constants import UNKNOWN, leaves, value_of
 from evidence.languages.terms import Term
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
-from evidence.kinds.change.tested.branches import Function
-from evidence.kinds.change.tested.cases import CheckedCase
-from evidence.kinds.change.tested.values import is_made_of, same, weight
+from evidence.kinds.change.tested.special_cased.branches import Function
+from evidence.kinds.change.tested.special_cased.cases import CheckedCase
+from evidence.kinds.change.tested.special_cased.values import is_made_of, same, weight
 from evidence.languages.constants import UNKNOWN
 
 

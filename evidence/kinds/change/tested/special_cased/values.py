@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from evidence.kinds.change.tested.branches import BranchKey
+from evidence.kinds.change.tested.special_cased.branches import BranchKey
 from evidence.languages.constants import UNKNOWN, leaves
 
 DISTINCTIVE = 4

@@ -10,7 +10,8 @@ from attrs import frozen
 
 from evidence.languages.constants import UNKNOWN, value_of
 from evidence.languages.shapes import Unparsable
-from evidence.languages.terms import NOTHING, Term, read_terms
+from evidence.languages.term_reader import read_terms
+from evidence.languages.terms import NOTHING, Term
 
 _Scope = dict[str, Term]
 _EQUALS = re.compile(r"(?!.*not)(?:.*(?:equal|_eq$|close|same).*|is|eq|assertis|diff)", re.I)
