@@ -10,7 +10,8 @@ from typing import BinaryIO
 import attrs
 
 from evidence.history.project import ContractFile, Project, StrPath
-from evidence.kinds.change.patches import BadPatch, parse, placement
+from evidence.kinds.change.patches import BadPatch, parse
+from evidence.kinds.change.placement import placement
 from evidence.kinds.change.spec import ChangeKeys, ChangeSpec
 from evidence.kinds.commands import expanded
 from evidence.kinds.protocol import Place
