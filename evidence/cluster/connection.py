@@ -28,7 +28,7 @@ class WorkerLost(Exception):
 
 class _Client(Client):
     def __del__(self) -> None:
-        """Dask's own waits a minute for a scheduler that never answered, even after Ctrl-C."""
+        """Do nothing. Dask's would wait a minute for a silent scheduler, even after Ctrl-C."""
 
 
 class Cluster:

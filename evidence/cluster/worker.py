@@ -143,7 +143,7 @@ _SESSIONS: dict[str, _Session] = {}
 
 
 def tls_keys(security: Any) -> tuple[Path, ...]:
-    """The files that dask is told hold private keys. A certificate's may, if there is no other."""
+    """Dask's TLS key files. Where it names none, the certificate's file may hold the key."""
     names = (
         getattr(security, f"tls_{role}_key") or getattr(security, f"tls_{role}_cert")
         for role in ("client", "scheduler", "worker")

@@ -131,7 +131,7 @@ class GateRun:
         holds: Iterable[Signed[Decision]] = (),
         among: Collection[str] | None = None,
     ) -> gate.ReviewedPacket:
-        """With `among`, only those ledger entries count as its decisions."""
+        """A packet with its review. With `among`, only those ledger entries count."""
         packet, facts = opened.packet, opened.facts(self.ledger)
         decisions = self.ledger.about(packet.id, Decision)
         counted = [found for found in decisions if among is None or found.id in among]
@@ -157,7 +157,7 @@ class GateRun:
         return False
 
     def _held_packets(self) -> Iterator[OpenPacket]:
-        """Each one ever deferred or rejected, less those whose archive the base had lost."""
+        """The packets ever deferred or rejected, less those whose archive the base had lost."""
         ids = {
             body.packet
             for entry, body in self.ledger.history.items()

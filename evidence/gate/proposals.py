@@ -97,7 +97,10 @@ class ProposedDiffs:
 
 
 def _as_named_in(diff: bytes, edits: Edits) -> Edits:
-    """Format 1 spelled names by the locale. The packet's reader has matched the two lists."""
+    """The edits, under the names that the diff gives their files.
+
+    Format 1 spelled names by the locale. The packet's reader has matched the two lists.
+    """
     names = [path_of(section) for section in sections(diff)]
     for encoding in ("utf-8", "latin-1", locale.getencoding()):
         spelled = {name.decode(encoding, "surrogateescape"): decode_name(name) for name in names}

@@ -82,7 +82,7 @@ def _is_unchanged(path: Path, mode: str, old: GitEntry) -> bool:
 
 
 def _has_no_slack(path: Path) -> bool:
-    """Whether a zip has no room for more than its files. Anyone can mend its checksum."""
+    """Whether a zip is too small to hide bytes beside its files. Its checksum is not signed."""
     with zipfile.ZipFile(path) as archive, path.open("rb") as file:
         members = archive.infolist()
         if archive.start_dir > zipfile.ZIP64_LIMIT or any(

@@ -218,7 +218,7 @@ def visible(folder: Path, suffix: str = "") -> list[Path]:
 
 
 def unlinked(folder: Path, suffix: str = "") -> list[Path]:
-    """As `visible`, without links. An audit reports those, and goes on."""
+    """A folder's visible files, less links, which an audit reports separately."""
     paths = [] if folder.is_symlink() else visible(folder, suffix)
     return [path for path in paths if not path.is_symlink()]
 

@@ -36,7 +36,7 @@ class SignedFiles(Protocol):
 
 @frozen(kw_only=True)
 class Details:
-    """Nothing, for a record that was removed or stopped by a pin."""
+    """What a kind stores in a record. This base is for one removed or stopped by a pin."""
 
     # These are all that the core asks of a kind. A subclass answers with a field or a property
     # of the same name.

@@ -178,7 +178,7 @@ _PIN = re.compile("|[0-9a-f]{7,40}|[0-9a-f]{64}")
 
 
 def check_pin_form(pin: str) -> None:
-    """An empty pin waits for `evidence pin`, and matches nothing."""
+    """Raise unless this is a SHA-256, a git commit, or empty until `evidence pin` sets it."""
     if not _PIN.fullmatch(pin.lower()):
         raise ValueError(f"`{pin:.70}` is not a pin: a SHA-256, a git commit, or empty")
 

@@ -202,7 +202,7 @@ def _under_contract(run: Run, contract: Contract, records: Mapping[str, Record])
         yield "the contract demands a sandbox, but the run had none"
     if (run.isolation == "copy") != (run.workspace == "copy"):
         yield f"`isolation` is {run.isolation}, but `workspace` is {run.workspace}"
-    for suite in run.suites if run.command == "run" else ():
+    for suite in () if run.is_try else run.suites:
         for scenario, outcome in contract.required.get(suite.name, {}).items():
             name = f"{suite.name}/{scenario}"
             if (record := records.get(name)) is None:

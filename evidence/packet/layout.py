@@ -49,7 +49,7 @@ def limit_passed(sizes: Collection[int], envelope: int = 0) -> str | None:
 
 
 def tally_passed(files: int, largest: int, total: int, envelope: int) -> str | None:
-    """As `limit_passed`, from running totals."""
+    """The limit that these running totals go past, if any."""
     if files > MAX_FILES:
         return f"more than {MAX_FILES:,} files"
     if largest > MAX_FILE_BYTES:

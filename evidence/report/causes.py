@@ -54,7 +54,7 @@ def describe(finding: Finding) -> str:
 
 
 @frozen
-class Group:
+class FindingGroup:
     """Findings with the same cause or, where they name none, the same rule."""
 
     findings: Sequence[Finding]
@@ -97,38 +97,38 @@ def _lost_tests(findings: Sequence[Finding]) -> tuple[int, str]:
     return len(in_runs) + len(only_edited), "test"
 
 
-def grouped(findings: Iterable[Finding]) -> list[Group]:
+def grouped(findings: Iterable[Finding]) -> list[FindingGroup]:
     """The gravest group first, and those of known failures last."""
     groups: dict[tuple[bool, bool, Cause | Rule], list[Finding]] = defaultdict(list)
     for finding in findings:
         # A cause and a rule may have the same name.
         groups[finding.known, finding.cause is None, finding.cause or finding.rule].append(finding)
-    return sorted(map(Group, groups.values()), key=lambda group: group.rank)
+    return sorted(map(FindingGroup, groups.values()), key=lambda group: group.rank)
 
 
-def examples(groups: Sequence[Group], room: int) -> int:
+def examples(groups: Sequence[FindingGroup], room: int) -> int:
     """How many findings of each group to show, for about `room` in all."""
     if sum(len(group.findings) for group in groups) <= room:
         return room
     return max(_FEWEST_EXAMPLES, room // len(groups))
 
 
-Outline = list[tuple[str, list[str]]]
+NestedLines = list[tuple[str, list[str]]]
 """Lines, each with the lines that stand below it."""
 
 
-def outline(groups: Sequence[Group], room: int) -> Outline:
+def outline(groups: Sequence[FindingGroup], room: int) -> NestedLines:
     """Every group, however many there are, with its first findings."""
     limit = examples(groups, room)
     listed = ((g.title, wording.first([*map(describe, g.findings)], limit)) for g in groups)
     return [(title, lines) if title else (lines[0], []) for title, lines in listed]
 
 
-def indented(lines: Outline) -> list[str]:
+def indented(lines: NestedLines) -> list[str]:
     return [text for title, below in lines for text in (title, *(f"  {one}" for one in below))]
 
 
-def in_turns(groups: Sequence[Group]) -> list[Finding]:
+def in_turns(groups: Sequence[FindingGroup]) -> list[Finding]:
     """The first finding of every group, then the second of each, and so on."""
     turns = itertools.zip_longest(*(group.findings for group in groups))
     return [finding for turn in turns for finding in turn if finding]

@@ -93,7 +93,7 @@ def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
         return _command(level, message, title, *next(within, (None, None)))
 
     tested, notices, lines = report.tested, [], []
-    if tested and report.tested_label and tested.doubtful:
+    if tested and report.doubtful:
         notices.append(_command("notice", f"{report.title}\n{tested.text}", "evidence"))
     if not report.measured_something:
         lines.append(_command("error", wording.NOTHING_MEASURED, "evidence"))

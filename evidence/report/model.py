@@ -17,7 +17,7 @@ from evidence.model.results import PacketView
 from evidence.model.run import Run, Status
 from evidence.model.text import counted, some
 from evidence.report import causes, wording
-from evidence.report.causes import Outline
+from evidence.report.causes import NestedLines
 from evidence.report.records import ReportedRecord, ResultWord
 from evidence.rules.verdicts import measured_something
 
@@ -106,7 +106,7 @@ class TrySummary:
             return "MISSED: the proofs still pass when the changed code is broken on purpose"
         return f"could not tell: it came out {canary.outcome}"
 
-    def outline(self, room: int) -> Outline:
+    def outline(self, room: int) -> NestedLines:
         """The change's reasons, then those of each control that did not pass."""
         return self.change.outline(room) + [
             (f"{control.stored.id}: {title}", lines)
@@ -203,7 +203,7 @@ class Report:
 
     @cached_property
     def tried(self) -> TrySummary | None:
-        """None unless this is a whole `try`."""
+        """The summary of a `try`. None for any other run, or a part of one."""
         by_id = {record.stored.id: record for record in self.records}
         change, canary = by_id.get("try"), by_id.get("control-regression")
         if not (self.is_try and change and canary):
@@ -234,15 +234,23 @@ class Report:
     @property
     def title(self) -> str:
         """Such as `passed, partly tested: 2 things to look at`."""
-        advised = wording.to_look_at(sum(len(record.advisories) for record in self.advised))
-        return (": " if self.tested_label else ", ").join(filter(None, (self.verdict, advised)))
+        parts = filter(None, (self.verdict, self._to_look_at))
+        return (": " if self.tested_label else ", ").join(parts)
+
+    @property
+    def _to_look_at(self) -> str:
+        return wording.to_look_at(sum(len(record.advisories) for record in self.advised))
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the verdict says that the tests fall short, or could not be measured."""
+        return bool(self.tested and self.tested_label and self.tested.doubtful)
 
     @property
     def verdict_tone(self) -> str:
         """The status or, for a pass that the tests don't bear out, the tone of a warning."""
-        doubtful = self.tested and self.tested_label and self.tested.doubtful
         passed = self.run.status is Status.PASSED
-        return ResultWord.KNOWN if passed and doubtful else self.run.status
+        return ResultWord.KNOWN if passed and self.doubtful else self.run.status
 
     @property
     def measured_something(self) -> bool:
@@ -255,8 +263,8 @@ class Report:
         controls = [record for record in self.records if record.is_control]
         groups = ((scenarios, "scenario"), (controls, "control"))
         parts = [_tally(group, noun) for group, noun in groups if group]
-        if advised := sum(len(record.advisories) for record in self.advised):
-            parts.append(wording.to_look_at(advised))
+        if self._to_look_at:
+            parts.append(self._to_look_at)
         return "; ".join(parts if self.measured_something else [*parts, "no scenario was measured"])
 
     @cached_property
@@ -282,7 +290,7 @@ class Report:
         """The records with advisories that don't block, the worst first."""
         return [record for record in self.worst_first if record.advisories]
 
-    def advisories(self, room: int) -> Outline:
+    def advisories(self, room: int) -> NestedLines:
         """All records' advisories by rule, in about `room` lines. No rule is left out."""
         found = (
             one if self.is_try else evolve(one, message=_naming(record, one.message))

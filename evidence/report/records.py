@@ -21,7 +21,7 @@ from evidence.model.findings import Finding, Outcome
 from evidence.model.records import Observation, Record
 from evidence.model.text import counted, some
 from evidence.report import causes, wording
-from evidence.report.causes import Group, Outline, describe
+from evidence.report.causes import FindingGroup, NestedLines, describe
 from evidence.rules.baseline import answer_changed, has_new_answer, latency_move
 
 EXCERPT_BYTES = 6_000
@@ -98,7 +98,7 @@ class ReportedRecord:
         return self.stored.outcome is Outcome.CLEAN and self.stored.expected is not Outcome.CLEAN
 
     @cached_property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[FindingGroup]:
         return causes.grouped(self.stored.findings)
 
     @cached_property
@@ -114,7 +114,7 @@ class ReportedRecord:
         return [one for one in found if one not in blocking]
 
     @cached_property
-    def advisory_groups(self) -> list[Group]:
+    def advisory_groups(self) -> list[FindingGroup]:
         return causes.grouped(self.advisories)
 
     @property
@@ -133,9 +133,9 @@ class ReportedRecord:
         """Why it has its outcome, the gravest first."""
         return [*map(describe, self.findings), *self.other_reasons]
 
-    def outline(self, room: int) -> Outline:
+    def outline(self, room: int) -> NestedLines:
         """Its reasons by cause, in about `room` lines. No cause is left out."""
-        others: Outline = [(wording.clipped(text), []) for text in self.other_reasons]
+        others: NestedLines = [(wording.clipped(text), []) for text in self.other_reasons]
         return causes.outline(self.groups, room) + others
 
     @property
@@ -221,7 +221,7 @@ class ReportedRecord:
 
     @property
     def tested(self) -> TestedSummary | None:
-        """None for a control, whose change is nobody's."""
+        """Whether the tests would notice its change. None for a control."""
         return self.change.tested if self.change and not self.is_control else None
 
     @cached_property

@@ -11,7 +11,7 @@ from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Status
 from evidence.model.text import counted, some
 from evidence.report import advice, causes, wording
-from evidence.report.causes import Outline
+from evidence.report.causes import NestedLines
 from evidence.report.model import Report, TrySummary
 from evidence.report.records import ReportedRecord, ResultWord
 from evidence.report.screen import STYLES, Screen
@@ -100,7 +100,7 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     screen.fact("Status", tried.status, STYLES[report.verdict_tone])
 
 
-def _outline(screen: Screen, lines: Outline, title: str = "") -> None:
+def _outline(screen: Screen, lines: NestedLines, title: str = "") -> None:
     if lines and title:
         screen.heading(title)
     for text, below in lines:

@@ -85,12 +85,12 @@ def git_root(folder: Path) -> Path | None:
     # Two changes within one tick of the clock would leave the same time.
     if not stat.S_ISDIR(status.st_mode) or time.time_ns() - status.st_ctime_ns < _TICK_NS:
         return _ask_root(folder)
-    return _root_while(folder, (mark, status.st_ino, status.st_ctime_ns))
+    return _cached_root(folder, (mark, status.st_ino, status.st_ctime_ns))
 
 
 @functools.lru_cache(maxsize=256)
-def _root_while(folder: Path, unchanged: Hashable) -> Path | None:
-    """A run asks often. Git is asked again once `.git` changes, as a new setting makes it."""
+def _cached_root(folder: Path, git_stamp: Hashable) -> Path | None:
+    """The folder's git root, cached until the stamp of `.git` changes."""
     return _ask_root(folder)
 
 

@@ -175,7 +175,7 @@ def require_whole_ledger(missing: Sequence[str]) -> None:
 
 
 def require_true_diffs(false_diffs: Iterable[tuple[str, Collection[str]]]) -> None:
-    """Refuse a packet that has any. Each is a record's name and the files it shows wrongly."""
+    """Refuse a packet with a false diff: a record's name, and the files it shows wrongly."""
     for name, paths in false_diffs:
         head = f"The diff of {name} is not the change that the packet records."
         raise Refused(

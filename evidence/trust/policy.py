@@ -57,7 +57,7 @@ class Signer:
 
     @property
     def granted(self) -> bool:
-        """Whether it has, or once had, the role in which it signed."""
+        """Whether the key has, or once had, the role in which it signed."""
         return self.listed or self.retired is not None
 
     @property

@@ -37,7 +37,7 @@ class Secrets:
         return self._pattern.sub(lambda match: f"[{self._names[match[0]]}]".encode(), data)
 
     def safe_length(self, data: bytes) -> int:
-        """How much can be redacted now, whatever the next read brings."""
+        """How many bytes can be redacted now, without cutting a secret in two."""
         if self._pattern is None:
             return len(data)
         cut = max(0, len(data) - self.longest)
@@ -46,7 +46,7 @@ class Secrets:
 
 
 def _spellings(value: str) -> set[str]:
-    """As it is, and as the writers of JSON escape it."""
+    """A value as it is, and in each way that JSON may escape it."""
     escaped = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
     return {value, *escaped, *(text.replace("/", r"\/") for text in escaped)}
 

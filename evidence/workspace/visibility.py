@@ -77,7 +77,7 @@ def _private(*more: Path) -> set[Path]:
 
 
 def _links(path: Path) -> list[Path]:
-    """Every link that is followed on the current to a path."""
+    """Every link that is followed on the way to a path."""
     links: list[Path] = []
     paths = [path]
     for current in paths:

@@ -13,7 +13,7 @@ from evidence.model.results import ReviewState, Trust
 from evidence.model.run import Status
 from evidence.model.text import counted, some
 from evidence.report import advice, causes, wording
-from evidence.report.causes import Group
+from evidence.report.causes import FindingGroup
 from evidence.report.html import diffs, pages
 from evidence.report.html.diffs import DiffBudget, DiffRow, FileRows, ShownDiff
 from evidence.report.model import Report
@@ -145,7 +145,7 @@ def _failures(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
         yield Need("No scenario was measured", "Nothing passes on nothing.", "details")
 
 
-def _cause(report: Report, card: Card, group: Group, tone: str) -> Need:
+def _cause(report: Report, card: Card, group: FindingGroup, tone: str) -> Need:
     first = group.findings[0]
     link = card.link(first) or card.anchor
     if group.title:
