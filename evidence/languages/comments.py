@@ -2,14 +2,13 @@
 
 import re
 from bisect import bisect_left
-from codecs import BOM_UTF8
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from itertools import pairwise
 
 from attrs import frozen
 
-from evidence.languages.parsing import data_format, parse
+from evidence.languages.parsing import data_format, normalized, parse
 
 _DIRECTIVE = re.compile(
     r"""(?:^|\#|//|/\*)[\s*/!]{0,80}(?:
@@ -70,7 +69,7 @@ def comment_problem(path: str, before: bytes, after: bytes) -> tuple[str, int | 
 
     Comments may be respaced, rewrapped, reordered and added. Directives may only be respaced.
     """
-    before, after = (d.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") for d in (before, after))
+    before, after = normalized(before), normalized(after)
     old, new = _comments(path, before), _comments(path, after)
     if lost := _first_lost(_blocks(old, before), _blocks(new, after)):
         return f"the comment that was at line {lost} is gone or altered", None

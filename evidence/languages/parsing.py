@@ -50,11 +50,16 @@ def check_size(data: bytes) -> None:
         raise Unparsable(f"it is larger than the limit of {SIZE_LIMIT >> 20} MiB")
 
 
+def normalized(data: bytes) -> bytes:
+    """A file without a byte order mark, and with LF for CRLF."""
+    return data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+
+
 def tree_shape(path: str, data: bytes) -> Shape:
     """The file's shape, by tree-sitter. Raises Unparsable if it has none."""
     check_size(data)
     language = language_of(path)
-    tree = parse(path, data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") + b"\n")
+    tree = parse(path, normalized(data) + b"\n")
     if language is None or tree is None:
         raise Unparsable(f"there is no grammar for {PurePosixPath(path).suffix or 'such'} files")
     node = tree.root_node

@@ -102,11 +102,6 @@ def lineage(node: "Node | None") -> "Iterator[Node]":
         node = node.parent
 
 
-def code_in(node: "Node | None") -> "list[Node]":
-    """A node's named children, without comments."""
-    return [child for child in node.named_children if "comment" not in child.type] if node else []
-
-
 def _tokens(root: "Node", lines: frozenset[int]) -> "Iterator[tuple[Node, frozenset[int]]]":
     """Each token on these lines, with those of them that it lies on."""
     stack = [root]

@@ -69,11 +69,6 @@ class CodePlace:
             place = place.parent
 
 
-def parts(node: "Node | None") -> "list[Node]":
-    """The named children, without comments."""
-    return [part for part in node.named_children if "comment" not in part.type] if node else []
-
-
 def is_alone(statement: CodePlace) -> bool:
     """Whether it is the only statement of its block or branch."""
     holder = statement.parent

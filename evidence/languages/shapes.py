@@ -82,6 +82,11 @@ def text_of(node: "Node") -> str:
     return (node.text or b"").decode(errors="surrogateescape")
 
 
+def code_in(node: "Node | None") -> "list[Node]":
+    """A node's named children, without comments."""
+    return [child for child in node.named_children if "comment" not in child.type] if node else []
+
+
 def leaf(node: "Node", text: str, kind: str = "") -> list[Shape]:
     return [Shape(kind or node.type, line_of(node), text)]
 

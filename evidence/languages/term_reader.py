@@ -3,14 +3,13 @@
 import ast
 import re
 import warnings
-from codecs import BOM_UTF8
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from evidence.languages.parsing import check_size, parse
+from evidence.languages.parsing import check_size, normalized, parse
 from evidence.languages.shapes import line_of, text_of
 from evidence.languages.terms import NOTHING, Term
 
@@ -70,7 +69,7 @@ def read_terms(path: str, data: bytes) -> Term:
     Raises Unparsable if the file is too large, and RecursionError if it nests too deeply.
     """
     check_size(data)
-    tree = parse(path, data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n") + b"\n")
+    tree = parse(path, normalized(data) + b"\n")
     return _TermReader(path).read(tree.root_node) if tree else NOTHING
 
 

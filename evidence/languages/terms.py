@@ -21,7 +21,7 @@
 Anything else keeps the grammar's name for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from attrs import field, frozen
 
@@ -34,11 +34,17 @@ class Term:
     value: object = None
     line: int = field(default=0, eq=False)
 
-    def walk(self) -> "Iterator[Term]":
+    def walk(self, enter: "Callable[[Term], bool]" = lambda _: True) -> "Iterator[Term]":
+        """This term and all below it, in order. It descends only where `enter` is true."""
         pending = [self]
         while pending:
             yield (term := pending.pop())
-            pending.extend(reversed(term.kids))
+            if enter(term):
+                pending.extend(reversed(term.kids))
 
 
 NOTHING = Term("block")
+
+
+def literal(value: object) -> Term:
+    return Term("literal", value=value)

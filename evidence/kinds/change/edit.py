@@ -45,3 +45,9 @@ def edits_of(tree: Tree, changes: Iterable[Change]) -> list[Edit]:
         for change in changes
         if change.in_diff
     ]
+
+
+def original_content(tree: Tree, path: str) -> bytes | None:
+    """A file as it was before the change, or None if there was no such file."""
+    node = tree.before(path) if path in tree.inventory.entries else None
+    return tree.content(path, node) if node and node.sha256 else None

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from evidence.kinds.change.edit import original_content
 from evidence.model.text import counted, storable
 from evidence.testrunners import junit, summaries
 from evidence.testrunners.protocol import (
@@ -144,9 +145,7 @@ def disagreements(reading: Reading, exit_code: int | None) -> Iterator[str]:
 
 def _original(workspace: Workspace, cwd: str, name: str) -> bytes | None:
     """A file as it was before the change, so that every run of a proof is planned alike."""
-    path, tree = os.path.normpath(os.path.join(cwd, name)), workspace.tree
-    node = tree.before(path) if path in tree.inventory.entries else None
-    return tree.content(path, node) if node and node.sha256 else None
+    return original_content(workspace.tree, os.path.normpath(os.path.join(cwd, name)))
 
 
 def _written(folder: Path, plan: Plan) -> dict[str, bytes]:

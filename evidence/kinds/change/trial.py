@@ -13,7 +13,7 @@ from evidence.kinds.change import candidate, checks, proofs
 from evidence.kinds.change.base import rewind
 from evidence.kinds.change.candidate import run_command, run_patch
 from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport, Tested
-from evidence.kinds.change.edit import Edit, edits_of
+from evidence.kinds.change.edit import Edit, edits_of, original_content
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.publishing import PublishedChange, before_state
 from evidence.kinds.change.results import totals
@@ -61,6 +61,7 @@ class Trial:
     def __init__(self, spec: ChangeSpec, workspace: Workspace, context: RunContext) -> None:
         self.spec, self.workspace, self.context = spec, workspace, context
         self.tree = workspace.tree
+        self._original = functools.partial(original_content, self.tree)
         rules = RulePaths(
             context.project, spec.source, context.contract.protected, context.rule_files
         )
@@ -89,10 +90,6 @@ class Trial:
         self._killed: KilledMutant | None = None
         self._rewrites = Rewrites()
         self._published: PublishedChange
-
-    def _original(self, path: str) -> bytes | None:
-        node = self.tree.before(path) if path in self.tree.inventory.entries else None
-        return self.tree.content(path, node) if node and node.sha256 else None
 
     def report(self, found: Iterable[Finding | Advisory]) -> None:
         """Add findings and advisories about the observed change, concealing encrypted text."""

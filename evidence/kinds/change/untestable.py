@@ -6,6 +6,7 @@ import re
 import sys
 
 from evidence.kinds.change.edit import Edit
+from evidence.languages.rust.attributes import is_optional_module
 from evidence.languages.testfiles import Reader
 from evidence.model.patterns import matcher
 
@@ -72,7 +73,7 @@ def why_untestable(edit: Edit, read: Reader) -> str | None:
         return "only a version or types"
     if all(_is_for_another_system(edit.path, side) for side in sides):
         return "for another platform"
-    if edit.path.endswith(".rs") and _is_optional_module(edit.path, read):
+    if edit.path.endswith(".rs") and is_optional_module(edit.path, read):
         return "compiled only for a feature or a platform"
     return None
 
@@ -113,15 +114,3 @@ def _is_for_another_system(path: str, data: bytes) -> bool:
     terms = re.findall(r"!?[\w.(]+", line[1].decode(errors="replace")) if line else []
     here = {f"!{sys.platform}", "!unix"} if sys.platform != "win32" else {"!windows"}
     return bool(terms) and all(term in _GO_ELSEWHERE | here for term in terms)
-
-
-def _is_optional_module(path: str, read: Reader) -> bool:
-    """Whether `#[cfg(...)]` stands before the `mod` item of this file, or of a module above it."""
-    module = path.removesuffix(".rs").removesuffix("/mod")
-    while "/" in module:
-        module, name = posixpath.split(module)
-        item = rf"#\[cfg\((?!test\)).*\)\]\s*(?:#\[.*\]\s*)*(?:pub\S*\s+)?mod\s+{re.escape(name)};"
-        parents = (f"{module}.rs", *(f"{module}/{stem}.rs" for stem in ("lib", "main", "mod")))
-        if any(re.search(item, (read(p) or b"").decode(errors="replace")) for p in parents):
-            return True
-    return False

@@ -14,6 +14,8 @@ from evidence.languages.changed.records import CodeChange, Mutant, Undo, Variant
 from evidence.languages.changed.renames import follow_renames
 from evidence.languages.changed.tokens import tokens_of
 from evidence.languages.parsing import parse
+from evidence.languages.python.syntax import module_of
+from evidence.languages.shapes import Unparsable
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -93,8 +95,7 @@ class _Checker:
 
 def _is_python(text: bytes) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        module_of(text)
+    except Unparsable:
         return False
     return True

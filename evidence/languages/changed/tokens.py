@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from attrs import define
 
-from evidence.languages.running import CodePlace, CodeRole, Running, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, kinds
+from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -136,7 +137,7 @@ def _key(place: CodePlace, running: Running) -> str | None:
         return ""
     if kind in ("{", "}") and place.parent and running.only_wraps(place.parent):
         return ""
-    if kind == "return" and place.parent and not parts(place.parent.node):
+    if kind == "return" and place.parent and not code_in(place.parent.node):
         # In JavaScript, a line break after it ends the statement.
         return "return nothing"
     if kind in ("string_start", "string_end"):
@@ -211,10 +212,10 @@ def _common_role(place: CodePlace, running: Running) -> CodeRole:
 
 def _named_role(place: CodePlace, running: Running) -> CodeRole:
     """The role of a call, of a statement that is one, or of a binding, by the name in it."""
-    if place.kind == "expression_statement" and (inner := parts(place.node)):
+    if place.kind == "expression_statement" and (inner := code_in(place.node)):
         node = inner[0]
         if node.type in ("await", "await_expression"):
-            node = parts(node)[0]
+            node = code_in(node)[0]
         place = CodePlace(node, node.type, place.source)
     if place.kind in CALLS:
         name = callee(place)
@@ -241,6 +242,6 @@ def _guards_only_arid(branch: CodePlace, running: Running) -> bool:
         return False
     statements = [body]
     while len(statements) == 1 and statements[0].type in running.blocks:
-        statements = parts(statements[0])
+        statements = code_in(statements[0])
     places = (CodePlace(node, node.type, branch.source) for node in statements)
     return bool(statements) and all(_named_role(p, running) is CodeRole.ARID for p in places)

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, around, code_in
+from evidence.languages.probes import Insertion, Probing, Site, around
+from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -2,7 +2,8 @@
 
 import re
 
-from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds
+from evidence.languages.shapes import code_in
 
 _FUNCTIONS = kinds("function_declaration method_declaration func_literal")
 _EFFECTS = kinds(
@@ -29,7 +30,7 @@ def _is_capacity(argument: CodePlace) -> bool:
     given = argument.parent
     if not given or not given.parent or given.parent.words("function") != "make":
         return False
-    values = parts(given.node)
+    values = code_in(given.node)
     return bool(values) and argument.node in values[1 if values[0].type == "map_type" else 2 :]
 
 
@@ -52,7 +53,7 @@ def _wrong_values(place: CodePlace) -> list[str]:
     values = place.parent
     if not values or values.within != "return_statement" or not place.node.is_named:
         return []
-    text, returned = place.text, parts(values.node)
+    text, returned = place.text, code_in(values.node)
     types = _result_types(place)
     if len(types) != len(returned) or text in ("nil", "true", "false"):
         return []
@@ -86,7 +87,7 @@ def _result_types(place: CodePlace) -> list[str]:
     if result.type == "parameter_list":
         types = [
             each.child_by_field_name("type") or each
-            for each in parts(result)
+            for each in code_in(result)
             for _ in each.children_by_field_name("name") or [each]
         ]
     return [(each.text or b"").decode(errors="surrogateescape") for each in types]

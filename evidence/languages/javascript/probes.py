@@ -3,7 +3,8 @@
 import json
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, around, code_in, lineage
+from evidence.languages.probes import Insertion, Probing, Site, around, lineage
+from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,7 +4,8 @@ import re
 
 from attrs import evolve
 
-from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds
+from evidence.languages.shapes import code_in
 
 _TYPES = kinds(
     "type_annotation type_arguments type_parameters type_alias_declaration interface_declaration "
@@ -59,7 +60,7 @@ def _role(place: CodePlace) -> CodeRole | None:
 def _only_wraps(place: CodePlace) -> bool:
     if place.kind != "statement_block" or place.within not in _TAKE_A_STATEMENT:
         return False
-    inner = parts(place.node) if place.node.named_child_count < 10 else []
+    inner = code_in(place.node) if place.node.named_child_count < 10 else []
     return len(inner) == 1 and inner[0].type != "if_statement"
 
 
@@ -77,7 +78,7 @@ def _dropped(place: CodePlace) -> str | None:
     if place.kind != "expression_statement" or place.text.startswith("super("):
         return None
     effects = ("call", "await", "assignment", "augmented_assignment", "update", "yield")
-    has_effect = parts(place.node)[0].type.removesuffix("_expression") in effects
+    has_effect = code_in(place.node)[0].type.removesuffix("_expression") in effects
     return "{}" if has_effect or place.text.startswith("delete ") else None
 
 

@@ -6,11 +6,10 @@ The result holds every expression of the file, but is not the same program: don'
 
 import ast
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evidence.languages.parsing import check_size, parse
+from evidence.languages.parsing import check_size, normalized, parse
 from evidence.languages.python.syntax import module_of, prefix_of
 from evidence.languages.shapes import Unparsable, line_of, text_of
 
@@ -26,7 +25,7 @@ def searchable_module(data: bytes) -> ast.Module:
         return module_of(data)
     except Unparsable:
         check_size(data)
-    data = data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+    data = normalized(data)
     tree = parse("newer.py", data)
     assert tree is not None
     replacements: list[_Replacement] = []

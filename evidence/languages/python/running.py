@@ -5,7 +5,8 @@ import re
 import warnings
 from functools import lru_cache
 
-from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds
+from evidence.languages.shapes import code_in
 
 _NEVER = re.compile(r"(?:\w+\.)?TYPE_CHECKING")
 _MAIN = re.compile(r"""__name__\s*==\s*['"]__main__['"]""")
@@ -43,7 +44,7 @@ def _role(place: CodePlace) -> CodeRole | None:
     if kind in ("expression_statement", "raise_statement"):
         return _statement_role(place)
     if kind == "decorated_definition":
-        decorators = (part.text or b"" for part in parts(place.node)[:-1])
+        decorators = (part.text or b"" for part in code_in(place.node)[:-1])
         return CodeRole.INERT if any(text.endswith(b"overload") for text in decorators) else None
     if kind == "except_clause" and re.match(r"except\W+(?:Import|ModuleNotFound)E", place.text):
         return CodeRole.ARID
@@ -114,13 +115,13 @@ def _annotation_is_read(place: CodePlace) -> bool:
     if place.within == "assignment" or not scope.parent or scope.within != "decorated_definition":
         return False
     plain = (b"@property", b"@staticmethod", b"@classmethod")
-    return any(part.text not in plain for part in parts(scope.parent.node)[:-1])
+    return any(part.text not in plain for part in code_in(scope.parent.node)[:-1])
 
 
 def _statement_role(place: CodePlace) -> CodeRole | None:
     if _UNREACHABLE.match(text := place.text):
         return CodeRole.DECLARED
-    first = next(iter(parts(place.node)), None)
+    first = next(iter(code_in(place.node)), None)
     if place.kind == "raise_statement" or first is None:
         return None
     if first.type in ("string", "concatenated_string", "ellipsis"):
@@ -170,7 +171,7 @@ def _dropped(place: CodePlace) -> str | None:
         return None if is_alone(place) else "pass"
     if place.kind != "expression_statement":
         return None
-    first = parts(place.node)[0]
+    first = code_in(place.node)[0]
     if first.type == "assignment":
         # Without a variable's first value, any test fails, whatever it checks.
         target = first.child_by_field_name("left")

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Probing, Site, around, code_in, lineage
+from evidence.languages.probes import Probing, Site, around, lineage
+from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node

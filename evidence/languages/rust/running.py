@@ -2,7 +2,8 @@
 
 import re
 
-from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds, parts
+from evidence.languages.running import CodePlace, CodeRole, Running, is_alone, kinds
+from evidence.languages.shapes import code_in
 
 _TEST = re.compile(r"#\[\s*(?:cfg\((?:all\()?(?:doc)?test\b|(?:\w+::)*(?:test|bench)\b)")
 _HINT = re.compile(r"#!?\[\s*(?:allow|warn|deny|expect|forbid|doc|inline|must_use|cold|rustfmt)\b")
@@ -53,7 +54,7 @@ def _dropped(place: CodePlace) -> str | None:
     if is_alone(place) and re.match(r"continue|return (?!Err)", place.text):
         # It is often a short cut to the same result.
         return None
-    return f"if false {{ {place.text} }}" if parts(place.node)[0].type in _EFFECTS else None
+    return f"if false {{ {place.text} }}" if code_in(place.node)[0].type in _EFFECTS else None
 
 
 def _wrong_values(place: CodePlace) -> list[str]:

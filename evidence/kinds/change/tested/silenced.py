@@ -10,8 +10,7 @@ from attrs import frozen
 from evidence.kinds.change.edit import Edit
 from evidence.languages.comments import directives_in
 from evidence.languages.constants import UNKNOWN, value_of
-from evidence.languages.parsing import parse
-from evidence.languages.shapes import line_of, text_of
+from evidence.languages.rust.attributes import allow_lines
 from evidence.languages.term_reader import read_terms
 from evidence.languages.terms import Term
 from evidence.model.findings import Advisory, Rule
@@ -93,29 +92,13 @@ def _silencers(path: str, data: bytes, in_test: bool) -> Iterator[_Silencer]:
         # Tests make wrong calls on purpose, and nobody measures their coverage.
         found = [(line, kind) for line, kind in found if _WHOLE_FILE.search(kind)]
     elif path.endswith(".rs"):
-        found += ((line, "#[allow]") for line in _allowed(path, data))
+        found += ((line, "#[allow]") for line in allow_lines(path, data))
     if re.search(rb"except|catch|recover|suppress", data):
         handlers = _handlers(read_terms(path, data), in_test)
         found += ((line, _HANDLER) for line in handlers)
     lines = data.decode(errors="replace").split("\n")
     for line, kind in found:
         yield _Silencer(kind, line, "".join(lines[line - 1].split()))
-
-
-def _allowed(path: str, data: bytes) -> Iterator[int]:
-    """The lines of Rust's `allow` attributes, outside test code."""
-    tree = parse(path, data)
-    pending = [tree.root_node] if tree and b"allow" in data else []
-    while pending:
-        for_tests = False
-        for node in pending.pop().named_children:
-            if not node.type.endswith("attribute_item"):
-                pending += [] if for_tests else [node]
-                for_tests = False
-            elif re.match(r"#\[(cfg\(test\)|test\])", text := text_of(node)):
-                for_tests = True
-            elif not for_tests and re.match(r"#!?\[\s*(cfg_attr\(.*,\s*)?allow\s*\(", text, re.S):
-                yield line_of(node)
 
 
 def _handlers(root: Term, in_test: bool) -> Iterator[int]:

@@ -54,7 +54,7 @@ def _values(shape: Shape) -> list[str]:
     found = []
     for part in filter(read.is_literal, shape.walk()):
         number = read.number(Shape(part.kind, part.line, _SUFFIX.sub("", part.text)))
-        found.append(re.sub(r"[\\\"'`]", "", part.text) if number is None else str(number))
+        found.append(read.unquoted(part.text) if number is None else str(number))
     return found
 
 

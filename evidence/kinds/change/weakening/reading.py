@@ -238,6 +238,11 @@ def literals(*shapes: Shape) -> Counter[str]:
     return Counter(part.text for shape in shapes for part in shape.walk() if is_literal(part))
 
 
+def unquoted(text: str) -> str:
+    """A literal's text, without what differs between a raw string and a quoted one."""
+    return re.sub(r"[\\\"'`]", "", text)
+
+
 def leaves(*shapes: Shape) -> set[str]:
     """Every name and literal."""
     return {p.text for shape in shapes for p in shape.walk() if p.text and p.kind != "token"}

@@ -1,7 +1,6 @@
 """Judge the edits to a test's tables of cases: rows that were dropped, replaced or rewritten."""
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
@@ -69,8 +68,7 @@ def lost_cases(old: Unit, new: Unit, kept_elsewhere: Collection[Shape]) -> Itera
 
 
 def _unescaped(literals: Counter[str]) -> Counter[str]:
-    """The literals without what differs between a raw string and a quoted one."""
-    return Counter(re.sub(r"[\\\"'`]", "", text) for text in literals.elements())
+    return Counter(map(read.unquoted, literals.elements()))
 
 
 def _last_value_changed(old: Shape, new: Shape) -> tuple[int, int] | None:

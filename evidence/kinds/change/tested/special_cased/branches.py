@@ -8,7 +8,7 @@ from typing import Any
 from attrs import Factory, define, evolve, frozen
 
 from evidence.languages.constants import UNKNOWN, Scope, leaves, value_of
-from evidence.languages.terms import NOTHING, Term
+from evidence.languages.terms import NOTHING, Term, literal
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _PARTS = {
@@ -124,11 +124,7 @@ def read_functions(root: Term) -> list[Function]:
 
 def _own(body: Term) -> Iterator[Term]:
     """The terms of a body, without the insides of its functions and tests."""
-    pending = [body]
-    while pending:
-        yield (term := pending.pop())
-        if term.kind not in ("function", "tests"):
-            pending.extend(reversed(term.kids))
+    return body.walk(lambda term: term.kind not in ("function", "tests"))
 
 
 def _assigned(terms: list[Term], parameters: set[str]) -> dict[str, Term]:
@@ -201,7 +197,7 @@ class _BranchReader:
                 self._add(self._ways(kid, True), outer, [Term("augmented")], kid.line)
         if term.kind == "return" or term is self._function.term.kids[1]:
             for end, truth in product(_ends(term), (True, False)):
-                self._add(self._ways(end, truth), outer, [Term("literal", value=truth)], end.line)
+                self._add(self._ways(end, truth), outer, [literal(truth)], end.line)
         self._read_table(term, outer)
         for kid, following in zip(term.kids, (*term.kids[1:], NOTHING), strict=False):
             self.read(kid, outer, following if term.kind == "block" else NOTHING)
@@ -302,7 +298,7 @@ class _BranchReader:
         if members is UNKNOWN:
             return [() if piece is UNKNOWN else (BranchKey("piece", piece),)]
         if isinstance(members, tuple):
-            return [self._keys(item, Term("literal", value=member)) for member in members]
+            return [self._keys(item, literal(member)) for member in members]
         return [()]
 
     def _range(self, one: Term, other: Term) -> tuple[BranchKey, ...]:

@@ -11,7 +11,7 @@ from attrs import frozen
 from evidence.languages.constants import UNKNOWN, value_of
 from evidence.languages.shapes import Unparsable
 from evidence.languages.term_reader import read_terms
-from evidence.languages.terms import NOTHING, Term
+from evidence.languages.terms import NOTHING, Term, literal
 
 _Scope = dict[str, Term]
 _EQUALS = re.compile(r"(?!.*not)(?:.*(?:equal|_eq$|close|same).*|is|eq|assertis|diff)", re.I)
@@ -76,10 +76,6 @@ def _doctests(path: str, root: Term, data: bytes) -> Iterator[str]:
             )
 
 
-def _literal(value: object) -> Term:
-    return Term("literal", value=value)
-
-
 class _CaseReader:
     """Follows test code in order, with each variable replaced by what was assigned to it."""
 
@@ -112,7 +108,7 @@ class _CaseReader:
         for kid in (self._filled(kid, scope) for kid in term.kids):
             is_spread = kid.kind in ("list_splat", "spread_element", "variadic_argument")
             items = value_of(kid.kids[0], {}) if is_spread else None
-            kids += map(_literal, items) if isinstance(items, tuple) else [kid]
+            kids += map(literal, items) if isinstance(items, tuple) else [kid]
         text = kids[0].text if term.kind == "call" and kids[0].kind == "name" else term.text
         return Term(term.kind, text, tuple(kids))
 
@@ -122,11 +118,11 @@ class _CaseReader:
             # Without a limit, `x = f(x, x)` would double the term on each line.
             is_small = all(n < 300 for n, _ in zip(range(301), term.walk(), strict=False))
             kept = term if is_small or term.kind == "list" else NOTHING
-            scope[target.text] = kept if value is UNKNOWN else _literal(value)
+            scope[target.text] = kept if value is UNKNOWN else literal(value)
         elif target.kind == "object_pattern" and isinstance(value, dict):
-            scope.update({k.text: _literal(value[k.text]) for k in target.kids if k.text in value})
+            scope.update({k.text: literal(value[k.text]) for k in target.kids if k.text in value})
         elif target.kind == "list":
-            items = map(_literal, value) if isinstance(value, tuple) else term.kids
+            items = map(literal, value) if isinstance(value, tuple) else term.kids
             if isinstance(value, tuple) or term.kind == "list":
                 for part, item in zip(target.kids, items, strict=False):
                     self._bind(part, item, scope)
@@ -136,7 +132,7 @@ class _CaseReader:
         if isinstance(value := value_of(table, {}), tuple | dict):
             # A count spells no case out, so its first few steps will do.
             counts = any(t.kind == "call" and t.text == "range" for t in table.walk())
-            return list(map(_literal, value))[: 6 if counts else None]
+            return list(map(literal, value))[: 6 if counts else None]
         return list(table.kids) if table.kind == "list" else []
 
     def _follow(self, term: Term, scope: _Scope, test: str) -> None:
@@ -199,7 +195,7 @@ class _CaseReader:
         if call.text == "each" and called.kind == "call" and len(called.kids) > 1:
             for row in self._rows(called.kids[1], scope):
                 value = value_of(row, {})
-                given = list(map(_literal, value)) if isinstance(value, tuple) else [row]
+                given = list(map(literal, value)) if isinstance(value, tuple) else [row]
                 self._call(callback, given, scope, test)
         elif call.text in ("forEach", "for_each") and called.kids:
             for row in self._rows(called.kids[0], scope):

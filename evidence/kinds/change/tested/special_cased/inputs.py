@@ -13,7 +13,7 @@ from evidence.kinds.change.tested.special_cased.branches import ADJUSTS, Branch,
 from evidence.kinds.change.tested.special_cased.cases import CheckedCase
 from evidence.kinds.change.tested.special_cased.values import DISTINCTIVE, ROUND, same, weight
 from evidence.languages.constants import UNKNOWN, leaves, value_of
-from evidence.languages.terms import Term
+from evidence.languages.terms import Term, literal
 
 _STATUSES = {(status.value, status.phrase.lower()) for status in HTTPStatus}
 _ERRORS = tuple(status.value for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST)
@@ -268,7 +268,7 @@ def _answers(function: Function, branch: Branch, case: CheckedCase) -> bool:
     is_pinned = all(key.part == "whole" and weight(key.value) > 1 for key in branch.keys)
     if is_pinned and len(branch.keys) == len(case.inputs):
         given = zip(function.parameters, case.inputs, strict=False)
-        scope = {**scope, **{name: Term("literal", value=value) for name, value in given}}
+        scope = {**scope, **{name: literal(value) for name, value in given}}
     for value in (value_of(result, scope) for result in branch.results):
         # Go returns an error beside the answer.
         with_error = isinstance(value, tuple) and value[1:] in ((None,), (True,))
