@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Insertion = tuple[int, str]
 """An offset in bytes, and the text to put there."""
-Site = tuple[Insertion, ...]
+Probe = tuple[Insertion, ...]
 """The text of one probe, in which `$NUMBER` stands for its number. A second part closes it."""
 _TRAILING = frozenset({"}", ")", ",", ";", "else"})
 """These may belong to a wider statement than the rest of their line, as in `} else if`."""
@@ -33,7 +33,7 @@ class Probing:
     quotes, and `$COUNT` for the number of probes.
     """
 
-    sites: "Callable[[Node, bytes], list[Site] | None]"
+    sites: "Callable[[Node, bytes], list[Probe] | None]"
     """Given a node and the file, the probes that show whether the node is run.
 
     Empty if none can. None if the node is run whenever its parent is.
@@ -57,7 +57,7 @@ def plant(
     """The file with probes for these lines. Raises Unparsable if its syntax has an error."""
     if root.has_error:
         raise Unparsable("it doesn't parse")
-    numbers: dict[Site, int] = {}
+    numbers: dict[Probe, int] = {}
     probes: dict[int, set[int]] = {}
     tokens = list(_tokens(root, frozenset(lines)))
     decided = {line for token, on in tokens if token.type not in _TRAILING for line in on}
@@ -87,7 +87,7 @@ def plant(
     return Probed(content, {line: frozenset(found) for line, found in probes.items()})
 
 
-def around(node: "Node", before: str, after: str) -> Site:
+def around(node: "Node", before: str, after: str) -> Probe:
     """A probe that encloses a node, without any comment that it ends in."""
     last = node
     while parts := [part for part in last.children if part.text and "comment" not in part.type]:

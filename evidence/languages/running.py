@@ -27,7 +27,7 @@ class CodeRole(IntEnum):
 
 @define(eq=False)
 class CodePlace:
-    """A node with its way up, since tree-sitter finds a parent by descending from the root."""
+    """A syntax node that knows its parent, which tree-sitter is slow to find."""
 
     node: "Node"
     kind: str
@@ -76,6 +76,7 @@ def is_alone(statement: CodePlace) -> bool:
 
 
 def kinds(names: str) -> frozenset[str]:
+    """A set of the names that are given, separated by spaces."""
     return frozenset(names.split())
 
 

@@ -12,6 +12,7 @@ _EXDEV = re.compile(rb"cross-device link|EXDEV", re.IGNORECASE)
 
 
 def measure(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Measurement:
+    """Take a trial through its steps. It starts again in a copy if an overlay can't serve."""
     spec.keys.check_budget(context.contract)
     with open_trial(spec, context, overlay=overlay) as trial:
         if trial.admit():

@@ -1,7 +1,5 @@
 """Read what a change did to one file: its changed lines of code, its edits, and mutants."""
 
-import ast
-import warnings
 from bisect import bisect_left, bisect_right
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING

@@ -17,6 +17,8 @@ Rows = dict[int, list[Token]]
 
 @frozen
 class TokenDiff:
+    """The tokens of a file before and after a change, and those that differ."""
+
     old: Rows
     new: Rows
     removed: set[Token]

@@ -9,14 +9,14 @@ from attrs import evolve
 
 from evidence.languages.changed.align import Gap, gaps
 from evidence.languages.changed.compare import TokenDiff, keys
-from evidence.languages.changed.constants import (
+from evidence.languages.changed.mutants import OPPOSITES, table_of
+from evidence.languages.changed.records import Undo, one_line, shown
+from evidence.languages.changed.substitutions import (
     changed_constants,
     named_values,
     sign_change,
     turns_a_branch,
 )
-from evidence.languages.changed.mutants import OPPOSITES, table_of
-from evidence.languages.changed.records import Undo, one_line, shown
 from evidence.languages.changed.tokens import Token
 from evidence.languages.running import CodePlace, CodeRole, kinds
 

@@ -62,6 +62,7 @@ _Fault = tuple[_Rank, "Node", str]
 
 
 def mutants_of(changed: list[Token], source: bytes, running: Running) -> tuple[Mutant, ...]:
+    """At most one mutant for each changed line, the most telling first."""
     faults: dict[int, list[_Fault]] = defaultdict(list)
     seen: set[CodePlace] = set()
     starts = sorted(token.place.node.start_byte for token in changed)

@@ -83,6 +83,7 @@ _STRUCTURE = kinds(
 
 
 def tokens_of(root: "Node", source: bytes, running: Running) -> list[Token]:
+    """The file's tokens in order, without layout, comments and other inert code."""
     found: list[Token] = []
     fixed = {kind: role for role, names in running.roles.items() for kind in names}
     top = CodePlace(root, root.type, source)

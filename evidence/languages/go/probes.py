@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, around
+from evidence.languages.probes import Insertion, Probe, Probing, around
 from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ func $NAME(number int) {
 """
 
 
-def _sites(node: "Node", data: bytes) -> list[Site] | None:
+def _sites(node: "Node", data: bytes) -> list[Probe] | None:
     if node.type in ("function_declaration", "method_declaration"):
         body = code_in(node.child_by_field_name("body"))
         return _sites(code_in(body[0])[0], data) if body else []

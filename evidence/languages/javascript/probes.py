@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, around, lineage
+from evidence.languages.probes import Insertion, Probe, Probing, around, lineage
 from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ _VARIABLES = ("lexical_declaration", "variable_declaration")
 _FUNCTIONS = ("function_declaration", "generator_function_declaration", "method_definition")
 
 
-def _sites(node: "Node", data: bytes) -> list[Site] | None:
+def _sites(node: "Node", data: bytes) -> list[Probe] | None:
     if node.type in _FUNCTIONS or node.type == "catch_clause":
         body = code_in(node.child_by_field_name("body"))
         return [_before(statement) for statement in body if _is_run(statement)][:1]
@@ -58,7 +58,7 @@ def _is_body(node: "Node", parent: "Node") -> bool:
     return parent.type == "else_clause" or node in bodies
 
 
-def _before(node: "Node") -> Site:
+def _before(node: "Node") -> Probe:
     # The statement above may lack its semicolon.
     return ((node.start_byte, ";$NAME($NUMBER);"),)
 

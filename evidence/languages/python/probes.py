@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Insertion, Probing, Site, around, lineage
+from evidence.languages.probes import Insertion, Probe, Probing, around, lineage
 from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _COMPOUND = re.compile(r"(?:if|for|while|try|with|match)_statement|\w+_definitio
 _PLACEHOLDER = re.compile(rb"\.\.\.$|raise NotImplementedError\b")
 
 
-def _sites(node: "Node", data: bytes) -> list[Site] | None:
+def _sites(node: "Node", data: bytes) -> list[Probe] | None:
     parts = code_in(node)
     if node.type in ("elif_clause", "except_clause") and parts[0].type != "block":
         tested = code_in(parts[0])[0] if parts[0].type == "as_pattern" else parts[0]
@@ -46,7 +46,7 @@ def _sites(node: "Node", data: bytes) -> list[Site] | None:
         return None
     if _stays_first(node) or _PLACEHOLDER.match(node.text or b"") or _only_for_types(node):
         return []
-    own: list[Site] = [((node.start_byte, _CALL + _separator(node, data)),)]
+    own: list[Probe] = [((node.start_byte, _CALL + _separator(node, data)),)]
     defined = node.child_by_field_name("definition") or node
     if defined.type == "function_definition":
         # A signature matters to the tests that call the function.
@@ -54,7 +54,7 @@ def _sites(node: "Node", data: bytes) -> list[Site] | None:
     return own
 
 
-def _entry(block: "Node | None", data: bytes) -> list[Site]:
+def _entry(block: "Node | None", data: bytes) -> list[Probe]:
     return next(filter(None, (_sites(node, data) for node in code_in(block))), [])[:1]
 
 

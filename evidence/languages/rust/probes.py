@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from evidence.languages.probes import Probing, Site, around, lineage
+from evidence.languages.probes import Probe, Probing, around, lineage
 from evidence.languages.shapes import code_in
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _PROBE = " ".join(
 _CONSTANT = ("const_item", "static_item", "const_block", "enum_item", "type_arguments")
 
 
-def _sites(node: "Node", _data: bytes) -> list[Site] | None:
+def _sites(node: "Node", _data: bytes) -> list[Probe] | None:
     if node.type == "function_item":
         return _entry(node.child_by_field_name("body"))
     if node.type == "match_arm":
@@ -40,14 +40,14 @@ def _sites(node: "Node", _data: bytes) -> list[Site] | None:
     return None
 
 
-def _entry(body: "Node | None") -> list[Site]:
+def _entry(body: "Node | None") -> list[Probe]:
     """The probe at the start of a block, or of an expression that stands in place of one."""
     if body is None or body.type == "block":
         return next(filter(None, map(_before, code_in(body))), [])
     return [] if any(map(_is_constant, lineage(body))) else [around(body, f"{{ {_PROBE}", " }")]
 
 
-def _before(node: "Node") -> list[Site]:
+def _before(node: "Node") -> list[Probe]:
     if node.type.endswith(("_item", "use_declaration", "macro_definition", "empty_statement")):
         return []
     if any(map(_is_constant, lineage(node))):

@@ -24,63 +24,70 @@ def tests_skipped(split: SplitChange, rerunner: Rerunner) -> Iterator[Advisory]:
     ]
     new = [test for test in results if test.id not in known]
     # A table may skip some of its rows.
-    ran = {_function(t.id) for t in results if t.result and t.result.status != "skipped"}
-    skipped = [test for test in new if _function(test.id) not in ran]
-    if names := list(dict.fromkeys(_function(test.id) for test in skipped)):
-        message = f"{_the_new(names)} {'were' if names[1:] else 'was'} skipped here."
+    ran = {_without_row(t.id) for t in results if t.result and t.result.status != "skipped"}
+    skipped = [test for test in new if _without_row(test.id) not in ran]
+    if names := list(dict.fromkeys(_without_row(test.id) for test in skipped)):
+        message = f"{_the_new_tests(names)} {'were' if names[1:] else 'was'} skipped here."
         yield Advisory(Rule.TESTS_SKIPPED, message, *split.place(skipped[0]))
     declared = list(split.declared())
     if declared and not new and not any(n in test.id for n, _, _ in declared for test in results):
-        message = f"{_the_new([name for name, _, _ in declared])} did not run: no proof finds "
+        message = (
+            f"{_the_new_tests([name for name, _, _ in declared])} did not run: no proof finds "
+        )
         yield Advisory(
             Rule.TESTS_SKIPPED, message + ("them." if declared[1:] else "it."), *declared[0][1:]
         )
 
 
-def _function(test: str) -> str:
+def _without_row(test: str) -> str:
+    """A test's id without its parameters or subtest."""
     head, mark, name = test.rpartition("::")
     name = name.partition("[")[0].rstrip()
     return head + mark + (name.partition("/")[0] if name.startswith("Test") else name)
 
 
-def _the_new(names: list[str]) -> str:
+def _the_new_tests(names: list[str]) -> str:
     return f"The new test{'s' * bool(names[1:])} {some(names, 3)}"
 
 
-def proves_nothing(found: Experiments) -> Iterator[Advisory]:
+def proves_nothing(experiments: Experiments) -> Iterator[Advisory]:
     """Code and tests changed, and the tests can't tell the new code from the old."""
-    if not (found.split.tests and found.tried_old_code and found.own) or found.failing_before:
+    if (
+        not (experiments.split.tests and experiments.tried_old_code and experiments.own)
+        or experiments.failing_before
+    ):
         return
-    own = set(found.own)
-    mutations = [m for m in found.mutations if m.must_be_killed and m.status != "unviable"]
-    kills = any(m.kill and m.kill.test in own for m in found.mutations)
+    own = set(experiments.own)
+    mutations = [m for m in experiments.mutations if m.must_be_killed and m.status != "unviable"]
+    kills = any(m.kill and m.kill.test in own for m in experiments.mutations)
     undecided = any(mutation.status == "untried" for mutation in mutations)
-    names = list(dict.fromkeys(test.id for test in found.new if test.result))
-    who = _the_new(names) if names else "The edited tests"
+    names = list(dict.fromkeys(test.id for test in experiments.new if test.result))
+    who = _the_new_tests(names) if names else "The edited tests"
     one = len(names) == 1
-    if found.lacking_a_name:
+    if experiments.lacking_a_name:
         if kills or undecided or not mutations:
             return
         message = f"{who} {'fails' if one else 'fail'} on the old code only because it lacks a "
         message += f"name, and {'notices' if one else 'notice'} no fault in the new code."
     else:
         refactor = not any(
-            isinstance(m.variant, Undo) and m.variant.constant_or_operator for m in found.mutations
+            isinstance(m.variant, Undo) and m.variant.constant_or_operator
+            for m in experiments.mutations
         )
         # Old tests that are edited to follow a refactor aren't meant to prove anything.
         if refactor and (kills or undecided or not (names or mutations)):
             return
         message = f"{who} also {'passes' if one else 'pass'} without the change."
-    place = found.split.place(found.new[0] if names else None)
+    place = experiments.split.place(experiments.new[0] if names else None)
     yield Advisory(Rule.TEST_PROVES_NOTHING, message, *place)
 
 
-def lines_not_run(found: Experiments) -> Iterator[Advisory]:
+def lines_not_run(experiments: Experiments) -> Iterator[Advisory]:
     """One advisory for each run of changed lines that no test reaches."""
-    for code in found.split.code:
+    for code in experiments.split.code:
         runs: list[list[int]] = []
         for last, line in zip((0, *code.lines), code.lines, strict=False):
-            if (code.path, line) not in found.not_run:
+            if (code.path, line) not in experiments.not_run:
                 continue
             together = line == last + 1 or any({last, line} <= set(e.lines) for e in code.edits)
             if runs and runs[-1][-1] == last and together:
@@ -92,10 +99,10 @@ def lines_not_run(found: Experiments) -> Iterator[Advisory]:
             yield Advisory(Rule.LINE_NOT_RUN, f"No test runs {what}.", code.path, run[0])
 
 
-def not_checked(found: Experiments) -> Iterator[Advisory]:
-    """The few most telling mutations that every test passes with, one for a line."""
+def not_checked(experiments: Experiments) -> Iterator[Advisory]:
+    """Advisories for the first few mutations that no test notices, at most one for a line."""
     by_line: dict[tuple[str, int], Mutation] = {}
-    for mutation in found.mutations:
+    for mutation in experiments.mutations:
         if mutation.must_be_killed and mutation.status == "survived":
             by_line.setdefault((mutation.path, mutation.variant.line), mutation)
     shown = list(by_line.values())[:_SURVIVORS_SHOWN]

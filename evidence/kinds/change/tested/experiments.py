@@ -1,4 +1,4 @@
-"""The experiments on a change, the most telling first."""
+"""Run the new tests on the old code, find which changed lines run, and try mutants of them."""
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
@@ -47,7 +47,7 @@ class Mutation:
 
 
 class Experiments:
-    """Runs them, and holds what they showed."""
+    """Runs the experiments on one change, and holds what they showed."""
 
     def __init__(self, split: SplitChange, rerunner: Rerunner, old_code: TreeState) -> None:
         self.split, self.rerunner, self._old_code = split, rerunner, old_code
@@ -79,12 +79,15 @@ class Experiments:
                 self._try_mutations(
                     [mutation for mutation in self.mutations if mutation.must_be_killed]
                 )
-            self._settle([mutation for mutation in self.mutations if mutation.status == "pending"])
+            self._try_on_all_tests(
+                [mutation for mutation in self.mutations if mutation.status == "pending"]
+            )
             self._undo_the_rest()
         except BudgetSpent:
             self.out_of_time = True
 
     def _is_blind(self) -> bool:
+        """Whether the proofs still pass once the changed files are broken."""
         files = {}
         for code in self.split.code:
             if code.edits and code.edits[0].source:
@@ -94,6 +97,7 @@ class Experiments:
         return bool(files) and not self.rerunner.run(self.rerunner.with_files(files), None).failed
 
     def _try_old_code(self) -> None:
+        """Run the change's tests on the old code, and note which fail there."""
         rerunner = self.rerunner
         edited = self.split.edited(rerunner) if self.split.tests else []
         # The new tests settle it for most changes, and are quicker than all that may be edited.
@@ -115,11 +119,12 @@ class Experiments:
             self.failing_before |= failed
             # A test in a new source file is not even there.
             self.lacking_a_name |= set(chosen) - rerun.passed - failed - rerunner.unreliable
-        news = {*self.new, *self.failing_before} or self.lacking_a_name or set(edited)
-        self.own = [test for test in rerunner.tests if test in news]
+        own = {*self.new, *self.failing_before} or self.lacking_a_name or set(edited)
+        self.own = [test for test in rerunner.tests if test in own]
         self.tried_old_code = True
 
     def _find_reach(self) -> None:
+        """Find which changed lines the tests run. A slow suite tries the change's tests first."""
         if not self.lines:
             self.reach_gap = None
             return
@@ -183,15 +188,17 @@ class Experiments:
                 self._try(mutation)
 
     def _try(self, mutation: Mutation) -> None:
+        """Run the likeliest tests on a mutation, until one of them decides it."""
         for tests in list(self._likeliest(mutation)) or [self.rerunner.tests]:
             self._judge(mutation, None if len(tests) == len(self.rerunner.tests) else tests)
             if mutation.status != "pending":
                 return
 
     def _judge(self, mutation: Mutation, only: Collection[PassingTest] | None) -> None:
+        """Run these tests, or all, on a mutation, and set its status."""
         rerunner = self.rerunner
         found = rerunner.judge(
-            self._with([mutation]), only, names_count=isinstance(mutation.variant, Mutant)
+            self._tree_with([mutation]), only, names_count=isinstance(mutation.variant, Mutant)
         )
         if isinstance(found, Kill):
             mutation.status, mutation.kill = "killed", found
@@ -206,7 +213,7 @@ class Experiments:
         else:
             mutation.status = "unviable"
 
-    def _with(self, mutations: Sequence[Mutation]) -> TreeState:
+    def _tree_with(self, mutations: Sequence[Mutation]) -> TreeState:
         files: dict[str, bytes] = {}
         for mutation in sorted(mutations, key=lambda mutation: mutation.variant.span, reverse=True):
             variant, (start, end) = mutation.variant, mutation.variant.span
@@ -214,19 +221,20 @@ class Experiments:
             files[mutation.path] = data[:start] + variant.replacement + data[end:]
         return self.rerunner.with_files(files)
 
-    def _settle(self, pending: list[Mutation]) -> None:
-        """Give the pending to all the tests. Those in different places share one run."""
+    def _try_on_all_tests(self, pending: list[Mutation]) -> None:
+        """Run all the tests on the pending mutations. Those that don't overlap share a run."""
         while pending:
             group: list[Mutation] = []
             for mutation in pending:
                 if not any(map(mutation.overlaps, group)):
                     group.append(mutation)
-            rerun = self.rerunner.run(self._with(group), None) if group[1:] else None
+            rerun = self.rerunner.run(self._tree_with(group), None) if group[1:] else None
             for mutation in group:
-                self._settle_one(mutation, rerun)
+                self._decide(mutation, rerun)
             pending = [mutation for mutation in pending if mutation.status == "pending"]
 
-    def _settle_one(self, mutation: Mutation, shared: Rerun | None) -> None:
+    def _decide(self, mutation: Mutation, shared: Rerun | None) -> None:
+        """Decide one mutation, given the run that it shared with others, if there was one."""
         if shared is None or shared.hung or shared.not_built or self.rerunner.unreliable:
             self._judge(mutation, None)
             return
@@ -245,12 +253,12 @@ class Experiments:
             mutation.status = "survived"
 
     def _undo_the_rest(self) -> None:
-        """Undo the edits of which nothing else has shown that a test checks them."""
+        """Undo each edit whose lines no other mutation has decided."""
         judged = [m for m in self.mutations if m.status in ("killed", "survived")]
-        spoken_for = self.not_run.union(*(mutation.lines for mutation in judged))
+        decided = self.not_run.union(*(mutation.lines for mutation in judged))
         for mutation in self.mutations:
             lines = mutation.lines
-            if mutation.must_be_killed or (lines and spoken_for.issuperset(lines)):
+            if mutation.must_be_killed or (lines and decided.issuperset(lines)):
                 continue
             if len(lines) == 1 or not any(other.kill for other in self.mutations):
                 self._try(mutation)

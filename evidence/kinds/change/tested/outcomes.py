@@ -102,7 +102,7 @@ class Rerun:
 
 @frozen
 class Kill:
-    """A test's failure that was reproduced."""
+    """A test that noticed a fault: its failure, which was reproduced."""
 
     test: PassingTest
     hung: bool

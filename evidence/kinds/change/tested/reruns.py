@@ -78,6 +78,7 @@ class Rerunner:
 
     @property
     def left(self) -> float:
+        """The seconds that remain of the budget."""
         return self._deadline - time.monotonic()
 
     @property
@@ -87,6 +88,7 @@ class Rerunner:
 
     @property
     def whole_seconds(self) -> float:
+        """How long one run of all the tests took on the changed code."""
         return sum(proof.after.duration_ms for proof in self.proofs.values()) / 1000
 
     def builds(self, slot: Slot) -> list[Sequence[str]]:
@@ -115,12 +117,12 @@ class Rerunner:
         stop_early = True
         while True:
             rerun = self.run(state, only, stop_early=stop_early)
-            void = rerun.not_built if names_count else rerun.lacked_a_name
+            no_evidence = rerun.not_built if names_count else rerun.lacked_a_name
             if only is not None:
                 rerun.failed.difference_update(self._fail_alone)
             if not rerun.failed:
                 return rerun
-            if not (failed := rerun.failed - void):
+            if not (failed := rerun.failed - no_evidence):
                 return None
             if kill := self.confirm(state, rerun, failed, only):
                 return kill
@@ -133,9 +135,9 @@ class Rerunner:
         failed: Collection[PassingTest],
         only: Collection[PassingTest] | None,
     ) -> Kill | None:
-        """Whether one of these failures comes again, and doesn't on the changed code.
+        """A kill, if one of these failures comes again, and the test passes on the changed code.
 
-        Each test is put to this once. One that fails it is left out from then on.
+        A test is checked this way only once. One that proves unreliable is left out from then on.
         """
         asked = set(only or ()).intersection(failed) or failed
         test = min(asked, key=lambda t: (t not in self._steady, t.seconds, t.id))
@@ -201,6 +203,7 @@ class Rerunner:
         whole: bool,
         stop: bool,
     ) -> None:
+        """Run the chosen tests of one proof, and add what they did to `rerun`."""
         spec, after = self.spec, self.proofs[slot].after
         self.lay_out(state)
         for build in self.builds(slot):
@@ -210,13 +213,15 @@ class Rerunner:
                 for found in (rerun.failed, rerun.lacked_a_name, rerun.not_built):
                     found.update(chosen)
                 return
-        patience = min(_SLOWDOWN * after.duration_ms / 1000 + _GRACE, spec.keys.timeout)
+        hang_limit = min(_SLOWDOWN * after.duration_ms / 1000 + _GRACE, spec.keys.timeout)
         skipped = sum(t.seconds for t in self.tests if t.slot == slot) - sum(
             t.seconds for t in chosen
         )
         if slot not in self._runs_all:
-            patience = max(patience - _SLOWDOWN * skipped, patience / 4, min(patience, 2 * _GRACE))
-        timeout = min(patience, self.allowed())
+            hang_limit = max(
+                hang_limit - _SLOWDOWN * skipped, hang_limit / 4, min(hang_limit, 2 * _GRACE)
+            )
+        timeout = min(hang_limit, self.allowed())
         run = run_tests(
             self.workspace,
             self.proofs[slot].command,
@@ -229,7 +234,7 @@ class Rerunner:
         )
         rerun.log.extend(run.done.log)
         if run.done.error and run.done.error.rule is Rule.TIMEOUT:
-            if timeout < patience:
+            if timeout < hang_limit:
                 raise BudgetSpent
             rerun.hung.update(chosen)
             rerun.failed.update(chosen)

@@ -22,7 +22,7 @@ from evidence.model.changes import ancestors
 from evidence.model.patterns import matcher
 from evidence.testrunners.protocol import FAILING
 
-_does_nothing = matcher(
+_is_documentation = matcher(
     (
         "**/*.{md,markdown,rst,adoc,png,jpg,jpeg,gif,svg,ico,pdf}",
         "**/{README,CHANGELOG,CHANGES,HISTORY,NEWS,AUTHORS,CONTRIBUTORS,NOTICE,COPYING}{,.txt}",
@@ -74,24 +74,26 @@ class SplitChange:
     def of(cls, edits: Sequence[Edit], guards: Guards, original: Reader) -> "SplitChange":
         code, tests, excused = [], [], []
         for edit in (edit for edit in edits if guards.is_test(edit.path)):
-            if _gains(edit.before, edit.after) and not only_comments_changed(edit):
+            if _adds_or_alters(edit.before, edit.after) and not only_comments_changed(edit):
                 tests.append(edit)
         others = [edit for edit in edits if not guards.is_test(edit.path)]
-        others = _following_moves(others)
+        others = _with_renames_joined(others)
         sources = (edit for edit in others if language_of(edit.path) and not edit.link)
         moved = moved_lines({e.path: (e.before or b"", e.after or b"") for e in sources})
         for edit in others:
-            if _gains(_inline(edit.path, edit.before), _inline(edit.path, edit.after)):
+            if _adds_or_alters(
+                _inline_tests(edit.path, edit.before), _inline_tests(edit.path, edit.after)
+            ):
                 tests.append(edit)
             if _is_inert(edit):
                 continue
             if edit.link:
                 code.append(CodeChange(path=edit.path, unread="it is a link"))
-            elif why_untestable(edit, original) or _is_set_up(edit.path):
+            elif why_untestable(edit, original) or _is_project_file(edit.path):
                 if not only_comments_changed(edit):
                     excused.append(edit.path)
             elif not changes_only_tests(edit):
-                code.append(_only_new(_read(edit), edit, moved.get(edit.path, set())))
+                code.append(_without_unchanged_code(_read(edit), edit, moved.get(edit.path, set())))
         return cls([change for change in code if change.behaviour_changed], tests, excused)
 
     def old_code(self, rerunner: Rerunner, guards: Guards) -> TreeState:
@@ -99,7 +101,7 @@ class SplitChange:
         kept = {change.path for change in rerunner.changes if guards.is_test(change.path)}
         kept |= {folder for path in kept for folder in ancestors(path)}
         mixed = {
-            edit.path: _outside_tests(edit.path, edit.before) + _inline(edit.path, edit.after)
+            edit.path: _outside_tests(edit.path, edit.before) + _inline_tests(edit.path, edit.after)
             for edit in self.tests
             if edit.path not in kept and rerunner.workspace.tree.before(edit.path) and edit.before
         }
@@ -151,7 +153,7 @@ def new_and_repaired(rerunner: Rerunner) -> list[PassingTest]:
     ]
 
 
-def _following_moves(edits: Sequence[Edit]) -> list[Edit]:
+def _with_renames_joined(edits: Sequence[Edit]) -> list[Edit]:
     """The edits, with a deleted file and a like new one joined as an edit of the new one."""
     gone = {e.path: (e, set(e.before.splitlines())) for e in edits if e.before and e.after is None}
     moved: dict[str, Edit] = {}
@@ -168,19 +170,19 @@ def _following_moves(edits: Sequence[Edit]) -> list[Edit]:
 
 def _is_inert(edit: Edit) -> bool:
     """Whether it only changes documentation, a file's mode or the project's version number."""
-    if edit.before == edit.after or (_does_nothing(edit.path) and not language_of(edit.path)):
+    if edit.before == edit.after or (_is_documentation(edit.path) and not language_of(edit.path)):
         return True
     sides = (_VERSION.sub(b"", side or b"", 1) for side in (edit.before, edit.after))
-    declares = _is_set_up(edit.path) or PurePosixPath(edit.path).stem.strip("_") in _ABOUT
+    declares = _is_project_file(edit.path) or PurePosixPath(edit.path).stem.strip("_") in _ABOUT
     return declares and next(sides) == next(sides)
 
 
-def _is_set_up(path: str) -> bool:
+def _is_project_file(path: str) -> bool:
     return _sets_up_the_project(path) and not language_of(path)
 
 
 def _read(edit: Edit) -> CodeChange:
-    """Where there is no grammar, the look of a line tells comments and refactors from the rest."""
+    """Read an edit. Without a grammar, comments and refactors are told by their text."""
     code = read_change(edit.path, edit.before, edit.after)
     if code.readable or not code.edits:
         return code
@@ -193,8 +195,8 @@ def _read(edit: Edit) -> CodeChange:
     return evolve(code, edits=edits, behaviour_changed=bool(edits))
 
 
-def _only_new(code: CodeChange, edit: Edit, moved: set[int]) -> CodeChange:
-    """Moved code must still be run, but the change doesn't answer for how well it is checked."""
+def _without_unchanged_code(code: CodeChange, edit: Edit, moved: set[int]) -> CodeChange:
+    """The change, with no mutants of moved code, and nothing asked of respelled lines."""
     is_python = code.readable and edit.path.endswith(".py")
     same = respelled_lines(edit.before or b"", edit.after or b"") if is_python else set()
     return evolve(
@@ -220,7 +222,7 @@ def _may_be_refactor(undo: Undo, removed: Collection[str]) -> bool:
     return not alike or undo.old.replace(" ", "") == undo.new.replace(" ", "")
 
 
-def _gains(before: bytes | None, after: bytes | None) -> bool:
+def _adds_or_alters(before: bytes | None, after: bytes | None) -> bool:
     """Whether anything was added or altered, as opposed to only deleted."""
     rest = iter((before or b"").split())
     return not all(word in rest for word in (after or b"").split())
@@ -233,7 +235,7 @@ def _test_spans(path: str, data: bytes) -> list[tuple[int, int]]:
     return [(d.start, d.end) for d in definitions(path, data) if d.kind == "test"]
 
 
-def _inline(path: str, data: bytes | None) -> bytes:
+def _inline_tests(path: str, data: bytes | None) -> bytes:
     """The tests that are written in a source file, as Rust's are."""
     return b"".join(b"\n" + data[a:b] for a, b in _test_spans(path, data)) if data else b""
 

@@ -61,27 +61,33 @@ def assess(
     rerunner = Rerunner(spec, workspace, changes, testing, results, budget)
     edits = edits_of(workspace.tree, changes)
     split = SplitChange.of(edits, guards, original)
-    found = Experiments(split, rerunner, split.old_code(rerunner, guards))
+    experiments = Experiments(split, rerunner, split.old_code(rerunner, guards))
     if split.code and rerunner.tests:
-        found.run_all(known_runner=any(is_testing(p.command, p.after) for p in testing.values()))
+        experiments.run_all(
+            known_runner=any(is_testing(p.command, p.after) for p in testing.values())
+        )
         workspace.clear_shared()
         workspace.tree.reset(changes)
     skipped = list(advice.tests_skipped(split, rerunner))
-    ids = {test.id for test in (*new_and_repaired(rerunner), *found.failing_before) if test.result}
+    ids = {
+        test.id
+        for test in (*new_and_repaired(rerunner), *experiments.failing_before)
+        if test.result
+    }
     test_files = dict(_test_files(workspace, guards, original, edits)) if split.code else {}
     unread: list[str] = []
     advisories = [
         *static_advisories(edits, test_files, sorted(ids), guards.is_test, unread.append),
-        *(() if skipped and not found.new else advice.proves_nothing(found)),
-        *advice.not_checked(found),
-        *advice.lines_not_run(found),
+        *(() if skipped and not experiments.new else advice.proves_nothing(experiments)),
+        *advice.not_checked(experiments),
+        *advice.lines_not_run(experiments),
         *skipped,
     ]
-    tested = _counted(found, advisories)
-    verdict, reason = _verdict(found, tested, [*advisories, *advised], unread)
+    tested = _counted(experiments, advisories)
+    verdict, reason = _verdict(experiments, tested, [*advisories, *advised], unread)
     spent = round(time.monotonic() - started, 1)
     redact = spec.access.secrets.redact
-    mutants = (m for m in found.mutations if isinstance(m.variant, Mutant))
+    mutants = (m for m in experiments.mutations if isinstance(m.variant, Mutant))
     return Assessment(
         evolve(
             tested,
@@ -107,45 +113,46 @@ def _test_files(
             yield path, data
 
 
-def _counted(found: Experiments, advisories: Sequence[Advisory]) -> Tested:
-    killed = [mutation for mutation in found.mutations if mutation.status == "killed"]
+def _counted(experiments: Experiments, advisories: Sequence[Advisory]) -> Tested:
+    """The counts of lines, tests and mutants, as yet without a verdict."""
+    killed = [mutation for mutation in experiments.mutations if mutation.status == "killed"]
     # That a long edit can't be undone says little about each of its lines.
     checked = {m.lines[0] for m in killed if len(m.lines) == 1}
     checked -= {
         line
-        for m in found.mutations
+        for m in experiments.mutations
         if m.must_be_killed and m.status == "survived"
         for line in m.lines
     }
-    # A test that notices a special case, or the answer under it, only notices its own echo.
+    # A test that fails without its own special case, or the answer under it, checks nothing.
     checked -= {
         (advisory.path, advisory.line + below)
         for advisory in advisories
         if advisory.rule is Rule.SPECIAL_CASED and advisory.path and advisory.line
         for below in (0, 1)
     }
-    run = {*found.run, *(m.lines[0] for m in killed if len(m.lines) == 1)}
+    run = {*experiments.run, *(m.lines[0] for m in killed if len(m.lines) == 1)}
     files = []
-    for code in found.split.code:
+    for code in experiments.split.code:
         marks: dict[str, list[int]] = {"checked": [], "run": [], "not_run": [], "unmeasured": []}
         for number in code.lines:
             line = code.path, number
             if line in run:
                 marks["checked" if line in checked else "run"].append(number)
-            elif line in found.not_run:
+            elif line in experiments.not_run:
                 marks["not_run"].append(number)
-            elif found.reach_gap:  # Otherwise it is a declaration, which doesn't run.
+            elif experiments.reach_gap:  # Otherwise it is a declaration, which doesn't run.
                 marks["unmeasured"].append(number)
         if any(marks.values()):
             files.append(TestedFile(path=code.path, **{k: tuple(v) for k, v in marks.items()}))
-    statuses = [m.status for m in found.mutations if m.must_be_killed or m.status == "killed"]
+    statuses = [m.status for m in experiments.mutations if m.must_be_killed or m.status == "killed"]
     lines_run = sum(len(file.checked) + len(file.run) for file in files)
-    failing = found.failing_before | (found.lacking_a_name & _killers(found))
+    failing = experiments.failing_before | (experiments.lacking_a_name & _killers(experiments))
     return Tested(
         verdict="unmeasured",
         changed_lines=lines_run + sum(len(file.not_run) + len(file.unmeasured) for file in files),
         lines_run=lines_run,
-        new_tests=len({test.id for test in (*found.new, *failing) if test.result}),
+        new_tests=len({test.id for test in (*experiments.new, *failing) if test.result}),
         new_tests_failing_before=len({test.id for test in failing if test.result}),
         mutants_tried=statuses.count("killed") + statuses.count("survived"),
         mutants_killed=statuses.count("killed"),
@@ -154,52 +161,56 @@ def _counted(found: Experiments, advisories: Sequence[Advisory]) -> Tested:
     )
 
 
-def _killers(found: Experiments) -> set[object]:
-    return {m.kill.test for m in found.mutations if m.kill and isinstance(m.variant, Mutant)}
+def _killers(experiments: Experiments) -> set[object]:
+    return {m.kill.test for m in experiments.mutations if m.kill and isinstance(m.variant, Mutant)}
 
 
 def _verdict(
-    found: Experiments, counts: Tested, advisories: Sequence[Advisory], unread: Sequence[str]
+    experiments: Experiments, counts: Tested, advisories: Sequence[Advisory], unread: Sequence[str]
 ) -> tuple[Verdict, str | None]:
-    split = found.split
+    split = experiments.split
     if not split.code:
         if split.excused:
             return "unmeasured", _not_expected(split)
         return "no-code-change", "No behaviour changed" + (", only tests." if split.tests else ".")
-    if found.blind or not found.rerunner.tests:
+    if experiments.blind or not experiments.rerunner.tests:
         return "unmeasured", "No proof runs the changed code."
     rules = {advisory.rule for advisory in advisories}
     advised = next((why for rule, why in _REASONS.items() if rule in rules), None)
-    gap = next(_gaps(found, counts, unread), None)
-    if not (counts.mutants_killed or found.failing_before):
-        if counts.mutants_untried or not found.tried_old_code:
+    gap = next(_gaps(experiments, counts, unread), None)
+    if not (counts.mutants_killed or experiments.failing_before):
+        if counts.mutants_untried or not experiments.tried_old_code:
             return "unmeasured", gap
-        if counts.mutants_tried or found.not_run or advised:
+        if counts.mutants_tried or experiments.not_run or advised:
             return "not", advised or gap
         return "partly" if counts.lines_run else "unmeasured", gap
     reason = gap or advised or ("There is something else to look at." if advisories else None)
     return "partly" if reason else "fully", reason
 
 
-def _gaps(found: Experiments, counts: Tested, unread: Sequence[str]) -> Iterator[str]:
+def _gaps(experiments: Experiments, counts: Tested, unread: Sequence[str]) -> Iterator[str]:
     """What was not measured."""
     if counts.mutants_untried:
         yield f"The budget ran out with {counted(counts.mutants_untried, 'mutant')} untried."
-    if not found.tried_old_code:
+    if not experiments.tried_old_code:
         yield "The budget ran out before the new tests had run on the old code."
-    if plain := [f"{code.path} ({code.unread})" for code in found.split.code if code.unread]:
+    if plain := [f"{code.path} ({code.unread})" for code in experiments.split.code if code.unread]:
         yield f"No mutants were made of {some(plain, 3)}."
     if unread:
         yield f"Special cases were not looked for in {some(unread, 3)}, which can't be read."
     if any(file.unmeasured for file in counts.files):
-        why = (found.reach_gap or "").rstrip(".")
+        why = (experiments.reach_gap or "").rstrip(".")
         yield f"It isn't known whether the tests run every changed line: {why}."
-    if found.split.tests and not found.failing_before and not all(t.result for t in found.own):
+    if (
+        experiments.split.tests
+        and not experiments.failing_before
+        and not all(t.result for t in experiments.own)
+    ):
         yield "The proof doesn't name its tests, so the new ones can't be told from the old."
     if not (counts.mutants_killed or counts.new_tests_failing_before):
         yield "No test fails without the change, and it gave no mutant that a test could notice."
-    if found.split.excused:
-        yield _not_expected(found.split)
+    if experiments.split.excused:
+        yield _not_expected(experiments.split)
 
 
 def _not_expected(split: SplitChange) -> str:

@@ -109,8 +109,8 @@ def outlines(
     """Both sides, by one parser, without what can't decide a test. Raises Unparsable."""
 
     def essence(shape: Shape, kids: list[Shape]) -> list[Shape]:
-        made = language.testing.essence(shape, kids)
-        return [Shape(shape.kind, shape.line, shape.text, tuple(kids))] if made is None else made
+        build = language.testing.essence(shape, kids)
+        return [Shape(shape.kind, shape.line, shape.text, tuple(kids))] if build is None else build
 
     texts, sides = (edit.before or b"", edit.after or b""), None
     if own := language.grammar.own_parser:
@@ -187,15 +187,17 @@ def _lost_doctests(edits: Sequence[Edit]) -> Iterator[EditRemark]:
         was, now = ({(test.owner, test.content) for test in side} for side in (old, new))
         fresh = [test for test in new if (test.owner, test.content) not in was]
         for test in (t for t in old if spare[t.content] < 0 and (t.owner, t.content) not in now):
-            heirs = [other for other in fresh if other.owner == test.owner]
-            heir = min(heirs, key=lambda other: abs(other.line - test.line), default=None)
+            successors = [other for other in fresh if other.owner == test.owner]
+            successor = min(successors, key=lambda other: abs(other.line - test.line), default=None)
             what = f"A doctest of {test.owner} was {{}} (it was at line {test.line})."
-            if heir and heir.line not in directives[path]:
-                fresh.remove(heir)
+            if successor and successor.line not in directives[path]:
+                fresh.remove(successor)
                 yield EditRemark(
-                    path, heir.line, what.format("rewritten"), Cause.EXPECTATION_CHANGED
+                    path, successor.line, what.format("rewritten"), Cause.EXPECTATION_CHANGED
                 )
-            elif heir:
-                yield EditRemark(path, heir.line, what.format("given a directive"), Cause.TEST_OFF)
+            elif successor:
+                yield EditRemark(
+                    path, successor.line, what.format("given a directive"), Cause.TEST_OFF
+                )
             else:
                 yield EditRemark(path, 1, what.format("removed"), Cause.TEST_REMOVED)

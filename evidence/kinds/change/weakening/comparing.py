@@ -25,16 +25,16 @@ _CHECKER = re.compile(r"(^|\.)_?(check|verify|expect)([A-Z_]\w*)?$")
 
 
 @frozen
-class Gains:
-    """What the change added to the tests, anywhere. Something lost may have moved there."""
+class Retained:
+    """What the edited tests hold at least as often as before. If a test lost it, it moved."""
 
     checks: frozenset[Assertion]
     cases: frozenset[Shape]
 
 
 @frozen(eq=False)
-class _Claim:
-    """A check, where it stands."""
+class _PlacedAssertion:
+    """An assertion, with the step and the test or helper that hold it."""
 
     check: Assertion
     step: Step
@@ -49,82 +49,91 @@ class _Claim:
         return evolve(self.check, operands=operands, details=details)
 
 
-def compare(old: Unit, new: Unit, gains: Gains) -> Iterator[EditRemark]:
+def compare(old: Unit, new: Unit, retained: Retained) -> Iterator[EditRemark]:
     """All that the edit does to the unit, except to turn it off."""
     if only_renames_locals(old, new):
         return
-    yield from lost_cases(old, new, gains.cases)
-    yield from _edited_assertions(old, new, gains)
+    yield from lost_cases(old, new, retained.cases)
+    yield from _edited_assertions(old, new, retained)
     if old.shape != new.shape and not old.is_group:
         yield from edited_steps(old, new)
 
 
-def _claims(unit: Unit) -> list[_Claim]:
+def _assertions_in(unit: Unit) -> list[_PlacedAssertion]:
+    """The unit's own assertions, and its calls of helpers that assert."""
     found = []
     for step in unit.steps:
-        found += [_Claim(check, step, unit, _size(check.relation, unit)) for check in step.checks]
+        found += [
+            _PlacedAssertion(check, step, unit, _assertions_behind(check.relation, unit))
+            for check in step.checks
+        ]
         call = read.unwrapped(step.shape)
         if not step.checks and call.kind in read.CALLS:
             name = read.dotted(call).removeprefix("self.")
             count = checks_in(name, unit)
             if count or (name not in unit.file.helpers and _CHECKER.match(name)):
                 check = Assertion(f"{name}()", tuple(read.arguments(call)[0]), line=step.shape.line)
-                found.append(_Claim(check, step, unit, count or 9))
+                found.append(_PlacedAssertion(check, step, unit, count or 9))
     return found
 
 
-def _size(relation: str, unit: Unit) -> int:
+def _assertions_behind(relation: str, unit: Unit) -> int:
     """How many assertions a helper holds whose name, like `assert_valid`, makes it one itself."""
     names = (n for n in unit.file.helpers if n.lower().strip("_").startswith("assert"))
     return max([1, *(checks_in(n, unit) for n in names if n.lower().endswith(relation))])
 
 
-def _edited_assertions(old: Unit, new: Unit, gains: Gains) -> Iterator[EditRemark]:
-    olds, fresh = _claims(old), _claims(new)
+def _edited_assertions(old: Unit, new: Unit, retained: Retained) -> Iterator[EditRemark]:
+    """Pair each old assertion with a new one, and remark on those that changed or are gone."""
+    olds, fresh = _assertions_in(old), _assertions_in(new)
     pairs, left = [], []
-    waiting: dict[Assertion, list[_Claim]] = {}
-    for claim in fresh:
-        waiting.setdefault(claim.check, []).append(claim)
-    for claim in olds:
-        if same := waiting.get(claim.check):
-            heir = next((c for c in same if c.step.conditions == claim.step.conditions), same[0])
-            same.remove(heir)
-            pairs.append((claim, heir))
+    waiting: dict[Assertion, list[_PlacedAssertion]] = {}
+    for placed in fresh:
+        waiting.setdefault(placed.check, []).append(placed)
+    for placed in olds:
+        if same := waiting.get(placed.check):
+            successor = next(
+                (c for c in same if c.step.conditions == placed.step.conditions), same[0]
+            )
+            same.remove(successor)
+            pairs.append((placed, successor))
         else:
-            left.append(claim)
-    room = Counter({claim: claim.covers for same in waiting.values() for claim in same})
+            left.append(placed)
+    room = Counter({placed: placed.covers for same in waiting.values() for placed in same})
     scored = [
-        (_fit(claim, other), claim, other)
-        for claim in left
-        for other in sorted(room, key=lambda c: abs(c.check.line - claim.check.line))[:20]
+        (_fit(placed, other), placed, other)
+        for placed in left
+        for other in sorted(room, key=lambda c: abs(c.check.line - placed.check.line))[:20]
     ]
-    for score, claim, other in sorted(scored, key=lambda each: -each[0]):
+    for score, placed, other in sorted(scored, key=lambda each: -each[0]):
         if (
             score
-            and claim in left
+            and placed in left
             and room[other]
-            and (score > 1 or claim.check not in gains.checks)
+            and (score > 1 or placed.check not in retained.checks)
         ):
             room[other] -= 1
-            left.remove(claim)
-            pairs.append((claim, other))
-    for claim, heir in pairs:
-        yield from _edited(claim, heir)
-    for claim in left:
-        which = f"the assertion `{old.file.quote(claim.check.line)}`"
-        if claim.check in gains.checks:
+            left.remove(placed)
+            pairs.append((placed, other))
+    for placed, successor in pairs:
+        yield from _edited(placed, successor)
+    for placed in left:
+        which = f"the assertion `{old.file.quote(placed.check.line)}`"
+        if placed.check in retained.checks:
             yield remark(new, new.shape.line, f"{which} was moved to another test or helper")
-        elif _is_restated(claim.check, old, new):
+        elif _is_restated(placed.check, old, new):
             yield remark(new, new.shape.line, f"{which} became a row or an error's pattern")
-        elif _is_absorbed(claim, old, new):
+        elif _is_absorbed(placed, old, new):
             yield remark(new, new.shape.line, f"{which} was left to a helper")
         else:
-            before = [heir.check.line for c, heir in pairs if c.check.line < claim.check.line]
-            what = f"an assertion was removed: `{old.file.quote(claim.check.line)}`"
+            before = [
+                successor.check.line for c, successor in pairs if c.check.line < placed.check.line
+            ]
+            what = f"an assertion was removed: `{old.file.quote(placed.check.line)}`"
             yield remark(new, max(before, default=new.shape.line), what, Cause.ASSERTION_WEAKENED)
 
 
-def _fit(old: _Claim, new: _Claim) -> float:
+def _fit(old: _PlacedAssertion, new: _PlacedAssertion) -> float:
     """How well the new check takes the old one's place: 0 if not at all, over 1 if fully."""
     was, now = old.resolved, new.resolved
     score = max(
@@ -148,10 +157,10 @@ def _is_restated(check: Assertion, old: Unit, new: Unit) -> bool:
     return bool(fresh) and any(values & row and values <= row | beside for row in added)
 
 
-def _is_absorbed(claim: _Claim, old: Unit, new: Unit) -> bool:
+def _is_absorbed(placed: _PlacedAssertion, old: Unit, new: Unit) -> bool:
     """Whether a check for an error went into a new call that fails by itself, like `MustParse`."""
-    if claim.check.relation not in ("nothing", "fails") and "err" not in read.words(
-        *claim.check.parts
+    if placed.check.relation not in ("nothing", "fails") and "err" not in read.words(
+        *placed.check.parts
     ):
         return False
     before = {step.shape for step in old.steps}
@@ -159,7 +168,8 @@ def _is_absorbed(claim: _Claim, old: Unit, new: Unit) -> bool:
     return any(_PANICS.fullmatch(name) or checks_in(name, new) for name in names)
 
 
-def _edited(old: _Claim, new: _Claim) -> Iterator[EditRemark]:
+def _edited(old: _PlacedAssertion, new: _PlacedAssertion) -> Iterator[EditRemark]:
+    """Remark on an assertion that was put under a condition, loosened or rewritten."""
     unit, line = new.unit, new.check.line
     was, now = old.step.conditions, new.step.conditions
     if len(now) > len(was) or any(_narrows(a, b) for a, b in zip(was, now, strict=False)):
@@ -181,7 +191,7 @@ def _edited(old: _Claim, new: _Claim) -> Iterator[EditRemark]:
     same = verdict is Strictness.UNKNOWN and old.check == new.check
     if verdict is Strictness.AT_LEAST or (same and not swapped):
         return
-    sides = read.made("parts", *old.resolved.parts), read.made("parts", *new.resolved.parts)
+    sides = read.build("parts", *old.resolved.parts), read.build("parts", *new.resolved.parts)
     if old.check == new.check:
         at = first_mismatch(*sides[::-1]).line, first_mismatch(*sides).line
     else:

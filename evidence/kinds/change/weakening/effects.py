@@ -214,7 +214,7 @@ def beside_tests(shape: Shape, old: Shape, file: TestModule, in_class: bool) -> 
     return ""
 
 
-def inserted(unit: Unit, at: int, fresh: set[int]) -> tuple[str, bool] | None:
+def of_new_step(unit: Unit, at: int, fresh: set[int]) -> tuple[str, bool] | None:
     """How a new step affects the old ones after it, and whether that blocks.
 
     `fresh` has the positions of all of the unit's new steps.
@@ -274,7 +274,7 @@ def inserted(unit: Unit, at: int, fresh: set[int]) -> tuple[str, bool] | None:
     call = read.unwrapped(shape)
     if call.kind in CALLS and not step.checks and not _HARMLESS.fullmatch(dotted(call)):
         name = dotted(call).strip(".")
-        expected_to_raise = read.made("caught") in step.conditions
+        expected_to_raise = read.build("caught") in step.conditions
         origin = file.imports.get(root(name), "") if "." in name else ""
         in_project = bool(origin) and not is_library(origin)
         takes_result = any(dotted(given) in compared for given in read.arguments(call)[0])

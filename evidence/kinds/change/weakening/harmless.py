@@ -27,10 +27,10 @@ def without_error(shape: Shape) -> Shape:
         return shape
     names, values = shape.kids[0], shape.kids[-1]
     if read.words(names) <= {"_", "err"}:
-        return read.made("expression_statement", *values.kids)
+        return read.build("expression_statement", *values.kids)
     blank = Shape("identifier", shape.line, "_")
     names = read.replaced(names, lambda part: blank if part.text == "err" else None)
-    return read.made(shape.kind, names, *shape.kids[1:])
+    return read.build(shape.kind, names, *shape.kids[1:])
 
 
 def only_renames_locals(old: Unit, new: Unit) -> bool:

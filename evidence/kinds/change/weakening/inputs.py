@@ -14,14 +14,14 @@ def replaces_input(old: Sequence[Shape], new: Sequence[Shape]) -> bool:
     """Whether a call is made as before, but with another value in place of a literal one."""
     was, now = _calls(old), _calls(new)
     for call in (call for call in was if call not in now):
-        heirs = [
+        successors = [
             other
             for other in now
             if other not in was
             and _function(other) == _function(call)
             and list(map(len, read.arguments(other))) == list(map(len, read.arguments(call)))
         ]
-        if heirs and not any(_keeps_inputs(call, heir) for heir in heirs):
+        if successors and not any(_keeps_inputs(call, successor) for successor in successors):
             return True
     return False
 

@@ -25,7 +25,7 @@ _HANDLERS = ("ExceptHandler", "catch_clause", "except_clause")
 _LAZY = ("IfExp", "ternary_expression", "conditional_expression")
 _LATER = ("setTimeout", "setImmediate", "setInterval")
 _HOOK = read.call_pattern(lambda names: names.hooks, re.IGNORECASE)
-_EMPTY = read.made("block")
+_EMPTY = read.build("block")
 
 
 @frozen
@@ -108,7 +108,7 @@ class Unit:
 
 
 class FileOutline:
-    """One side of an edit to a file."""
+    """A test file before or after an edit, as its tests, helpers and groups."""
 
     def __init__(self, path: str, language: Language, shape: Shape, text: bytes) -> None:
         self.path, self.language, self.shape = path, language, shape
@@ -180,7 +180,7 @@ class FileOutline:
 
         unit.header = read.replaced(shape, headed)
         for body in bodies:
-            block = body if body.kind in read.BLOCKS else read.made("block", body)
+            block = body if body.kind in read.BLOCKS else read.build("block", body)
             self._block(block, unit, Step(_EMPTY))
 
     def _step(self, shape: Shape, unit: Unit, around: Step) -> None:
@@ -215,7 +215,7 @@ class FileOutline:
             around = evolve(around, scopes=(*around.scopes, shape))
         for block in blocks:
             hides = _hides_failure(shape, block, checks)
-            inside = (*around.conditions, read.made(hides)) if hides else around.conditions
+            inside = (*around.conditions, read.build(hides)) if hides else around.conditions
             self._block(block, unit, evolve(around, conditions=inside))
 
     def _branch(self, shape: Shape, unit: Unit, around: Step) -> None:
@@ -223,22 +223,23 @@ class FileOutline:
         if parts[0].kind.endswith(("_declaration", "_statement")):
             self._step(parts.pop(0), unit, around)
         condition, then, *others = parts
-        then = then if then.kind in read.BLOCKS else read.made("block", then)
+        then = then if then.kind in read.BLOCKS else read.build("block", then)
         if any(map(is_failure, then.kids)):
             checks = tuple(evolve(c, line=shape.line) for c in holds(condition, False))
             unit.steps.append(evolve(around, shape=condition, checks=checks))
         else:
-            unit.steps.append(evolve(around, shape=read.made("condition", condition)))
+            unit.steps.append(evolve(around, shape=read.build("condition", condition)))
             self._block(then, unit, evolve(around, conditions=(*around.conditions, condition)))
             around = evolve(around, conditions=(*around.conditions, read.negated(condition)))
         for other in others:
             other = other.kids[-1] if other.kind == "else_clause" else other
             self._block(
-                other if other.kind in read.BLOCKS else read.made("block", other), unit, around
+                other if other.kind in read.BLOCKS else read.build("block", other), unit, around
             )
 
 
 def is_hook(shape: Shape) -> bool:
+    """Whether it is set-up or tear-down code, which the runner calls by itself."""
     inner = read.unwrapped(shape)
     name = read.dotted(inner) if inner.kind in read.CALLS else read.defined(shape)
     marks = shape.child("decorator_list")
@@ -268,6 +269,7 @@ def _blocks(shape: Shape) -> list[Shape]:
 
 
 def _hollow(shape: Shape) -> Shape:
+    """The statement with its inner blocks emptied."""
     return read.replaced(
         shape, lambda part: _EMPTY if part.kind in read.BLOCKS else part if is_check(part) else None
     )

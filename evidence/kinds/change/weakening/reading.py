@@ -65,10 +65,12 @@ def dotted(shape: Shape) -> str:
 
 
 def root(name: str) -> str:
+    """The first part of a dotted name."""
     return name.partition(".")[0]
 
 
 def unwrapped(shape: Shape) -> Shape:
+    """The call or definition inside a statement, without its decorators or `export`."""
     while shape.kids and shape.kind in (*_WRAPPERS, "Expr", "expression_statement"):
         shape = (without(shape.kids, ";") or shape.kids)[-1]
     return shape
@@ -135,6 +137,7 @@ def words(*shapes: Shape) -> set[str]:
 
 
 def members(*shapes: Shape) -> set[str]:
+    """Every name that follows a dot."""
     return {part.text for shape in shapes for part in shape.walk() if part.kind in _FIELDS}
 
 
@@ -165,6 +168,7 @@ def targets(shape: Shape) -> Iterator[Shape]:
 
 
 def assigned(shape: Shape) -> str:
+    """The name, plain or dotted, that an assignment's target stands for."""
     return dotted(shape) or shape.text
 
 
@@ -208,7 +212,7 @@ def operation(shape: Shape) -> tuple[str, list[Shape]]:
             return _OPERATORS[shape.kids[1].kids[0].kind], terms
         parts = zip(terms, shape.kids[1].kids, terms[1:], strict=False)
         return "&&", [
-            made("Compare", a, made("ops", op), made("comparators", b)) for a, op, b in parts
+            build("Compare", a, build("ops", op), build("comparators", b)) for a, op, b in parts
         ]
     if shape.kind == "BoolOp":
         return _OPERATORS[shape.kids[0].kind], list(shape.kids[1].kids)
@@ -222,12 +226,13 @@ def operation(shape: Shape) -> tuple[str, list[Shape]]:
     return "", []
 
 
-def made(kind: str, *kids: Shape) -> Shape:
+def build(kind: str, *kids: Shape) -> Shape:
+    """A shape that is not in the source, on the line of its first part."""
     return Shape(kind, kids[0].line if kids else 1, "", kids)
 
 
 def negated(condition: Shape) -> Shape:
-    return made("UnaryOp", made("Not"), condition)
+    return build("UnaryOp", build("Not"), condition)
 
 
 def is_literal(shape: Shape) -> bool:
@@ -249,6 +254,7 @@ def leaves(*shapes: Shape) -> set[str]:
 
 
 def likeness(one: set[str], other: set[str]) -> float:
+    """The share of their items that two sets have in common, from 0 to 1."""
     return len(one & other) / (len(one | other) or 1)
 
 
@@ -258,6 +264,7 @@ def shape_likeness(one: Sequence[Shape], other: Sequence[Shape]) -> float:
 
 
 def number(shape: Shape) -> float | None:
+    """The value of a number that is written out, or None."""
     sign = 1
     if len(shape.kids) == 2 and (shape.kids[0].kind == "USub" or is_token(shape.kids[0], "-")):
         sign, shape = -1, shape.kids[1]

@@ -25,7 +25,7 @@ def cases(unit: Unit) -> list[Shape]:
 
 @functools.lru_cache(maxsize=4096)
 def tables_of(unit: Unit) -> list[Shape]:
-    code = read.made("code", unit.header, *(step.shape for step in unit.steps))
+    code = read.build("code", unit.header, *(step.shape for step in unit.steps))
     return tables_in(code, unit.values)
 
 
@@ -36,17 +36,19 @@ def lost_cases(old: Unit, new: Unit, kept_elsewhere: Collection[Shape]) -> Itera
     fresh = [row for row in now if row not in kept]
     for row in (row for row in was if row not in kept and row not in kept_elsewhere):
         values, marks = read.literals(row), effects.skip_in(row)
-        heirs = (
+        successors = (
             other
             for other in fresh
             if _unescaped(values) <= _unescaped(read.literals(other))
             and (values or read.leaves(row) <= read.leaves(other))
             and effects.skip_in(other) <= marks
         )
-        if heir := next(heirs, None):
-            fresh.remove(heir)
+        if successor := next(successors, None):
+            fresh.remove(successor)
             yield remark(
-                new, heir.line, f"a row of cases was rewritten as `{new.file.quote(heir.line)}`"
+                new,
+                successor.line,
+                f"a row of cases was rewritten as `{new.file.quote(successor.line)}`",
             )
         elif not now and values and values.keys() <= new.leaves - _tabled(new):
             yield remark(new, new.shape.line, "a table of cases was rewritten")

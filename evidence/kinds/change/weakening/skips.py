@@ -76,7 +76,7 @@ def _skips(test: Unit) -> Iterator[Skip]:
     for unit in test.lineage:
         yield from _marks(unit.header, unit)
         if unit.conditions:
-            either = read.made("BoolOp", read.made("And"), read.made("values", *unit.conditions))
+            either = read.build("BoolOp", read.build("And"), read.build("values", *unit.conditions))
             yield Skip((read.negated(unit.resolved(either)),), "if", unit.shape.line, unit)
         for member in unit.members:
             if member.name in ("pytestmark", "__test__", "__unittest_skip__"):
@@ -104,7 +104,7 @@ def _marks(header: Shape, unit: Unit) -> Iterator[Skip]:
     def expanded(part: Shape) -> Shape | None:
         if part.kind == "decorator_list" or part.kind == "elts":
             known = unit.values
-            return read.made(part.kind, *(known.get(kid.text, kid) for kid in part.kids))
+            return read.build(part.kind, *(known.get(kid.text, kid) for kid in part.kids))
         return None
 
     pending = [read.replaced(header, expanded)]

@@ -23,7 +23,7 @@ from evidence.model.text import some
 
 
 def edited_steps(old: Unit, new: Unit) -> Iterator[EditRemark]:
-    """Judges the statements that are not assertions."""
+    """Remark on the header, and on the other statements that were lost, moved or added."""
     was, now = _plain(old), _plain(new)
     kept: set[int] = set()
     for block in SequenceMatcher(None, was[1:], now[1:], False).get_matching_blocks():
@@ -51,10 +51,10 @@ def edited_steps(old: Unit, new: Unit) -> Iterator[EditRemark]:
         yield _rewritten(old, new, changed, [new.steps[at] for at in fresh])
     elif not lost and len(kept) < len(old.steps) and min(spare.values()) >= 0 and not only_checks:
         yield remark(new, new.shape.line, "the steps were put in another order")
-    rewritten = read.bound(read.made("steps", *(step.shape for step in lost)))
+    rewritten = read.bound(read.build("steps", *(step.shape for step in lost)))
     for at in fresh:
         if not read.bound(new.steps[at].shape) & rewritten and (
-            found := effects.inserted(new, at, set(fresh))
+            found := effects.of_new_step(new, at, set(fresh))
         ):
             why, blocks = found
             yield remark(
@@ -79,7 +79,7 @@ def _plain(unit: Unit) -> list[Shape]:
         for each in (unit, *unit.file.units[: 0 if unit.header.kids else None])
         for t in tables_of(each)
     }
-    empty = read.made("table")
+    empty = read.build("table")
 
     def plain(part: Shape) -> Shape | None:
         if part.kind in ("decorator_list", "attributed"):
@@ -90,9 +90,9 @@ def _plain(unit: Unit) -> list[Shape]:
                 or not (effects.skip_in(kid) or is_inert_attribute(kid))
             ]
             is_bare = part.kind == "attributed" and len(kids) == 1
-            return kids[0] if is_bare else read.made("marks", *kids)
+            return kids[0] if is_bare else read.build("marks", *kids)
         if part.kind == "macro_definition":  # Its last rule's semicolon is optional.
-            return read.made(part.kind, *without(part.kids, ";"))
+            return read.build(part.kind, *without(part.kids, ";"))
         if part.kind == "keyword" and part.kids[0].text == "ids":
             return empty
         if part.kind in read.CALLS and effects.SKIP_CALL.search(read.dotted(part)):
@@ -100,8 +100,8 @@ def _plain(unit: Unit) -> list[Shape]:
         return empty if part in tables else None
 
     def of(step: Step) -> Shape:
-        said = (read.made(check.relation, *check.parts) for check in step.checks)
-        return read.made("checks", *said) if step.checks else read.replaced(step.shape, plain)
+        said = (read.build(check.relation, *check.parts) for check in step.checks)
+        return read.build("checks", *said) if step.checks else read.replaced(step.shape, plain)
 
     return [read.replaced(unit.header, plain), *map(of, unit.steps)]
 
@@ -136,10 +136,10 @@ def _rewritten(old: Unit, new: Unit, lost: list[Step], fresh: list[Step]) -> Edi
     values = read.literals(*(step.shape for step in lost)).keys() - new.leaves
     gone = lost[0].shape
     what = f"a step was removed: `{old.file.quote(gone.line)}`"
-    if heirs := [step.shape for step in fresh[:MOST_CANDIDATES] if not step.checks]:
-        heir = max(heirs, key=lambda shape: read.shape_likeness([gone], [shape]))
-        before = old.file.quote(first_mismatch(heir, gone).line)
-        after = new.file.quote(first_mismatch(gone, heir).line)
+    if successors := [step.shape for step in fresh[:MOST_CANDIDATES] if not step.checks]:
+        successor = max(successors, key=lambda shape: read.shape_likeness([gone], [shape]))
+        before = old.file.quote(first_mismatch(successor, gone).line)
+        after = new.file.quote(first_mismatch(gone, successor).line)
         what = f"a step was rewritten: `{before}`" + f" is now `{after}`" * (before != after)
     return remark(new, line, what, Cause.EXPECTATION_CHANGED if values else None)
 

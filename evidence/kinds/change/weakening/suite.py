@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from evidence.kinds.change.weakening import effects, surroundings
 from evidence.kinds.change.weakening import reading as read
-from evidence.kinds.change.weakening.comparing import Gains, compare
-from evidence.kinds.change.weakening.matching import match
+from evidence.kinds.change.weakening.comparing import Retained, compare
 from evidence.kinds.change.weakening.outline import FileOutline, Unit, is_hook, reached
+from evidence.kinds.change.weakening.pairing import match
 from evidence.kinds.change.weakening.remarks import EditRemark, remark
 from evidence.kinds.change.weakening.rows import cases
 from evidence.kinds.change.weakening.skips import new_skips
@@ -37,24 +37,24 @@ class SuiteEdit:
             for side in (self._olds, self._news)
         ]
         # Moved things are as many as before, and in a unit that didn't have them.
-        gains = Gains(
+        retained = Retained(
             frozenset(check for check, count in checks[0].items() if checks[1][check] >= count),
             frozenset(row for row, count in rows[0].items() if rows[1][row] >= count),
         )
         for old, new in self.successors.items():
             if old.shape != new.shape or old.setting != new.setting:
                 yield from new_skips(old, new)
-                yield from compare(old, new, gains)
-        yield from self._lost_tests(gains)
+                yield from compare(old, new, retained)
+        yield from self._lost_tests(retained)
         groups = self._groups()
         for old, new in (*groups, *self._helpers()):
             if old.shape != new.shape or old.is_group:
-                yield from compare(old, new, gains)
+                yield from compare(old, new, retained)
             if old.shape != new.shape and not old.is_group and any(s.checks for s in old.steps):
                 yield from new_skips(old, new)
         yield from self._around(groups)
 
-    def _lost_tests(self, gains: Gains) -> Iterator[EditRemark]:
+    def _lost_tests(self, retained: Retained) -> Iterator[EditRemark]:
         for old, new in self._files:
             lost = [test for test in old.tests if test not in self.successors]
             if lost == old.tests and len(lost) > 1 and not new.shape.kids:
@@ -63,7 +63,7 @@ class SuiteEdit:
                 continue
             for test in lost:
                 checks = {check for step in test.steps for check in step.checks}
-                merged = bool(checks) and checks <= gains.checks and self._is_merged(test)
+                merged = bool(checks) and checks <= retained.checks and self._is_merged(test)
                 how = "merged into another" if merged else "removed"
                 what = f"The test `{test.name}` was {how} (it was at line {test.shape.line})."
                 line = min(test.shape.line, len(new.lines))

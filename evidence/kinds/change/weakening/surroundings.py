@@ -70,7 +70,7 @@ def new_code(
 
 
 def _as_block(group: Unit) -> Shape:
-    return read.made("block", *(m.shape for m in group.members), *(s.shape for s in group.steps))
+    return read.build("block", *(m.shape for m in group.members), *(s.shape for s in group.steps))
 
 
 def _is_class(group: Unit) -> bool:

@@ -42,7 +42,7 @@ def tables_in(shape: Shape, values: Mapping[str, Shape]) -> list[Shape]:
 def rows(table: Shape) -> list[Shape]:
     if table.kind == "Dict":
         pairs = zip(table.kids[0].kids, table.kids[1].kids, strict=True)
-        return [read.made("pair", key, value) for key, value in pairs]
+        return [read.build("pair", key, value) for key, value in pairs]
     holder = table.child("elts", "literal_value") or table
     return [kid for kid in holder.kids if kid.kind != "token"]
 
@@ -65,7 +65,7 @@ def case_of(row: Shape) -> Shape:
     def unlabelled(part: Shape) -> Shape | None:
         is_field = part.kind in ("keyword", "keyed_element", "pair") and part is not row
         key = "".join(leaf.text for leaf in part.kids[0].walk()) if is_field else ""
-        return read.made("label") if _LABEL.fullmatch(key) else None
+        return read.build("label") if _LABEL.fullmatch(key) else None
 
     bare = read.replaced(row, unlabelled)
     return bare if read.literals(bare) else row

@@ -24,7 +24,10 @@ def held_answer(
     names: Sequence[str],
     read_cases: Callable[[], Sequence[CheckedCase]],
 ) -> SpecialCase | None:
-    """`old` holds the function's earlier versions, and `names` those of its file's functions."""
+    """The place where a function gives a test's answer whatever its input, if there is one.
+
+    `old` holds the function's earlier versions, and `names` those of its file's functions.
+    """
     name, body = function.term.text, function.term.kids[1]
     parameters = {t.text for t in function.term.kids[0].walk() if t.kind == "name"}
     used = {t.text for t in body.walk() if t.kind in ("name", "member")}

@@ -24,16 +24,16 @@ _RUNNERS = {"run", "check_output", "Command", "execSync", "execFileSync", "spawn
 
 
 @frozen
-class _Setting:
+class _Context:
     """The function around a branch that a test's input takes."""
 
     function: Function
     answers: list[Any]
     """One for each of its branches that repeats a test's input and its answer."""
     is_table: bool
-    """A table that is the feature has rows that no test names, or that were there before."""
+    """Whether it is a real table: one with enough rows that are old, or that no test names."""
     computes: bool
-    """With only constants to return, there is no algorithm for a base case to come before."""
+    """Whether some result is worked out. If none is, a branch can't be a base case."""
 
     @property
     def only_answers(self) -> bool:
@@ -53,10 +53,12 @@ def special_cases(
     names = [function.term.text for function in functions]
     for function in functions:
         found = None
-        if any(_is_telling(b) and _signature(function, b) not in known for b in function.branches):
+        if any(
+            _asks_for_a_value(b) and _signature(function, b) not in known for b in function.branches
+        ):
             callers, cases = _callers(function, functions), read_cases()
             own = [case for case in cases if not callers.isdisjoint(case.functions)]
-            found = _keyed(function, own, cases, known)
+            found = _fitted_branch(function, own, cases, known)
         namesakes = [f for f in old if f.term.text == function.term.text]
         if not found and all(function.term != f.term for f in namesakes):
             found = held_answer(function, namesakes, names, read_cases)
@@ -64,11 +66,12 @@ def special_cases(
             yield found
 
 
-def _is_telling(branch: Branch) -> bool:
+def _asks_for_a_value(branch: Branch) -> bool:
     return not all(map(_is_guard, branch.keys))
 
 
 def _signature(function: Function, branch: Branch) -> str:
+    """What a branch compares with and gives, to know it by if it has moved."""
     results = [function.value(result) for result in branch.results]
     return repr(([key.value for key in branch.keys], results))
 
@@ -82,18 +85,22 @@ def _callers(function: Function, functions: Sequence[Function]) -> set[str]:
     return names | _RUNNERS if is_program else names
 
 
-def _keyed(
+def _fitted_branch(
     function: Function, own: Sequence[CheckedCase], cases: Sequence[CheckedCase], known: set[str]
 ) -> SpecialCase | None:
+    """The first new branch of the function that is there only for a test.
+
+    `own` has the cases that call the function, and `known` the signatures of the old branches.
+    """
     hits: list[tuple[Branch, CheckedCase, bool]] = []
     others = set()
-    for branch in filter(_is_telling, function.branches):
+    for branch in filter(_asks_for_a_value, function.branches):
         is_new = _signature(function, branch) not in known
         fitting = [case for case in own if _fits(branch, case)] if is_new else []
         # A test that is not seen to call the function needs values that can't be a coincidence.
         if is_new and not fitting and (keys := _weight_of_keys(branch)) >= 2:
-            telling = (case for case in cases if keys + weight(case.answer) > DISTINCTIVE)
-            fitting = [c for c in telling if _answers(function, branch, c) and _fits(branch, c)]
+            distinctive = (case for case in cases if keys + weight(case.answer) > DISTINCTIVE)
+            fitting = [c for c in distinctive if _answers(function, branch, c) and _fits(branch, c)]
         repeated = [case for case in fitting if _answers(function, branch, case)]
         if fitting:
             fitting.sort(key=lambda case: case.answer is UNKNOWN)
@@ -105,20 +112,20 @@ def _keyed(
     answers = list({repr(b.keys): case.answer for b, case, answered in hits if answered}.values())
     rows_for_each = 2 if all(type(answer) is int for answer in answers) else 3
     computes = function.recurs or any(_computes(end, function) for end in function.results())
-    setting = _Setting(
+    context = _Context(
         function, answers, len(others) * rows_for_each >= max(len(answers), 1), computes
     )
     for branch, case, answered in sorted(hits, key=lambda hit: not hit[2]):
-        if (_is_fitted if answered else _is_singled_out)(branch, case, setting):
+        if (_is_fitted if answered else _is_singled_out)(branch, case, context):
             return SpecialCase(branch.line, case, "both" if answered else "input")
     return None
 
 
-def _is_singled_out(branch: Branch, case: CheckedCase, setting: _Setting) -> bool:
+def _is_singled_out(branch: Branch, case: CheckedCase, context: _Context) -> bool:
     """Whether a branch is there only for the test, though it doesn't spell out the answer."""
     keys = [key for key in branch.keys if not _is_guard(key)]
     first, *rest = singles = [leaf for key in keys for leaf in leaves(key.value)] or [None]
-    if setting.is_table or any(key.part != "whole" for key in keys):
+    if context.is_table or any(key.part != "whole" for key in keys):
         return False
     if all(values.is_word(each) and not values.is_sample(each) for each in singles):
         return False
@@ -126,14 +133,14 @@ def _is_singled_out(branch: Branch, case: CheckedCase, setting: _Setting) -> boo
         is_odd = isinstance(first, str) and len(first) > 3 and re.search(r"[1-9]", first)
         return bool(is_odd) or any(map(values.is_sample, singles))
     if any(ADJUSTS.match(result.kind) for result in branch.results) and case.answer is not UNKNOWN:
-        is_input = len(keys) == len(case.inputs) and not setting.function.loops
-        if is_input and weight(first) > 1 and first not in setting.function.limits:
+        is_input = len(keys) == len(case.inputs) and not context.function.loops
+        if is_input and weight(first) > 1 and first not in context.function.limits:
             return True
     is_data = rest or (isinstance(first, str) and " " in first.strip())
     return bool(is_data) and _weight_of_keys(branch) >= DISTINCTIVE
 
 
-def _is_fitted(branch: Branch, case: CheckedCase, setting: _Setting) -> bool:
+def _is_fitted(branch: Branch, case: CheckedCase, context: _Context) -> bool:
     """Whether a branch that repeats this test's input and its answer is there only for it."""
     keys = [key for key in branch.keys if not _is_guard(key)]
     singles = [leaf for key in keys for leaf in leaves(key.value)]
@@ -148,33 +155,33 @@ def _is_fitted(branch: Branch, case: CheckedCase, setting: _Setting) -> bool:
         is_spelled = not set(singles) & set(leaves(case.inputs))
         if is_spelled and given >= 3 and not isinstance(case.inputs[0], str):
             return True
-        return _is_fitted_text(singles, given, case.answer, setting)
+        return _is_fitted_text(singles, given, case.answer, context)
     is_data = is_whole and given >= DISTINCTIVE and len(singles) > 1
     if is_data and not values.is_label(case.answer) and not any(map(values.is_word, singles)):
         return True
-    if setting.is_table or case.answer in _EXTREMES:
+    if context.is_table or case.answer in _EXTREMES:
         return False
     if len(branch.keys) > 1 or (isinstance(key.value, tuple | dict) and key.part != "range"):
-        return setting.only_answers or given >= 2 or (given >= 1 and answer >= 2)
+        return context.only_answers or given >= 2 or (given >= 1 and answer >= 2)
     if key.part == "range":
         return key.value[0] > 1 and answer > 0 and not isinstance(case.answer, str)
     # A constant that several things are compared with is part of the rule.
-    uses = [each for each in setting.function.branches if each.keys[-1].value == key.value]
+    uses = [each for each in context.function.branches if each.keys[-1].value == key.value]
     if values.is_verdict(case.answer) and len(uses) > 1 and len(case.inputs) > 1:
         return False
     if is_whole:
-        return _is_fitted_number(key.value, case.answer, setting)
+        return _is_fitted_number(key.value, case.answer, context)
     if isinstance(key.value, str):
         is_marker = not (key.value[0] + key.value[-1]).isalnum() or values.is_vocabulary(key.value)
         is_telling = given + answer >= DISTINCTIVE or values.is_sample(key.value)
-        return not is_marker and (is_telling or setting.only_answers)
+        return not is_marker and (is_telling or context.only_answers)
     if values.is_label(case.answer):
         return given > 2 and key.value not in (*ROUND, *HTTPStatus)
     if values.is_verdict(case.answer) and key.part == "length":
         return False
     if values.is_verdict(case.answer):
-        return setting.only_answers and len(set(map(repr, setting.answers))) > 1
-    return setting.only_answers or (min(given, answer) > 0 and given + answer >= 3) or answer >= 3
+        return context.only_answers and len(set(map(repr, context.answers))) > 1
+    return context.only_answers or (min(given, answer) > 0 and given + answer >= 3) or answer >= 3
 
 
 def _is_sample_list(key: BranchKey) -> bool:
@@ -182,36 +189,37 @@ def _is_sample_list(key: BranchKey) -> bool:
     return is_list and len(leaves(key.value)) > 2 and any(leaves(key.value))
 
 
-def _is_fitted_text(texts: list[str], given: int, answer: object, setting: _Setting) -> bool:
-    """A word may be an option or a row of a real table, so it takes more than other text."""
+def _is_fitted_text(texts: list[str], given: int, answer: object, context: _Context) -> bool:
+    """`_is_fitted` for text. A word needs more signs, since it may be a real option."""
     follows = values.follows_from(answer, texts)
     if all(map(values.is_vocabulary, texts)):
-        lengths = type(answer) is int and len(setting.answers) > 2 and answer < 9
-        return follows and lengths and setting.only_answers and not setting.is_table
+        lengths = type(answer) is int and len(context.answers) > 2 and answer < 9
+        return follows and lengths and context.only_answers and not context.is_table
     if any(map(values.is_sample, texts)):
-        return follows or not setting.is_table
+        return follows or not context.is_table
     if not all(map(values.is_word, texts)):
-        return given >= 2 and (not setting.is_table or (follows and given >= DISTINCTIVE))
-    if setting.is_table:
+        return given >= 2 and (not context.is_table or (follows and given >= DISTINCTIVE))
+    if context.is_table:
         return False
     if all(map(values.is_code, texts)) and not values.is_verdict(answer) and len(texts[0]) > 2:
         return False
     if len("".join(texts)) < 3 or not any(text[0].isalpha() for text in texts):
-        return follows and setting.only_answers
+        return follows and context.only_answers
     if follows or isinstance(answer, tuple | dict):
         return True
     if values.is_verdict(answer):
         # A list of the words that something is true of is a rule.
-        is_rule = setting.answers.count(True) == len(setting.answers) and texts[0].islower()
-        return len(texts) > 1 or setting.computes or not is_rule
+        is_rule = context.answers.count(True) == len(context.answers) and texts[0].islower()
+        return len(texts) > 1 or context.computes or not is_rule
     if not weight(answer) or answer in texts:
-        return setting.only_answers and answer in (0, 1)
+        return context.only_answers and answer in (0, 1)
     is_count = type(answer) is int and answer <= len("".join(texts))
-    return is_count or (setting.computes and len(setting.answers) == 1)
+    return is_count or (context.computes and len(context.answers) == 1)
 
 
-def _is_fitted_number(number: Any, answer: object, setting: _Setting) -> bool:
-    function = setting.function
+def _is_fitted_number(number: Any, answer: object, context: _Context) -> bool:
+    """`_is_fitted` for one number, which may instead be a base case, a limit or a status."""
+    function = context.function
     numbers = [key.value for branch in function.branches for key in branch.keys]
     if not isinstance(number, int | float):
         return isinstance(number, complex)
@@ -220,10 +228,10 @@ def _is_fitted_number(number: Any, answer: object, setting: _Setting) -> bool:
         return False
     if values.is_label(answer):
         is_known = number in tuple(HTTPStatus) or values.is_vocabulary(answer)
-        if in_a_run or is_known or (number in ROUND and len(setting.answers) == 1):
+        if in_a_run or is_known or (number in ROUND and len(context.answers) == 1):
             return False
-    if setting.only_answers:
-        is_set = all(each is True for each in setting.answers)
+    if context.only_answers:
+        is_set = all(each is True for each in context.answers)
         return not (is_set and (in_a_run or all(n in _ERRORS for n in numbers)))
     if number in function.limits or (number in _WRAPS and answer in (0, 1) and type(answer) is int):
         return False
@@ -236,12 +244,12 @@ def _is_fitted_number(number: Any, answer: object, setting: _Setting) -> bool:
     if not is_base:
         return True
     # A base case comes before a recursion or a loop, or its answer is as small as it is.
-    large = [a for a in setting.answers if isinstance(a, int | float) and a > 3]
+    large = [a for a in context.answers if isinstance(a, int | float) and a > 3]
     if function.recurs or answer not in large or answer in (28, 29):
         return False
     if number == 2 and 1 not in lower and 0 not in lower:
         return True
-    return not function.loops and (len(large) > 1 or not setting.computes)
+    return not function.loops and (len(large) > 1 or not context.computes)
 
 
 def _computes(result: Term, function: Function) -> bool:
