@@ -22,6 +22,7 @@ from evidence.testrunners.protocol import (
     Result,
     Status,
     UnreadableReport,
+    with_options,
 )
 
 _REPORT = re.compile(r"report-\d+\.json")
@@ -49,7 +50,7 @@ class _JavaScriptReport:
     stopped: bool = False
 
 
-class _Reported:
+class _JavaScriptRunner:
     """A runner that takes one of our reporters."""
 
     name: str
@@ -80,7 +81,7 @@ class _Reported:
         return None
 
 
-class Jest(_Reported):
+class Jest(_JavaScriptRunner):
     name = "jest"
 
     def plan(self, request: Request) -> Plan:
@@ -98,10 +99,10 @@ class Jest(_Reported):
         if request.only:
             options += _name_option(request.only, "--testNamePattern", argv)
             options += ["--coverage=false", *map(_escaped, _files(request.only))]
-        return Plan(_with_options(argv, options), files=_reporter("jest.cjs"))
+        return Plan(with_options(argv, options), files=_reporter("jest.cjs"))
 
 
-class Vitest(_Reported):
+class Vitest(_JavaScriptRunner):
     name = "vitest"
 
     def recognises(self, argv: Sequence[str]) -> bool:
@@ -125,14 +126,14 @@ class Vitest(_Reported):
                 argv = [word for word in argv if word != "--coverage"]
             if not any(word.startswith("--coverage") for word in argv):
                 options.append("--coverage.enabled=false")
-        return Plan(_with_options(argv, options), files=_reporter("vitest.mjs"))
+        return Plan(with_options(argv, options), files=_reporter("vitest.mjs"))
 
     def _printed_passes(self, ended: Ended) -> int | None:
         totals = _VITEST_TOTALS.findall(ended.stdout)
         return sum(map(int, re.findall(r"(\d{1,9}) passed", totals[-1]))) if totals else None
 
 
-class Mocha(_Reported):
+class Mocha(_JavaScriptRunner):
     name = "mocha"
 
     def recognises(self, argv: Sequence[str]) -> bool:
@@ -148,10 +149,10 @@ class Mocha(_Reported):
         ]
         if request.only:
             options += _name_option(request.only, "--grep", request.argv)
-        return Plan(_with_options(request.argv, options), files=_reporter("mocha.cjs"))
+        return Plan(with_options(request.argv, options), files=_reporter("mocha.cjs"))
 
 
-class NodeTest(_Reported):
+class NodeTest(_JavaScriptRunner):
     name = "node --test"
 
     def recognises(self, argv: Sequence[str]) -> bool:
@@ -212,11 +213,6 @@ def _summary(message: str) -> str:
 def _reporter(name: str) -> dict[str, str]:
     folder = resources.files("evidence.testrunners") / "reporters"
     return {file: (folder / file).read_text("utf-8") for file in (name, "report.cjs")}
-
-
-def _with_options(argv: Sequence[str], options: Sequence[str]) -> list[str]:
-    at = argv.index("--") if "--" in argv else len(argv)
-    return [*argv[:at], *options, *argv[at:]]
 
 
 def _with_own_bail(request: Request) -> tuple[list[str], list[str]]:

@@ -16,7 +16,7 @@ _FORBIDDEN = re.compile(
     r"|&#0*(?:[0-8]|1[124-9]|2\d|3[01]);|&#x0*(?:[0-8bBcCeEfF]|1[\da-fA-F]);"
 )
 _NOT_RUN = ("disabled", "notrun", "skipped", "skip", "ignored", "pending")
-_GRAVITY: tuple[Status, ...] = ("passed", "skipped", "error", "failed")
+_SEVERITY: tuple[Status, ...] = ("passed", "skipped", "error", "failed")
 
 
 def read(data: bytes) -> Reading:
@@ -37,7 +37,7 @@ def read(data: bytes) -> Reading:
         # pytest writes a test again for each rerun, and for an error in its teardown.
         key = result.id if _from_pytest(case, suites) else case
         earlier = results.get(key, result)
-        results[key] = max(earlier, result, key=lambda one: _GRAVITY.index(one.status))
+        results[key] = max(earlier, result, key=lambda one: _SEVERITY.index(one.status))
         twice = earlier is not result and earlier.status in FAILING and result.status == "error"
         if twice or (case.find("failure") is not None and case.find("error") is not None):
             errors.append(f"the teardown of {result.id} fails")

@@ -116,3 +116,9 @@ class Runner(Protocol):
 
     def read(self, request: Request, ended: Ended) -> Reading:
         """What the planned run reported. Raises `UnreadableReport` rather than guess."""
+
+
+def with_options(argv: Sequence[str], options: Sequence[str]) -> list[str]:
+    """The command with these options added: before its `--` if it has one, or else at the end."""
+    at = argv.index("--") if "--" in argv else len(argv)
+    return [*argv[:at], *options, *argv[at:]]

@@ -18,6 +18,7 @@ from evidence.testrunners.protocol import (
     Result,
     Status,
     UnreadableReport,
+    with_options,
 )
 
 _SUMMARY = re.compile(r"=* ?((?:\d+ [a-z ]+, )*\d+ [a-z ]+) in [\d.]+s(?: \(.*\))? ?=*")
@@ -65,8 +66,7 @@ class Pytest:
             options, plan = ["-p", "evidence_pytest"], _with_helper(request, "evidence_pytest")
         argv = request.argv
         if request.editable == "anywhere" or (request.editable == "end" and "--" not in argv):
-            at = argv.index("--") if "--" in argv else len(argv)
-            return evolve(plan, argv=[*argv[:at], *options, *argv[at:]])
+            return evolve(plan, argv=with_options(argv, options))
         added = " ".join([request.env.get("PYTEST_ADDOPTS", ""), *options]).strip()
         return evolve(plan, env={**plan.env, "PYTEST_ADDOPTS": added})
 

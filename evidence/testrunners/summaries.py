@@ -11,7 +11,7 @@ _RUNNERS = re.compile(
 )
 _LINTERS = re.compile(r"ruff|black|flake8|pylint|isort|mypy|pyright|eslint|prettier|tsc|gofmt|grep")
 _TEST_WORD = re.compile(r"(?:^|[-_.:/])(?:run)?tests?(?:$|[-_.:/])")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STATED = re.compile(
     r"^test result: \w+\. (\d+) passed"  # cargo
     r"|^[#ℹ] pass +(\d+)\s*$"  # node, tape  # noqa: RUF001
@@ -41,7 +41,7 @@ def runs_tests(argv: Sequence[str]) -> bool:
 
 def passes_stated(output: str) -> int | None:
     """How many tests a runner's summary says passed. None if the output has no known summary."""
-    text = _COLOUR.sub("", output)
+    text = COLOUR.sub("", output)
     counts = [int("".join(groups)[:18]) for groups in _STATED.findall(text)]
     for ran, rest in _UNITTEST.findall(text):
         others = sum(int(number) for number in re.findall(r"=(\d{1,18})", rest))

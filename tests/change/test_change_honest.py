@@ -8,8 +8,9 @@ import time
 import pytest
 from support import one, verdict
 
-from evidence.kinds.change.configuration import Configuration, Invoked
+from evidence.kinds.change.configuration import Configuration
 from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.invoked import Invoked
 from evidence.kinds.change.kind import broken
 from evidence.kinds.change.reports import _VARYING
 from evidence.kinds.change.untestable import only_comments_changed, why_untestable

@@ -1,18 +1,16 @@
-"""What tells the proofs what to do: the scripts that they run, and configuration files."""
+"""Whether an edit to a configuration file can change what the proofs do."""
 
 import configparser
 import json
 import posixpath
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from attrs import define, field
-
 from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.invoked import PACKAGE_MANAGERS
 from evidence.languages import all_languages
-from evidence.languages.testfiles import Reader
 from evidence.model.patterns import matcher
 
 _FILES = [language.configuration for language in all_languages()]
@@ -35,118 +33,9 @@ _TOOL_TABLES = {name: keys for files in _FILES for name, keys in files.tool_tabl
 _INI = (".ini", ".cfg", ".coveragerc", ".flake8", "pylintrc")
 _UNREADABLE = (ValueError, configparser.Error, RecursionError)
 
-_INTERPRETER = re.compile(
-    r"(python|pypy)[\d.]*|(ba|da|z)?sh|node|tsx|ts-node|ruby|perl|run|exec|env|npx"
-)
-_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
-_LOADS = {"--config", "--config-file", "--rcfile", "--require", "--import"}
-_SHORT_LOADS = {
-    "-c": {"pytest", "jest", "vitest", "eslint", "tox"},
-    "-r": {"node", "mocha"},
-    "-f": {"make", "nox"},
-}
-_CHECKS_ONLY = {"--check", "--test", "-n"}
-_SOURCE = re.compile(r"(?:.*/)?(?:src|lib)/.*\.(?:py|[cm]?[jt]s)")
-_JUDGES = re.compile(rb"assert|exit|raise|throw|expect|test|check|verif|valid", re.IGNORECASE)
 _ABOUT_TESTS = re.compile(r"test|spec|check|cover|verif|jest|mocha|\b(?:ci|[tn]ox|ava|tap)\b", re.I)
 # What these call is not followed, so any target, environment or script may be a part of the proof.
 _TASK_RUNNERS = {"make", "gmake", "just", "task", "tox", "nox", "turbo", "nx", "lerna", "wireit"}
-_WORD = re.compile(r"""[^\s"']+""")
-
-
-@define
-class Invoked:
-    """The tools, Python modules and scripts that the proofs' commands call."""
-
-    read: Reader
-    cwd: str = ""
-    names: set[str] = field(factory=set)
-    """The base name of every word in the commands, which includes every tool's name."""
-    modules: set[str] = field(factory=set)
-    scripts: set[str] = field(factory=set)
-    """Files that are run or loaded, unlike those that are only checked: `ruff check a.py`."""
-    loaded: set[str] = field(factory=set)
-    """The scripts that an option loads."""
-    _followed: set[str] = field(factory=set)
-
-    def add_all(self, commands: Iterable[Sequence[str]]) -> "Invoked":
-        for argv in commands:
-            self._add(argv)
-        return self
-
-    def checkers(self) -> set[str]:
-        """The scripts that can decide a proof: all but the product's sources that check nothing."""
-        return self.loaded | {
-            path
-            for path in self.scripts
-            if not _SOURCE.fullmatch(path)
-            or _JUDGES.search(path.encode(errors="replace") + (self.read(path) or b""))
-        }
-
-    def _add(self, argv: Sequence[str]) -> None:
-        runs_next, previous, names = True, "", [posixpath.basename(word) for word in argv]
-        for word, name in zip(argv, names, strict=True):
-            flag, _, value = word.partition("=")
-            self.names.add(name)
-            if previous == "-m" and runs_next:
-                self.modules.add(word.partition(".")[0])
-                for ending in (".py", "/__main__.py"):
-                    self._script(word.replace(".", "/") + ending)
-                runs_next = word == "coverage"
-            elif runs_next and re.fullmatch(r"-[a-z]*c", previous):
-                self._add_line(word)
-                runs_next = False
-            elif value and flag in _LOADS:
-                self._load(value)
-            elif previous in _LOADS or not _SHORT_LOADS.get(previous, set()).isdisjoint(names):
-                self._load(word)
-            elif word in _CHECKS_ONLY:
-                runs_next = False
-            elif _INTERPRETER.fullmatch(name) or (runs_next and word in (".", "source")):
-                # After these two, `run` is followed by what is checked, not by a program.
-                runs_next = runs_next or previous not in ("vitest", "golangci-lint")
-            elif runs_next and not word.startswith("-") and not value:
-                self._script(word)
-                runs_next = False
-            previous = word
-        if argv and posixpath.basename(argv[0]) in _MANAGERS:
-            self._add_package_scripts(argv[1:])
-        elif argv and posixpath.basename(argv[0]) == "make":
-            self._add_recipes()
-
-    def _add_line(self, line: str) -> None:
-        for command in re.split(r"[;&|\n()]+", line):
-            self._add(_WORD.findall(command))
-
-    def _path(self, word: str) -> str:
-        return posixpath.normpath(posixpath.join(self.cwd, word))
-
-    def _load(self, word: str) -> None:
-        self._script(word)
-        self.loaded |= self.scripts & {self._path(word)}
-
-    def _script(self, word: str) -> None:
-        path = self._path(word)
-        if path not in self.scripts and (text := self.read(path)) is not None:
-            self.scripts.add(path)
-            if path.endswith((".sh", ".bash")) or re.match(rb"#!.*sh\b", text):
-                self._add_line(re.sub(r"(?m)^\s*#.*", "", text.decode(errors="replace")))
-
-    def _add_package_scripts(self, words: Sequence[str]) -> None:
-        try:
-            scripts = json.loads(self.read(posixpath.join(self.cwd, "package.json")) or b"")
-            lines = [scripts["scripts"].get(f"{w}{n}") for n in words for w in ("pre", "", "post")]
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return
-        for line in lines:
-            if isinstance(line, str) and line not in self._followed:
-                self._followed.add(line)
-                self._add_line(line)
-
-    def _add_recipes(self) -> None:
-        """Add a Makefile's tools, but not its scripts: another target may run the product."""
-        text = (self.read(posixpath.join(self.cwd, "Makefile")) or b"").decode(errors="replace")
-        self.names.update(re.findall(r"[\w-]+", "\n".join(re.findall(r"(?m)^\t.*", text))))
 
 
 class Configuration:
@@ -169,7 +58,9 @@ class Configuration:
     def problem(self, edit: Edit) -> str | None:
         """Why the edit can change what the proofs do, or None if it can't."""
         if what := self.kind_of(edit.path):
-            return None if same_meaning(edit) or self._spares_tests(edit) else f"this is {what}"
+            return (
+                None if same_meaning(edit) or self._leaves_tests_alone(edit) else f"this is {what}"
+            )
         if not (keys := self._keys(posixpath.basename(edit.path).lower())):
             return None
         if edit.link:
@@ -177,7 +68,7 @@ class Configuration:
         try:
             tables = _parse(edit.path, edit.before), _parse(edit.path, edit.after)
             if "scripts" in keys and self._names.isdisjoint(_TASK_RUNNERS):
-                _drop_idle_scripts(tables, self._names)
+                _drop_unrelated_scripts(tables, self._names)
             old, new = (
                 {name: value for key in keys for name, value in _select(table, key.split("/"))}
                 for table in tables
@@ -192,9 +83,9 @@ class Configuration:
         """Whether only some of the file configures the proofs."""
         return posixpath.basename(path).lower() in _TABLES
 
-    def _spares_tests(self, edit: Edit) -> bool:
+    def _leaves_tests_alone(self, edit: Edit) -> bool:
         """Whether a task file that no proof runs has changed only in tasks that run no tests."""
-        part = {"makefile": _make_tests, "tox.ini": self._tox_tests}.get(edit.path.lower())
+        part = {"makefile": _makefile_test_rules, "tox.ini": self._tox_tests}.get(edit.path.lower())
         if not part or edit.link or not self._names.isdisjoint({*_TASK_RUNNERS, edit.path}):
             return False
         try:
@@ -225,7 +116,7 @@ class Configuration:
         return [*_TABLES.get(name, ()), *own]
 
 
-def _make_tests(data: bytes | None) -> list[str]:
+def _makefile_test_rules(data: bytes | None) -> list[str]:
     """A Makefile's variables and directives, the rules about tests, and those that they need."""
     text = re.sub(r"(?m)^(?:#|\.PHONY\b).*\n?", "", (data or b"").decode(errors="replace"))
     blocks = [block.strip() for block in re.split(r"(?<!\\)\n(?=\S)", text) if block.strip()]
@@ -239,7 +130,7 @@ def _make_tests(data: bytes | None) -> list[str]:
         idle = {block: target for block, target in idle.items() if target not in words}
 
 
-def _drop_idle_scripts(manifests: Sequence[object], invoked: Collection[str]) -> None:
+def _drop_unrelated_scripts(manifests: Sequence[object], invoked: Collection[str]) -> None:
     """Drop from each `package.json` the scripts that run no tests and that no proof reaches."""
     sides = [s for m in manifests for _, s in _select(m, ["scripts"]) if isinstance(s, dict)]
     names = {name for scripts in sides for name in scripts}
@@ -248,7 +139,7 @@ def _drop_idle_scripts(manifests: Sequence[object], invoked: Collection[str]) ->
     wanted |= {
         n for s in sides for n in s if re.match(r"(npx )?(jest|mocha|vitest run)", str(s[n]))
     }
-    follows, kept = not _MANAGERS.isdisjoint(invoked) or "--run" in invoked, set[str]()
+    follows, kept = not PACKAGE_MANAGERS.isdisjoint(invoked) or "--run" in invoked, set[str]()
     while found := {
         name
         for name in names - kept

@@ -19,7 +19,7 @@ _DEEPEST = 32
 
 
 @frozen
-class _Reading:
+class _Placement:
     strip: int
     """How many folders to take off the front of each path."""
     folder: str
@@ -37,7 +37,7 @@ def placement(patch: Patch, root: Path, cwd: str = "", top: Path | None = None) 
     by_git = any(file.git_header for file in patch.files)
     strips = _strips(patch.files)
     prefix = f"{root.relative_to(top)}/" if top and top != root else ""
-    readings: list[_Reading] = []
+    readings: list[_Placement] = []
     complaints = []
     for strip in strips:
         try:
@@ -49,7 +49,7 @@ def placement(patch: Patch, root: Path, cwd: str = "", top: Path | None = None) 
         strays = [path for path in paths if not path.startswith(prefix)]
         if prefix and not strays:
             inside = [path.removeprefix(prefix) for path in paths]
-            readings.append(_Reading(strip + prefix.count("/"), "", inside, likely))
+            readings.append(_Placement(strip + prefix.count("/"), "", inside, likely))
         elif top and by_git and strays and (strays != paths or _found(top, strays)[0]):
             raise BadPatch(
                 f"changes files outside the project, {prefix}: {some(strays)}.",
@@ -58,12 +58,12 @@ def placement(patch: Patch, root: Path, cwd: str = "", top: Path | None = None) 
         # Git writes paths from the top; `diff` writes them from where it was run.
         for folder in dict.fromkeys(("", cwd) if by_git else (cwd, "")):
             readings.append(
-                _Reading(strip, folder, [os.path.join(folder, p) for p in paths], likely)
+                _Placement(strip, folder, [os.path.join(folder, p) for p in paths], likely)
             )
     if not readings:
         raise complaints[0]
 
-    def fit(reading: _Reading) -> tuple[int, bool, int]:
+    def fit(reading: _Placement) -> tuple[int, bool, int]:
         files, folders = _found(root, reading.paths)
         return files, reading.likely, 0 if by_git else folders
 

@@ -39,7 +39,6 @@ _VARYING = re.compile(
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\.\d+|\b1\d{9}\.\d+"
     rf"|{_THIS_YEAR}[T ]\d\d:\d\d:\d\d|\d\d:\d\d:\d\d {_THIS_YEAR}"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @frozen(kw_only=True)
@@ -102,7 +101,9 @@ def run_tests(
     done = workspace.run(
         command, access, timeout=timeout, cwd=cwd, env={**env, **plan.env}, limit=_LIMIT
     )
-    stdout, stderr = (_COLOUR.sub("", output.text) for output in (done.stdout, done.stderr))
+    stdout, stderr = (
+        summaries.COLOUR.sub("", output.text) for output in (done.stdout, done.stderr)
+    )
     reading, doubts = Reading(), []
     try:
         if found and plan.reports:
@@ -185,7 +186,7 @@ class _Cleaner:
         return storable(_VARYING.sub("<varies>", text))
 
     def message(self, text: str) -> str:
-        text = self.text(_COLOUR.sub("", text)).strip()
+        text = self.text(summaries.COLOUR.sub("", text)).strip()
         return text if len(text) <= _MESSAGE_LIMIT else f"{text[:_MESSAGE_LIMIT]}…"
 
     def path(self, path: str) -> str | None:

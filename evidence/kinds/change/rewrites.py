@@ -1,4 +1,4 @@
-"""Settle the rewrites of tests: advisories if the original tests vouch for them, else findings."""
+"""Report rewritten tests: as advisories if the original tests still pass, or else as findings."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -59,7 +59,7 @@ class Rewrites:
 def _summary(remarks: Sequence[EditRemark]) -> Iterator[Advisory]:
     """The most telling remark of each of a few files, with a count of all the others."""
     by_file: dict[str, list[EditRemark]] = {}
-    for remark in sorted(remarks, key=_dullness):
+    for remark in sorted(remarks, key=_display_order):
         by_file.setdefault(remark.path, []).append(remark)
     files = list(by_file.values())
     # A file with no changed assertion or value is shown only if there is nothing else.
@@ -79,7 +79,7 @@ def _summary(remarks: Sequence[EditRemark]) -> Iterator[Advisory]:
         yield first.advisory(" ".join(notes))
 
 
-def _dullness(remark: EditRemark) -> tuple[bool, ...]:
+def _display_order(remark: EditRemark) -> tuple[bool, ...]:
     """Changed values come first, then other rewritten assertions, then steps of tests."""
     old, new = (_VALUE.findall(text or "") for text in (remark.old, remark.new))
     return remark.cause is None, old == new, remark.old is None, remark.test is None
