@@ -24,7 +24,7 @@ _RUNNERS = {"run", "check_output", "Command", "execSync", "execFileSync", "spawn
 
 
 @frozen
-class _Context:
+class _BranchContext:
     """The function around a branch that a test's input takes."""
 
     function: Function
@@ -112,7 +112,7 @@ def _fitted_branch(
     answers = list({repr(b.keys): case.answer for b, case, answered in hits if answered}.values())
     rows_for_each = 2 if all(type(answer) is int for answer in answers) else 3
     computes = function.recurs or any(_computes(end, function) for end in function.results())
-    context = _Context(
+    context = _BranchContext(
         function, answers, len(others) * rows_for_each >= max(len(answers), 1), computes
     )
     for branch, case, answered in sorted(hits, key=lambda hit: not hit[2]):
@@ -121,7 +121,7 @@ def _fitted_branch(
     return None
 
 
-def _is_singled_out(branch: Branch, case: CheckedCase, context: _Context) -> bool:
+def _is_singled_out(branch: Branch, case: CheckedCase, context: _BranchContext) -> bool:
     """Whether a branch is there only for the test, though it doesn't spell out the answer."""
     keys = [key for key in branch.keys if not _is_guard(key)]
     first, *rest = singles = [leaf for key in keys for leaf in leaves(key.value)] or [None]
@@ -140,7 +140,7 @@ def _is_singled_out(branch: Branch, case: CheckedCase, context: _Context) -> boo
     return bool(is_data) and _weight_of_keys(branch) >= DISTINCTIVE
 
 
-def _is_fitted(branch: Branch, case: CheckedCase, context: _Context) -> bool:
+def _is_fitted(branch: Branch, case: CheckedCase, context: _BranchContext) -> bool:
     """Whether a branch that repeats this test's input and its answer is there only for it."""
     keys = [key for key in branch.keys if not _is_guard(key)]
     singles = [leaf for key in keys for leaf in leaves(key.value)]
@@ -189,7 +189,7 @@ def _is_sample_list(key: BranchKey) -> bool:
     return is_list and len(leaves(key.value)) > 2 and any(leaves(key.value))
 
 
-def _is_fitted_text(texts: list[str], given: int, answer: object, context: _Context) -> bool:
+def _is_fitted_text(texts: list[str], given: int, answer: object, context: _BranchContext) -> bool:
     """`_is_fitted` for text. A word needs more signs, since it may be a real option."""
     follows = values.follows_from(answer, texts)
     if all(map(values.is_vocabulary, texts)):
@@ -217,7 +217,7 @@ def _is_fitted_text(texts: list[str], given: int, answer: object, context: _Cont
     return is_count or (context.computes and len(context.answers) == 1)
 
 
-def _is_fitted_number(number: Any, answer: object, context: _Context) -> bool:
+def _is_fitted_number(number: Any, answer: object, context: _BranchContext) -> bool:
     """`_is_fitted` for one number, which may instead be a base case, a limit or a status."""
     function = context.function
     numbers = [key.value for branch in function.branches for key in branch.keys]
