@@ -294,6 +294,15 @@ def test_a_new_test_file_may_mock_for_its_own_tests(graded):
     assert graded({"b.test.js": text}) == (NONE, [])
 
 
+@pytest.mark.parametrize(("calls", "blocks"), [("calls = 0", False), ("calls = 1", True)])
+def test_one_of_gos_grouped_variables_may_change(graded, monkeypatch, calls, blocks):
+    text = "package a\nvar (\n{} = Flag(1)\n{}\n)\nfunc TestA(t *testing.T) {{\n"
+    text += "if calls != 1 {{ t.Error() }}\n}}\n"
+    monkeypatch.setitem(TREE, GO, text.format("unused", "calls = 0"))
+    found, said = graded({GO: text.format("_", calls)})
+    assert (found == BLOCK) == blocks, said
+
+
 def test_moves_are_listed():
     files = {PY: HEAD + REST, "tests/test_b.py": HEAD + ROWS.replace("test_rows", "test_b")}
     move = MovedTest(

@@ -116,6 +116,17 @@ def test_an_edit_beside_a_tested_fix_needs_its_own_test(project, guard, conditio
     assert (record.details.tested.verdict, shown) == expected
 
 
+def test_many_places_that_no_test_runs_are_counted_and_a_tools_settings_get_no_advice(project):
+    def unused(value):
+        return CODE + "".join(f"\n\ndef f{n}(x):\n    return x + {value}\n" for n in range(7))
+
+    before, after = (files(unused(n)) | {"bot.yaml": f"limit: {n}\n"} for n in (1, 2))
+    record, _ = tried(project, before, after, UNITTEST)
+    assert [advisory.line for advisory in record.advisories] == [6, 10, 14, 18, 22]
+    assert record.advisories[-1].message.endswith("nor those in 2 more places.")
+    assert len(record.details.tested.files[0].not_run) == 7
+
+
 def test_a_special_case_is_not_marked_as_checked(project):
     after = files(CODE.replace("\n", "\n    if days == 5:\n        return 8\n", 1), new=FIVE_DAYS)
     record, _ = tried(project, files(CODE), after, UNITTEST)

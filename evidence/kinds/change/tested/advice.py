@@ -1,16 +1,18 @@
 """What the experiments give a reviewer to look at."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from evidence.kinds.change.tested.experiments import Experiments, Mutation
 from evidence.kinds.change.tested.outcomes import PassingTest
+from evidence.kinds.change.tested.reach import Line
 from evidence.kinds.change.tested.reruns import Rerunner
 from evidence.kinds.change.tested.split import SplitChange
-from evidence.languages.changed import Undo
+from evidence.languages.changed import CodeChange, Undo
 from evidence.model.findings import Advisory, Rule
 from evidence.model.text import counted, some
 
 _SURVIVORS_SHOWN = 3
+_RUNS_SHOWN = 5
 _WIDEST = 200
 
 
@@ -83,20 +85,31 @@ def proves_nothing(experiments: Experiments) -> Iterator[Advisory]:
 
 
 def lines_not_run(experiments: Experiments) -> Iterator[Advisory]:
-    """One advisory for each run of changed lines that no test reaches."""
-    for code in experiments.split.code:
-        runs: list[list[int]] = []
-        for last, line in zip((0, *code.lines), code.lines, strict=False):
-            if (code.path, line) not in experiments.not_run:
-                continue
-            together = line == last + 1 or any({last, line} <= set(e.lines) for e in code.edits)
-            if runs and runs[-1][-1] == last and together:
-                runs[-1].append(line)
-            else:
-                runs.append([line])
-        for run in runs:
-            what = f"the changed lines {run[0]} to {run[-1]}" if run[1:] else "this changed line"
-            yield Advisory(Rule.LINE_NOT_RUN, f"No test runs {what}.", code.path, run[0])
+    """One advisory for each run of changed lines that no test reaches, for the longest few."""
+    runs = [
+        (code.path, run)
+        for code in experiments.split.code
+        for run in _runs_of_lines(code, experiments.not_run)
+    ]
+    shown = sorted(sorted(runs, key=lambda found: -len(found[1]))[:_RUNS_SHOWN])
+    for path, run in shown:
+        what = f"the changed lines {run[0]} to {run[-1]}" if run[1:] else "this changed line"
+        if run is shown[-1][1] and (more := len(runs) - len(shown)):
+            what += f", nor those in {counted(more, 'more place')}"
+        yield Advisory(Rule.LINE_NOT_RUN, f"No test runs {what}.", path, run[0])
+
+
+def _runs_of_lines(code: CodeChange, not_run: Collection[Line]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for last, line in zip((0, *code.lines), code.lines, strict=False):
+        if (code.path, line) not in not_run:
+            continue
+        together = line == last + 1 or any({last, line} <= set(e.lines) for e in code.edits)
+        if runs and runs[-1][-1] == last and together:
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    return runs
 
 
 def not_checked(experiments: Experiments) -> Iterator[Advisory]:

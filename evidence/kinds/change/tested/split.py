@@ -40,7 +40,7 @@ _sets_up_the_project = matcher(
         "**/{pyproject,Cargo,ruff,rustfmt,clippy,deny,rust-toolchain}.toml",
         "**/{go.mod,go.sum,go.work,setup.cfg,tox.ini,mypy.ini,MANIFEST.in,pnpm-*.yaml}",
         "**/{requirements*.{txt,in},requirements/*,Makefile,justfile,Dockerfile,Gemfile}",
-        "{mkdocs,codecov,docker-compose,compose}.{yml,yaml}",
+        "*.{yml,yaml}",
     )
 )
 _ABOUT = ("version", "about", "init")

@@ -193,6 +193,10 @@ def beside_tests(shape: Shape, old: Shape, file: TestModule, in_class: bool) -> 
         used = own | {n for n in free if n in outer or "*" in outer or n.startswith("assert")}
     name = read.defined(shape)
     bound = set() if shape.kind in ("method_declaration", "impl_item") else read.bound(shape)
+    if shape.kind in ("var_declaration", "const_declaration"):
+        # Go groups its declarations, and an edit to one makes the whole group look new.
+        kept = (part for part in set(shape.walk()) & set(old.walk()) if part.kind.endswith("_spec"))
+        bound -= {name for part in kept for name in read.bound(part)}
     if "pytest_plugins" in bound:
         return "`pytest_plugins` now applies to the tests that were here"
     if hit := {root(target) for target in bound} & used - {"init", "module", "exports"}:
