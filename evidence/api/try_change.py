@@ -32,6 +32,7 @@ def try_change(
     caches: Iterable[str] = (),
     strict: bool = False,
     budget: float | None = None,
+    behaviour: bool | None = None,
     isolation: Isolation | None = None,
     contract: StrPath | None = None,
     out_dir: StrPath | None = None,
@@ -46,6 +47,8 @@ def try_change(
     `command` writes. Commands run in `project`, by default the working folder. With `strict`,
     every advisory blocks. `budget` is the seconds to spend on whether the tests would notice a
     wrong change: by default twice a run of the tests and at least 20, and 0 for none.
+    `behaviour` is whether to call the old and the new code with generated inputs: by default only
+    in the sandbox.
     """
     if [patch, base, command].count(None) != 2:
         raise InvalidInput(
@@ -64,6 +67,8 @@ def try_change(
         "pass_env": many(pass_env),
         "caches": many(caches),
     }
+    if behaviour is not None:
+        written["behaviour"] = behaviour
     spec, applied = proposal.load(found, here, written, budget=budget, base=base, contract=contract)
     with proposal.with_patch(spec, patch) as spec:
         return Recording(

@@ -86,6 +86,14 @@ def try_change(
             "By default twice a run of the tests, and at least 20. 0 turns it off.",
         ),
     ] = None,
+    behaviour: Annotated[
+        bool | None,
+        typer.Option(
+            "--behaviour/--no-behaviour",
+            help="Call the old and the new Python code with generated inputs, and show what "
+            "differs. By default only in the sandbox: in a copy, such a call can reach your files.",
+        ),
+    ] = None,
     isolation: options.Isolation = None,
     contract: options.Contract = None,
     out_dir: options.OutDir = None,
@@ -125,6 +133,7 @@ def try_change(
             caches=caches or (),
             strict=strict,
             budget=budget,
+            behaviour=behaviour,
             isolation=isolation,
             contract=contract,
             out_dir=out_dir,

@@ -112,6 +112,8 @@ class Tested:
     """Mutants and undone edits, killed or surviving. Those that don't build are left out."""
     mutants_killed: int = 0
     mutants_untried: int = 0
+    mutants_excused: int = 0
+    """Survivors, among those tried, in a function that gave the old results on every input."""
     budget_seconds: float = 0
     spent_seconds: float = 0
     files: tuple[TestedFile, ...] = ()
@@ -121,20 +123,79 @@ class Tested:
         rest = sum(len(file.not_run) + len(file.unmeasured) for file in self.files)
         if (self.lines_run, self.changed_lines) != (run, run + rest):
             yield "`tested` counts other lines than it lists"
-        if self.mutants_killed > self.mutants_tried:
+        if self.mutants_killed + self.mutants_excused > self.mutants_tried:
             yield "`tested` counts more mutants killed than tried"
         if self.new_tests_failing_before > self.new_tests:
             yield "`tested` counts more new tests that fail before than new tests"
         against = {
             "it has advisories": advisories,
             "a changed line is not known to run": rest,
-            "a mutant survived": self.mutants_killed < self.mutants_tried,
+            "a mutant survived": self.mutants_killed + self.mutants_excused < self.mutants_tried,
             "a mutant was left untried": self.mutants_untried,
             "no test noticed anything": not (self.mutants_killed or self.new_tests_failing_before),
             "it had no budget": self.budget_seconds <= 0,
         }
         if self.verdict == "fully":
             yield from (f"it is `fully` tested, but {why}" for why, so in against.items() if so)
+
+
+@frozen(kw_only=True)
+class Example:
+    """A call that gives one thing on the old code and another on the new."""
+
+    function: str
+    path: str
+    line: int
+    """Of the edit that makes the difference, in the new file."""
+    call: str
+    before: str
+    after: str
+    """The `repr` of the result, or the exception, and what else the call did."""
+    expected_by_test: bool
+    """Whether a test fails when the edit that makes the difference is undone."""
+    module: str = ""
+    plain: bool = False
+    """Whether `call` is an expression that runs in `module`, and no text was cut or redacted."""
+    before_raises: bool = False
+    after_raises: bool = False
+
+
+@frozen(kw_only=True)
+class ComparedFunction:
+    function: str
+    path: str
+    line: int
+    inputs: int
+    """How many inputs both versions were called with."""
+    differs: bool
+
+
+@frozen(kw_only=True)
+class UncomparedFunction:
+    function: str
+    path: str
+    line: int
+    reason: str
+
+
+@frozen(kw_only=True)
+class Behaviour:
+    """What the changed functions do differently, by example."""
+
+    reason: str | None = None
+    """Why nothing was compared, or which files were not, in a sentence."""
+    compared: tuple[ComparedFunction, ...] = ()
+    not_compared: tuple[UncomparedFunction, ...] = ()
+    inputs_tried: int = 0
+    examples: tuple[Example, ...] = ()
+    """Those that no test expects come first."""
+
+    def contradictions(self) -> Iterator[str]:
+        if self.inputs_tried != sum(function.inputs for function in self.compared):
+            yield "`behaviour` counts other inputs than it lists"
+        differing = {function.function for function in self.compared if function.differs}
+        if any(example.function not in differing for example in self.examples):
+            yield "`behaviour` has an example of a function in which it found no difference"
 
 
 @frozen(kw_only=True)
@@ -151,6 +212,8 @@ class ChangeDetails(Details):
     tests: TestTotals | None = None
     tested: Tested | None = None
     """None if the scenario didn't ask, or the change is a formatter's."""
+    behaviour: Behaviour | None = None
+    """None where `tested` is."""
 
     @property
     def changes_project(self) -> bool:

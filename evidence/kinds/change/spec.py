@@ -21,7 +21,7 @@ from evidence.workspace.environment import Access
 Stage = Literal["focused", "full"]
 LEAST_BUDGET = 20
 """The default budget is never below this many seconds."""
-_NEED_BUDGET = set(ADVISORY_RULES) - {Rule.TEST_EDITED, Rule.BEHAVIOUR_CHANGED}
+_NEED_BUDGET = set(ADVISORY_RULES) - {Rule.TEST_EDITED}
 
 
 def _valid_budget(_: object, __: object, seconds: float | None) -> None:
@@ -45,6 +45,7 @@ class ChangeKeys(CommandKeys):
     tool_version: str | None = None
     tested: bool = False
     budget: float | None = field(default=None, validator=_valid_budget)
+    behaviour: bool | None = None
 
     def check_budget(self, contract: Contract) -> None:
         """Raise if a small budget would get a change past the contract's `strict`."""
@@ -93,6 +94,8 @@ def load(keys: ChangeKeys, place: Place) -> list[Case[ChangeSpec]]:
         raise place.invalid(
             "it has a `budget`, but nothing to spend it on.", "Add `tested = true`."
         )
+    if keys.behaviour and not keys.tested:
+        raise place.invalid("`behaviour` is compared only with `tested`.", "Add `tested = true`.")
     for proof in (*keys.focused_proof, *keys.full_proof):
         if proof[0].startswith("-"):
             raise place.invalid(
