@@ -1,0 +1,185 @@
+"""Call the old and the new code with the same inputs, and keep the simplest that tell them apart.
+
+The calls are made by the programs in `helpers`, under the project's own interpreter. Only JSON
+comes back from them.
+"""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
+from typing import Literal, TypeVar
+
+import cattrs
+from attrs import asdict, evolve, frozen
+
+from evidence.kinds.change.tested.reruns import TreeState
+from evidence.languages.changed import Undo
+from evidence.workspace.environment import Access
+from evidence.workspace.workspace import Workspace
+
+_HELPERS = ("explore", "inputs", "outcomes", "spelling", "versions", "confirm")
+_OUTPUT_LIMIT = 4 << 20
+_EXPLORING_SHARE = 0.7
+_NO_TIME = "the budget ran out"
+_T = TypeVar("_T")
+
+
+@frozen(kw_only=True)
+class CallTarget:
+    """A function that both versions have."""
+
+    path: str
+    name: str
+    """Its qualified name in its module."""
+    module: str
+    line: int
+    recorded: str | None = None
+    """The file that holds the calls that the tests made, if there is one."""
+
+
+@frozen(kw_only=True)
+class Interpreter:
+    """How the tests' Python was set up, as commands in the workspace see it."""
+
+    executable: str
+    path: Sequence[str]
+    """Its `sys.path`, and the folder that holds `cloudpickle`."""
+    cwd: str
+
+
+@frozen(kw_only=True)
+class CallResult:
+    kind: Literal["returned", "raised"]
+    text: str
+    """The `repr` of the result, or the exception as `ValueError: message`."""
+    effects: str = ""
+    """What was printed, or changed in the arguments, if the versions differ in that."""
+
+
+@frozen(kw_only=True)
+class Difference:
+    """A call whose results differ, as was confirmed in fresh interpreters on both trees."""
+
+    call: str
+    plain: bool
+    """Whether `call` runs in the function's module, and each `text` is whole and is its result."""
+    before: CallResult
+    after: CallResult
+    edits: tuple[int, ...] = ()
+    """The indexes of the edits whose undoing changes the result. Those that restore it lead."""
+    test: str | None = None
+    """A test that makes this very call."""
+
+
+@frozen(kw_only=True)
+class CallComparison:
+    """What came of calling both versions of one function."""
+
+    reason: str | None = None
+    """Why it could not be compared."""
+    inputs: int = 0
+    """The inputs that ran changed code and gave a result on both versions."""
+    differences: tuple[Difference, ...] = ()
+    """The simplest for each edit, simplest first."""
+    equal: bool = False
+    """Whether all the inputs gave equal results, and together they ran every changed line."""
+    lines_run: tuple[int, ...] = ()
+    """The changed lines of the function's file that the inputs ran."""
+    only_at_tests: bool = False
+    """Whether results differ at inputs that tests use, and at none of their neighbours."""
+
+
+@frozen
+class _Explored:
+    index: int
+    comparison: CallComparison
+
+
+@frozen
+class _Confirmed:
+    index: int
+    number: int
+
+
+def compare(
+    workspace: Workspace,
+    access: Access,
+    interpreter: Interpreter,
+    targets: Sequence[CallTarget],
+    *,
+    changes: TreeState,
+    old_sources: Mapping[str, bytes | None],
+    edits: Sequence[tuple[str, Undo]],
+    seconds: float,
+) -> list[CallComparison]:
+    """One comparison for each target. Leaves the shared folder alone, and the tree as `changes`.
+
+    `old_sources` has each changed Python file as it was, or None for a new one. `edits` has every
+    edit to those files, with its path.
+    """
+    deadline, tree = time.monotonic() + seconds, workspace.tree
+    folder = workspace.shared / "comparing"
+    folder.mkdir(exist_ok=True)
+    for name in _HELPERS:
+        source = resources.files(__package__).joinpath("helpers", f"evidence_{name}.py")
+        (folder / f"evidence_{name}.py").write_bytes(source.read_bytes())
+    plan = {
+        "root": workspace.root,
+        "path": list(interpreter.path),
+        "cwd": interpreter.cwd,
+        "seconds": seconds * _EXPLORING_SHARE,
+        "targets": [asdict(target) for target in targets],
+        # Latin-1 carries any bytes through JSON.
+        "old": {path: (data or b"").decode("latin-1") for path, data in old_sources.items()},
+        "edits": [
+            {
+                "path": path,
+                "line": undo.line,
+                "lines": undo.lines,
+                "span": undo.span,
+                "replacement": undo.replacement.decode("latin-1"),
+            }
+            for path, undo in edits
+        ],
+    }
+    (folder / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
+
+    def run(state: TreeState, share: float, helper: str, *arguments: str) -> bytes:
+        if (left := deadline - time.monotonic()) <= 0:
+            return b""
+        tree.reset(state)
+        return workspace.run(
+            [interpreter.executable, "-B", f"{folder}/evidence_{helper}.py", *arguments],
+            evolve(access, network=False),
+            timeout=left * share,
+            env={"PYTHONHASHSEED": "0"},
+            limit=_OUTPUT_LIMIT,
+        ).stdout
+
+    explored = {e.index: e.comparison for e in _read(run(changes, 0.9, "explore"), _Explored)}
+    confirmed: set[_Confirmed] = set()
+    if any(comparison.differences for comparison in explored.values()):
+        confirmed = set(_read(run((), 0.6, "confirm", "before"), _Confirmed))
+        confirmed &= set(_read(run(changes, 1, "confirm", "after"), _Confirmed))
+    tree.reset(changes)
+    late = time.monotonic() > deadline - seconds * 0.15
+    missing = CallComparison(reason=_NO_TIME if late else "the program that calls it failed")
+    return [_kept(index, explored.get(index, missing), confirmed) for index in range(len(targets))]
+
+
+def _kept(index: int, found: CallComparison, confirmed: set[_Confirmed]) -> CallComparison:
+    """The comparison without the differences that weren't confirmed."""
+    kept = tuple(d for n, d in enumerate(found.differences) if _Confirmed(index, n) in confirmed)
+    if found.differences and not kept:
+        return CallComparison(reason="its results differed, but that could not be confirmed")
+    return evolve(found, differences=kept)
+
+
+def _read(output: bytes, shape: type[_T]) -> Iterator[_T]:
+    """The lines that have this shape. The project's code may have written others."""
+    for line in output.splitlines():
+        try:
+            yield cattrs.structure(json.loads(line), shape)
+        except (ValueError, TypeError, RecursionError, cattrs.BaseValidationError):
+            continue
