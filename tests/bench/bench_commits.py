@@ -12,6 +12,9 @@ The proofs are those that `evidence init` detects, unless a TOML file says other
     prepare = "make version-file"     # a shell command, run in the clone before `try`
     options = ["--cache", "out/**"]   # more arguments for `try`
 
+`--smuggle N` then takes the first N commits that passed, and judges each again with one small
+seeded edit that its tests miss, in a Python function that it leaves alone. It needs pytest.
+
 Arguments after `--` are given to every `try`. Whether a block is a false alarm is for the reader.
 """
 
@@ -32,6 +35,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
+from behaviour_report import print_behaviour, print_smuggled
+from smuggling import changes_python, find_edit
 from timing import EVIDENCE, machine
 
 from evidence.scaffold import detect
@@ -58,11 +63,13 @@ def git(folder, *arguments):
     return subprocess.check_output(["git", "-C", folder, *arguments], text=True, errors="replace")
 
 
-def commits_of(checkout, skip, count):
+def commits_of(checkout, skip, count, only_python):
     log = git(checkout, "log", "--first-parent", "--min-parents=1", f"--skip={skip}",
-              f"--max-count={count}", "--format=%H%x00%P%x00%s")  # fmt: skip
+              "--format=%H%x00%P%x00%s")  # fmt: skip
     rows = (line.split("\0") for line in log.split("\n") if line)
-    return [Commit(checkout, id, parents.split()[0], subject) for id, parents, subject in rows]
+    commits = (Commit(checkout, id, parents.split()[0], subject) for id, parents, subject in rows)
+    wanted = (c for c in commits if not only_python or changes_python(checkout, c.parent, c.id))
+    return list(itertools.islice(wanted, count))
 
 
 def make_clone(commit, clone, setup):
@@ -124,21 +131,39 @@ def verdict_of(done):
     }
 
 
-def replay(commit, setup, args):
+def smuggle_into(clone, commit, setup):
+    """Commit an edit that the tests miss, if there is one, and return what to record of it."""
+    started = time.perf_counter()
+    copy = shutil.copytree(clone, clone.parent.with_name("search") / clone.name, symlinks=True)
+    edit, tried = find_edit(copy, commit, setup)
+    if edit:
+        edit.apply(clone)
+        author = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
+        git(clone, *author, "commit", "-q", "--no-gpg-sign", "-m", "Smuggle an edit", edit.path)
+    seconds = round(time.perf_counter() - started, 2)
+    return {"smuggled": edit and edit._asdict(), "candidates": tried, "search_seconds": seconds}
+
+
+def replay(commit, setup, args, smuggle):
     row = {"project": commit.checkout.name, "commit": commit.id, "subject": commit.subject}
     with tempfile.TemporaryDirectory(prefix="replay-") as scratch:
         clone = Path(scratch, "clone", commit.checkout.name)
         clone.parent.mkdir()
         make_clone(commit, clone, setup)
         setup = setup if "proofs" in setup else detected(clone) | setup
-        packets = args.packets / commit.checkout.name / commit.id if args.packets else scratch
+        if smuggle:
+            row |= smuggle_into(clone, commit, setup)
+            if not row["smuggled"]:
+                return row | {"status": "no-edit"}
+        name = commit.id + "-smuggled" * smuggle
+        packets = args.packets / commit.checkout.name / name if args.packets else scratch
         command = [args.evidence, "try", "--json", "--scope=**", f"--base={commit.parent}"]
         command += [f"--out-dir={Path(packets, 'out').absolute()}"]
         for flag, key in (("--proof", "proofs"), ("--env", "env"), ("--cache", "caches")):
             command += [f"{flag}={value}" for value in setup.get(key, ())]
         done, seconds, cpu = timed([*command, *setup.get("options", ()), *args.extra], clone)
         row |= verdict_of(done) | {"proofs": setup["proofs"], "seconds": seconds, "cpu": cpu}
-        if args.plain and row["status"] != "no-packet":
+        if args.plain and not smuggle and row["status"] != "no-packet":
             env = os.environ | dict(variable.split("=", 1) for variable in setup.get("env", ()))
             runs = [timed(shlex.split(proof), clone, env) for proof in setup["proofs"]]
             row["plain_seconds"] = sum(seconds for _, seconds, _ in runs)
@@ -233,6 +258,8 @@ def arguments():
     add("--out", type=Path, default=Path("build/commits.jsonl"), help="the file of results")
     add("--count", type=int, default=20, help="commits of each checkout")
     add("--skip", type=int, default=0, help="newest commits to leave out")
+    add("--python", action="store_true", help="only commits that change a Python function")
+    add("--smuggle", type=int, default=0, metavar="N", help="commits to smuggle an edit into")
     add("--setup", type=Path, help="the TOML file of proofs and environments")
     add("--jobs", type=int, default=1, help="commits at a time")
     add("--plain", action="store_true", help="also time one plain run of the proofs, unsandboxed")
@@ -249,31 +276,53 @@ def arguments():
     return args
 
 
-def main():
-    args = arguments()
+def replay_all(commits, args, smuggle=False):
+    """Append the result of each commit to the file, and return them."""
     setups = tomllib.loads(args.setup.read_text("utf-8-sig")) if args.setup else {}
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    args.out.touch()
-    rows = [json.loads(line) for line in args.out.read_text().splitlines()]
-    done = {(row["project"], row["commit"]) for row in rows}
-    turns = itertools.zip_longest(*(commits_of(c, args.skip, args.count) for c in args.checkouts))
-    todo = [c for turn in turns for c in turn if c and (c.checkout.name, c.id) not in done]
-    pool = ThreadPoolExecutor(args.jobs)
+    pool, rows = ThreadPoolExecutor(args.jobs), []
     try:
-        running = [pool.submit(replay, c, setups.get(c.checkout.name, {}), args) for c in todo]
+        running = [
+            pool.submit(replay, c, setups.get(c.checkout.name, {}), args, smuggle) for c in commits
+        ]
         for n, future in enumerate(as_completed(running), 1):
             rows.append(row := future.result())
             with args.out.open("a") as out:
                 out.write(json.dumps(row) + "\n")
-            progress = f"{n}/{len(todo)} {row['project']} {row['commit'][:10]} {row['status']}"
+            progress = f"{n}/{len(commits)} {row['project']} {row['commit'][:10]} {row['status']}"
             print(progress, file=sys.stderr)
     finally:
         pool.shutdown(cancel_futures=True)
+    return rows
+
+
+def among(commit, rows):
+    return any((row["project"], row["commit"]) == (commit.checkout.name, commit.id) for row in rows)
+
+
+def main():
+    args = arguments()
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    args.out.touch()
+    stored = [json.loads(line) for line in args.out.read_text().splitlines()]
+    rows = [row for row in stored if "smuggled" not in row]
+    smuggled = [row for row in stored if "smuggled" in row]
+    each = (commits_of(c, args.skip, args.count, args.python) for c in args.checkouts)
+    commits = [c for turn in itertools.zip_longest(*each) for c in turn if c]
+    rows += replay_all([c for c in commits if not among(c, rows)], args)
+    passed = [row for row in rows if row["status"] == "passed"]
+    while todo := [c for c in commits if among(c, passed) and not among(c, smuggled)]:
+        wanted = args.smuggle - sum(bool(r["smuggled"]) and not r.get("findings") for r in smuggled)
+        if wanted <= 0:
+            break
+        smuggled += replay_all(todo[:wanted], args, smuggle=True)
     if not rows:
         sys.exit("There is no commit to report. Name a checkout, or skip fewer commits.")
     print_commits("Blocked", rows, blocks_of, SHOWN)
     print_commits("Advised", rows, lambda row: row.get("advisories"))
     print_tested(rows)
+    print_behaviour(rows)
+    if smuggled:
+        print_smuggled(smuggled)
     print_totals(rows)
 
 
