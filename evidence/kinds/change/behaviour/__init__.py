@@ -1,0 +1,1 @@
+"""What behaves differently, by example: old and new code are called with the same inputs."""

@@ -1,0 +1,233 @@
+"""The Python functions that a change touches, and the callers that stand in for the rest.
+
+A new helper, a private one with other parameters and a constant can't be called in the same way on
+both sides. The nearest functions of the same file that use them can.
+"""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import PurePosixPath
+
+from attrs import frozen
+
+from evidence.kinds.change.behaviour.outline import (
+    CONSTRUCTORS,
+    FunctionKey,
+    FunctionKind,
+    FunctionNode,
+    ModuleOutline,
+    code_of,
+    kind_of,
+    names_in,
+    parameters,
+    span,
+    walk,
+)
+from evidence.kinds.change.edit import Edit
+from evidence.languages.changed import CodeChange
+from evidence.languages.shapes import Unparsable
+
+Constant = int | float | str | bytes
+_MOST_CALLERS, _MOST_CONSTANTS, _LONGEST_CONSTANT = 4, 60, 200
+
+
+@frozen(kw_only=True)
+class ChangedFunction:
+    path: str
+    name: str
+    """Qualified, as in `Cart.total`. A nested function is part of the one around it."""
+    module: str
+    """As the path suggests. A recording has the name that the tests import it by."""
+    line: int
+    last_line: int
+    lines: tuple[int, ...] = ()
+    """The changed lines of the file that it stands for: its own, and those of `via`."""
+    kind: FunctionKind = "function"
+    on_both_sides: bool = True
+    obstacle: str | None = None
+    """Why its two versions must not be compared, if they must not."""
+    via: tuple[str, ...] = ()
+    """The changed constants and helpers that it uses, and that can't be compared themselves."""
+    caller_only: bool = False
+    """Whether its own code is unchanged."""
+    constants: tuple[Constant, ...] = ()
+    """Those of the old and the new code, starting with the ones that only one side has."""
+
+    @property
+    def key(self) -> FunctionKey:
+        return self.name, self.kind if self.kind in ("setter", "deleter") else ""
+
+
+def changed_functions(edits: Sequence[Edit], code: Sequence[CodeChange]) -> list[ChangedFunction]:
+    """The functions that changed, and then their useful callers."""
+    by_path = {edit.path: edit for edit in edits}
+    found: list[ChangedFunction] = []
+    for change in code:
+        edit = by_path.get(change.path)
+        if not (edit and edit.after and edit.path.endswith(".py")) or edit.link:
+            continue
+        try:
+            old, new = ModuleOutline.of(edit.before or b""), ModuleOutline.of(edit.after)
+            found += _ChangedModule(change, old, new).functions()
+        except (Unparsable, RecursionError):
+            line = min(change.lines, default=1)
+            found.append(
+                ChangedFunction(
+                    path=edit.path,
+                    name="<module>",
+                    module=_module_name(edit.path),
+                    line=line,
+                    last_line=max(change.lines, default=line),
+                    lines=change.lines,
+                    obstacle="its file is too large, or can't be parsed",
+                )
+            )
+    return sorted(found, key=lambda function: function.caller_only)
+
+
+class _ChangedModule:
+    def __init__(self, change: CodeChange, old: ModuleOutline, new: ModuleOutline) -> None:
+        self.change, self.old, self.new = change, old, new
+        self.uses = {key: names_in(_code(nodes)) for key, nodes in new.functions.items()}
+        self.rebuilt = self._rebuilt_attributes()
+        self.changed = {
+            key: lines
+            for key, nodes in new.functions.items()
+            if _shape(nodes) != _shape(old.functions.get(key, ())) and (lines := self._lines(nodes))
+        }
+
+    def functions(self) -> Iterator[ChangedFunction]:
+        via: dict[FunctionKey, dict[str, set[int]]] = {key: {} for key in self.changed}
+        for name, lines in self._not_comparable():
+            callers = sorted(self._nearest_callers(name), key=lambda key: key not in via)
+            for at, key in enumerate(callers):
+                if at < _MOST_CALLERS or key in via:
+                    via.setdefault(key, {}).setdefault(name, set()).update(lines)
+        for key, used in via.items():
+            node = self.new.functions[key][0]
+            yield ChangedFunction(
+                path=self.change.path,
+                name=key[0],
+                module=_module_name(self.change.path),
+                line=node.lineno,
+                last_line=span(node)[-1],
+                lines=tuple(sorted(self.changed.get(key, set()).union(*used.values()))),
+                kind=kind_of(key[0], node),
+                on_both_sides=key in self.old.functions,
+                obstacle=self._obstacle(key),
+                via=tuple(used),
+                caller_only=key not in self.changed,
+                constants=self._constants(key, used),
+            )
+
+    def _lines(self, nodes: Sequence[ast.stmt]) -> set[int]:
+        """The changed lines in these statements, and the places where lines were only removed."""
+        within = {line for node in nodes for line in span(node)}
+        removals = {edit.line for edit in self.change.edits if not edit.lines}
+        found = within & {*self.change.lines, *removals}
+        # What was removed from the end is placed after it.
+        return found or {line for line in removals if within & {line - 1, line - 2, line - 3}}
+
+    def _not_comparable(self) -> Iterator[tuple[str, set[int]]]:
+        for key, lines in self.changed.items():
+            if self._obstacle(key):
+                yield key[0], lines
+        for name, nodes in self.new.values.items():
+            if self.new.value(name) != self.old.value(name) and (lines := self._lines(nodes)):
+                yield name, lines
+
+    def _nearest_callers(self, name: str) -> list[FunctionKey]:
+        found: list[FunctionKey] = []
+        names = [name]
+        for used in names:
+            spellings = _spellings(used)
+            further = [n for n, nodes in self.new.values.items() if spellings & names_in(nodes)]
+            for key, uses in self.uses.items():
+                if spellings & uses and key not in found:
+                    if self._obstacle(key):
+                        further.append(key[0])
+                    else:
+                        found.append(key)
+            names += [other for other in dict.fromkeys(further) if other not in names]
+        return found
+
+    def _obstacle(self, key: FunctionKey) -> str | None:
+        old, new = self.old.functions.get(key), self.new.functions[key]
+        if not old:
+            return "it is new"
+        private = any(p.startswith("_") and not p.endswith("__") for p in key[0].split("."))
+        if private and parameters(old[0]) != parameters(new[0]):
+            return "it is private, and its parameters changed"
+        # Objects are recorded on the new code, so the old code would get one that it never built.
+        if self.rebuilt and not key[0].endswith(CONSTRUCTORS):
+            for attribute in sorted(self.rebuilt & self._old_reads(key)):
+                return f"it reads `{attribute[1:]}`, which is now set in another way"
+        return None
+
+    def _rebuilt_attributes(self) -> set[str]:
+        old, new = (side.attributes(constructors_only=True) for side in (self.old, self.new))
+        had, has = (side.attributes(constructors_only=False) for side in (self.old, self.new))
+        differing = {name for name, values in old.items() if values != new.get(name)}
+        return {f".{name}" for name in differing | (had.keys() - has.keys())}
+
+    def _old_reads(self, key: FunctionKey) -> set[str]:
+        """The names that the old function reads, itself or through others of its file."""
+        reads: set[str] = set()
+        keys = [key]
+        for reached in keys:
+            reads |= names_in(_code(self.old.functions[reached]))
+            keys += [
+                other
+                for other in self.old.functions
+                if other not in keys
+                and not other[0].endswith(CONSTRUCTORS)
+                and _spellings(other[0]) & reads
+            ]
+        return reads
+
+    def _constants(self, key: FunctionKey, via: Collection[str]) -> tuple[Constant, ...]:
+        sides = []
+        for side in (self.old, self.new):
+            keys = (key, *((name, "") for name in via))
+            code = _code([node for one in keys for node in side.functions.get(one, ())])
+            used = names_in(code)
+            for name, nodes in side.values.items():
+                code += nodes if name in via or _spellings(name) & used else ()
+            sides.append({repr(value): value for value in _literals(code)})
+        old, new = sides
+        both = new | old
+        ranked = sorted(both, key=lambda text: text in old and text in new)
+        return tuple(both[text] for text in ranked[:_MOST_CONSTANTS])
+
+
+def _code(nodes: Sequence[FunctionNode]) -> list[ast.AST]:
+    return [part for node in nodes for part in code_of(node)]
+
+
+def _shape(nodes: Sequence[FunctionNode]) -> object:
+    return [(type(n), parameters(n), [ast.dump(part) for part in code_of(n)]) for n in nodes]
+
+
+def _spellings(name: str) -> set[str]:
+    """How code refers to a name of the module, or of a class."""
+    *owners, last = name.split(".")
+    if not owners:
+        return {last}
+    return {owners[-1]} if last in CONSTRUCTORS else {f".{last}"}
+
+
+def _literals(code: Sequence[ast.AST]) -> Iterator[Constant]:
+    for node in walk(code):
+        negated = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub)
+        literal = node.operand if isinstance(node, ast.UnaryOp) and negated else node
+        value = literal.value if isinstance(literal, ast.Constant) else None
+        if isinstance(value, str | bytes) and len(value) <= _LONGEST_CONSTANT:
+            yield value
+        elif isinstance(value, int | float) and not isinstance(value, bool) and value < 1e100:
+            yield -value if negated else value
+
+
+def _module_name(path: str) -> str:
+    parts = PurePosixPath(path).with_suffix("").parts
+    parts = parts[parts.index("src") + 1 :] if "src" in parts[:-1] else parts
+    return ".".join(parts).removesuffix(".__init__")

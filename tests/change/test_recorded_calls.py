@@ -1,0 +1,246 @@
+"""Which functions a change touches, and the calls of them that are recorded."""
+
+import contextlib
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from evidence.kinds.change.behaviour.functions import changed_functions
+from evidence.kinds.change.behaviour.recording import choose_tests, record_calls
+from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.reports import run_tests
+from evidence.kinds.change.tested.outcomes import PassingTest
+from evidence.kinds.change.tested.reruns import Rerunner
+from evidence.languages.changed import read_change
+from evidence.model.changes import Change
+from evidence.tree.listing import Exclusions
+from evidence.tree.snapshot import Snapshot
+from evidence.workspace.environment import Access
+from evidence.workspace.isolation import Isolator
+from evidence.workspace.layer import SourceFolder
+from evidence.workspace.workspace import Workspace
+
+
+def functions_of(old, new, path="src/shop/fees.py"):
+    edit = Edit(path, old.encode(), new.encode())
+    return changed_functions([edit], [read_change(path, edit.before, edit.after)])
+
+
+OLD = """\
+LIMIT = 30
+TWICE = LIMIT * 2
+def _rate(days):
+    return days
+def fee(days):
+    return _rate(days)
+def late(days):
+    return days > TWICE
+def same(a: int):
+    "Old words."
+    return a
+def outer(a):
+    def inner():
+        return a - 1
+    return inner()
+class Cart:
+    def __init__(self):
+        self.items = []
+    def first(self):
+        return self.items[0]
+    def guarded(self, a):
+        print(a)
+        print(-5)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("= 30", "= 3", {"late": ((1,), ("LIMIT",), None)}),
+        ("a - 1", "a - 2", {"outer": ((14,), (), None)}),
+        ('int):\n    "Old', 'str):\n    "New', {}),
+        (
+            "_rate(days):",
+            "_rate(days, more=1):",
+            {
+                "_rate": ((3,), (), "it is private, and its parameters changed"),
+                "fee": ((3,), ("_rate",), None),
+            },
+        ),
+        (
+            "return _rate(days)\n",
+            "return cut(days)\ndef cut(days):\n    return 7\n",
+            {"fee": ((6, 8), ("cut",), None), "cut": ((8,), (), "it is new")},
+        ),
+        (
+            "[]\n    def first(self):\n        return self.items[0]",
+            "{}\n    def first(self):\n        return self.items['a']",
+            {
+                "Cart.__init__": ((18,), (), None),
+                "Cart.first": ((20,), (), "it reads `items`, which is now set in another way"),
+            },
+        ),
+    ],
+    ids=["constant", "nested", "no code", "private", "new helper", "other state"],
+)
+def test_the_functions_that_stand_for_a_change(old, new, expected):
+    found = functions_of(OLD, OLD.replace(old, new))
+    assert {f.name: (f.lines, f.via, f.obstacle) for f in found} == expected
+
+
+def test_a_removed_line_changes_its_function_and_gives_its_constants():
+    [function] = functions_of(OLD, OLD.replace("        print(-5)\n", ""))
+    assert (function.name, function.kind, function.module) == (
+        "Cart.guarded",
+        "method",
+        "shop.fees",
+    )
+    assert -5 in function.constants
+
+
+def test_a_file_that_does_not_parse_is_named():
+    [function] = functions_of(OLD, OLD + "def (")
+    assert "can't be parsed" in function.obstacle
+
+
+def test_a_long_suite_is_not_run_again():
+    def test(name):
+        return PassingTest(("behavior", 0), name, SimpleNamespace(duration_ms=1000, path="t.py"))
+
+    tests = [test(f"t.py::test_{n}") for n in range(100)] + [test("t.py::test_outer")]
+    [function] = functions_of(OLD, OLD.replace("a - 1", "a - 2"))
+    reaching = {(function.path, 14): [tests[50], tests[60]]}
+    chosen = choose_tests(tests, [function], reaching, [tests[60]])
+    assert chosen[:3] == [tests[60], tests[50], tests[-1]]
+    assert len(chosen) <= 10
+
+
+CODE = '''\
+"""Fees."""
+from __future__ import annotations
+import functools, threading
+MISSING = object()
+def fee(days, rate=2, /, tax=0, *, cut=None, **more): return days + 1
+def total(first=0, *rest): return sum(rest) + 1
+def each(numbers, key=None):
+    "Yields."
+    yield [key(n) + 1 for n in numbers]
+async def later(a): return a + 1
+@functools.cache
+def cached(a): return a + 1
+class Cart:
+    def __init__(self, size):
+        self.lock, self.mark, self.size = threading.Lock(), MISSING, size
+        print(size + 1)
+    @property
+    def weight(self): return self.size + 1
+    @weight.setter
+    def weight(self, to): print(to + 1)
+    @staticmethod
+    def plain(a): return a + 1
+    @classmethod
+    def make(cls, a): return a + 1
+'''
+TESTS = """\
+import asyncio, unittest
+from fees import *
+class Days(int): pass
+class TestFees(unittest.TestCase):
+    def test_all(self):
+        fee(4), fee(4), fee(4, 3, cut=1, x=2), fee(Days(5), tax=1), total(0, 1, 2)
+        assert list(each(iter([1, 2]), lambda n: -n)) == [[0, -1]]
+        assert list(each((n for n in [1]), abs)) == [[2]]
+        assert each.__doc__ == "Yields." and asyncio.run(later(1)) == 2
+        cart = Cart(3)
+        cart.weight = cart.weight
+        cart.plain(5), cart.make(6)
+        for n in range(1000):
+            cached(n)
+"""
+SHOW = """\
+import io, json, pickle, sys
+sys.path[:0] = sys.argv[1:3]
+import fees
+def show(value):
+    if isinstance(value, fees.Cart):
+        return f"Cart{sorted(vars(value))}{getattr(value, 'mark', 0) is fees.MISSING}"
+    if isinstance(value, type):
+        return value.__name__
+    return value(7) if callable(value) else list(value)
+for index in range(int(sys.argv[3])):
+    calls, stream = [], io.BytesIO(open(f"{sys.argv[1]}/{index}.calls", "rb").read())
+    while stream.tell() < len(stream.getvalue()):
+        test, data = pickle.load(stream)
+        assert test.endswith("::test_all"), test
+        calls.append(pickle.loads(data))
+    print(json.dumps(calls, default=show))
+"""
+
+
+@pytest.fixture
+def record(project):
+    with contextlib.ExitStack() as stack:
+
+        def run(command, files, path, old, new):
+            project.write({**files, path: old})
+            isolator = Isolator("auto", project.root)
+            stack.callback(isolator.close)
+            workspace = Workspace(isolator, SourceFolder(Snapshot(project.root, Exclusions())))
+            tree, command = workspace.tree, [sys.executable, "-m", *command.split()]
+            tree.reset([Change(path, tree.before(path), tree.remember(new.encode()))])
+            state = tree.observe()
+            plain = run_tests(workspace, command, Access(), timeout=200)
+            assert plain.done.exit_code == 0, plain.done.log.decode()
+            spec = SimpleNamespace(
+                access=Access(), cwd="", keys=SimpleNamespace(timeout=200), proofs={"behavior": []}
+            )
+            proof = SimpleNamespace(command=command, after=SimpleNamespace(tests=True))
+            slot = "behavior", 0
+            rerunner = Rerunner(spec, workspace, state, {slot: proof}, {slot: plain.results}, 200)
+            functions = functions_of(old, new, path)
+            recorded = record_calls(rerunner, functions, {}, (), 200)
+            assert tree.observe() == state
+            return functions, recorded
+
+        yield run
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [("pytest -q", CODE), ("unittest", "\ufeff" + CODE.replace("\n", "\r\n"))],
+    ids=["pytest", "unittest, saved on Windows"],
+)
+def test_calls_of_every_kind_of_function_are_recorded(record, command, code, tmp_path):
+    functions, recorded = record(
+        command, {"test_fees.py": TESTS}, "fees.py", code.replace("+ 1", "+ 2"), code
+    )
+    assert recorded.context.modules == {"fees.py": "fees"}
+    recorded.write_to(folder := tmp_path / "calls")
+    (tmp_path / "fees.py").write_text(CODE)
+    show = [sys.executable, "-c", SHOW, folder, tmp_path, str(len(functions))]
+    lines = subprocess.run(show, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    calls = {(f.name, f.kind): json.loads(line) for f, line in zip(functions, lines, strict=True)}
+    assert recorded.counts == tuple(map(len, calls.values()))
+    assert len(calls.pop(("cached", "function"))) == 14
+    cart = "Cart['lock', 'mark', 'size']True"
+    assert calls == {
+        ("fee", "function"): [[[4], {}], [[4, 3], {"cut": 1, "x": 2}], [[5], {"tax": 1}]],
+        ("total", "function"): [[[0, 1, 2], {}]],
+        ("each", "function"): [[[[1, 2], -7], {}]],
+        ("later", "function"): [[[1], {}]],
+        ("Cart.__init__", "method"): [[["Cart[]False", 3], {}]],
+        ("Cart.weight", "property"): [[[cart], {}]],
+        ("Cart.weight", "setter"): [[[cart, 4], {}]],
+        ("Cart.plain", "staticmethod"): [[[5], {}]],
+        ("Cart.make", "classmethod"): [[["Cart", 6], {}]],
+    }
+
+
+def test_the_interpreter_is_known_though_no_test_imports_the_change(record):
+    files = {"test_a.py": "from unittest import *\nclass A(TestCase):\n  def test(self): pass"}
+    _, recorded = record("unittest", files, "fees.py", OLD, OLD.replace("a - 1", "a - 2"))
+    assert (recorded.context.executable, recorded.context.modules) == (sys.executable, {})
+    assert recorded.counts == (0,)
