@@ -36,6 +36,41 @@ class TestedSummary:
 
 
 @frozen(kw_only=True)
+class ShownExample:
+    """A call whose result a change alters."""
+
+    path: str
+    line: int
+    call: str
+    before: str
+    after: str
+    expected: bool
+    """Whether a test checks the edit that makes the difference."""
+    test: str
+    """A pytest test of the new result. Empty if the call can't be written as one."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
+    @property
+    def remark(self) -> str:
+        return "a test checks this edit" if self.expected else "no test expects this"
+
+
+@frozen(kw_only=True)
+class BehaviourSummary:
+    """What the changed functions do differently."""
+
+    text: str
+    """How many functions were compared and how many differ, or why none was."""
+    examples: Sequence[ShownExample]
+    remarks: Sequence[str]
+    """A line for each function that has no example: no difference, or why it wasn't compared."""
+    document: Table
+
+
+@frozen(kw_only=True)
 class JudgedChange:
     """A change to a folder, which a record judged."""
 
@@ -51,6 +86,7 @@ class JudgedChange:
     is_sensitive: Callable[[str], bool]
     """Whether a path is a test or configuration, which a reviewer should read early."""
     tested: TestedSummary | None = None
+    behaviour: BehaviourSummary | None = None
 
 
 @frozen(kw_only=True)

@@ -59,7 +59,7 @@ def _test_case(record: ReportedRecord) -> Element:
         result = SubElement(case, tag, type=str(stored.outcome), message=_xml_text(summary))
         result.text = _xml_text("\n".join(causes.indented(record.outline(_REASONS))))
     advised = causes.indented(causes.outline(record.advisory_groups, _REASONS))
-    if output := "\n".join(filter(None, (record.tested_in_full, *advised))):
+    if output := "\n".join(filter(None, (record.tested_in_full, record.behaviour_text, *advised))):
         SubElement(case, "system-out").text = _xml_text(output)
     return case
 
@@ -77,7 +77,8 @@ def _xml_text(text: str) -> str:
 def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
     """Workflow commands: errors for findings, then warnings for advisories.
 
-    A notice goes before them where the tests don't bear a change out, which needs no advisory.
+    A notice goes before them where the tests don't bear a change out, which needs no advisory,
+    and one for each example of an edit that tests check. Other examples are in advisories.
     The worst come first, and every record's and cause's first finding before any second.
     """
 
@@ -95,6 +96,19 @@ def annotations(report: Report, project: Path, workspace: Path) -> list[str]:
     tested, notices, lines = report.tested, [], []
     if tested and report.doubtful:
         notices.append(_command("notice", f"{report.title}\n{tested.text}", "evidence"))
+    expected = [
+        (record, example)
+        for record in report.worst_first
+        if record.behaviour
+        for example in record.behaviour.examples
+        if example.expected
+    ]
+    for record, example in expected[: _ANNOTATIONS - len(notices)]:
+        folder = record.change.folder if record.change else ""
+        if file := _within(project / folder / example.path, workspace):
+            text = f"{example.call}\nBefore: {example.before}\nAfter: {example.after}"
+            title = f"{record.name}: {example.remark}"
+            notices.append(_command("notice", text, title, file, example.line))
     if not report.measured_something:
         lines.append(_command("error", wording.NOTHING_MEASURED, "evidence"))
     errors = [(one, _new_findings(one)) for one in report.failed]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from evidence.model.display import Accuracy
+from evidence.model.display import Accuracy, ShownExample
 from evidence.model.text import counted, shown
 from evidence.report import causes, wording
 from evidence.report.model import Report, TrySummary
@@ -54,8 +54,9 @@ def render(report: Report) -> str:
         _change(tried) if tried else f"{report.headline}.\n",
         "" if tried else _fitted([r for r in report.records if r.tested], _tested, 1_000),
         "" if report.measured_something else f"**{wording.NOTHING_MEASURED}**\n",
-        _section("Did not pass", _fitted(report.failed, _failure, 18_000)),
+        _section("Did not pass", _fitted(report.failed, _failure, 15_000)),
         _section("To look at", _advisories(report)),
+        _section("Behaviour", _behaviour(report)),
         _section("Changed answers", _fitted(answers, lambda pair: _answer(*pair), 7_000)),
         _section("Not proven", _fitted(report.limitations, _bullet, 6_000)),
         _section("Accuracy", _by_columns(report.accuracies, _totals, 1_500)),
@@ -121,6 +122,8 @@ def _change(tried: TrySummary) -> str:
     facts += [("Files", prose(tried.files)), ("Tests", prose(tried.tests))]
     if tested := tried.change.tested:
         facts += [("Tested", prose(tested.text))]
+    if text := tried.change.behaviour_text:
+        facts += [("Behaviour", prose(text))]
     facts += [("Canary", prose(tried.canary_result))]
     return _fitted(facts, lambda fact: f"- **{fact[0]}:** {fact[1]}\n", 3_000)
 
@@ -144,6 +147,21 @@ def _failure(record: ReportedRecord) -> str:
 def _advisories(report: Report) -> str:
     outline = report.advisories(8)
     return _fitted(outline, lambda item: _outlined(item, 3_000 // len(outline)), 4_000)
+
+
+def _behaviour(report: Report) -> str:
+    found = [(record.name, record.behaviour) for record in report.worst_first if record.behaviour]
+    examples = [example for _, one in found for example in one.examples]
+    totals = [f"{name}: {one.text}" for name, one in found if one.text and not report.tried]
+    remarks = [*totals, *(line for _, one in found for line in one.remarks)]
+    table = _fitted(examples, _example, 2_000, _head(("Line", "Call", "Before", "After", "Tests")))
+    return "\n".join(filter(None, (table, _fitted(remarks, _bullet, 800))))
+
+
+def _example(example: ShownExample) -> str:
+    texts = (example.place, example.call, example.before, example.after)
+    cells = (code(wording.clipped(shown(text), 120)) if text else "" for text in texts)
+    return _cells([*cells, example.remark])
 
 
 def _answer(name: str, diff: str) -> str:

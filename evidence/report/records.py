@@ -11,6 +11,7 @@ from evidence.model.answers import Answers
 from evidence.model.codec import Table, converter
 from evidence.model.display import (
     Attachments,
+    BehaviourSummary,
     Description,
     Fact,
     JudgedChange,
@@ -224,6 +225,15 @@ class ReportedRecord:
         """Whether the tests would notice its change. None for a control."""
         return self.change.tested if self.change and not self.is_control else None
 
+    @property
+    def behaviour(self) -> BehaviourSummary | None:
+        """What its change does differently. None for a control."""
+        return self.change.behaviour if self.change and not self.is_control else None
+
+    @property
+    def behaviour_text(self) -> str:
+        return self.behaviour.text if self.behaviour else ""
+
     @cached_property
     def attachments(self) -> Attachments:
         return view_named(self.stored.kind).attachments(self.stored, self._read)
@@ -236,6 +246,7 @@ class ReportedRecord:
         regraded = was and self.observed.grade not in (None, was)
         facts += [("Grade", f"{was} → {self.grade}" if regraded else self.grade)]
         facts += [("Latency", self.latency), ("Tested", self.tested_in_full)]
+        facts += [("Behaviour", self.behaviour_text)]
         if record.writes or record.scope:
             facts += [("Scope", some(record.scope, 10) or "nothing may be written")]
             facts += [("Wrote", some(record.writes, 6) or "nothing")]

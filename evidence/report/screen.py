@@ -77,7 +77,7 @@ class Screen(Console):
                 self.heading(title)
             self.say(line, lead="  - ")
 
-    def table(self, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def table(self, headers: Sequence[str], rows: Iterable[Sequence[str]], indent: int = 0) -> None:
         table = Table(box=None, pad_edge=False, header_style="dim")
         for header in headers:
             table.add_column(header, overflow="fold")
@@ -85,8 +85,10 @@ class Screen(Console):
             styled = Text(shown(mark), STYLES.get(mark, ""))
             table.add_row(styled, *(Text(shown(cell)) for cell in cells))
         # Cell by cell would not do: folding decides what starts a line.
-        for segments in self.render_lines(table, pad=False):
+        options = self.options.update_width(self.width - indent)
+        for segments in self.render_lines(table, options, pad=False):
             line = Text.assemble(*((inert.line(part.text), part.style or "") for part in segments))
+            line.pad_left(indent)
             line.rstrip()
             self.print(line, soft_wrap=True)
 

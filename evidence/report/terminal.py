@@ -1,5 +1,6 @@
 """A packet on a terminal: whole, one record at a time, or ahead of the review prompt."""
 
+import itertools
 import json
 import os
 import pydoc
@@ -23,6 +24,7 @@ _FAILURES = 15
 _LINES = 10
 _TRY_LINES = 12
 _FINDINGS = 8
+_EXAMPLES = 6
 _ANSWER_LINES = 200
 
 
@@ -39,6 +41,8 @@ def packet(screen: Screen, report: Report) -> None:
         screen.heading(f"The answer of {name} changed")
         screen.answer_diff(diff)
     screen.bullets(first(report.limitations, _ROWS), "Not proven")
+    for record in [record for record in report.worst_first if record.behaviour][:_FAILURES]:
+        _behaviour(screen, record, f"Behaviour of {record.name}", _EXAMPLES)
     _outline(screen, report.advisories(_TRY_LINES), "To look at")
     _failures(screen, report)
     screen.print()
@@ -50,6 +54,8 @@ def summary(screen: Screen, report: Report) -> None:
     screen.fact("Status", f"{report.verdict}: {report.headline}", STYLES[report.verdict_tone])
     tested = [f"{one.name}: {one.tested_in_full}" for one in report.records if one.tested]
     screen.fact("Tested", "\n".join(first(tested, _LINES)))
+    compared = [f"{one.name}: {one.behaviour_text}" for one in report.records if one.behaviour_text]
+    screen.fact("Behaviour", "\n".join(first(compared, _LINES)))
     screen.fact("Baseline", "\n".join(first(report.baselines, _LINES)))
     _provenance(screen, report)
 
@@ -89,6 +95,7 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     # Never cut short: a line may be the only word of a file that the diff can't show.
     screen.bullets(map(wording.clipped, report.limitations), "Not proven")
     screen.bullets(first(tried.change.stored.notes, _TRY_LINES), "Notes")
+    _behaviour(screen, tried.change, "Behaviour", _EXAMPLES)
     _outline(screen, report.advisories(_TRY_LINES), "To look at")
     _outline(screen, tried.outline(_FINDINGS), "Findings")
     screen.print()
@@ -96,8 +103,29 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     screen.fact("Files", tried.files)
     screen.fact("Tests", tried.tests)
     screen.fact("Tested", report.tested.text if report.tested else "")
+    screen.fact("Behaviour", tried.change.behaviour_text)
     screen.fact("Canary", tried.canary_result, "" if tried.canary.passed else STYLES["failed"])
     screen.fact("Status", tried.status, STYLES[report.verdict_tone])
+
+
+def _behaviour(screen: Screen, record: ReportedRecord, title: str, limit: int | None) -> None:
+    """Print examples with their tests, and what came of the other functions."""
+    behaviour = record.behaviour
+    if not behaviour or not (behaviour.examples or behaviour.remarks):
+        return
+    screen.heading(title)
+    examples, remarks = behaviour.examples[:limit], behaviour.remarks[:limit]
+    for (place, remark), group in itertools.groupby(examples, lambda one: (one.place, one.remark)):
+        rows = [(one.call, one.before, one.after) for one in group]
+        screen.say(f"{place}: {remark}", lead="  - ")
+        screen.table(("Call", "Before", "After"), rows, indent=4)
+    screen.bullets(map(wording.clipped, remarks))
+    if rest := len(behaviour.examples) + len(behaviour.remarks) - len(examples) - len(remarks):
+        screen.say(f"... and {rest:,} more; `evidence show --scenario {record.name}` has all.")
+    if tests := [one.test for one in examples if one.test]:
+        screen.heading("If the new results are right, paste these tests")
+        for line in "\n\n".join(tests).split("\n"):
+            screen.whole(line, "cyan")
 
 
 def _outline(screen: Screen, lines: NestedLines, title: str = "") -> None:
@@ -170,6 +198,7 @@ def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
     screen.say(f"{record.name}: {record.verdict}", STYLES[record.result])
     screen.bullets(record.reasons, "Findings")
     screen.bullets(map(causes.describe, record.advisories), "To look at")
+    _behaviour(screen, record, "Behaviour", None)
     screen.bullets(stored.improvements, "Improvements")
     screen.bullets(stored.notes, "Notes")
     if stored.metrics:
@@ -189,6 +218,7 @@ def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
     _answers(screen, record.answers)
     screen.print()
     screen.fact("Tested", record.tested_in_full)
+    screen.fact("Behaviour", record.behaviour_text)
     screen.fact("Executed", "yes" if stored.executed else "no")
     screen.fact("Scope", ", ".join(stored.scope) or "nothing may be written")
     screen.fact("Rollback", record.rollback)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evidence.kinds.change.details import (
+    Behaviour,
     ChangeDetails,
     Proof,
     ProofReport,
@@ -13,16 +14,19 @@ from evidence.kinds.change.details import (
     Tested,
     TestedFile,
 )
+from evidence.kinds.change.example_tests import as_test
 from evidence.languages.testfiles import is_test
 from evidence.model.codec import converter, load
 from evidence.model.display import (
     Attachments,
+    BehaviourSummary,
     Description,
     DisplayTable,
     JudgedChange,
     KindView,
     LineMark,
     ReadFile,
+    ShownExample,
     TableCell,
     TableRow,
     TestedSummary,
@@ -76,8 +80,13 @@ def _describe(record: Record) -> Description:
             tests=_test_totals(record, details),
             is_sensitive=lambda path: is_test(path) or _is_configuration(path),
             tested=_tested_summary(details.tested) if details.tested else None,
+            behaviour=_behaviour_summary(details.behaviour) if details.behaviour else None,
         ),
     )
+
+
+def _as_clause(sentence: str) -> str:
+    return re.sub(r"^(?!Python)[A-Z](?=[a-z ])", lambda first: first[0].lower(), sentence)
 
 
 def _tested_summary(tested: Tested) -> TestedSummary:
@@ -87,7 +96,7 @@ def _tested_summary(tested: Tested) -> TestedSummary:
         # A change that is fitted to its test has perfect counts, so they don't come first.
         reason, counts = f"{reason}. ", counts[0].upper() + counts[1:]
     label = _VERDICTS[tested.verdict]
-    text = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), reason + counts) or label
+    text = _as_clause(reason + counts) or label
     if tested.verdict == "unmeasured" and reason:
         text = f"{label}: {text}"
     lacking = tested.verdict in ("partly", "not")
@@ -121,6 +130,8 @@ def _tested_counts(tested: Tested) -> Iterator[str]:
     if tested.mutants_tried:
         caught = f"{tested.mutants_killed:,} of {counted(tested.mutants_tried, 'mutant')} caught"
         untried = tested.mutants_untried
+        if tested.mutants_excused:
+            caught += f", {tested.mutants_excused:,} in code that behaves as before"
         yield f"{caught}, {untried:,} left untried" if untried else caught
     elif tested.mutants_untried:
         yield f"{counted(tested.mutants_untried, 'mutant')} left untried"
@@ -134,6 +145,49 @@ def _line_marks(file: TestedFile) -> dict[int, LineMark]:
         "not measured": file.unmeasured,
     }
     return {line: mark for mark, lines in marked.items() for line in lines}
+
+
+def _behaviour_summary(behaviour: Behaviour) -> BehaviourSummary:
+    examples = [
+        ShownExample(
+            path=one.path,
+            line=one.line,
+            call=one.call,
+            before=f"raises {one.before}" if one.before_raises else one.before,
+            after=f"raises {one.after}" if one.after_raises else one.after,
+            expected=one.expected_by_test,
+            test=as_test(one, number),
+        )
+        for number, one in enumerate(behaviour.examples, 1)
+    ]
+    with_example = {(one.path, one.function) for one in behaviour.examples}
+    remarks = [
+        (one, f"not compared: {_as_clause(one.reason).removesuffix('.')}")
+        for one in behaviour.not_compared
+    ] + [
+        (one, f"{'a' if one.differs else 'no'} difference in {counted(one.inputs, 'input')}")
+        for one in behaviour.compared
+        if (one.path, one.function) not in with_example
+    ]
+    reason = _as_clause((behaviour.reason or "").removesuffix("."))
+    return BehaviourSummary(
+        text="; ".join(filter(None, (*_behaviour_counts(behaviour), reason))),
+        examples=examples,
+        remarks=[f"{one.path}:{one.line}: `{one.function}`: {text}" for one, text in remarks],
+        document=converter.unstructure(behaviour),
+    )
+
+
+def _behaviour_counts(behaviour: Behaviour) -> Iterator[str]:
+    compared = counted(len(behaviour.compared), "function")
+    inputs = counted(behaviour.inputs_tried, "input")
+    if differing := sum(function.differs for function in behaviour.compared):
+        verb = "differs" if differing == 1 else "differ"
+        yield f"{differing:,} of {compared} {verb}, in {inputs}"
+    elif behaviour.compared:
+        yield f"no difference in {inputs} to {compared}"
+    if behaviour.not_compared:
+        yield f"{counted(len(behaviour.not_compared), 'function')} not compared"
 
 
 def _test_totals(record: Record, details: ChangeDetails) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import attrs
 from attrs import frozen
 
+from evidence.model.display import ShownExample
 from evidence.model.findings import Finding, Outcome
 from evidence.model.records import CONTROLS
 from evidence.model.results import ReviewState, Trust
@@ -36,7 +37,7 @@ class Card:
     diff: ShownDiff | None
     answer_diff: tuple[DiffRow, ...]
 
-    def link(self, finding: Finding) -> str:
+    def link(self, finding: Finding | ShownExample) -> str:
         """The anchor of a finding's line or file. Empty if the diff shows neither."""
         links = self.diff.links if self.diff else {}
         return links.get((finding.path, finding.line)) or links.get((finding.path, None), "")
