@@ -101,6 +101,20 @@ def test_a_removed_line_changes_its_function_and_gives_its_constants():
     assert -5 in function.constants
 
 
+def test_a_changed_constant_is_followed_into_the_files_that_import_it():
+    edit = Edit("shop/limits.py", b"DAYS = 30\n", b"DAYS = 3\n")
+    sources = {
+        "shop/a.py": b"from .limits import DAYS as D\ndef a(n): return n > D\ndef other(): pass",
+        "shop/b.py": b"from shop import limits\ndef b(n): return n > limits.DAYS",
+        "shop/c.py": b"DAYS = 1  # No limits.\ndef c(n): return n > DAYS",
+    }
+    code = read_change(edit.path, edit.before, edit.after)
+    assert [
+        (f.module, f.name, f.via, set(f.constants))
+        for f in changed_functions([edit], [code], sources.items())
+    ] == [("shop.a", "a", ("DAYS",), {3, 30}), ("shop.b", "b", ("DAYS",), {3, 30})]
+
+
 def test_a_file_that_does_not_parse_is_named():
     [function] = functions_of(OLD, OLD + "def (")
     assert "can't be parsed" in function.obstacle
@@ -229,7 +243,7 @@ def test_calls_of_every_kind_of_function_are_recorded(record, command, code, tmp
     assert calls == {
         ("fee", "function"): [[[4], {}], [[4, 3], {"cut": 1, "x": 2}], [[5], {"tax": 1}]],
         ("total", "function"): [[[0, 1, 2], {}]],
-        ("each", "function"): [[[[1, 2], -7], {}]],
+        ("each", "function"): [[[[1, 2], -7], {}], [[[1], 7], {}]],
         ("later", "function"): [[[1], {}]],
         ("Cart.__init__", "method"): [[["Cart[]False", 3], {}]],
         ("Cart.weight", "property"): [[[cart], {}]],

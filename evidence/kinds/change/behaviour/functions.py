@@ -1,14 +1,17 @@
 """The Python functions that a change touches, and the callers that stand in for the rest.
 
 A new helper, a private one with other parameters and a constant can't be called in the same way on
-both sides. The nearest functions of the same file that use them can.
+both sides. The nearest functions that use them can: those of the same file, and for a constant
+also those of files that import it.
 """
 
 import ast
-from collections.abc import Collection, Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evidence.kinds.change.behaviour.outline import (
     CONSTRUCTORS,
@@ -23,12 +26,14 @@ from evidence.kinds.change.behaviour.outline import (
     span,
     walk,
 )
-from evidence.kinds.change.edit import Edit
+from evidence.kinds.change.edit import Edit, original_content
 from evidence.languages.changed import CodeChange
 from evidence.languages.shapes import Unparsable
+from evidence.workspace.tree import Tree
 
 Constant = int | float | str | bytes
 _MOST_CALLERS, _MOST_CONSTANTS, _LONGEST_CONSTANT = 4, 60, 200
+_MOST_SOURCES, _LARGEST_SOURCE = 2000, 256 << 10
 
 
 @frozen(kw_only=True)
@@ -58,8 +63,14 @@ class ChangedFunction:
         return self.name, self.kind if self.kind in ("setter", "deleter") else ""
 
 
-def changed_functions(edits: Sequence[Edit], code: Sequence[CodeChange]) -> list[ChangedFunction]:
-    """The functions that changed, and then their useful callers."""
+def changed_functions(
+    edits: Sequence[Edit], code: Sequence[CodeChange], sources: Iterable[tuple[str, bytes]] = ()
+) -> list[ChangedFunction]:
+    """The functions that changed, and then their useful callers.
+
+    `sources` has the project's Python files by path, and is read only if a constant changed.
+    """
+    modules: list[_ChangedModule] = []
     by_path = {edit.path: edit for edit in edits}
     found: list[ChangedFunction] = []
     for change in code:
@@ -68,7 +79,9 @@ def changed_functions(edits: Sequence[Edit], code: Sequence[CodeChange]) -> list
             continue
         try:
             old, new = ModuleOutline.of(edit.before or b""), ModuleOutline.of(edit.after)
-            found += _ChangedModule(change, old, new).functions()
+            module = _ChangedModule(change, old, new)
+            found += module.functions()
+            modules.append(module)
         except (Unparsable, RecursionError):
             line = min(change.lines, default=1)
             found.append(
@@ -82,7 +95,37 @@ def changed_functions(edits: Sequence[Edit], code: Sequence[CodeChange]) -> list
                     obstacle="its file is too large, or can't be parsed",
                 )
             )
+    unchanged = ((path, source) for path, source in sources if path not in by_path)
+    importers = {(f.path, f.key): f for f in _importers(modules, unchanged)}
+    found += islice(importers.values(), _MOST_CALLERS)
     return sorted(found, key=lambda function: function.caller_only)
+
+
+def python_sources(tree: Tree, is_test: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    """The Python files that are not tests, as they were before the change."""
+    small = (p for p, entry in tree.inventory.entries.items() if entry.size <= _LARGEST_SOURCE)
+    for path in islice((p for p in small if p.endswith(".py") and not is_test(p)), _MOST_SOURCES):
+        if source := original_content(tree, path):
+            yield path, source
+
+
+def _importers(
+    modules: Sequence["_ChangedModule"], sources: Iterable[tuple[str, bytes]]
+) -> Iterator[ChangedFunction]:
+    """The functions of other files that use a changed constant."""
+    constants = [(module, name) for module in modules for name in module.changed_constants()]
+    for path, source in sources if constants else ():
+        for module, name in constants:
+            home = _module_name(module.change.path).rpartition(".")[2]
+            if name.encode() not in source or home.encode() not in source:
+                continue
+            with contextlib.suppress(Unparsable, RecursionError):
+                outline = ModuleOutline.of(source)
+                if used := outline.imported(home, name):
+                    user = _ChangedModule(CodeChange(path=path), outline, outline)
+                    values = module.constants((name, ""), [name])
+                    for caller in user.functions(also=used):
+                        yield evolve(caller, via=(name,), constants=values + caller.constants)
 
 
 class _ChangedModule:
@@ -96,9 +139,14 @@ class _ChangedModule:
             if _shape(nodes) != _shape(old.functions.get(key, ())) and (lines := self._lines(nodes))
         }
 
-    def functions(self) -> Iterator[ChangedFunction]:
+    def changed_constants(self) -> list[str]:
+        both = (name for name in self.new.values if name in self.old.values and "." not in name)
+        return [name for name in both if self.new.value(name) != self.old.value(name)]
+
+    def functions(self, also: Sequence[str] = ()) -> Iterator[ChangedFunction]:
+        """The changed functions and their callers, and those that use the names in `also`."""
         via: dict[FunctionKey, dict[str, set[int]]] = {key: {} for key in self.changed}
-        for name, lines in self._not_comparable():
+        for name, lines in (*self._not_comparable(), *((name, set[int]()) for name in also)):
             callers = sorted(self._nearest_callers(name), key=lambda key: key not in via)
             for at, key in enumerate(callers):
                 if at < _MOST_CALLERS or key in via:
@@ -117,7 +165,7 @@ class _ChangedModule:
                 obstacle=self._obstacle(key),
                 via=tuple(used),
                 caller_only=key not in self.changed,
-                constants=self._constants(key, used),
+                constants=self.constants(key, used),
             )
 
     def _lines(self, nodes: Sequence[ast.stmt]) -> set[int]:
@@ -185,7 +233,7 @@ class _ChangedModule:
             ]
         return reads
 
-    def _constants(self, key: FunctionKey, via: Collection[str]) -> tuple[Constant, ...]:
+    def constants(self, key: FunctionKey, via: Collection[str]) -> tuple[Constant, ...]:
         sides = []
         for side in (self.old, self.new):
             keys = (key, *((name, "") for name in via))

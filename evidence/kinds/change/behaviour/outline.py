@@ -86,6 +86,19 @@ class ModuleOutline:
                 found.append(ast.dump(node))
         return found
 
+    def imported(self, module: str, name: str) -> list[str]:
+        """What this file calls a name of the module whose own name ends in `module`."""
+        found = []
+        for node in walk([self.root]):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                origin = (getattr(node, "module", None) or "").rpartition(".")[2]
+                for alias in node.names:
+                    if origin == module and alias.name in (name, "*"):
+                        found.append(alias.asname or name)
+                    elif alias.name.rpartition(".")[2] == module:
+                        found.append(f"{module}.{name}")
+        return list(dict.fromkeys(found))
+
     def attributes(self, *, constructors_only: bool) -> dict[str, set[str]]:
         """Each attribute that is assigned to, with the expressions that it is given."""
         found: dict[str, set[str]] = {}

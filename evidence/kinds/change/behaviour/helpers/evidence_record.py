@@ -14,12 +14,15 @@ import json
 import os
 import pickle
 import re
+import signal
 import sys
 import threading
 import types
 import warnings
 import weakref
 from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
 from posix import O_APPEND, O_CREAT, O_WRONLY, close, write  # Tests often patch `os` and `open`.
 from posix import open as open_descriptor
 from time import perf_counter
@@ -28,6 +31,8 @@ from typing import Any
 MOST_CALLS, MOST_BYTES, LARGEST_CALL = 200, 2 << 20, 256 << 10
 MOST_SECONDS = 0.25
 """These limits are for one function in one process."""
+MOST_ITEMS = 200
+"""A longer generator is cut to this length."""
 FIRST_CALLS = 8
 """After so many calls by one test, only the 16th, the 32nd and so on are recorded."""
 TEST_MODULE = re.compile(r"(?:^|\.)(?:tests?|test_\w*|\w*_tests?|conftest)(?:\.|$)")
@@ -64,6 +69,10 @@ def blank(cls: Any) -> Any:
     return base.__new__(cls)
 
 
+def generate(items: list[Any]) -> Iterator[Any]:
+    yield from items
+
+
 def new_lock(kind: str) -> Any:
     return getattr(threading, kind)()
 
@@ -95,6 +104,33 @@ def arguments(frame: types.FrameType) -> tuple[list[Any], dict[str, Any]]:
 
 class TooLarge(Exception):
     pass
+
+
+class HoldsGenerator(Exception):
+    """Only a fork may read the generator, since the test still needs it."""
+
+
+def in_a_fork(work: Callable[[], bytes]) -> bytes:
+    """What `work` returns in a copy of this process, which has none of its open files."""
+    reading, writing = os.pipe()
+    with open(reading, "rb") as answer:
+        try:
+            if not (child := os.fork()):
+                try:
+                    os.closerange(0, writing)
+                    os.closerange(writing + 1, 4096)
+                    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                    signal.setitimer(signal.ITIMER_REAL, MOST_SECONDS)
+                    write(writing, work())
+                    os._exit(0)
+                finally:
+                    os._exit(1)
+        finally:
+            close(writing)
+        data = answer.read()
+    if os.waitpid(child, 0)[1]:
+        raise pickle.PicklingError("the fork could not copy the call")
+    return data
 
 
 class SmallBuffer(io.BytesIO):
@@ -173,17 +209,25 @@ class CallRecorder:
         self.survey_modules()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            # A test module may not import on the old code, so its classes are copied if possible.
-            for module in self.test_modules:
-                self.cloudpickle.register_pickle_by_value(module)
             try:
-                return self.dumps((tuple(args), kwargs), unbuilt)
-            except TooLarge:
+                return self.copied((tuple(args), kwargs), unbuilt, forked=False)
+            except HoldsGenerator:
+                return in_a_fork(lambda: self.copied((tuple(args), kwargs), unbuilt, forked=True))
+
+    def copied(self, call: Any, unbuilt: list[Any], forked: bool) -> bytes:
+        # A test module may not import on the old code, so its classes are copied if possible.
+        for module in self.test_modules:
+            self.cloudpickle.register_pickle_by_value(module)
+        try:
+            return self.dumps(call, unbuilt, forked)
+        except (TooLarge, HoldsGenerator):
+            raise
+        except Exception:
+            if forked:  # Its generators are used up.
                 raise
-            except Exception:
-                for module in self.test_modules:
-                    self.cloudpickle.unregister_pickle_by_value(module)
-                return self.dumps((tuple(args), kwargs), unbuilt)
+            for module in self.test_modules:
+                self.cloudpickle.unregister_pickle_by_value(module)
+            return self.dumps(call, unbuilt, forked)
 
     def survey_modules(self) -> None:
         """Find the test modules, and the project's markers such as `MISSING = object()`."""
@@ -202,10 +246,10 @@ class CallRecorder:
                         if type(held) is object:
                             self.sentinels.setdefault(id(held), (name, place))
 
-    def dumps(self, call: Any, unbuilt: list[Any]) -> bytes:
+    def dumps(self, call: Any, unbuilt: list[Any], forked: bool) -> bytes:
         buffer = SmallBuffer()
         pickler = pickler_class(self.cloudpickle)(buffer, 4)
-        pickler.unbuilt, pickler.sentinels = unbuilt, self.sentinels
+        pickler.unbuilt, pickler.sentinels, pickler.forked = unbuilt, self.sentinels, forked
         pickler.dump(call)
         return buffer.getvalue()
 
@@ -219,6 +263,10 @@ def pickler_class(cloudpickle: Any) -> Any:
                 return blank, (kind,)
             if kind is object and id(value) in self.sentinels:
                 return named, self.sentinels[id(value)]
+            if kind is types.GeneratorType:
+                if not self.forked:
+                    raise HoldsGenerator
+                return generate, (list(islice(value, MOST_ITEMS)),)
             if kind in LOCKS:
                 return new_lock, (LOCKS[kind],)
             if kind is weakref.ref and value() is not None:
