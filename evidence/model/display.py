@@ -46,16 +46,14 @@ class ShownExample:
     after: str
     expected: bool
     """Whether a test checks the edit that makes the difference."""
+    remark: str
+    """The same in words."""
     test: str
     """A pytest test of the new result. Empty if the call can't be written as one."""
 
     @property
     def place(self) -> str:
         return f"{self.path}:{self.line}"
-
-    @property
-    def remark(self) -> str:
-        return "a test checks this edit" if self.expected else "no test expects this"
 
 
 @frozen(kw_only=True)

@@ -12,6 +12,7 @@ from test_tested_views import PARTLY, change, printed, report_of
 
 from evidence.kinds.change.details import Behaviour, ComparedFunction, Example, UncomparedFunction
 from evidence.kinds.change.example_tests import as_test
+from evidence.model.findings import Advisory, Rule
 from evidence.report import ci, markdown
 from evidence.report.html import packet
 
@@ -67,7 +68,8 @@ FOUND = Behaviour(
 
 
 def report_with(behaviour, command="try"):
-    record = change(PARTLY)
+    advisory = Advisory(Rule.BEHAVIOUR_CHANGED, "It returns 100.", "fee.py", 2)
+    record = change(PARTLY, advisories=(advisory,))
     record = attrs.evolve(record, details=attrs.evolve(record.details, behaviour=behaviour))
     return report_of(record, command=command)
 
@@ -83,6 +85,7 @@ def report_with(behaviour, command="try"):
                 "no difference in 1,200 inputs",
                 "not compared: it is new",
                 "no test expects this",
+                "no test was seen to expect this",
                 "raises ValueError: days: -1",
             ],
         ),
@@ -107,7 +110,7 @@ def test_before_and_after_stand_side_by_side(capsys):
     assert re.search(r"\n    Call +Before +After\n    fee\(4\) +6 +100\n", printed(report, capsys))
     row = "| `fee.py:2` | `fee(4)` | `6` | `100` | no test expects this |"
     assert row in markdown.render(report)
-    _, notice = ci.annotations(report, Path("/project"), Path("/project"))
+    _, notice, _ = ci.annotations(report, Path("/project"), Path("/project"))
     assert notice.startswith("::notice file=fee.py,line=6,")
     assert notice.endswith("::sum(6)%0ABefore: 1%0AAfter: range(0, 2)")
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from evidence.kinds.change.details import (
     Behaviour,
     ChangeDetails,
+    Example,
     Proof,
     ProofReport,
     ProofRun,
@@ -31,6 +32,7 @@ from evidence.model.display import (
     TableRow,
     TestedSummary,
 )
+from evidence.model.findings import Rule
 from evidence.model.patterns import matcher
 from evidence.model.records import Record
 from evidence.model.text import counted, some
@@ -80,7 +82,7 @@ def _describe(record: Record) -> Description:
             tests=_test_totals(record, details),
             is_sensitive=lambda path: is_test(path) or _is_configuration(path),
             tested=_tested_summary(details.tested) if details.tested else None,
-            behaviour=_behaviour_summary(details.behaviour) if details.behaviour else None,
+            behaviour=_behaviour_summary(details.behaviour, record) if details.behaviour else None,
         ),
     )
 
@@ -147,7 +149,7 @@ def _line_marks(file: TestedFile) -> dict[int, LineMark]:
     return {line: mark for mark, lines in marked.items() for line in lines}
 
 
-def _behaviour_summary(behaviour: Behaviour) -> BehaviourSummary:
+def _behaviour_summary(behaviour: Behaviour, record: Record) -> BehaviourSummary:
     examples = [
         ShownExample(
             path=one.path,
@@ -156,6 +158,7 @@ def _behaviour_summary(behaviour: Behaviour) -> BehaviourSummary:
             before=f"raises {one.before}" if one.before_raises else one.before,
             after=f"raises {one.after}" if one.after_raises else one.after,
             expected=one.expected_by_test,
+            remark=_expectation(one, record),
             test=as_test(one, number),
         )
         for number, one in enumerate(behaviour.examples, 1)
@@ -176,6 +179,17 @@ def _behaviour_summary(behaviour: Behaviour) -> BehaviourSummary:
         remarks=[f"{one.path}:{one.line}: `{one.function}`: {text}" for one, text in remarks],
         document=converter.unstructure(behaviour),
     )
+
+
+def _expectation(example: Example, record: Record) -> str:
+    if example.expected_by_test:
+        return "a test checks this edit"
+    # Without an advisory, the budget may have ended before the tests were run without the edit.
+    advised = (
+        (one.path, one.line) for one in record.advisories if one.rule is Rule.BEHAVIOUR_CHANGED
+    )
+    is_known = (example.path, example.line) in advised
+    return "no test expects this" if is_known else "no test was seen to expect this"
 
 
 def _behaviour_counts(behaviour: Behaviour) -> Iterator[str]:
