@@ -163,9 +163,10 @@ import asyncio, unittest
 from fees import *
 class Days(int): pass
 class TestFees(unittest.TestCase):
+    sign = -1
     def test_all(self):
         fee(4), fee(4), fee(4, 3, cut=1, x=2), fee(Days(5), tax=1), total(0, 1, 2)
-        assert list(each(iter([1, 2]), lambda n: -n)) == [[0, -1]]
+        assert list(each(iter([1, 2]), lambda n: self.sign * n)) == [[0, -1]]
         assert list(each((n for n in [1]), abs)) == [[2]]
         assert each.__doc__ == "Yields." and asyncio.run(later(1)) == 2
         cart = Cart(3)

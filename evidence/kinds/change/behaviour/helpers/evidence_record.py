@@ -267,6 +267,8 @@ def pickler_class(cloudpickle: Any) -> Any:
                 if not self.forked:
                     raise HoldsGenerator
                 return generate, (list(islice(value, MOST_ITEMS)),)
+            if (kind.__module__, kind.__name__) == ("unittest.case", "_Outcome"):
+                return type(None), ()  # Through this, a test case holds its whole runner.
             if kind in LOCKS:
                 return new_lock, (LOCKS[kind],)
             if kind is weakref.ref and value() is not None:
