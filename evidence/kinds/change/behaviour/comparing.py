@@ -18,7 +18,7 @@ from evidence.languages.changed import Undo
 from evidence.workspace.environment import Access
 from evidence.workspace.workspace import Workspace
 
-_HELPERS = ("explore", "inputs", "outcomes", "spelling", "versions", "confirm")
+_HELPERS = ("explore", "inputs", "outcomes", "spelling", "versions", "confirm", "code", "search")
 _OUTPUT_LIMIT = 4 << 20
 _EXPLORING_SHARE = 0.7
 _NO_TIME = "the budget ran out"
@@ -34,6 +34,8 @@ class CallTarget:
     """Its qualified name in its module."""
     module: str
     line: int
+    lines: Sequence[int] = ()
+    """The changed lines that it stands for."""
     recorded: str | None = None
     """The file that holds the calls that the tests made, if there is one."""
 
@@ -49,7 +51,7 @@ class Interpreter:
 
 
 @frozen(kw_only=True)
-class CallResult:
+class CallOutcome:
     kind: Literal["returned", "raised"]
     text: str
     """The `repr` of the result, or the exception as `ValueError: message`."""
@@ -58,16 +60,16 @@ class CallResult:
 
 
 @frozen(kw_only=True)
-class Difference:
+class DifferingCall:
     """A call whose results differ, as was confirmed in fresh interpreters on both trees."""
 
     call: str
     plain: bool
     """Whether `call` runs in the function's module, and each `text` is whole and is its result."""
-    before: CallResult
-    after: CallResult
+    before: CallOutcome
+    after: CallOutcome
     edits: tuple[int, ...] = ()
-    """The indexes of the edits whose undoing changes the result. Those that restore it lead."""
+    """The indexes of the edits whose undoing restores the result, or else changes it."""
     test: str | None = None
     """A test that makes this very call."""
 
@@ -80,7 +82,7 @@ class CallComparison:
     """Why it could not be compared."""
     inputs: int = 0
     """The inputs that ran changed code and gave a result on both versions."""
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[DifferingCall, ...] = ()
     """The simplest for each edit, simplest first."""
     equal: bool = False
     """Whether all the inputs gave equal results, and together they ran every changed line."""
@@ -155,7 +157,7 @@ def compare(
             timeout=left * share,
             env={"PYTHONHASHSEED": "0"},
             limit=_OUTPUT_LIMIT,
-        ).stdout
+        ).stdout.data
 
     explored = {e.index: e.comparison for e in _read(run(changes, 0.9, "explore"), _Explored)}
     confirmed: set[_Confirmed] = set()

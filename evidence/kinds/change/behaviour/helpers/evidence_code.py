@@ -1,0 +1,121 @@
+"""What the old and the new source say about a function: its constants, and the edits near it."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import functools
+import os
+import re
+import types
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from evidence_inputs import constants_in
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_MOST_EDITS = 40
+
+
+class ChangedSources:
+    """The changed files in each version, by their real paths."""
+
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.root = os.path.realpath(plan["root"])
+        self.old = {self.file(path): text.encode("latin-1") for path, text in plan["old"].items()}
+        self.new = {file: _content(file) for file in self.old}
+        self.edits = plan["edits"][:_MOST_EDITS]
+        self.single_edit = len(plan["edits"]) == 1
+        old, new = (
+            {name.decode() for text in side.values() for name in re.findall(rb"\b_\w+", text)}
+            for side in (self.old, self.new)
+        )
+        self.hidden = sorted(old ^ new)
+        """The private names that only one version has. No caller sees a rename of those."""
+
+    def file(self, path: str) -> str:
+        return os.path.join(self.root, path)
+
+    def undone(self, edit: dict[str, Any]) -> dict[str, bytes]:
+        file, (start, end) = self.file(edit["path"]), edit["span"]
+        source = _content(file)
+        return {file: source[:start] + edit["replacement"].encode("latin-1") + source[end:]}
+
+    def definitions(self, path: str, name: str) -> list[ast.AST]:
+        """The function in each version, and the module's names that it uses."""
+        file = self.file(path)
+        found: list[ast.AST] = []
+        for source in (_content(file), self.old.get(file, b"")):
+            nodes = list(ast.walk(_parsed(source)))
+            own = [n for n in nodes if isinstance(n, _FUNCTIONS) and n.name == name.split(".")[-1]]
+            used = {_name(inner) for node in own for inner in ast.walk(node)} - {None}
+            found += own
+            found += [node for node in nodes if _defines(node) & used and node not in own]
+        return found
+
+    def constants(self, path: str, name: str) -> list[Any]:
+        """Those that only one version has come first."""
+        file, nodes = self.file(path), self.definitions(path, name)
+        old, new = (set(constants_in([_parsed(s.get(file, b""))])) for s in (self.old, self.new))
+        changed = old ^ new
+        return sorted(constants_in(nodes), key=lambda constant: constant not in changed)
+
+    def edits_near(self, path: str, code: types.CodeType, run: Collection[Any]) -> list[int]:
+        """The edits that may bear on calls of a function that ran these lines, nearest first."""
+        own = {code.co_firstlineno, *lines_of(code)}
+        ranks = {}
+        for index, edit in enumerate(self.edits):
+            file, line = self.file(edit["path"]), edit["line"]
+            bodies = [
+                range(node.lineno, (node.end_lineno or 0) + 2)
+                for node in ast.walk(_parsed(self.new.get(file, b"")))
+                if isinstance(node, _FUNCTIONS) and node.lineno <= line <= (node.end_lineno or 0) + 1
+            ]
+            if edit["path"] == path and min(own) <= line <= max(own) + 1:
+                ranks[index] = 0
+            elif any((file, number) in run for body in bodies for number in body):
+                ranks[index] = 1
+            elif not bodies:
+                ranks[index] = 2
+        return sorted(ranks, key=ranks.__getitem__)
+
+
+def lines_of(code: types.CodeType) -> Iterator[int]:
+    """The lines that a function can be seen to run."""
+    yield from (n for _, n in dis.findlinestarts(code) if n and n != code.co_firstlineno)
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from lines_of(inner)
+
+
+def compared_with_none(nodes: list[ast.AST]) -> set[str | None]:
+    """The names that some code tests for being None."""
+    return {
+        _name(node.left)
+        for outer in nodes
+        for node in ast.walk(outer)
+        if isinstance(node, ast.Compare) and getattr(node.comparators[0], "value", 0) is None
+    }
+
+
+def _name(node: ast.AST) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None)
+
+
+def _defines(node: ast.AST) -> set[str | None]:
+    if isinstance(node, (ast.Assign, ast.AnnAssign)) and node.col_offset <= 4:
+        return set(map(_name, node.targets if isinstance(node, ast.Assign) else [node.target]))
+    return {node.name} if isinstance(node, _FUNCTIONS) else set()
+
+
+def _content(file: str) -> bytes:
+    return Path(file).read_bytes() if os.path.isfile(file) else b""
+
+
+@functools.cache
+def _parsed(source: bytes) -> ast.AST:
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return ast.parse("")

@@ -1,0 +1,173 @@
+"""Compare each function of the plan, and print one line of JSON for each."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import json
+import os
+import signal
+import time
+from collections.abc import Sequence
+from typing import IO, Any
+
+from evidence_code import ChangedSources, lines_of
+from evidence_outcomes import Outcome, describe
+from evidence_search import Attempt, Search
+from evidence_spelling import Callee
+from evidence_versions import FOLDER, VersionProcess, confine, fork, load, start
+
+_LONGEST_SEARCH, _SHORTEST_SEARCH, _GRACE = 5.0, 0.5, 4.0
+_LONGEST_TEXT = 2000
+_FEWEST_NEIGHBOURS = 8
+
+
+def _result(outcome: Outcome, other: Outcome, wrapper: str) -> dict[str, str]:
+    effects = []
+    if outcome.printed != other.printed:
+        effects.append(f"printed {outcome.printed!r}" if outcome.printed else "printed nothing")
+    if outcome.changed != other.changed:
+        changed = f"changed its arguments to {outcome.changed}"
+        effects.append(changed if outcome.changed else "left its arguments unchanged")
+    if outcome.text == other.text and outcome.value != other.value:
+        effects.append(f"the result holds {outcome.value}")
+    lazy = outcome.kind == "returned" and outcome.wrapper != wrapper
+    text = f"<gives {outcome.text}>" if lazy else outcome.text
+    return {"kind": outcome.kind, "text": _cut(text), "effects": _cut(" and ".join(effects))}
+
+
+def _cut(text: str) -> str:
+    """Without its last word if it is too long, as half of a secret would not be redacted."""
+    if len(text) > _LONGEST_TEXT:
+        text = text[:_LONGEST_TEXT].rpartition(" ")[0] + " ..."
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _difference(attempt: Attempt) -> dict[str, Any]:
+    sides = attempt.old, attempt.new
+    wrappers = {side.wrapper for side in sides if side.kind == "returned"}
+    wrappers = wrappers or {max((side.wrapper for side in sides), key=len)}
+    lazy = all(wrapper.startswith("list(") for wrapper in wrappers)
+    wrapper = max(wrappers, key=len) if lazy or len(wrappers) == 1 else "%s"
+    if lazy:
+        sides = sides[0]._replace(wrapper=wrapper), sides[1]._replace(wrapper=wrapper)
+    call = wrapper % attempt.shown
+    before, after = _result(*sides, wrapper), _result(sides[1], sides[0], wrapper)
+    whole = [_cut(call), before["text"], after["text"]] == [call, *(side.text for side in sides)]
+    return {
+        "call": _cut(call),
+        "plain": whole and not attempt.call.held and "<" not in wrapper,
+        "before": before,
+        "after": after,
+        "edits": attempt.edits,
+        "test": attempt.test,
+    }
+
+
+def _tells_the_date(attempt: Attempt) -> bool:
+    """Whether a result seems to come from `datetime.now`, whose clock can't be set."""
+    year = str(datetime.date.today().year)
+    told = any(year in "".join(side.key) for side in (attempt.old, attempt.new))
+    return told and year not in attempt.shown
+
+
+def _only_at_tests(search: Search) -> bool:
+    def spelled_out(attempt: Attempt) -> str:
+        defaults = {name: p.default for name, p in search.callee.parameters.items()}
+        return describe({**defaults, **attempt.given})
+
+    differing = search.having("different")
+    tested = {spelled_out(attempt) for attempt in differing if attempt.test}
+    if not tested or len(search.having("same")) < _FEWEST_NEIGHBOURS:
+        return False
+    return all(spelled_out(attempt) in tested for attempt in differing)
+
+
+def _comparison(search: Search, index: int) -> dict[str, Any]:
+    target, sources = search.target, search.sources
+    search.explore()
+    examples = [attempt for attempt in search.examples() if not _tells_the_date(attempt)]
+    compared, varying = search.having("same", "different"), search.having("varies")
+    if not examples and (search.having("different") or len(varying) > len(compared)):
+        return {"reason": "its results vary by themselves"}
+    if not compared:
+        return {"reason": "no input was found that both versions finish with, and accept"}
+    file, code = sources.file(target["path"]), getattr(search.callee.function, "__code__", None)
+    changed = {(file, line) for line in target["lines"]}
+    traceable = changed & {(file, line) for line in (lines_of(code) if code else ())}
+    run = search.lines_run(compared) & changed
+    # A changed default or constant, or a deleted line, may bear on any call.
+    if traceable and traceable == changed and not examples:
+        compared = [attempt for attempt in compared if search.lines_run([attempt]) & changed]
+    if not compared:
+        return {"reason": "no input was found that runs its changed lines"}
+    with open(FOLDER / "examples.jsonl", "a") as kept:
+        for number, attempt in enumerate(examples):
+            example = {
+                "index": index,
+                "number": number,
+                "module": target["module"],
+                "call": attempt.call,
+                "hidden": sources.hidden,
+                "before": [attempt.old.text, *attempt.old.key],
+                "after": [attempt.new.text, *attempt.new.key],
+            }
+            print(json.dumps(example), file=kept)
+    return {
+        "inputs": len(compared),
+        "differences": list(map(_difference, examples)),
+        "equal": not examples and not varying and traceable <= run,
+        "lines_run": sorted(line for _, line in run),
+        "only_at_tests": _only_at_tests(search),
+    }
+
+
+def _compare(
+    index: int,
+    target: dict[str, Any],
+    sources: ChangedSources,
+    versions: Sequence[VersionProcess],
+    seconds: float,
+    report: IO[str],
+) -> None:
+    """Runs in a fork, as copying the recorded objects runs the project's code."""
+    module = load(target["module"])
+    confine(str(FOLDER))
+    signal.setitimer(signal.ITIMER_PROF, seconds + _GRACE)
+    if isinstance(module, str):
+        found: dict[str, Any] = {"reason": f"importing its module raised {module}"}
+    elif os.path.realpath(module.__file__ or "") != sources.file(target["path"]):
+        found = {"reason": "its module is imported from another file"}
+    else:
+        try:
+            callee = Callee(module, target["name"], target["line"])
+        except (AttributeError, KeyError, TypeError, ValueError, StopIteration):
+            found = {"reason": "it can't be called by its name"}
+        else:
+            found = _comparison(Search(target, callee, sources, versions, seconds), index)
+    print(json.dumps({"index": index, "comparison": found}), file=report)
+
+
+def main() -> None:
+    plan = json.loads((FOLDER / "plan.json").read_text())
+    deadline = time.monotonic() + plan["seconds"]
+    report, sources = start(plan), ChangedSources(plan)
+    (FOLDER / "examples.jsonl").write_text("")
+    old = VersionProcess(sources.old)
+    undone = [VersionProcess(sources.undone(edit)) for edit in sources.edits]
+    for name in dict.fromkeys(target["module"] for target in plan["targets"]):
+        load(name)
+    versions = [old, VersionProcess({}), *undone]
+    for index, target in enumerate(plan["targets"]):
+        if (left := deadline - time.monotonic()) <= 0:
+            break
+        share = max(left / (len(plan["targets"]) - index), _SHORTEST_SEARCH)
+        seconds = min(share, _LONGEST_SEARCH, left)
+        work = functools.partial(_compare, index, target, sources, versions, seconds, report)
+        os.waitpid(fork(work), 0)
+    for version in versions:
+        version.stop()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,259 @@
+"""Make one call, and put what it did into words that are the same in any process."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import collections
+import contextlib
+import dis
+import enum
+import inspect
+import io
+import itertools
+import pickle
+import re
+import sys
+import types
+from collections.abc import AsyncIterator, Collection, Iterator
+from typing import Any, NamedTuple
+
+ITEMS = 50
+"""How much of an iterator is consumed."""
+_DEEPEST = 12
+_INCIDENTAL = re.compile(r" at 0x[0-9a-fA-F]+|(?<=\", line )\d+|(?<=\.py:)\d+")
+_ATOMS = (type(None), bool, int, float, complex, str, bytes, bytearray, range)
+_VALUE_MODULES = ("builtins", "datetime", "decimal", "fractions", "pathlib", "re", "uuid", "logging", "_thread")
+_NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType)
+
+
+class Call(NamedTuple):
+    text: str
+    held: str = ""
+    """The objects that no expression builds, by the names that `text` has for them, pickled."""
+
+
+class Outcome(NamedTuple):
+    kind: str
+    """`returned` or `raised`."""
+    text: str
+    value: str
+    """The result in full, as it is compared."""
+    printed: str
+    changed: str
+    """The arguments that the call changed, as they were afterwards."""
+    wrapper: str
+    """The expression around the call that consumed or awaited its result."""
+    deliberate: bool
+    """Whether a `raise` or `assert` statement raised the exception."""
+    lines: list[tuple[str, int]]
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.kind, self.value, self.printed, self.changed
+
+    @property
+    def error(self) -> str:
+        return self.text.partition(":")[0] if self.kind == "raised" else ""
+
+    @property
+    def wrong_type(self) -> bool:
+        return not self.deliberate and self.error in ("TypeError", "AttributeError")
+
+
+def attributes(value: Any) -> dict[str, Any]:
+    """What an object holds, in its `__dict__` and its slots."""
+    found = {}
+    with contextlib.suppress(AttributeError, TypeError):
+        found.update(object.__getattribute__(value, "__dict__"))
+    for owner in type(value).__mro__:
+        for name, slot in vars(owner).items() if "__slots__" in vars(owner) else ():
+            if isinstance(slot, types.MemberDescriptorType):
+                with contextlib.suppress(AttributeError):
+                    found[name] = slot.__get__(value)
+    return found
+
+
+def describe(value: Any, hidden: Collection[str] = (), within: tuple[int, ...] = ()) -> str:
+    """A value and all that it holds, but for addresses, order that `==` ignores, and `hidden`."""
+    kind = type(value)
+    if kind in _ATOMS or isinstance(value, enum.Enum):
+        return repr(value)
+    if isinstance(value, _NAMED):
+        return f"<class {value.__name__}>" if isinstance(value, type) else "<function>"
+    if id(value) in within or len(within) > _DEEPEST:
+        return "..."
+
+    def inner(item: Any) -> str:
+        return describe(item, hidden, (*within, id(value)))
+
+    parts = []
+    if isinstance(value, dict):
+        ordered = isinstance(value, collections.OrderedDict)
+        pairs = value.items() if ordered else dict.items(value)
+        items = [f"{inner(key)}: {inner(item)}" for key, item in pairs]
+        parts.append("{" + ", ".join(items if ordered else sorted(items)) + "}")
+    elif isinstance(value, (set, frozenset)):
+        parts.append("{" + ", ".join(sorted(map(inner, value))) + "}" if value else "set()")
+    elif isinstance(value, tuple):
+        parts.append("(" + ", ".join(map(inner, value)) + ("," * (len(value) == 1)) + ")")
+    elif isinstance(value, (list, collections.deque)):
+        parts.append("[" + ", ".join(map(inner, value)) + "]")
+    elif isinstance(value, (io.StringIO, io.BytesIO)) and not value.closed:
+        parts.append(repr(value.getvalue()))
+    elif isinstance(value, Iterator) and not attributes(value):
+        return "<iterator>"
+    elif kind.__module__.partition(".")[0] in _VALUE_MODULES:
+        # These keep caches, which are no part of their value.
+        if kind.__repr__ is not object.__repr__:
+            return _INCIDENTAL.sub("", repr(value))
+    elif isinstance(value, (int, float, str, bytes, BaseException)) or not attributes(value):
+        parts.append(_INCIDENTAL.sub("", repr(value)))
+    if kind in (dict, set, tuple, list):
+        return parts[0]
+    held = sorted(attributes(value).items())
+    parts += [f"{name}={inner(item)}" for name, item in held if name not in hidden]
+    return f"{kind.__name__}({', '.join(parts)})"
+
+
+def _shown(value: Any, hidden: Collection[str]) -> str:
+    """Its `repr`, unless that holds an address or depends on the order of a set."""
+    with contextlib.suppress(Exception):
+        text = repr(value)
+        if not (_INCIDENTAL.search(text) or _has_unordered(value)):
+            return text
+    return describe(value, hidden)
+
+
+def _has_unordered(value: Any, depth: int = 4) -> bool:
+    if isinstance(value, (set, frozenset)):
+        return len(value) > 1 and any(type(item) is not int for item in value)
+    if type(value) in _ATOMS or not depth:
+        return False
+    items = value.values() if isinstance(value, dict) else attributes(value).values()
+    if isinstance(value, (list, tuple)):
+        items = value
+    return any(_has_unordered(item, depth - 1) for item in items)
+
+
+def _finished(result: Any, wrappers: list[str]) -> Any:
+    """Await or consume a result, and note in `wrappers` an expression that does the same."""
+    if inspect.iscoroutine(result):
+        import asyncio
+
+        wrappers.append("__import__('asyncio').run(%s)")
+        return asyncio.run(result)
+    if inspect.isasyncgen(result):
+        import asyncio
+
+        wrappers.append("<items of %s>")
+        return asyncio.run(_collected(result))
+    if isinstance(result, Iterator) and not isinstance(result, io.IOBase):
+        wrappers.append("list(%s)")
+        result = list(itertools.islice(result, ITEMS))
+        if len(result) == ITEMS:
+            wrappers.append(f"list(__import__('itertools').islice(%s, {ITEMS}))")
+        if any(isinstance(item, Iterator) for item in result):
+            wrappers.append(f"<items of {wrappers[-1]}>")
+            return [_finished(item, []) for item in result]
+    return result
+
+
+async def _collected(source: AsyncIterator[Any]) -> list[Any]:
+    items = []
+    async for item in source:
+        items.append(item)
+        if len(items) == ITEMS:
+            break
+    return items
+
+
+def _prepared(call: Call, module: types.ModuleType) -> tuple[Any, dict[str, Any], list[str]]:
+    """The call with its operands built: its code, its names, and those of the operands."""
+    names = {**vars(module), **(pickle.loads(base64.b64decode(call.held)) if call.held else {})}
+    operands: list[str] = []
+
+    def built(node: ast.expr) -> ast.expr:
+        operands.append(name := f"_operand{len(operands)}")
+        names[name] = eval(compile(ast.Expression(node), "<input>", "eval"), names)
+        return ast.copy_location(ast.Name(name, ast.Load()), node)
+
+    tree = ast.parse(call.text, mode="eval")
+    callee = tree.body.func if isinstance(tree.body, ast.Call) else tree.body
+    if isinstance(callee, ast.Attribute):
+        callee.value = built(callee.value)
+    if isinstance(tree.body, ast.Call):
+        tree.body.args = [built(argument) for argument in tree.body.args]
+        for keyword in tree.body.keywords:
+            keyword.value = built(keyword.value)
+    return compile(tree, "<input>", "eval"), names, operands
+
+
+def perform(
+    call: Call, module: types.ModuleType, hidden: Collection[str], traced: Collection[str]
+) -> Outcome | None:
+    """What a call does, with the lines that it runs in the `traced` files.
+
+    None if the arguments don't fit, or it ran out of stack or memory.
+    """
+    lines: set[tuple[str, int]] = set()
+
+    def trace(frame: types.FrameType, event: str, _: Any) -> Any:
+        if frame.f_code.co_filename not in traced:
+            return None
+        if event == "line":
+            lines.add((frame.f_code.co_filename, frame.f_lineno))
+        return trace
+
+    sys.stdout = sys.stderr = io.TextIOWrapper(io.BytesIO())
+    code, names, operands = _prepared(call, module)
+    before = [describe(names[name], hidden) for name in operands]
+    output, wrappers, deliberate = io.BytesIO(), ["%s"], False
+    sys.stdout = sys.stderr = stream = io.TextIOWrapper(output, "utf-8", write_through=True)
+    try:
+        sys.settrace(trace if traced else None)
+        try:
+            result = _finished(eval(code, names), wrappers)
+        finally:
+            sys.settrace(None)
+    except (RecursionError, MemoryError):
+        return None
+    except (Exception, SystemExit) as error:
+        last, depth = error.__traceback__, 0
+        while last and last.tb_next:
+            last, depth = last.tb_next, depth + 1
+        if isinstance(error, TypeError) and depth == 1 and "argument" in str(error):
+            return None
+        deliberate = bool(last) and _raises(last)
+        kind, text = "raised", f"{type(error).__name__}: {error}".removesuffix(": ")
+        value = text = _INCIDENTAL.sub("", text)
+    else:
+        kind, text, value = "returned", _shown(result, hidden), describe(result, hidden)
+        value = _INCIDENTAL.sub("", value)
+    printed = _INCIDENTAL.sub("", output.getvalue().decode(stream.encoding, "replace"))
+    after = [describe(names[name], hidden) for name in operands]
+    changed = ", ".join(now for n, now in enumerate(after) if now != before[n])
+    return Outcome(kind, text, value, printed, changed, wrappers[-1], deliberate, sorted(lines))
+
+
+def _raises(place: Any) -> bool:
+    """Whether the exception came from a statement that is there to raise it."""
+    return dis.opname[place.tb_frame.f_code.co_code[place.tb_lasti]] == "RAISE_VARARGS"
+
+
+def verdict(old: Outcome | None, new: Outcome | None, *, doubtful: bool) -> str:
+    """`same`, `different`, or `refused` for an input that says nothing.
+
+    A `doubtful` input may be of a type that the function was never meant for.
+    """
+    if old is None or new is None:
+        return "refused"
+    if doubtful and (old.wrong_type or new.wrong_type):
+        return "refused"
+    if old.kind == new.kind == "raised" and not (old.deliberate and new.deliberate):
+        # The interpreter's own wording depends on how the code is spelled.
+        if old.wrong_type or new.wrong_type:
+            return "different" if old.deliberate and old.error != new.error else "refused"
+        if old.error == new.error:
+            return "refused"
+    return "same" if old.key == new.key else "different"

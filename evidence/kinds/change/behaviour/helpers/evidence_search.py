@@ -1,0 +1,279 @@
+"""Search for inputs on which two versions of one function differ, and shrink them."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import pickle
+import random
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from evidence_code import ChangedSources, compared_with_none
+from evidence_inputs import GUESSES, Neighbours, hint_of, instances, mixed, samples, simpler
+from evidence_outcomes import Outcome, verdict
+from evidence_spelling import Callee, Parameter, as_built
+from evidence_versions import VersionProcess, time_limit
+
+_SEEDS, _NEIGHBOURS, _ROUNDS, _ROUND = 40, 500, 3, 250
+_SHRINKS, _SHRINK = 10, 80
+_LONGEST_CALL = 20_000
+_REST = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Attempt:
+    """One input, and what each version did with it."""
+
+    def __init__(self, given: dict[str, Any], guessed: bool = False, test: str | None = None):
+        self.given, self.test = given, test
+        self.guessed = guessed
+        """Whether the type of some argument is a guess."""
+        self.call: Any = None
+        self.shown = ""
+        self.old: Any = None
+        self.new: Any = None
+        self.verdict = "refused"
+        self.edits: list[int] = []
+
+    def but(self, name: str, value: Any, guessed: bool = False) -> Attempt:
+        return Attempt({**self.given, name: value}, self.guessed or guessed)
+
+    def without(self, name: str) -> Attempt:
+        return Attempt({n: v for n, v in self.given.items() if n != name}, self.guessed)
+
+    @property
+    def complexity(self) -> tuple[Any, ...]:
+        """Least for a plain, short call whose difference shows in what it returns."""
+        crashes = sum(side.kind == "raised" and not side.deliberate for side in (self.old, self.new))
+        unseen = self.old.text == self.new.text
+        size = len(self.shown) + 3 * self.shown.count("-")
+        return bool(self.call.held), self.guessed, unseen, crashes, size, self.shown
+
+
+class Search:
+    def __init__(
+        self,
+        target: dict[str, Any],
+        callee: Callee,
+        sources: ChangedSources,
+        versions: Sequence[VersionProcess],
+        seconds: float,
+    ) -> None:
+        self.target, self.callee, self.sources = target, callee, sources
+        self._old, self._new, *self._undone = versions
+        self._started, self._seconds = time.monotonic(), seconds
+        self._random = random.Random(target["name"])
+        self._neighbours = Neighbours(sources.constants(target["path"], target["name"]))
+        self._nullable = compared_with_none(sources.definitions(target["path"], target["name"]))
+        self._hinted = {n: self._samples(n, p) for n, p in callee.parameters.items()}
+        files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+        wanted = {*sources.new, sources.file(target["path"])}
+        names = set(map(os.path.basename, wanted))
+        likely = (f for f in files if isinstance(f, str) and os.path.basename(f) in names)
+        self._traced = {f: real for f in likely if (real := os.path.realpath(f)) in wanted}
+        self._edits: list[int] = []
+        self._seeds: list[Attempt] = []
+        self.attempts: dict[Any, Attempt] = {}
+
+    def _left(self, share: float) -> float:
+        return self._started + share * self._seconds - time.monotonic()
+
+    def lines_run(self, attempts: Iterable[Attempt]) -> set[tuple[str, int]]:
+        return {(self._traced[file], line) for a in attempts for file, line in a.new.lines}
+
+    def having(self, *verdicts: str) -> list[Attempt]:
+        return [attempt for attempt in self.attempts.values() if attempt.verdict in verdicts]
+
+    def explore(self) -> None:
+        """Try the tests' inputs, their neighbours, and then neighbours of what ran new lines."""
+        self._seeds = self._usable(self._try(self._recorded(), _SEEDS))
+        if not self._seeds:
+            self._seeds = self._usable(self._try(self._invented(), 150))
+            # The first guess that works is the likeliest to be what the function is for.
+            working = [a for a in self._seeds if a.guessed and "returned" in (a.old.kind, a.new.kind)]
+            self._seeds = [a for a in self._seeds if not a.guessed] or (working or self._seeds)[:1]
+            self.attempts = {attempt.call: attempt for attempt in self._seeds}
+        paths = {tuple(a.new.lines): a for a in reversed(self._seeds)}
+        self._try(mixed(map(self._around, [*paths.values(), *self._seeds][:12])), _NEIGHBOURS)
+        for _ in range(_ROUNDS):
+            usable = self._usable(self.attempts.values())
+            if not usable or self._left(0.6) <= 0:
+                return
+            usable.sort(key=lambda attempt: (attempt.guessed, len(attempt.shown)), reverse=True)
+            fresh = {tuple(a.new.lines): a for a in usable if tuple(a.new.lines) not in paths}
+            paths.update(fresh)
+            near = mixed(map(self._around, list(fresh.values())[-12:]))
+            self._try(mixed([near, self._wander([*paths.values(), *self._seeds])]), _ROUND)
+
+    @staticmethod
+    def _usable(attempts: Iterable[Attempt]) -> list[Attempt]:
+        return [a for a in attempts if a.old and a.new and not (a.old.wrong_type and a.new.wrong_type)]
+
+    def _recorded(self) -> Iterator[Attempt]:
+        with contextlib.suppress(OSError, EOFError), open(self.target["recorded"] or "", "rb") as file:
+            while True:
+                test, data = pickle.load(file)
+                try:
+                    with time_limit(1):
+                        given = self.callee.bind(*pickle.loads(data))
+                except Exception:
+                    continue
+                yield Attempt(given, test=test)
+
+    def _samples(self, name: str, parameter: Parameter) -> list[Any]:
+        callee = self.callee
+        if name == callee.receiver:
+            on_class = callee.role in ("constructor", "classmethod")
+            return [callee.owner] if on_class else [*instances(callee.owner)]
+        found = samples(hint_of(parameter, callee.function))
+        if parameter.kind == Parameter.VAR_POSITIONAL:
+            return [(value, value) for value in found]
+        return [] if parameter.kind == Parameter.VAR_KEYWORD else found
+
+    def _invented(self) -> Iterator[Attempt]:
+        """Inputs from the type hints, with guesses where there are none."""
+        needed = [
+            name
+            for name, parameter in self.callee.parameters.items()
+            if parameter.default is Parameter.empty and parameter.kind not in _REST
+        ]
+        unknown = [name for name in needed if not self._hinted[name]]
+        choices = [self._hinted[name] or GUESSES for name in needed]
+        alike = ([values[n % len(values)] for values in choices] for n in range(len(GUESSES)))
+        for values in itertools.chain(alike, itertools.product(*choices)):
+            yield Attempt({name: values[n] for n, name in enumerate(needed)}, bool(unknown))
+
+    def _around(self, attempt: Attempt) -> Iterator[Attempt]:
+        return mixed(self._varied(attempt, name) for name in self.callee.parameters)
+
+    def _varied(self, attempt: Attempt, name: str) -> Iterator[Attempt]:
+        """The input with other values for one parameter."""
+        parameter, given = self.callee.parameters[name], attempt.given
+        if name in given and parameter.default is not Parameter.empty:
+            yield attempt.without(name)
+        value = given[name] if name in given else as_built(parameter.default)
+        known = [seed.given[name] for seed in self._seeds if name in seed.given][:8]
+        known += self._hinted[name] if name != self.callee.receiver else []
+        if name in self._nullable and parameter.kind not in _REST:
+            yield attempt.but(name, None)
+        if value is None and not any(other is not None for other in known):
+            yield from (attempt.but(name, guess, True) for guess in (0, "", *GUESSES[:6]))
+        if type(value) in (int, float):
+            # Boundaries often lie at another argument, or at its length.
+            sizes = [len(v) if type(v) in (str, list, tuple, dict) else v for v in given.values()]
+            known += [n + d for n in sizes if type(n) in (int, type(value)) for d in (0, 1, -1)]
+        elif type(value) in (str, list, tuple):
+            known += [v for v in given.values() if type(v) is type(value) and parameter.kind not in _REST]
+        near = self._neighbours.of(value)
+        if value is None or value is Parameter.empty:
+            near = mixed(map(self._neighbours.of, known[:2]))
+        yield from (attempt.but(name, other) for other in mixed([near, known]))
+
+    def _wander(self, starts: list[Attempt]) -> Iterator[Attempt]:
+        """Inputs that are a few random steps from these."""
+        names, choose = list(self.callee.parameters), self._random.choice
+        for _ in range(2 * _ROUND if names else 0):
+            attempt = choose(starts)
+            for _ in range(choose((2, 2, 3, 4))):
+                steps = itertools.islice(self._varied(attempt, choose(names)), choose((4, 12, 40)))
+                attempt = choose(list(steps) or [attempt])
+            yield attempt
+
+    def _try(self, attempts: Iterable[Attempt], most: int, share: float = 0.6) -> list[Attempt]:
+        """Call both versions with those of these inputs that are new."""
+        fresh: list[Attempt] = []
+        for attempt in itertools.islice(attempts, 4 * most):
+            try:
+                attempt.call, attempt.shown = self.callee.write(attempt.given)
+            except Exception:
+                continue
+            if attempt.call not in self.attempts and len(attempt.call.text) < _LONGEST_CALL:
+                self.attempts[attempt.call] = attempt
+                fresh.append(attempt)
+            if len(fresh) == most or (fresh and self._left(share) < 0):
+                break
+        seconds = max(self._left(share) / 2, 0.1)
+        for attempt, outcome in self._call(self._new, fresh, seconds, list(self._traced)):
+            attempt.new = outcome
+        for attempt, outcome in self._call(self._old, [a for a in fresh if a.new], 2 * seconds):
+            attempt.old = outcome
+            # An object that the new code built may lack what the old code would have put in it.
+            foreign = attempt.call.held and outcome and outcome.wrong_type
+            attempt.verdict = verdict(outcome, attempt.new, doubtful=attempt.guessed or foreign)
+        # In the opposite order, so that what an earlier call left behind shows too.
+        for version, side in ((self._old, "old"), (self._new, "new")):
+            differing = [attempt for attempt in reversed(fresh) if attempt.verdict == "different"]
+            for attempt, outcome in self._call(version, differing, 2 * seconds):
+                if not outcome or outcome.key != getattr(attempt, side).key:
+                    attempt.verdict = "varies"
+        return fresh
+
+    def _call(
+        self,
+        version: VersionProcess,
+        attempts: list[Attempt],
+        seconds: float,
+        traced: Sequence[str] = (),
+    ) -> Iterator[tuple[Attempt, Outcome | None]]:
+        calls = [attempt.call for attempt in attempts]
+        found = version.call(self.target["module"], calls, self.sources.hidden, traced, seconds)
+        return ((attempt, found[n]) for n, attempt in enumerate(attempts))
+
+    def _blame(self, attempts: list[Attempt]) -> None:
+        """Find the edits that each difference is owed to."""
+        restoring: dict[Attempt, list[int]] = {attempt: [] for attempt in attempts}
+        for edit in self._edits:
+            if self.sources.single_edit:
+                outcomes: Any = ((attempt, attempt.old) for attempt in attempts)
+            else:
+                outcomes = self._call(self._undone[edit], attempts, max(self._left(1) / 4, 0.2))
+            for attempt, outcome in outcomes:
+                if outcome and outcome.key == attempt.old.key:
+                    restoring[attempt].append(edit)
+                elif outcome and outcome.key != attempt.new.key:
+                    # An edit that can't be undone alone only breaks the code.
+                    broken = outcome.wrong_type or outcome.error in ("NameError", "UnboundLocalError")
+                    attempt.edits += [] if broken else [edit]
+        for attempt in attempts:
+            attempt.edits = restoring[attempt] or attempt.edits
+
+    def examples(self) -> list[Attempt]:
+        """The simplest difference that each edit makes, and a few more with other results."""
+        differing = sorted(self.having("different"), key=lambda attempt: attempt.complexity)
+        code = getattr(self.callee.function, "__code__", None)
+        if not differing:
+            return []
+        if code:
+            run = self.lines_run(differing)
+            self._edits = self.sources.edits_near(self.target["path"], code, run)[:12]
+        self._blame(differing)
+        groups: dict[tuple[int, ...], list[Attempt]] = {}
+        for attempt in differing:
+            groups.setdefault(tuple(attempt.edits), []).append(attempt)
+        kept: list[Attempt] = []
+        for edits in sorted(groups, key=len):
+            if not kept or set(edits) - {edit for attempt in kept for edit in attempt.edits}:
+                kept.append(self._shrunk(groups[edits][0]))
+        ways = {(a.old.kind, a.new.kind, tuple(a.new.lines)): a for a in reversed(differing)}
+        for attempt in kept:
+            ways.pop((attempt.old.kind, attempt.new.kind, tuple(attempt.new.lines)), None)
+        others = sorted(ways.values(), key=lambda attempt: attempt.complexity)
+        kept += [self._shrunk(attempt) for attempt in others[: max(0, 2 - len(kept))]]
+        return sorted(dict.fromkeys(kept), key=lambda attempt: attempt.complexity)
+
+    def _shrunk(self, best: Attempt) -> Attempt:
+        for _ in range(_SHRINKS):
+            if self._left(1) <= 0:
+                break
+            optional = (n for n in best.given if self.callee.parameters[n].default is not Parameter.empty)
+            steps = [[best.but(n, v) for v in itertools.islice(simpler(value), _SHRINK)] for n, value in best.given.items()]
+            tried = self._try(mixed([map(best.without, optional), *steps]), _SHRINK, 1)
+            better = [a for a in tried if a.verdict == "different" and a.complexity < best.complexity]
+            self._blame(better)
+            if not (better := [attempt for attempt in better if attempt.edits == best.edits]):
+                break
+            best = min(better, key=lambda attempt: attempt.complexity)
+        return best
