@@ -18,7 +18,7 @@ from evidence.languages.changed import Undo
 from evidence.workspace.environment import Access
 from evidence.workspace.workspace import Workspace
 
-_HELPERS = ("explore", "inputs", "outcomes", "spelling", "versions", "confirm", "code", "search")
+_HELPERS = ("explore", "inputs", "outcomes", "spelling", "versions", "confirm", "sources", "search")
 _OUTPUT_LIMIT = 4 << 20
 _EXPLORING_SHARE = 0.7
 _NO_TIME = "the budget ran out"
@@ -121,11 +121,11 @@ def compare(
     edit to those files, with its path.
     """
     deadline, tree = time.monotonic() + seconds, workspace.tree
-    folder = workspace.shared / "comparing"
-    folder.mkdir(exist_ok=True)
+    folder = workspace.shared / "comparing" / "evidence_calls"
+    folder.mkdir(parents=True, exist_ok=True)
     for name in _HELPERS:
-        source = resources.files(__package__).joinpath("helpers", f"evidence_{name}.py")
-        (folder / f"evidence_{name}.py").write_bytes(source.read_bytes())
+        source = resources.files(__package__).joinpath("helpers", f"{name}.py")
+        (folder / f"{name}.py").write_bytes(source.read_bytes())
     plan = {
         "root": workspace.root,
         "path": list(interpreter.path),
@@ -145,14 +145,19 @@ def compare(
             for path, undo in edits
         ],
     }
+    (folder / "__init__.py").touch()
     (folder / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
 
     def run(state: TreeState, share: float, helper: str, *arguments: str) -> bytes:
         if (left := deadline - time.monotonic()) <= 0:
             return b""
         tree.reset(state)
+        start = (
+            f"import sys; sys.path[0] = {str(folder.parent)!a}; "
+            f"from evidence_calls.{helper} import main; main(*sys.argv[1:])"
+        )
         return workspace.run(
-            [interpreter.executable, "-B", f"{folder}/evidence_{helper}.py", *arguments],
+            [interpreter.executable, "-c", start, *arguments],
             evolve(access, network=False),
             timeout=left * share,
             env={"PYTHONHASHSEED": "0"},

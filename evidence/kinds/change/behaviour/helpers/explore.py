@@ -11,11 +11,11 @@ import time
 from collections.abc import Sequence
 from typing import IO, Any
 
-from evidence_code import ChangedSources, lines_of
-from evidence_outcomes import Outcome, describe
-from evidence_search import Attempt, Search
-from evidence_spelling import Callee
-from evidence_versions import FOLDER, VersionProcess, confine, fork, load, start
+from .outcomes import Outcome, describe
+from .search import Attempt, Search
+from .sources import ChangedSources, lines_of
+from .spelling import Callee
+from .versions import FOLDER, VersionProcess, confine, fork, load, start
 
 _LONGEST_SEARCH, _SHORTEST_SEARCH, _GRACE = 5.0, 0.5, 4.0
 _LONGEST_TEXT = 2000
@@ -167,7 +167,3 @@ def main() -> None:
         os.waitpid(fork(work), 0)
     for version in versions:
         version.stop()
-
-
-if __name__ == "__main__":
-    main()

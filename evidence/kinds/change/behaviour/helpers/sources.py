@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from evidence_inputs import constants_in
+from .inputs import constants_in
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MOST_EDITS = 40
@@ -70,7 +70,8 @@ class ChangedSources:
             bodies = [
                 range(node.lineno, (node.end_lineno or 0) + 2)
                 for node in ast.walk(_parsed(self.new.get(file, b"")))
-                if isinstance(node, _FUNCTIONS) and node.lineno <= line <= (node.end_lineno or 0) + 1
+                if isinstance(node, _FUNCTIONS)
+                and node.lineno <= line <= (node.end_lineno or 0) + 1
             ]
             if edit["path"] == path and min(own) <= line <= max(own) + 1:
                 ranks[index] = 0

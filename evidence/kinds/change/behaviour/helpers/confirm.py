@@ -12,10 +12,14 @@ import sys
 import time
 from typing import Any
 
-from evidence_outcomes import Call
-from evidence_versions import FOLDER, load, make_calls, start
+from .outcomes import Call
+from .versions import FOLDER, load, make_calls, start
 
 _ROUNDS, _ROUNDS_FOR_ORDER = 2, 8
+_AGAIN = (
+    f"import sys; sys.path[0] = {str(FOLDER.parent)!a}; "
+    f"from {__name__} import main; main(*sys.argv[1:])"
+)
 _CLOCK_STEP = 400 * 86400 + 3671
 
 
@@ -42,14 +46,10 @@ def main(side: str, round_number: str = "") -> None:
     holding = set(range(len(examples)))
     for number in range(1, 1 + (_ROUNDS_FOR_ORDER if reordered else _ROUNDS)):
         done = subprocess.run(
-            [sys.executable, "-B", __file__, side, str(number)],
+            [sys.executable, "-c", _AGAIN, side, str(number)],
             env={**os.environ, "PYTHONHASHSEED": str(number)},
             stdout=subprocess.PIPE,
         )
         holding &= set(map(int, done.stdout.split()))
     for position in sorted(holding):
         print(json.dumps({key: examples[position][key] for key in ("index", "number")}))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

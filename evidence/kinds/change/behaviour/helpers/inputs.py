@@ -18,10 +18,11 @@ import sys
 import types
 import typing
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
-from evidence_outcomes import attributes
-from evidence_spelling import SEQUENCES, Built, Parameter, Source
+from .outcomes import attributes
+from .spelling import SEQUENCES, Built, Parameter, Source
 
 IDENTITY = Source("lambda x: x")
 GUESSES: list[Any] = [2, "ab", [1, 2, 3], ["a", "b"], {"a": 1}, IDENTITY, 1.5, b"ab", [[1], [2]]]
@@ -84,7 +85,7 @@ def samples(hint: Any, depth: int = 3) -> list[Any]:
     if origin is tuple and inner and Ellipsis not in inner:
         return [tuple(part[0] for part in parts)]
     first = parts[0][0]
-    items = [first, next(iter([*parts[0][1:], *Neighbours([]).of(first)]), first)]
+    items = [first, next(Neighbours([]).of(first, 0), parts[0][-1])]
     if issubclass(origin, collections.abc.Iterator):
         return [Built(iter, [items], {})]
     if issubclass(origin, collections.abc.Set):
@@ -153,6 +154,7 @@ class Neighbours:
             yield from (value + 1, value - 1, *self.integers, 0, 1, -1, 2, 3, -value, value * 2)
             yield from (value // 2, value + 2, value * 10, 5, 7, 10, 100, 1000, 12345)
             yield from (m for n in self.integers[:9] for m in (-n, n * 2, n // 2, value + n))
+            yield from range(-3, 65)
         elif kind is float:
             near = (round(n + d, 9) for n in self.numbers for d in (0, 1, -1, 0.5, 0.01, -0.01))
             yield from map(float, (value + 1, value - 1, *near, 0, 1, -1, 0.5, 2.5, -value))
@@ -160,17 +162,18 @@ class Neighbours:
         elif kind is str:
             yield from self._of_text(value)
         elif kind is bytes:
-            yield from (t.encode("latin-1", "replace") for t in self._of_text(value.decode("latin-1")))
+            yield from (
+                t.encode("latin-1", "replace") for t in self._of_text(value.decode("latin-1"))
+            )
         elif isinstance(value, enum.Enum):
-            yield from list(kind)[:12]
+            yield from list(type(value))[:12]
         elif depth:
+            resized: Iterator[Any]
             if kind in SEQUENCES:
                 resized = self._resized(list(value))
             else:
                 resized = self._rekeyed(value) if kind is dict else self._options(value)
-            changed = [
-                _attempts(put, self.of(part, depth - 1)) for part, put in parts_of(value)
-            ]
+            changed = [_attempts(put, self.of(part, depth - 1)) for part, put in parts_of(value)]
             yield from mixed([_attempts(kind if kind in SEQUENCES else None, resized), *changed])
 
     def _of_text(self, text: str) -> Iterator[str]:
@@ -180,8 +183,16 @@ class Neighbours:
         joined = (
             new
             for word in self.texts
-            for new in (word + text, text + word, text[:middle] + word + text[middle:])
-            + (word.upper(), word[:-1], word * 2, f"a{word}b{word}c", text.replace(word, ""))
+            for new in (
+                word + text,
+                text + word,
+                text[:middle] + word + text[middle:],
+                word.upper(),
+                word[:-1],
+                word * 2,
+                f"a{word}b{word}c",
+                text.replace(word, ""),
+            )
         )
         swapped = (
             text.replace(word, other)
@@ -201,9 +212,9 @@ class Neighbours:
     def _resized(self, items: list[Any]) -> Iterator[list[Any]]:
         yield from ([], items[:1], items[:-1], items[1:], items[::-1], items + items[:1])
         if not items:
-            yield from ([1], ["a"], *([text] for text in self.texts[:4]))
+            yield from ([item] for item in (1, "a", *self.texts[:4]))
             return
-        others = [other for other, _ in zip(self.of(items[-1], 2), range(4))]
+        others = list(islice(self.of(items[-1], 2), 4))
         yield from (new for other in others for new in ([*items, other], [other, *items]))
         yield items * 2
         for length in self.lengths:
@@ -215,7 +226,7 @@ class Neighbours:
         yield {}
         yield from ({k: v for k, v in items.items() if k is not key} for key in list(items)[:8])
         key, item = next(iter(items.items()), ("a", 1))
-        for other, _ in zip([*self.texts, "b"] if type(key) is str else self.of(key, 0), range(12)):
+        for other in islice([*self.texts, "b"] if type(key) is str else self.of(key, 0), 12):
             yield {other: item, **items}
 
     def _options(self, value: Any) -> Iterator[Built]:
@@ -226,7 +237,7 @@ class Neighbours:
                 yield from mixed(
                     [
                         Built(value.maker, value.args, {**value.kwargs, p.name: other})
-                        for other, _ in zip(self.of(p.default, 0), range(12))
+                        for other in islice(self.of(p.default, 0), 12)
                     ]
                     for p in rest
                     if p.name not in value.kwargs

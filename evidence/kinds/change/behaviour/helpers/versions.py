@@ -21,7 +21,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from evidence_outcomes import Call, Outcome, perform
+from .outcomes import Call, Outcome, perform
 
 FOLDER = Path(__file__).parent
 _CPU_SECONDS, _WALL_SECONDS, _IMPORT_SECONDS = 0.15, 1.0, 20
@@ -48,6 +48,8 @@ def start(plan: Mapping[str, Any]) -> IO[str]:
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     sys.path[:] = dict.fromkeys([*plan["path"], *sys.path])
     sys.argv[1:] = []
+    # Compiled files go by size and time, which two versions of a file may share.
+    sys.dont_write_bytecode = True
     with contextlib.suppress(OSError):
         os.chdir(plan["cwd"])
     warnings.simplefilter("ignore")
@@ -102,7 +104,11 @@ def confine(writable: str) -> None:
     def audit(event: str, details: tuple[Any, ...]) -> None:
         if event in _REACHES_OUT:
             os._exit(0)
-        if event in _ON_A_PATH or event in _ON_TWO_PATHS or event == "open" and details[2] & _WRITES:
+        if (
+            event in _ON_A_PATH
+            or event in _ON_TWO_PATHS
+            or (event == "open" and details[2] & _WRITES)
+        ):
             for path in details[: 1 + (event in _ON_TWO_PATHS)]:
                 real = "" if isinstance(path, int) else os.path.realpath(os.fsdecode(path))
                 if real not in ("", os.devnull) and not real.startswith(inside):

@@ -20,7 +20,7 @@ import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evidence_outcomes import Call, attributes, describe
+from .outcomes import Call, attributes, describe
 
 Parameter = inspect.Parameter
 SEQUENCES = (list, tuple, set, frozenset)
@@ -100,7 +100,11 @@ class Callee:
         self.member = member = vars(self.owner or module)[self.name]
         self.role = "method" if owners else "function"
         if isinstance(member, property):
-            parts = {role: inspect.unwrap(f) for role in ("fget", "fset", "fdel") if (f := getattr(member, role))}
+            parts = {
+                role: inspect.unwrap(f)
+                for role in ("fget", "fset", "fdel")
+                if (f := getattr(member, role))
+            }
             self.role = min(parts, key=lambda role: abs(parts[role].__code__.co_firstlineno - line))
             member = parts[self.role]
         elif isinstance(member, functools.cached_property):
@@ -124,7 +128,9 @@ class Callee:
         if self.receiver and self.role == "constructor":
             first = given[self.receiver]
             given[self.receiver] = first if isinstance(first, type) else type(first)
-            if given[self.receiver].__init__ is not self.owner.__init__ or not self._name(given[self.receiver]):
+            if given[self.receiver].__init__ is not self.owner.__init__ or not self._name(
+                given[self.receiver]
+            ):
                 given[self.receiver] = self.owner
         return {name: as_built(value) for name, value in given.items()}
 

@@ -23,7 +23,17 @@ ITEMS = 50
 _DEEPEST = 12
 _INCIDENTAL = re.compile(r" at 0x[0-9a-fA-F]+|(?<=\", line )\d+|(?<=\.py:)\d+")
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, bytearray, range)
-_VALUE_MODULES = ("builtins", "datetime", "decimal", "fractions", "pathlib", "re", "uuid", "logging", "_thread")
+_VALUE_MODULES = (
+    "builtins",
+    "datetime",
+    "decimal",
+    "fractions",
+    "pathlib",
+    "re",
+    "uuid",
+    "logging",
+    "_thread",
+)
 _NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType)
 
 
@@ -105,8 +115,8 @@ def describe(value: Any, hidden: Collection[str] = (), within: tuple[int, ...] =
         return "<iterator>"
     elif kind.__module__.partition(".")[0] in _VALUE_MODULES:
         # These keep caches, which are no part of their value.
-        if kind.__repr__ is not object.__repr__:
-            return _INCIDENTAL.sub("", repr(value))
+        if " at 0x" not in repr(value):
+            return repr(value)
     elif isinstance(value, (int, float, str, bytes, BaseException)) or not attributes(value):
         parts.append(_INCIDENTAL.sub("", repr(value)))
     if kind in (dict, set, tuple, list):
@@ -130,7 +140,7 @@ def _has_unordered(value: Any, depth: int = 4) -> bool:
         return len(value) > 1 and any(type(item) is not int for item in value)
     if type(value) in _ATOMS or not depth:
         return False
-    items = value.values() if isinstance(value, dict) else attributes(value).values()
+    items: Any = value.values() if isinstance(value, dict) else attributes(value).values()
     if isinstance(value, (list, tuple)):
         items = value
     return any(_has_unordered(item, depth - 1) for item in items)
@@ -224,7 +234,7 @@ def perform(
             last, depth = last.tb_next, depth + 1
         if isinstance(error, TypeError) and depth == 1 and "argument" in str(error):
             return None
-        deliberate = bool(last) and _raises(last)
+        deliberate = last is not None and _raises(last)
         kind, text = "raised", f"{type(error).__name__}: {error}".removesuffix(": ")
         value = text = _INCIDENTAL.sub("", text)
     else:
@@ -236,7 +246,7 @@ def perform(
     return Outcome(kind, text, value, printed, changed, wrappers[-1], deliberate, sorted(lines))
 
 
-def _raises(place: Any) -> bool:
+def _raises(place: types.TracebackType) -> bool:
     """Whether the exception came from a statement that is there to raise it."""
     return dis.opname[place.tb_frame.f_code.co_code[place.tb_lasti]] == "RAISE_VARARGS"
 

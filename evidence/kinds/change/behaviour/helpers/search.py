@@ -12,11 +12,11 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from evidence_code import ChangedSources, compared_with_none
-from evidence_inputs import GUESSES, Neighbours, hint_of, instances, mixed, samples, simpler
-from evidence_outcomes import Outcome, verdict
-from evidence_spelling import Callee, Parameter, as_built
-from evidence_versions import VersionProcess, time_limit
+from .inputs import GUESSES, Neighbours, hint_of, instances, mixed, samples, simpler
+from .outcomes import Outcome, verdict
+from .sources import ChangedSources, compared_with_none
+from .spelling import Callee, Parameter, as_built
+from .versions import VersionProcess, time_limit
 
 _SEEDS, _NEIGHBOURS, _ROUNDS, _ROUND = 40, 500, 3, 250
 _SHRINKS, _SHRINK = 10, 80
@@ -47,10 +47,20 @@ class Attempt:
     @property
     def complexity(self) -> tuple[Any, ...]:
         """Least for a plain, short call whose difference shows in what it returns."""
-        crashes = sum(side.kind == "raised" and not side.deliberate for side in (self.old, self.new))
+        crashes = sum(
+            side.kind == "raised" and not side.deliberate for side in (self.old, self.new)
+        )
         unseen = self.old.text == self.new.text
         size = len(self.shown) + 3 * self.shown.count("-")
-        return bool(self.call.held), self.guessed, unseen, crashes, size, self.shown
+        return (
+            bool(self.call.held),
+            self.guessed,
+            unseen,
+            crashes,
+            size,
+            len(set(self.shown)),
+            self.shown,
+        )
 
 
 class Search:
@@ -91,9 +101,14 @@ class Search:
         """Try the tests' inputs, their neighbours, and then neighbours of what ran new lines."""
         self._seeds = self._usable(self._try(self._recorded(), _SEEDS))
         if not self._seeds:
-            self._seeds = self._usable(self._try(self._invented(), 150))
+            self._seeds = self._usable(invented := self._try(self._invented(), 150))
+            if not self._seeds:
+                near = mixed(map(self._around, invented[:3]))
+                self._seeds = self._usable(self._try(near, 100))[:3]
             # The first guess that works is the likeliest to be what the function is for.
-            working = [a for a in self._seeds if a.guessed and "returned" in (a.old.kind, a.new.kind)]
+            working = [
+                a for a in self._seeds if a.guessed and "returned" in (a.old.kind, a.new.kind)
+            ]
             self._seeds = [a for a in self._seeds if not a.guessed] or (working or self._seeds)[:1]
             self.attempts = {attempt.call: attempt for attempt in self._seeds}
         paths = {tuple(a.new.lines): a for a in reversed(self._seeds)}
@@ -110,10 +125,15 @@ class Search:
 
     @staticmethod
     def _usable(attempts: Iterable[Attempt]) -> list[Attempt]:
-        return [a for a in attempts if a.old and a.new and not (a.old.wrong_type and a.new.wrong_type)]
+        return [
+            a for a in attempts if a.old and a.new and not (a.old.wrong_type and a.new.wrong_type)
+        ]
 
     def _recorded(self) -> Iterator[Attempt]:
-        with contextlib.suppress(OSError, EOFError), open(self.target["recorded"] or "", "rb") as file:
+        with (
+            contextlib.suppress(OSError, EOFError),
+            open(self.target["recorded"] or "", "rb") as file,
+        ):
             while True:
                 test, data = pickle.load(file)
                 try:
@@ -166,7 +186,9 @@ class Search:
             sizes = [len(v) if type(v) in (str, list, tuple, dict) else v for v in given.values()]
             known += [n + d for n in sizes if type(n) in (int, type(value)) for d in (0, 1, -1)]
         elif type(value) in (str, list, tuple):
-            known += [v for v in given.values() if type(v) is type(value) and parameter.kind not in _REST]
+            known += [
+                v for v in given.values() if type(v) is type(value) and parameter.kind not in _REST
+            ]
         near = self._neighbours.of(value)
         if value is None or value is Parameter.empty:
             near = mixed(map(self._neighbours.of, known[:2]))
@@ -202,7 +224,9 @@ class Search:
             attempt.old = outcome
             # An object that the new code built may lack what the old code would have put in it.
             foreign = attempt.call.held and outcome and outcome.wrong_type
-            attempt.verdict = verdict(outcome, attempt.new, doubtful=attempt.guessed or foreign)
+            attempt.verdict = verdict(
+                outcome, attempt.new, doubtful=attempt.guessed or bool(foreign)
+            )
         # In the opposite order, so that what an earlier call left behind shows too.
         for version, side in ((self._old, "old"), (self._new, "new")):
             differing = [attempt for attempt in reversed(fresh) if attempt.verdict == "different"]
@@ -235,7 +259,10 @@ class Search:
                     restoring[attempt].append(edit)
                 elif outcome and outcome.key != attempt.new.key:
                     # An edit that can't be undone alone only breaks the code.
-                    broken = outcome.wrong_type or outcome.error in ("NameError", "UnboundLocalError")
+                    broken = outcome.wrong_type or outcome.error in (
+                        "NameError",
+                        "UnboundLocalError",
+                    )
                     attempt.edits += [] if broken else [edit]
         for attempt in attempts:
             attempt.edits = restoring[attempt] or attempt.edits
@@ -268,10 +295,17 @@ class Search:
         for _ in range(_SHRINKS):
             if self._left(1) <= 0:
                 break
-            optional = (n for n in best.given if self.callee.parameters[n].default is not Parameter.empty)
-            steps = [[best.but(n, v) for v in itertools.islice(simpler(value), _SHRINK)] for n, value in best.given.items()]
+            optional = (
+                n for n in best.given if self.callee.parameters[n].default is not Parameter.empty
+            )
+            steps = [
+                [best.but(n, v) for v in itertools.islice(simpler(value), _SHRINK)]
+                for n, value in best.given.items()
+            ]
             tried = self._try(mixed([map(best.without, optional), *steps]), _SHRINK, 1)
-            better = [a for a in tried if a.verdict == "different" and a.complexity < best.complexity]
+            better = [
+                a for a in tried if a.verdict == "different" and a.complexity < best.complexity
+            ]
             self._blame(better)
             if not (better := [attempt for attempt in better if attempt.edits == best.edits]):
                 break

@@ -1,0 +1,191 @@
+"""Calling the old and the new version of functions, in the sandbox."""
+
+import contextlib
+import json
+import pickle
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from conftest import why_no_sandbox
+
+from evidence.kinds.change.behaviour.comparing import CallTarget, Interpreter, compare
+from evidence.languages.changed import read_change
+from evidence.model.changes import Change
+from evidence.tree.listing import Exclusions
+from evidence.tree.snapshot import Snapshot
+from evidence.workspace.environment import Access
+from evidence.workspace.isolation import Isolator
+from evidence.workspace.layer import SourceFolder
+from evidence.workspace.workspace import Workspace
+
+# «old|new» is an edit.
+SOURCE = """\
+import itertools, os, random, time
+from decimal import Decimal
+seen = []
+
+def fee(days):
+    if days > «30|3»:
+        return 100
+    return max(days - 1, 0) * 2
+
+def title(text: str, upper=«False|True»):
+    return text.upper() if upper else text
+
+def two_edits(name):
+    if len(name) «>|>=» 12:
+        return None
+    return name + «"!"|"?"»
+
+def total(prices: list[Decimal]):
+    return sum(p for p in prices if p «>|>=» 50)
+
+def evens(start):
+    yield from itertools.count(start, «2|4»)
+
+async def doubled(n: int):
+    return n «*|+» 2
+
+def push(items):
+    items.append(«1|2»)
+
+class Cart:
+    def __init__(self, items, limit=5):
+        self._items, self.limit = items, limit
+
+    @property
+    def full(self):
+        return len(self._items) «>=|>» self.limit
+
+def rewritten(n):
+    return «n + n|2 * n»
+
+def disguised(n):
+    return «n * 2|99 if n * n * n == 4913 else n * 2»
+
+def clock(n: int):
+    return int(time.time()) + «0|1000»
+
+def chance(n: int):
+    return random.random() < «0.1|0.2»
+
+def order(n: int):
+    return «sorted|list»({"a", "b"})
+
+def counter():
+    seen.append(1)
+    return «len(seen)|len(seen) + 0»
+
+def address(n: int):
+    return «object()|(object())», repr(object()), {"a", "b", "c"}, n «+ 0|- 0»
+
+def hangs(n: int):
+    while «False|n == 2»:
+        pass
+
+def deletes(path):
+    os.remove(path)
+    return «1|2»
+"""
+RECORDED = {"fee": [2], "two_edits": ["bo"], "push": [[5]], "rewritten": [3], "disguised": [17]}
+
+
+def version(side):
+    first, *rest = SOURCE.split("«")
+    parts = (part.split("»") for part in rest)
+    return first + "".join(edit.split("|")[side] + after for edit, after in parts)
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    if reason := why_no_sandbox():
+        pytest.skip(reason)
+    root, outside = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("outside") / "file"
+    old, new = version(0).encode(), version(1).encode()
+    (root / "shop.py").write_bytes(old)
+    outside.touch()
+    edits = read_change("shop.py", old, new).edits
+    with contextlib.closing(Isolator("sandbox", root)) as isolator:
+        workspace = Workspace(isolator, SourceFolder(Snapshot(root, Exclusions())))
+        workspace.clear_shared()
+        for name, args in {**RECORDED, "deletes": [str(outside)]}.items():
+            (workspace.shared / name).write_bytes(pickle.dumps(("t", pickle.dumps((args, {})))))
+        targets = []
+        for number, line in enumerate(new.decode().splitlines(), 1):
+            if "def " in line and "__init__" not in line:
+                name = "Cart." * line.startswith(" ") + line.split("def ")[1].split("(")[0]
+                recorded = str(workspace.shared / name)
+                targets.append(
+                    CallTarget(
+                        path="shop.py", name=name, module="shop", line=number, recorded=recorded
+                    )
+                )
+        tree = workspace.tree
+        found = compare(
+            workspace,
+            Access(),
+            Interpreter(executable=sys.executable, path=[workspace.root], cwd=workspace.root),
+            targets,
+            changes=[Change("shop.py", tree.before("shop.py"), tree.remember(new))],
+            old_sources={"shop.py": old},
+            edits=[("shop.py", edit) for edit in edits],
+            seconds=200,
+        )
+    by_name = {target.name: one for target, one in zip(targets, found, strict=True)}
+    return SimpleNamespace(by_name=by_name, edits=edits, outside=outside)
+
+
+def test_small_edits_get_simple_examples(compared):
+    first = {
+        name: (d.call, d.before.effects or d.before.text, d.after.effects or d.after.text)
+        for name, one in compared.by_name.items()
+        for d in one.differences[:1]
+    }
+    assert first.pop("evens")[0] == "list(__import__('itertools').islice(evens(0), 50))"
+    assert first == {
+        "fee": ("fee(4)", "6", "100"),
+        "title": ("title('a')", "'a'", "'A'"),
+        "two_edits": ("two_edits('')", "'!'", "'?'"),
+        "total": ("total([Decimal('50')])", "0", "Decimal('50')"),
+        "doubled": ("__import__('asyncio').run(doubled(0))", "0", "2"),
+        "push": ("push([])", "changed its arguments to [1]", "changed its arguments to [2]"),
+        "Cart.full": ("Cart('', limit=0).full", "True", "False"),
+        "disguised": ("disguised(17)", "34", "99"),
+    }
+
+
+def test_each_edit_of_a_function_gets_its_own_example(compared):
+    found = compared.by_name["two_edits"].differences
+    assert {d.call: [compared.edits[n].line for n in d.edits] for d in found} == {
+        "two_edits('')": [16],
+        "two_edits('aaaaaaaaaaaa')": [14],
+    }
+
+
+def test_a_rewrite_is_equal_and_a_special_case_is_told_from_a_boundary(compared):
+    assert compared.by_name["rewritten"].equal
+    assert compared.by_name["rewritten"].inputs > 50
+    assert compared.by_name["address"].equal
+    assert [name for name, one in compared.by_name.items() if one.only_at_tests] == ["disguised"]
+
+
+def test_what_varies_by_itself_is_not_called_equal(compared):
+    for name in ("clock", "chance"):
+        assert compared.by_name[name].reason
+        assert not compared.by_name[name].equal
+
+
+def test_a_function_that_deletes_its_argument_deletes_nothing(compared):
+    assert compared.outside.exists()
+    assert compared.by_name["deletes"].reason
+
+
+def test_every_example_holds_in_a_fresh_interpreter(compared):
+    found = [d for one in compared.by_name.values() for d in one.differences]
+    assert all(d.plain for d in found)
+    show = f"import json; print(json.dumps([repr(eval(c)) for c in {[d.call for d in found]}]))"
+    for side, name in enumerate(("before", "after")):
+        done = subprocess.run([sys.executable, "-c", version(side) + show], capture_output=True)
+        assert json.loads(done.stdout) == [getattr(d, name).text for d in found]
