@@ -82,7 +82,7 @@ def address(n: int):
     return «object()|(object())», repr(object()), {"a", "b", "c"}, n «+ 0|- 0»
 
 def hangs(n: int):
-    while «False|n == 2»:
+    while «False|n == 3»:
         pass
 
 def deletes(path):

@@ -121,7 +121,9 @@ class Search:
             fresh = {tuple(a.new.lines): a for a in usable if tuple(a.new.lines) not in paths}
             paths.update(fresh)
             near = mixed(map(self._around, list(fresh.values())[-12:]))
-            self._try(mixed([near, self._wander([*paths.values(), *self._seeds])]), _ROUND)
+            far = self._wander([*paths.values(), *self._seeds])
+            if len(self._try(mixed([near, far]), _ROUND)) < _ROUND // 2:
+                return
 
     @staticmethod
     def _usable(attempts: Iterable[Attempt]) -> list[Attempt]:
@@ -197,11 +199,11 @@ class Search:
     def _wander(self, starts: list[Attempt]) -> Iterator[Attempt]:
         """Inputs that are a few random steps from these."""
         names, choose = list(self.callee.parameters), self._random.choice
-        for _ in range(2 * _ROUND if names else 0):
+        for _ in range(_ROUND if names else 0):
             attempt = choose(starts)
-            for _ in range(choose((2, 2, 3, 4))):
-                steps = itertools.islice(self._varied(attempt, choose(names)), choose((4, 12, 40)))
-                attempt = choose(list(steps) or [attempt])
+            for _step in range(choose((2, 2, 3, 4))):
+                most = self._random.randint(1, choose((4, 12, 40)))
+                *_, attempt = attempt, *itertools.islice(self._varied(attempt, choose(names)), most)
             yield attempt
 
     def _try(self, attempts: Iterable[Attempt], most: int, share: float = 0.6) -> list[Attempt]:
