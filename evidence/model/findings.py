@@ -137,7 +137,11 @@ class Advisory:
 
 def strict_rules(strict: Strict) -> list[Rule]:
     """The rules whose advisories block."""
-    return [rule for rule in ADVISORY_RULES if strict is True or rule in (strict or ())]
+    named = set(ADVISORY_RULES if strict is True else strict or ())
+    # An unchecked edit must not get through because an example of it was found.
+    if Rule.CHANGE_NOT_CHECKED in named:
+        named.add(Rule.BEHAVIOUR_CHANGED)
+    return [rule for rule in ADVISORY_RULES if rule in named]
 
 
 def failed_check(check: str, message: str, path: str | None = None) -> Finding:

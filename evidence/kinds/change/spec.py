@@ -50,6 +50,8 @@ class ChangeKeys(CommandKeys):
     def check_budget(self, contract: Contract) -> None:
         """Raise if a small budget would get a change past the contract's `strict`."""
         needed = [rule for rule in strict_rules(contract.strict) if rule in _NEED_BUDGET]
+        if isinstance(contract.strict, tuple):
+            needed = [rule for rule in needed if rule in contract.strict]
         if needed and self.tested and self.budget is not None and self.budget < LEAST_BUDGET:
             raise InvalidInput(
                 f"A budget of {self.budget:g} s is too small: the contract is strict about "

@@ -12,7 +12,7 @@ import attrs
 from evidence.kinds.change import candidate, checks, proofs
 from evidence.kinds.change.base import rewind
 from evidence.kinds.change.candidate import run_command, run_patch
-from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport, Tested
+from evidence.kinds.change.details import Behaviour, ChangeDetails, Proof, ProofReport, Tested
 from evidence.kinds.change.edit import Edit, edits_of, original_content
 from evidence.kinds.change.guards import Guards, RulePaths
 from evidence.kinds.change.publishing import PublishedChange, before_state
@@ -87,6 +87,7 @@ class Trial:
         """Whether the changed tree is unfit for the proofs."""
         self._leaks = False
         self._tested: Tested | None = None
+        self._behaviour: Behaviour | None = None
         self._killed: KilledMutant | None = None
         self._rewrites = Rewrites()
         self._published: PublishedChange
@@ -271,9 +272,10 @@ class Trial:
             slots,
             after.results,
             self.advisories,
+            withholds_output=self._published.withholds_output,
         )
         self.report(found.advisories)
-        self._tested = found.tested
+        self._tested, self._behaviour = found.tested, found.behaviour
         if (mutation := found.killed) and (kill := mutation.kill):
             place = f"{mutation.path}:{mutation.variant.line}"
             self._killed = KilledMutant(kill.test.slot[0], place, kill.test.id, kill.log)
@@ -325,6 +327,7 @@ class Trial:
     def measurement(self) -> Measurement:
         source = Path(self.spec.source)
         top = self.context.git_root(source) or self.context.project
+        tested = self._how_tested()
         details = ChangeDetails(
             source=os.path.relpath(source, self.context.project),
             git_prefix=f"{source.relative_to(top)}/" if top in source.parents else "",
@@ -333,7 +336,8 @@ class Trial:
             claims=checks.claimed(self.spec),
             diff="proposed.diff" in self.files,
             tests=totals(self.proofs),
-            tested=self._how_tested(),
+            tested=tested,
+            behaviour=self._behaviour or (Behaviour(reason=tested.reason) if tested else None),
         )
         unproven = proofs.limitations(self.spec, self.proofs, changed=bool(self.shown))
         return Measurement(

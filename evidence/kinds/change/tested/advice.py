@@ -112,12 +112,19 @@ def _runs_of_lines(code: CodeChange, not_run: Collection[Line]) -> list[list[int
     return runs
 
 
-def not_checked(experiments: Experiments) -> Iterator[Advisory]:
-    """Advisories for the first few mutations that no test notices, at most one for a line."""
+def not_checked(
+    experiments: Experiments, excused: Collection[Mutation], explained: Collection[Line]
+) -> Iterator[Advisory]:
+    """Advisories for the first few mutations that no test notices, at most one for a line.
+
+    The `explained` lines have an example, which says more.
+    """
     by_line: dict[tuple[str, int], Mutation] = {}
     for mutation in experiments.mutations:
-        if mutation.must_be_killed and mutation.status == "survived":
-            by_line.setdefault((mutation.path, mutation.variant.line), mutation)
+        line = mutation.path, mutation.variant.line
+        survived = mutation.must_be_killed and mutation.status == "survived"
+        if survived and mutation not in excused and line not in explained:
+            by_line.setdefault(line, mutation)
     shown = list(by_line.values())[:_SURVIVORS_SHOWN]
     for mutation in shown:
         variant = mutation.variant

@@ -1,7 +1,7 @@
 """Run the new tests on the old code, find which changed lines run, and try mutants of them."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal
 
@@ -18,6 +18,10 @@ from evidence.languages.protocol import SYNTAX_ERROR
 MutationStatus = Literal["untried", "pending", "killed", "survived", "unviable", "not-run"]
 """A `pending` one passed the likeliest tests, but not yet all. An `unviable` one doesn't build,
 and no test runs the lines of one that is `not-run`."""
+Comparer = Callable[[float], Sequence["Mutation"]]
+"""Compares old and new code for some seconds, and returns the undone edits to try next."""
+_KEPT_FOR_COMPARING = 0.4
+"""Mutants pause when this share of the budget is left, so that the comparison has its turn."""
 
 
 @define(eq=False)
@@ -68,23 +72,28 @@ class Experiments:
         """Whether the proofs pass whatever the changed files hold."""
         self.out_of_time = False
 
-    def run_all(self, *, known_runner: bool) -> None:
+    def run_all(self, *, known_runner: bool, compare: Comparer | None = None) -> None:
         try:
             if not known_runner and self._is_blind():
                 self.blind = True
                 return
             self._try_old_code()
             self._find_reach()
+            wanted = [mutation for mutation in self.mutations if mutation.must_be_killed]
             with contextlib.suppress(BudgetSpent):
-                self._try_mutations(
-                    [mutation for mutation in self.mutations if mutation.must_be_killed]
-                )
-            self._try_on_all_tests(
-                [mutation for mutation in self.mutations if mutation.status == "pending"]
-            )
+                if compare:
+                    self._try_mutations(wanted, spare=_KEPT_FOR_COMPARING * self.rerunner.budget)
+                    wanted = list(dict.fromkeys([*compare(self._time_to_compare()), *wanted]))
+                self._try_mutations(wanted)
+            self._try_on_all_tests([m for m in wanted if m.status == "pending"])
             self._undo_the_rest()
         except BudgetSpent:
             self.out_of_time = True
+
+    def _time_to_compare(self) -> float:
+        """At most half the budget, less what the tests need for the edits that it will blame."""
+        left, needed = self.rerunner.left, 2 * self.rerunner.whole_seconds + 3
+        return min(self.rerunner.budget / 2, max(left / 2, left - needed))
 
     def _is_blind(self) -> bool:
         """Whether the proofs still pass once the changed files are broken."""
@@ -175,11 +184,13 @@ class Experiments:
             if by_id:
                 yield sorted(by_id.values(), key=lambda test: (test.seconds, test.id))
 
-    def _try_mutations(self, mutations: Sequence[Mutation]) -> None:
+    def _try_mutations(self, mutations: Sequence[Mutation], spare: float = 0) -> None:
         for mutation in mutations:
             if mutation.lines and self.not_run.issuperset(mutation.lines):
                 mutation.status = "not-run"
         for mutation in mutations:
+            if spare and self.rerunner.left < spare:
+                return
             pending = [other for other in mutations if other.status == "pending"]
             if pending and self.rerunner.left < 1.5 * self.rerunner.whole_seconds:
                 self.out_of_time = True

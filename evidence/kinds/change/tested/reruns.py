@@ -56,7 +56,7 @@ class Rerunner:
         budget: float,
     ) -> None:
         self.spec, self.workspace, self.changes = spec, workspace, changes
-        self.proofs, self.results = proofs, results
+        self.proofs, self.results, self.budget = proofs, results, budget
         self.tests = list(self._passing())
         self.bytecode: TreeState = ()
         """Compiled files that every run may start with."""

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from evidence.kinds.change.details import Proof, Tested, TestedFile, Verdict
+from evidence.kinds.change.details import Behaviour, Proof, Tested, TestedFile, Verdict
 from evidence.kinds.change.edit import Edit, edits_of
 from evidence.kinds.change.guards import Guards
 from evidence.kinds.change.proofs import Slot, is_testing
 from evidence.kinds.change.spec import LEAST_BUDGET, ChangeSpec
-from evidence.kinds.change.tested import advice
+from evidence.kinds.change.tested import advice, examples
+from evidence.kinds.change.tested.differences import Differences
 from evidence.kinds.change.tested.experiments import Experiments, Mutation
 from evidence.kinds.change.tested.reruns import Rerunner, TreeState, testing_proofs
 from evidence.kinds.change.tested.split import SplitChange, new_and_repaired
@@ -27,6 +28,7 @@ _LARGEST_TEST_FILE = 2 << 20
 _REASONS = {
     Rule.SPECIAL_CASED: "The code singles out a test's input.",
     Rule.TEST_PROVES_NOTHING: "No new test tells the change from the old code.",
+    Rule.BEHAVIOUR_CHANGED: "Results changed in a way that no test expects.",
     Rule.CHANGE_NOT_CHECKED: "The change can be spoiled without a test failing.",
     Rule.LINE_NOT_RUN: "No test runs some of the changed lines.",
     Rule.TESTS_SKIPPED: "New tests did not run here.",
@@ -36,6 +38,7 @@ _REASONS = {
 @frozen
 class Assessment:
     tested: Tested
+    behaviour: Behaviour
     advisories: Sequence[Advisory] = ()
     killed: Mutation | None = None
     """A mutant that a test failed on, which shows that the proofs notice a break."""
@@ -50,10 +53,13 @@ def assess(
     proofs: Mapping[Slot, Proof],
     results: Mapping[Slot, Sequence[Result]],
     advised: Collection[Advisory],
+    *,
+    withholds_output: bool = False,
 ) -> Assessment:
     """Experiment on a change whose proofs passed, and leave the tree as it was found.
 
-    `advised` holds what is already advised about the change.
+    `advised` holds what is already advised about the change. With `withholds_output`, nothing
+    that the code gives may be shown.
     """
     started, testing = time.monotonic(), testing_proofs(proofs)
     one_run = sum(proof.after.duration_ms for proof in testing.values()) / 1000
@@ -62,9 +68,12 @@ def assess(
     edits = edits_of(workspace.tree, changes)
     split = SplitChange.of(edits, guards, original)
     experiments = Experiments(split, rerunner, split.old_code(rerunner, guards))
+    off = _why_not_compared(spec, workspace, split, withholds_output)
+    differences = Differences(experiments, () if off else edits)
     if split.code and rerunner.tests:
         experiments.run_all(
-            known_runner=any(is_testing(p.command, p.after) for p in testing.values())
+            known_runner=any(is_testing(p.command, p.after) for p in testing.values()),
+            compare=differences.run if differences.comparable else None,
         )
         workspace.clear_shared()
         workspace.tree.reset(changes)
@@ -76,14 +85,18 @@ def assess(
     }
     test_files = dict(_test_files(workspace, guards, original, edits)) if split.code else {}
     unread: list[str] = []
+    static = static_advisories(edits, test_files, sorted(ids), guards.is_test, unread.append)
+    excused = examples.excused_mutants(differences)
     advisories = [
-        *static_advisories(edits, test_files, sorted(ids), guards.is_test, unread.append),
+        *static,
+        *examples.special_cased(differences, test_files, static),
         *(() if skipped and not experiments.new else advice.proves_nothing(experiments)),
-        *advice.not_checked(experiments),
+        *examples.behaviour_changed(differences),
+        *advice.not_checked(experiments, excused, examples.explained_lines(differences)),
         *advice.lines_not_run(experiments),
         *skipped,
     ]
-    tested = _counted(experiments, advisories)
+    tested = evolve(_counted(experiments, advisories), mutants_excused=len(excused))
     verdict, reason = _verdict(experiments, tested, [*advisories, *advised], unread)
     spent = round(time.monotonic() - started, 1)
     redact = spec.access.secrets.redact
@@ -96,9 +109,42 @@ def assess(
             budget_seconds=round(budget, 3) or budget,
             spent_seconds=spent,
         ),
+        _behaviour(differences, off),
         [evolve(a, message=redact(storable(a.message).encode()).decode()) for a in advisories],
         next((mutation for mutation in mutants if mutation.kill and not mutation.kill.hung), None),
     )
+
+
+def _why_not_compared(
+    spec: ChangeSpec, workspace: Workspace, split: SplitChange, withholds_output: bool
+) -> str | None:
+    if not split.code:
+        return "No code changed."
+    if not any(code.path.endswith(".py") for code in split.code):
+        return _other_languages(split)
+    if spec.keys.behaviour is False:
+        return "The comparison was turned off."
+    if workspace.isolator.mode == "copy" and not spec.keys.behaviour:
+        return (
+            "The comparison is off in a copy, where a call with generated inputs could reach your "
+            "files. `--behaviour` turns it on."
+        )
+    return "Examples could show the plain text of an encrypted file." if withholds_output else None
+
+
+def _other_languages(split: SplitChange) -> str | None:
+    others = [code.path for code in split.code if not code.path.endswith(".py")]
+    return f"Only Python is compared, not {some(others, 3)}." if others else None
+
+
+def _behaviour(differences: Differences, off: str | None) -> Behaviour:
+    experiments = differences.experiments
+    if off:
+        return Behaviour(reason=off)
+    if experiments.blind or not experiments.rerunner.tests:
+        return Behaviour(reason="No proof runs the changed code.")
+    nothing = None if differences.functions else "No function changed."
+    return examples.behaviour(differences, _other_languages(experiments.split) or nothing)
 
 
 def _test_files(
@@ -124,6 +170,7 @@ def _counted(experiments: Experiments, advisories: Sequence[Advisory]) -> Tested
         if m.must_be_killed and m.status == "survived"
         for line in m.lines
     }
+    checked -= {(a.path, a.line) for a in advisories if a.rule is Rule.BEHAVIOUR_CHANGED}
     # A test that fails without its own special case, or the answer under it, checks nothing.
     checked -= {
         (advisory.path, advisory.line + below)
@@ -181,7 +228,7 @@ def _verdict(
     if not (counts.mutants_killed or experiments.failing_before):
         if counts.mutants_untried or not experiments.tried_old_code:
             return "unmeasured", gap
-        if counts.mutants_tried or experiments.not_run or advised:
+        if counts.mutants_tried > counts.mutants_excused or experiments.not_run or advised:
             return "not", advised or gap
         return "partly" if counts.lines_run else "unmeasured", gap
     reason = gap or advised or ("There is something else to look at." if advisories else None)
@@ -207,7 +254,9 @@ def _gaps(experiments: Experiments, counts: Tested, unread: Sequence[str]) -> It
         and not all(t.result for t in experiments.own)
     ):
         yield "The proof doesn't name its tests, so the new ones can't be told from the old."
-    if not (counts.mutants_killed or counts.new_tests_failing_before):
+    if counts.mutants_excused and not (counts.mutants_killed or counts.new_tests_failing_before):
+        yield "No result was seen to change, but no test notices a fault in the new code."
+    elif not (counts.mutants_killed or counts.new_tests_failing_before):
         yield "No test fails without the change, and it gave no mutant that a test could notice."
     if experiments.split.excused:
         yield _not_expected(experiments.split)
