@@ -15,12 +15,14 @@ _plain = converter.unstructure
 
 
 def _header(view: PacketView) -> Table:
-    tested = Report.of(view).tested
+    report = Report.of(view)
+    tested, behaviour = report.tested, report.behaviour
     return {
         "packet": str(view.packet),
         "id": view.id,
         "status": view.run.status,
         "tested": tested.document if tested else None,
+        "behaviour": behaviour.document if behaviour else None,
         "review": view.review,
         "trust": view.trust,
         "signer": view.signer,

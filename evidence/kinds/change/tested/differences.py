@@ -1,5 +1,6 @@
 """The experiment that calls the old and the new code, and asks which differences tests notice."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
@@ -17,7 +18,7 @@ from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.tested.experiments import Experiments, Mutation
 from evidence.languages.changed import Undo
 
-_RECORDING_SHARE = 0.5
+_RECORDING_SHARE = 0.4
 
 
 @frozen
@@ -43,7 +44,7 @@ class Differences:
 
     def __init__(self, experiments: Experiments, edits: Sequence[Edit]) -> None:
         self.experiments = experiments
-        self.functions = changed_functions(edits, experiments.split.code)
+        self.functions = changed_functions(edits, experiments.split.code) if edits else []
         self.results: dict[ChangedFunction, CallComparison] = {}
         self.called_by_tests: set[ChangedFunction] = set()
         self.modules: dict[str, str] = {}
@@ -51,6 +52,10 @@ class Differences:
         self.old_sources = {
             e.path: e.before for e in edits if e.path.endswith(".py") and not e.link
         }
+        has_data = any(code.path not in self.old_sources for code in experiments.split.code)
+        doctests = any(_doctests(edit.before) != _doctests(edit.after) for edit in edits)
+        self._may_hold_answers = has_data or doctests
+        """Whether going back to the old code may also take back what a test expects."""
         self._undos = [
             (mutation, mutation.variant)
             for mutation in experiments.mutations
@@ -81,7 +86,6 @@ class Differences:
         self.called_by_tests = {f for f, n in zip(functions, recording.counts, strict=True) if n}
         rerunner.lay_out(rerunner.changes)
         folder = rerunner.workspace.shared / "recorded"
-        folder.mkdir(exist_ok=True)
         recording.write_to(folder)
         targets = [
             CallTarget(
@@ -140,7 +144,7 @@ class Differences:
         """Whether every test passes without the change, so that none expects any difference."""
         found = self.experiments
         doubts = found.failing_before or found.lacking_a_name or found.rerunner.unreliable
-        return found.tried_old_code and not doubts
+        return found.tried_old_code and not (doubts or self._may_hold_answers)
 
     def _owed_to(self, difference: Difference) -> list[Mutation]:
         return [self._undos[n][0] for n in difference.edits if 0 <= n < len(self._undos)]
@@ -155,6 +159,10 @@ class Differences:
             if result.differences and (undo := _joined(self.edits_in(function))):
                 self._whole[function] = Mutation(function.path, undo)
                 yield self._whole[function]
+
+
+def _doctests(source: bytes | None) -> list[bytes]:
+    return re.findall(rb">>>.*(?:\n.*\S.*)*", source or b"")
 
 
 def _noticed(edit: Mutation) -> bool | None:
