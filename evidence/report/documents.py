@@ -16,7 +16,8 @@ _plain = converter.unstructure
 
 def _header(view: PacketView) -> Table:
     report = Report.of(view)
-    tested, behaviour = report.tested, report.behaviour
+    tested = report.tested
+    behaviour = next((r.behaviour for r in report.records if r.behaviour), None) if tested else None
     return {
         "packet": str(view.packet),
         "id": view.id,

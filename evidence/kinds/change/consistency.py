@@ -31,6 +31,8 @@ def contradictions(record: Record, files: SignedFiles) -> Iterator[str]:
         yield from mismatch(what, record.flagged(Rule.OUT_OF_SCOPE_CLAIM), claimed)
     if isinstance(record.details, ChangeDetails) and record.details.tested:
         yield from record.details.tested.contradictions(record.advisories)
+    if isinstance(record.details, ChangeDetails) and record.details.behaviour:
+        yield from record.details.behaviour.contradictions()
     if record.is_scenario:
         yield from _Checks(files).problems(record)
 
