@@ -9,7 +9,7 @@ import pytest
 from fees import PYTHON, advised, tried
 
 from evidence.kinds.change import details
-from evidence.kinds.change.behaviour.comparing import CallResult, Difference
+from evidence.kinds.change.behaviour.comparing import CallOutcome, DifferingCall
 from evidence.kinds.change.behaviour.functions import changed_functions
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.tested.examples import redacted
@@ -287,8 +287,8 @@ def test_a_moved_boundary_is_not_fitted(condition):
 def is_fitted_change(old, new, call, answer):
     code = read_change("lib.py", old, new)
     [function] = changed_functions([Edit(path="lib.py", before=old, after=new)], [code])
-    before, after = (CallResult(kind="returned", text=text) for text in ("0", answer))
-    difference = Difference(call=call, plain=True, before=before, after=after, test="test_f")
+    before, after = (CallOutcome(kind="returned", text=text) for text in ("0", answer))
+    difference = DifferingCall(call=call, plain=True, before=before, after=after, test="test_f")
     return is_fitted(difference, function, code.edits, {"test_lib.py": b"f(37), f(12), f(3)"})
 
 

@@ -1,18 +1,22 @@
 """The experiment that calls the old and the new code, and asks which differences tests notice."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from attrs import evolve, frozen
 
 from evidence.kinds.change.behaviour.comparing import (
     CallComparison,
     CallTarget,
-    Difference,
+    DifferingCall,
     Interpreter,
     compare,
 )
-from evidence.kinds.change.behaviour.functions import ChangedFunction, changed_functions
+from evidence.kinds.change.behaviour.functions import (
+    ChangedFunction,
+    changed_functions,
+    python_sources,
+)
 from evidence.kinds.change.behaviour.recording import record_calls
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.tested.experiments import Experiments, Mutation
@@ -26,7 +30,7 @@ class BlamedDifference:
     """A difference, and the edit that makes it."""
 
     function: ChangedFunction
-    difference: Difference
+    difference: DifferingCall
     edit: Mutation | None
     """None if it takes several edits together."""
     expected: bool | None
@@ -42,9 +46,12 @@ class BlamedDifference:
 class Differences:
     """Compares the changed Python functions, and holds what that showed."""
 
-    def __init__(self, experiments: Experiments, edits: Sequence[Edit]) -> None:
+    def __init__(
+        self, experiments: Experiments, edits: Sequence[Edit], is_test: Callable[[str], bool]
+    ) -> None:
         self.experiments = experiments
-        self.functions = changed_functions(edits, experiments.split.code) if edits else []
+        sources = python_sources(experiments.rerunner.workspace.tree, is_test)
+        self.functions = changed_functions(edits, experiments.split.code, sources) if edits else []
         self.results: dict[ChangedFunction, CallComparison] = {}
         self.called_by_tests: set[ChangedFunction] = set()
         self.modules: dict[str, str] = {}
@@ -93,6 +100,7 @@ class Differences:
                 name=function.name,
                 module=context.modules.get(function.path, function.module),
                 line=function.line,
+                lines=function.lines,
                 recorded=f"{folder}/{n}.calls" if function in self.called_by_tests else None,
             )
             for n, function in enumerate(functions)
@@ -146,7 +154,7 @@ class Differences:
         doubts = found.failing_before or found.lacking_a_name or found.rerunner.unreliable
         return found.tried_old_code and not (doubts or self._may_hold_answers)
 
-    def _owed_to(self, difference: Difference) -> list[Mutation]:
+    def _owed_to(self, difference: DifferingCall) -> list[Mutation]:
         return [self._undos[n][0] for n in difference.edits if 0 <= n < len(self._undos)]
 
     def _to_try(self) -> Iterator[Mutation]:

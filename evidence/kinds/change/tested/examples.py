@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from evidence.kinds.change.behaviour.comparing import CallResult
+from evidence.kinds.change.behaviour.comparing import CallOutcome
 from evidence.kinds.change.behaviour.functions import ChangedFunction
 from evidence.kinds.change.details import Behaviour, ComparedFunction, Example, UncomparedFunction
 from evidence.kinds.change.tested.differences import BlamedDifference, Differences
@@ -37,7 +37,7 @@ def behaviour(differences: Differences, reason: str | None) -> Behaviour:
                     function=name, path=path, line=line, inputs=result.inputs, differs=differs
                 )
             )
-        else:
+        elif not function.caller_only:
             why = function.obstacle or (result and result.reason) or "the budget ran out"
             why = _shown(why, differences)
             others.append(UncomparedFunction(function=name, path=path, line=line, reason=why))
@@ -85,7 +85,7 @@ def _example(one: BlamedDifference, differences: Differences) -> Example:
     )
 
 
-def _with_effects(result: CallResult) -> str:
+def _with_effects(result: CallOutcome) -> str:
     return f"{result.text}; {result.effects}" if result.effects else result.text
 
 
@@ -159,7 +159,7 @@ def special_cased(
 def excused_mutants(differences: Differences) -> list[Mutation]:
     """The survivors in rewritten functions that give the old results: no test got any weaker."""
     same: set[Line] = set()
-    doubtful: set[Line] = set()
+    doubtful = {line for one in differences.blamed() if one.edit for line in one.edit.lines}
     for function in differences.functions:
         lines = {(function.path, line) for line in function.lines}
         if _is_unchanged(function, differences):

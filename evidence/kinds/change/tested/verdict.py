@@ -69,7 +69,7 @@ def assess(
     split = SplitChange.of(edits, guards, original)
     experiments = Experiments(split, rerunner, split.old_code(rerunner, guards))
     off = _why_not_compared(spec, workspace, split, withholds_output)
-    differences = Differences(experiments, () if off else edits)
+    differences = Differences(experiments, () if off else edits, guards.is_test)
     if split.code and rerunner.tests:
         experiments.run_all(
             known_runner=any(is_testing(p.command, p.after) for p in testing.values()),

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Collection, Mapping, Sequence
 from http import HTTPStatus
 
-from evidence.kinds.change.behaviour.comparing import Difference
+from evidence.kinds.change.behaviour.comparing import DifferingCall
 from evidence.kinds.change.behaviour.functions import ChangedFunction
 from evidence.kinds.change.tested.special_cased import values
 from evidence.languages.changed import Undo
@@ -30,7 +30,7 @@ _LIMITS = {
 
 
 def is_fitted(
-    difference: Difference,
+    difference: DifferingCall,
     function: ChangedFunction,
     edits: Sequence[Undo],
     test_files: Mapping[str, bytes],
