@@ -131,7 +131,7 @@ def compared(tmp_path_factory):
             changes=[Change("shop.py", tree.before("shop.py"), tree.remember(new))],
             old_sources={"shop.py": old},
             edits=[("shop.py", edit) for edit in edits],
-            seconds=200,
+            seconds=2000,
         )
     by_name = {target.name: one for target, one in zip(targets, found, strict=True)}
     return SimpleNamespace(by_name=by_name, edits=edits, outside=outside)
@@ -175,11 +175,16 @@ def test_what_varies_by_itself_is_not_called_equal(compared):
     for name in ("clock", "chance"):
         assert compared.by_name[name].reason
         assert not compared.by_name[name].equal
+    assert compared.by_name["chance"].reason == "its results vary by themselves"
 
 
 def test_a_function_that_deletes_its_argument_deletes_nothing(compared):
     assert compared.outside.exists()
-    assert compared.by_name["deletes"].reason
+    assert "write files" in compared.by_name["deletes"].reason
+
+
+def test_a_call_that_only_one_version_finishes_is_named(compared):
+    assert compared.by_name["hangs"].reason == "only the old code finished hangs(3)"
 
 
 def test_every_example_holds_in_a_fresh_interpreter(compared):

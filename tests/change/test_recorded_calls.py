@@ -239,7 +239,7 @@ def test_calls_of_every_kind_of_function_are_recorded(record, command, code, tmp
     lines = subprocess.run(show, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     calls = {(f.name, f.kind): json.loads(line) for f, line in zip(functions, lines, strict=True)}
     assert recorded.counts == tuple(map(len, calls.values()))
-    assert len(calls.pop(("cached", "function"))) == 14
+    assert len(calls.pop(("cached", "function"))) == 36
     cart = "Cart['lock', 'mark', 'size']True"
     assert calls == {
         ("fee", "function"): [[[4], {}], [[4, 3], {"cut": 1, "x": 2}], [[5], {"tax": 1}]],

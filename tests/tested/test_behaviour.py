@@ -182,23 +182,27 @@ def test_equal_results_excuse_only_the_mutants_of_a_rewrite(project, isolation):
     assert behaviour.compared[0].inputs >= 20
 
 
-REACHES_OUT = """import os
-import shutil
+# Through the C library, as an extension would: Python's own calls are stopped before the sandbox.
+REACHES_OUT = """import ctypes
+import os
 import socket
+import struct
+
+libc = ctypes.CDLL(None)
 
 
 def discard(path):
     if os.path.isdir(path) and path.startswith({outside!r}):
-        shutil.rmtree(path, ignore_errors=True)
+        libc.unlink(os.fsencode(path + "/kept"))
     return 1
 
 
 def ping(n):
     if n != 3:
-        try:
-            socket.create_connection(("127.0.0.1", {port}), 1).close()
-        except OSError:
-            return "offline"
+        address = struct.pack("H", socket.AF_INET) + struct.pack("!H4B8x", {port}, 127, 0, 0, 1)
+        with socket.socket() as client:
+            if libc.connect(client.fileno(), address, len(address)):
+                return "offline"
     return 1
 
 
@@ -217,7 +221,7 @@ def test_generated_calls_reach_no_file_or_server_and_show_no_secret(
     monkeypatch.setenv("API_TOKEN", secret := "zq8Lw2vXk9Tr4Ym7")
     with socket.create_server(("127.0.0.1", 0)) as server:
         old = REACHES_OUT.format(outside=str(outside), port=server.getsockname()[1])
-        new = old.replace("True)\n", "True)\n        return 'gone'\n")
+        new = old.replace('kept"))\n', 'kept"))\n        return "gone"\n')
         new = new.replace('"offline"', '"unreachable"')
         new = new.replace('token + "1"', 'token + os.environ["API_TOKEN"][:-1]')
         checks = ("discard('nothing')", "ping(3)", "sign(os.environ['API_TOKEN'])")

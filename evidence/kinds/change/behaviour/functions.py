@@ -204,7 +204,9 @@ class _ChangedModule:
         if not old:
             return "it is new"
         private = any(p.startswith("_") and not p.endswith("__") for p in key[0].split("."))
-        if private and parameters(old[0]) != parameters(new[0]):
+        # Python itself calls these, by position.
+        is_operator = key[0].endswith("__") and not key[0].endswith((*CONSTRUCTORS, "__call__"))
+        if private and not is_operator and parameters(old[0]) != parameters(new[0]):
             return "it is private, and its parameters changed"
         # Objects are recorded on the new code, so the old code would get one that it never built.
         if self.rebuilt and not key[0].endswith(CONSTRUCTORS):

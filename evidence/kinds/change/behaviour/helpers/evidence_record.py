@@ -23,9 +23,8 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
-from posix import O_APPEND, O_CREAT, O_WRONLY, close, write  # Tests often patch `os` and `open`.
+from posix import O_APPEND, O_CREAT, O_WRONLY, close, times, write  # Tests often patch `os`.
 from posix import open as open_descriptor
-from time import perf_counter
 from typing import Any
 
 MOST_CALLS, MOST_BYTES, LARGEST_CALL = 200, 2 << 20, 256 << 10
@@ -33,8 +32,8 @@ MOST_SECONDS = 0.25
 """These limits are for one function in one process."""
 MOST_ITEMS = 200
 """A longer generator is cut to this length."""
-FIRST_CALLS = 8
-"""After so many calls by one test, only the 16th, the 32nd and so on are recorded."""
+FIRST_CALLS = 32
+"""After so many calls by one test, only the 64th, the 128th and so on are recorded."""
 TEST_MODULE = re.compile(r"(?:^|\.)(?:tests?|test_\w*|\w*_tests?|conftest)(?:\.|$)")
 INHERITED = os.environ.get("EVIDENCE_TEST", "")
 LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
@@ -102,6 +101,11 @@ def arguments(frame: types.FrameType) -> tuple[list[Any], dict[str, Any]]:
     return [values[name] for name in positional[:count]] + extra, kwargs
 
 
+def cpu_seconds() -> float:
+    """Of this process and its forks. A busy machine records the same calls as an idle one."""
+    return sum(times()[:4])
+
+
 class TooLarge(Exception):
     pass
 
@@ -120,7 +124,8 @@ def in_a_fork(work: Callable[[], bytes]) -> bytes:
                     os.closerange(0, writing)
                     os.closerange(writing + 1, 4096)
                     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-                    signal.setitimer(signal.ITIMER_REAL, MOST_SECONDS)
+                    signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
+                    signal.setitimer(signal.ITIMER_REAL, 6 * MOST_SECONDS)
                     write(writing, work())
                     os._exit(0)
                 finally:
@@ -183,12 +188,12 @@ class CallRecorder:
         # Pickling may itself call a recorded function.
         if (count > FIRST_CALLS and count & (count - 1)) or not self.busy.acquire(blocking=False):
             return
-        started = perf_counter()
+        started = cpu_seconds()
         try:
             with contextlib.suppress(Exception):
                 self.keep(index, json.loads(test or '""'), self.pickled(frame))
         finally:
-            self.seconds[index] = self.seconds.get(index, 0) + perf_counter() - started
+            self.seconds[index] = self.seconds.get(index, 0) + cpu_seconds() - started
             if self.seconds[index] > MOST_SECONDS:
                 self.full.add(index)
             self.busy.release()

@@ -18,6 +18,8 @@ from .spelling import Callee
 from .versions import FOLDER, VersionProcess, confine, fork, load, start
 
 _LONGEST_SEARCH, _SHORTEST_SEARCH, _GRACE = 5.0, 0.5, 4.0
+_LARGEST_SHARE = 0.2
+"""Of a budget so large that this is more than the longest search."""
 _LONGEST_TEXT = 2000
 _FEWEST_NEIGHBOURS = 8
 
@@ -90,6 +92,12 @@ def _comparison(search: Search, index: int) -> dict[str, Any]:
     compared, varying = search.having("same", "different"), search.having("varies")
     if not examples and (search.having("different") or len(varying) > len(compared)):
         return {"reason": "its results vary by themselves"}
+    if not examples and (unfinished := search.one_sided()):
+        return {"reason": _cut(unfinished)}
+    if not compared and search.unsteady:
+        return {"reason": "its results vary by themselves"}
+    if not compared and search.stopped:
+        return {"reason": "its calls hang, crash, write files, connect or start programs"}
     if not compared:
         return {"reason": "no input was found that both versions finish with, and accept"}
     file, code = sources.file(target["path"]), getattr(search.callee.function, "__code__", None)
@@ -162,7 +170,7 @@ def main() -> None:
         if (left := deadline - time.monotonic()) <= 0:
             break
         share = max(left / (len(plan["targets"]) - index), _SHORTEST_SEARCH)
-        seconds = min(share, _LONGEST_SEARCH, left)
+        seconds = min(share, max(_LONGEST_SEARCH, plan["seconds"] * _LARGEST_SHARE), left)
         work = functools.partial(_compare, index, target, sources, versions, seconds, report)
         os.waitpid(fork(work), 0)
     for version in versions:

@@ -139,7 +139,8 @@ class Neighbours:
     def __init__(self, constants: Sequence[Any]) -> None:
         numbers = [c for c in constants if type(c) in (int, float) and abs(c) < 1e30]
         self.numbers = list(dict.fromkeys(numbers))[:24]
-        texts = (c for c in constants if type(c) is str and len(c) <= 40)
+        # A long text with spaces is a message or a docstring. One without may be a path or a key.
+        texts = (c for c in constants if type(c) is str and len(c) <= (40 if " " in c else 200))
         raw = (c.decode("latin-1") for c in constants if type(c) is bytes and len(c) <= 40)
         self.texts = list(dict.fromkeys((*texts, *raw)))[:24]
         self.integers = list(dict.fromkeys(int(n) + d for n in self.numbers for d in (0, 1, -1)))

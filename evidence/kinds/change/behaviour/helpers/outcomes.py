@@ -8,6 +8,7 @@ import collections
 import contextlib
 import dis
 import enum
+import hashlib
 import inspect
 import io
 import itertools
@@ -15,12 +16,12 @@ import pickle
 import re
 import sys
 import types
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 ITEMS = 50
 """How much of an iterator is consumed."""
-_DEEPEST = 12
+_DEEPEST, _LONGEST = 30, 4000
 _INCIDENTAL = re.compile(r" at 0x[0-9a-fA-F]+|(?<=\", line )\d+|(?<=\.py:)\d+")
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, bytearray, range)
 _VALUE_MODULES = (
@@ -55,12 +56,16 @@ class Outcome(NamedTuple):
     wrapper: str
     """The expression around the call that consumed or awaited its result."""
     deliberate: bool
-    """Whether a `raise` or `assert` statement raised the exception."""
+    """Whether a `raise` or `assert` statement, or `sys.exit`, raised the exception."""
     lines: list[tuple[str, int]]
 
     @property
     def key(self) -> tuple[str, ...]:
         return self.kind, self.value, self.printed, self.changed
+
+    @property
+    def finished(self) -> bool:
+        return self.kind in ("returned", "raised")
 
     @property
     def error(self) -> str:
@@ -69,6 +74,12 @@ class Outcome(NamedTuple):
     @property
     def wrong_type(self) -> bool:
         return not self.deliberate and self.error in ("TypeError", "AttributeError")
+
+
+STOPPED = Outcome("stopped", "", "", "", "", "", False, [])
+"""Of a call that hung, crashed, ran out of stack or memory, or did what it may not."""
+UNSTEADY = STOPPED._replace(kind="unsteady")
+"""Of a call whose result depends on chance."""
 
 
 def attributes(value: Any) -> dict[str, Any]:
@@ -84,20 +95,37 @@ def attributes(value: Any) -> dict[str, Any]:
     return found
 
 
-def describe(value: Any, hidden: Collection[str] = (), within: tuple[int, ...] = ()) -> str:
+def describe(value: Any, hidden: Collection[str] = ()) -> str:
     """A value and all that it holds, but for addresses, order that `==` ignores, and `hidden`."""
-    kind = type(value)
-    if kind in _ATOMS or isinstance(value, enum.Enum):
-        return repr(value)
-    if isinstance(value, _NAMED):
-        return f"<class {value.__name__}>" if isinstance(value, type) else "<function>"
-    if id(value) in within or len(within) > _DEEPEST:
-        return "..."
+    # Each object is described once, since a tree with links to parents has countless paths.
+    seen: dict[int, tuple[Any, str]] = {}
 
-    def inner(item: Any) -> str:
-        return describe(item, hidden, (*within, id(value)))
+    def visit(item: Any, depth: int) -> str:
+        if type(item) in _ATOMS or isinstance(item, enum.Enum):
+            return repr(item)
+        if isinstance(item, _NAMED):
+            return f"<class {item.__name__}>" if isinstance(item, type) else "<function>"
+        if depth > _DEEPEST:
+            return "..."
+        if id(item) not in seen:
+            seen[id(item)] = item, "..."
+            text = _contents(item, hidden, lambda part: visit(part, depth + 1))
+            if len(text) > _LONGEST:
+                digest = hashlib.sha256(ascii(_without_addresses(text)).encode()).hexdigest()
+                text = f"{_without_addresses(text)[:_LONGEST]} ... {digest[:16]}"
+            seen[id(item)] = item, text
+        return seen[id(item)][1]
 
-    parts = []
+    return visit(value, 0)
+
+
+def _without_addresses(text: str) -> str:
+    likely = " at 0x" in text or ", line " in text or ".py:" in text
+    return _INCIDENTAL.sub("", text) if likely else text
+
+
+def _contents(value: Any, hidden: Collection[str], inner: Callable[[Any], str]) -> str:
+    kind, parts = type(value), []
     if isinstance(value, dict):
         ordered = isinstance(value, collections.OrderedDict)
         pairs = value.items() if ordered else dict.items(value)
@@ -118,12 +146,18 @@ def describe(value: Any, hidden: Collection[str] = (), within: tuple[int, ...] =
         if " at 0x" not in repr(value):
             return repr(value)
     elif isinstance(value, (int, float, str, bytes, BaseException)) or not attributes(value):
-        parts.append(_INCIDENTAL.sub("", repr(value)))
+        parts.append(_without_addresses(repr(value)))
     if kind in (dict, set, tuple, list):
         return parts[0]
     held = sorted(attributes(value).items())
-    parts += [f"{name}={inner(item)}" for name, item in held if name not in hidden]
+    parts += [f"{name}={inner(item)}" for name, item in held if _as_written(name) not in hidden]
     return f"{kind.__name__}({', '.join(parts)})"
+
+
+def _as_written(attribute: str) -> str:
+    """`__size` for `_Cache__size`."""
+    owner, _, name = attribute[1:].partition("__")
+    return f"__{name}" if attribute[0:1] == "_" and owner[:1].isupper() and name else attribute
 
 
 def _shown(value: Any, hidden: Collection[str]) -> str:
@@ -204,7 +238,7 @@ def perform(
 ) -> Outcome | None:
     """What a call does, with the lines that it runs in the `traced` files.
 
-    None if the arguments don't fit, or it ran out of stack or memory.
+    None if the arguments don't fit.
     """
     lines: set[tuple[str, int]] = set()
 
@@ -227,20 +261,20 @@ def perform(
         finally:
             sys.settrace(None)
     except (RecursionError, MemoryError):
-        return None
+        return STOPPED
     except (Exception, SystemExit) as error:
         last, depth = error.__traceback__, 0
         while last and last.tb_next:
             last, depth = last.tb_next, depth + 1
         if isinstance(error, TypeError) and depth == 1 and "argument" in str(error):
             return None
-        deliberate = last is not None and _raises(last)
+        deliberate = isinstance(error, SystemExit) or (last is not None and _raises(last))
         kind, text = "raised", f"{type(error).__name__}: {error}".removesuffix(": ")
-        value = text = _INCIDENTAL.sub("", text)
+        value = text = _without_addresses(text)
     else:
         kind, text, value = "returned", _shown(result, hidden), describe(result, hidden)
-        value = _INCIDENTAL.sub("", value)
-    printed = _INCIDENTAL.sub("", output.getvalue().decode(stream.encoding, "replace"))
+        value = _without_addresses(value)
+    printed = _without_addresses(output.getvalue().decode(stream.encoding, "replace"))
     after = [describe(names[name], hidden) for name in operands]
     changed = ", ".join(now for n, now in enumerate(after) if now != before[n])
     return Outcome(kind, text, value, printed, changed, wrappers[-1], deliberate, sorted(lines))
@@ -252,14 +286,19 @@ def _raises(place: types.TracebackType) -> bool:
 
 
 def verdict(old: Outcome | None, new: Outcome | None, *, doubtful: bool) -> str:
-    """`same`, `different`, or `refused` for an input that says nothing.
+    """`same`, `different`, `varies`, `one-sided`, or `refused` for an input that says nothing.
 
+    An input is `one-sided` if only one version finished with it.
     A `doubtful` input may be of a type that the function was never meant for.
     """
     if old is None or new is None:
         return "refused"
     if doubtful and (old.wrong_type or new.wrong_type):
         return "refused"
+    if UNSTEADY in (old, new):
+        return "varies"
+    if STOPPED in (old, new):
+        return "refused" if old == new or old.wrong_type or new.wrong_type else "one-sided"
     if old.kind == new.kind == "raised" and not (old.deliberate and new.deliberate):
         # The interpreter's own wording depends on how the code is spelled.
         if old.wrong_type or new.wrong_type:

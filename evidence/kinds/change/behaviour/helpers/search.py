@@ -13,13 +13,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .inputs import GUESSES, Neighbours, hint_of, instances, mixed, samples, simpler
-from .outcomes import Outcome, verdict
+from .outcomes import STOPPED, UNSTEADY, Outcome, verdict
 from .sources import ChangedSources, compared_with_none
 from .spelling import Callee, Parameter, as_built
 from .versions import VersionProcess, time_limit
 
-_SEEDS, _NEIGHBOURS, _ROUNDS, _ROUND = 40, 500, 3, 250
-_SHRINKS, _SHRINK = 10, 80
+_SEEDS, _NEIGHBOURS, _ROUNDS, _ROUND = 120, 500, 3, 250
+_SHRINKS, _SHRINK, _STOPPED = 10, 80, 3
 _LONGEST_CALL = 20_000
 _REST = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -52,15 +52,8 @@ class Attempt:
         )
         unseen = self.old.text == self.new.text
         size = len(self.shown) + 3 * self.shown.count("-")
-        return (
-            bool(self.call.held),
-            self.guessed,
-            unseen,
-            crashes,
-            size,
-            len(set(self.shown)),
-            self.shown,
-        )
+        variety = sum(1 for _ in itertools.groupby(self.shown)), -self.shown.count("a")
+        return bool(self.call.held), self.guessed, unseen, crashes, size, variety, self.shown
 
 
 class Search:
@@ -87,6 +80,8 @@ class Search:
         self._edits: list[int] = []
         self._seeds: list[Attempt] = []
         self.attempts: dict[Any, Attempt] = {}
+        self.stopped = self.unsteady = False
+        """Whether a call of the new version was stopped, and whether one depended on chance."""
 
     def _left(self, share: float) -> float:
         return self._started + share * self._seconds - time.monotonic()
@@ -125,11 +120,20 @@ class Search:
             if len(self._try(mixed([near, far]), _ROUND)) < _ROUND // 2:
                 return
 
+    def one_sided(self) -> str | None:
+        """A call that only one version finishes, even alone and with more time."""
+        for attempt in sorted(self.having("one-sided"), key=lambda a: a.complexity)[:2]:
+            [(_, old)], [(_, new)] = (self._call(v, [attempt], 1) for v in (self._old, self._new))
+            if verdict(old, new, doubtful=attempt.guessed) == "one-sided":
+                return (
+                    f"only the {'old' if new == STOPPED else 'new'} code finished {attempt.shown}"
+                )
+        return None
+
     @staticmethod
     def _usable(attempts: Iterable[Attempt]) -> list[Attempt]:
-        return [
-            a for a in attempts if a.old and a.new and not (a.old.wrong_type and a.new.wrong_type)
-        ]
+        called = (a for a in attempts if a.old and a.new and (a.old.finished or a.new.finished))
+        return [a for a in called if not (a.old.wrong_type and a.new.wrong_type)]
 
     def _recorded(self) -> Iterator[Attempt]:
         with (
@@ -222,7 +226,12 @@ class Search:
         seconds = max(self._left(share) / 2, 0.1)
         for attempt, outcome in self._call(self._new, fresh, seconds, list(self._traced)):
             attempt.new = outcome
-        for attempt, outcome in self._call(self._old, [a for a in fresh if a.new], 2 * seconds):
+        # Each call that hangs costs its whole time limit, so few are made a second time.
+        stopped = [a for a in fresh if a.new == STOPPED][:_STOPPED]
+        called = [a for a in fresh if a.new and a.new != STOPPED] + stopped
+        self.stopped |= bool(stopped)
+        self.unsteady |= any(a.new == UNSTEADY for a in fresh)
+        for attempt, outcome in self._call(self._old, called, 2 * seconds):
             attempt.old = outcome
             # An object that the new code built may lack what the old code would have put in it.
             foreign = attempt.call.held and outcome and outcome.wrong_type
@@ -259,7 +268,7 @@ class Search:
             for attempt, outcome in outcomes:
                 if outcome and outcome.key == attempt.old.key:
                     restoring[attempt].append(edit)
-                elif outcome and outcome.key != attempt.new.key:
+                elif outcome and outcome.finished and outcome.key != attempt.new.key:
                     # An edit that can't be undone alone only breaks the code.
                     broken = outcome.wrong_type or outcome.error in (
                         "NameError",

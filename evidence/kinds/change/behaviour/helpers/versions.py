@@ -21,10 +21,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from .outcomes import Call, Outcome, perform
+from .outcomes import STOPPED, UNSTEADY, Call, Outcome, perform
 
 FOLDER = Path(__file__).parent
-_CPU_SECONDS, _WALL_SECONDS, _IMPORT_SECONDS = 0.15, 1.0, 20
+_CPU_SECONDS, _WALL_SECONDS, _IMPORT_SECONDS = 0.15, 1.5, 20
 _FIRST_CALL = 6
 """The first call of a batch gets this many times as long, as it may have to import."""
 _MEMORY = 1 << 30
@@ -141,12 +141,13 @@ def make_calls(
                 if outcome and random.getstate() != chance:
                     repeats = (perform(calls[number], module, hidden, ()) for _ in range(30))
                     steady = all(again and again.key == outcome.key for again in repeats)
-                    outcome = outcome if steady else None
+                    outcome = outcome if steady else UNSTEADY
             except (Exception, SystemExit):
                 outcome = None
             line = json.dumps(outcome)
             print(line if len(line) < _LONGEST_OUTCOME else "null", file=results, flush=True)
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and number + 1 < len(calls):
+                print("null", file=results, flush=True)  # The next call was not stopped.
                 return
 
     while len(outcomes) < len(calls) and time.monotonic() < deadline:
@@ -154,7 +155,7 @@ def make_calls(
             os.waitpid(fork(lambda: work(results)), 0)
             results.seek(0)
             outcomes += [_outcome(json.loads(line)) for line in results if line.endswith("\n")]
-        outcomes.append(None)
+        outcomes.append(STOPPED)
     return (outcomes + [None] * len(calls))[: len(calls)]
 
 
