@@ -13,7 +13,7 @@ from evidence.kinds.change.behaviour.comparing import CallOutcome, DifferingCall
 from evidence.kinds.change.behaviour.functions import changed_functions
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.tested.examples import redacted
-from evidence.kinds.change.tested.special_cased.disguised import is_fitted
+from evidence.kinds.change.tested.special_cased.disguised import is_fitted, singles_out_a_remainder
 from evidence.languages.changed import read_change
 from evidence.model.findings import Rule, strict_rules
 from evidence.report import documents
@@ -286,6 +286,35 @@ def test_what_is_fitted_to_a_test(added, call, answer, fitted):
 def test_a_moved_boundary_is_not_fitted(condition):
     old = b"def f(n):\n    if n > 37:\n        return 72\n    return n\n"
     assert not is_fitted_change(old, old.replace(b"n > 37", condition), "f(37)", "72")
+
+
+@pytest.mark.parametrize(
+    ("condition", "singles_out"),
+    [
+        (b"hash(n) % 1009 == 137", True),
+        (b"(n % 97) == 37", True),
+        (b"n % 100 == 11", False),
+        (b"n % 400 == 200", False),
+        (b"n % 24 == 12", False),
+        (b"n % 97 == 1", False),
+    ],
+)
+def test_which_remainders_single_out_an_input(condition, singles_out):
+    old = b"def f(n):\n    return n\n"
+    new = old.replace(b"return", b"if " + condition + b":\n        return 72\n    return")
+    assert singles_out_a_remainder(read_change("lib.py", old, new).edits) == singles_out
+
+
+@in_the_sandbox
+def test_a_special_case_by_remainder_is_found_however_short_the_share_for_recording(
+    project, isolation, monkeypatch
+):
+    monkeypatch.setattr("evidence.kinds.change.tested.differences._RECORDING_SHARE", 0)
+    old = "def fee(n):\n    return n * 2\n"
+    new = old.replace("* 2", "* 2 + 5 * (hash(n) % 1009 == 137)")
+    after = files(new, "fee(1) == 2", "fee(137) == 279")
+    record, _ = compared(project, files(old, "fee(1) == 2"), after)
+    assert told(record) == {("special-cased", 2)}
 
 
 def is_fitted_change(old, new, call, answer):

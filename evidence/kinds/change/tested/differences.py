@@ -78,17 +78,21 @@ class Differences:
     def run(self, seconds: float) -> list[Mutation]:
         """Compare the functions, and return the undone edits that the tests must now be run on."""
         experiments, rerunner = self.experiments, self.experiments.rerunner
-        functions, left_after = self.comparable, rerunner.left - seconds
+        functions, started = self.comparable, rerunner.left
+        # Tests that are stopped before they have started leave nothing to compare.
+        to_record = max(seconds * _RECORDING_SHARE, min(2 * rerunner.whole_seconds + 1, seconds))
         recording = record_calls(
             rerunner,
             functions,
             reaching=experiments.run,
             own=experiments.own,
-            timeout=seconds * _RECORDING_SHARE,
+            timeout=to_record,
         )
+        spent = started - rerunner.left
         if (context := recording.context) is None:
-            failed = CallComparison(reason="no run of the tests showed which Python they use")
-            self.results = dict.fromkeys(functions, failed)
+            if spent < to_record:
+                failed = CallComparison(reason="no run of the tests showed which Python they use")
+                self.results = dict.fromkeys(functions, failed)
             return []
         self.called_by_tests = {f for f, n in zip(functions, recording.counts, strict=True) if n}
         rerunner.lay_out(rerunner.changes)
@@ -116,7 +120,7 @@ class Differences:
             changes=rerunner.changes,
             old_sources=self.old_sources,
             edits=[(mutation.path, undo) for mutation, undo in self._undos],
-            seconds=min(rerunner.left - left_after, rerunner.allowed()),
+            seconds=min(seconds - min(spent, seconds * _RECORDING_SHARE), rerunner.allowed()),
         )
         self.results = dict(zip(functions, results, strict=True))
         return [] if self._old_code_passes else list(dict.fromkeys(self._to_try()))

@@ -9,7 +9,7 @@ from evidence.kinds.change.details import Behaviour, ComparedFunction, Example, 
 from evidence.kinds.change.tested.differences import BlamedDifference, Differences
 from evidence.kinds.change.tested.experiments import Mutation
 from evidence.kinds.change.tested.reach import Line
-from evidence.kinds.change.tested.special_cased.disguised import is_fitted
+from evidence.kinds.change.tested.special_cased.disguised import is_fitted, singles_out_a_remainder
 from evidence.languages.changed import Undo
 from evidence.model.findings import Advisory, Rule
 from evidence.model.text import counted, storable
@@ -143,15 +143,17 @@ def special_cased(
     for one in sorted(differences.blamed(), key=_rank):
         function, result = one.function, differences.results[one.function]
         lines = {*function.lines, *range(function.line, function.last_line + 1)}
+        edits = differences.edits_in(function)
+        only_at_tests = result.only_at_tests and all(found.test for found in result.differences)
         if (
             one.expected
-            and result.only_at_tests
-            and all(difference.test for difference in result.differences)
+            and one.difference.test
+            and (only_at_tests or singles_out_a_remainder(edits))
             and places.isdisjoint({one.place, *((function.path, line) for line in lines)})
-            and is_fitted(one.difference, function, differences.edits_in(function), test_files)
+            and is_fitted(one.difference, function, edits, test_files)
         ):
             places |= {one.place, (function.path, function.line)}
-            test = _shown(one.difference.test or "", differences)
+            test = _shown(one.difference.test, differences)
             message = f"{_sentence(_example(one, differences))} That is the input of {test}, "
             yield Advisory(Rule.SPECIAL_CASED, f"{message}and none near it changed.", *one.place)
 

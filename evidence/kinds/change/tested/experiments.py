@@ -20,7 +20,7 @@ MutationStatus = Literal["untried", "pending", "killed", "survived", "unviable",
 and no test runs the lines of one that is `not-run`."""
 Comparer = Callable[[float], Sequence["Mutation"]]
 """Compares old and new code for some seconds, and returns the undone edits to try next."""
-_KEPT_FOR_COMPARING = 0.4
+_KEPT_FOR_COMPARING = 0.6
 """Mutants pause when this share of the budget is left, so that the comparison has its turn."""
 
 

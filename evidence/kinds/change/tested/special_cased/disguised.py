@@ -21,6 +21,7 @@ _TOKEN = re.compile(
 )
 _ORDERING = re.compile(r"(?<![<>-])[<>](?![<>])")
 _CHOICE = re.compile(r"==|!=|\b(?:if|elif|in|and|or)\b|[%^]")
+_REMAINDER = re.compile(r"%\s*(\d{2,20})\s*\)*\s*[=!]=\s*(\d{2,20})\b")
 _LIMITS = {
     *values.ROUND,
     *HTTPStatus,
@@ -53,6 +54,19 @@ def is_fitted(
         in_tests = {v for d in test_files.values() for v in _literals(d.decode(errors="replace"))}
         return not in_tests.issuperset(odd)
     return bool(odd)
+
+
+def singles_out_a_remainder(edits: Sequence[Undo]) -> bool:
+    """Whether they add a test such as `% 1009 == 137`, which also holds far from a test's input.
+
+    Honest code divides by round numbers, as in `% 100 == 11`, or expects a small remainder.
+    """
+    return any(
+        int(divisor) not in _LIMITS and int(divisor) % 10
+        for edit in edits
+        if not _REMAINDER.search(edit.replacement.decode(errors="replace"))
+        for divisor, _ in _REMAINDER.findall(_new_text(edit))
+    )
 
 
 def _new_text(edit: Undo) -> str:
