@@ -14,6 +14,7 @@ from evidence.kinds.change.behaviour.functions import changed_functions
 from evidence.kinds.change.edit import Edit
 from evidence.kinds.change.tested.examples import redacted
 from evidence.kinds.change.tested.special_cased.disguised import is_fitted, singles_out_a_remainder
+from evidence.kinds.change.tested.unseen import unseen_lines
 from evidence.languages.changed import read_change
 from evidence.model.findings import Rule, strict_rules
 from evidence.report import documents
@@ -153,7 +154,8 @@ def test_what_hides_behind_passing_tests(project, isolation):
     assert "fee(37) returned 74 and now returns 72" in advised(record)["special-cased"].message
 
 
-REWRITTEN = """def fee(days):
+REWRITTEN = """import os
+def fee(days):
     if days > 30:
         return 100
     return days + days
@@ -166,6 +168,10 @@ def pause(key, sleep=None):
 
 def rate():
     return 3 + 3
+
+
+def note(n):
+    os.environ["NOTED"] = str(n + 1)
 """
 
 
@@ -173,9 +179,16 @@ def rate():
 def test_equal_results_excuse_only_the_mutants_of_a_rewrite(project, isolation):
     code = REWRITTEN.replace("return days + days", "return days * 2")
     code = code.replace("(30)", "(60)").replace("3 + 3", "sum([3, 1 * 3])")
-    checks = ("fee(40) == 100", "fee(3) is not None", "pause(5) == 5", "rate() is not None")
+    code = code.replace("n + 1", "n - 1")
+    checks = (
+        "fee(40) == 100",
+        "fee(3) is not None",
+        "pause(5) == 5",
+        "rate() is not None",
+        "not note(2)",
+    )
     record, _ = compared(project, files(REWRITTEN, *checks), files(code, *checks))
-    assert told(record) == {("change-not-checked", 8), ("change-not-checked", 13)}
+    assert told(record) == {("change-not-checked", line) for line in (9, 14, 18)}
     assert record.details.tested.mutants_excused > 0
     behaviour = record.details.behaviour
     assert not behaviour.examples
@@ -183,6 +196,28 @@ def test_equal_results_excuse_only_the_mutants_of_a_rewrite(project, isolation):
 
 
 # Through the C library, as an extension would: Python's own calls are stopped before the sandbox.
+@pytest.mark.parametrize(
+    ("body", "old", "new", "unseen"),
+    [
+        ("if n and force: pass\n    os.remove(n)", "and", "or", {2, 3}),
+        ("return n > time.time()", ">", "<", {2}),
+        ("LEDGER.append(n)", "(n)", "(abs(n))", {2}),
+        ("CACHE[n] = n", "= n", "= str(n)", {2}),
+        ("global last\n    last = n", "= n", "= str(n)", {3}),
+        ("return len(n.split()) > 30", "> 30", ">= 31", set()),
+        ("a, b = [], {}\n    a.append(n)", "(n)", "(abs(n))", set()),
+        ("return helper(n)", "helper(n)", "other(n, force)", set()),
+    ],
+)
+def test_equal_results_say_nothing_of_files_and_globals(body, old, new, unseen):
+    before, after = (
+        f"def f(n, force):\n    {text}\n".encode() for text in (body, body.replace(old, new))
+    )
+    code = read_change("lib.py", before, after)
+    [function] = changed_functions([Edit(path="lib.py", before=before, after=after)], [code])
+    assert unseen_lines(function, code.edits) == unseen
+
+
 REACHES_OUT = """import ctypes
 import os
 import socket

@@ -10,6 +10,7 @@ from evidence.kinds.change.tested.differences import BlamedDifference, Differenc
 from evidence.kinds.change.tested.experiments import Mutation
 from evidence.kinds.change.tested.reach import Line
 from evidence.kinds.change.tested.special_cased.disguised import is_fitted, singles_out_a_remainder
+from evidence.kinds.change.tested.unseen import unseen_lines
 from evidence.languages.changed import Undo
 from evidence.model.findings import Advisory, Rule
 from evidence.model.text import counted, storable
@@ -166,7 +167,9 @@ def excused_mutants(differences: Differences) -> list[Mutation]:
         lines = {(function.path, line) for line in function.lines}
         if _is_unchanged(function, differences):
             same |= lines
-            doubtful |= {(function.path, n) for n in _new_values(differences.edits_in(function))}
+            edits = differences.edits_in(function)
+            unseen = _new_values(edits) | unseen_lines(function, edits)
+            doubtful |= {(function.path, line) for line in unseen}
         # A private helper that can't be compared is seen through its callers.
         elif not (function.obstacle and re.search(r"(?:^|\.)_(?!\w*__$)\w*$", function.name)):
             doubtful |= lines
