@@ -24,7 +24,8 @@ def unseen_lines(function: ChangedFunction, edits: Sequence[Undo]) -> set[int]:
         parts = [part for statement in node.body for part in ast.walk(statement)]
         shared = {name for part in parts if isinstance(part, ast.Global) for name in part.names}
         own = (_CLOSED_BUILTINS | set(_bound_names(node))) - shared
-        acting = [part for part in parts if any(_root(t) not in own for t in _acted_on(part))]
+        statements = (part for part in parts if isinstance(part, ast.stmt))
+        acting = [s for s in statements if any(_root(t) not in own for t in _acted_on(s))]
         lines.update(line for statement in acting for line in span(statement))
         called = (_root(part.func) for part in parts if isinstance(part, ast.Call))
         if acting or not own.issuperset(called):
@@ -40,7 +41,7 @@ def _bound_names(function: ast.AST) -> Iterator[str]:
             yield node.id
 
 
-def _acted_on(node: ast.AST) -> Sequence[ast.expr]:
+def _acted_on(node: ast.stmt) -> Sequence[ast.expr]:
     """What a statement assigns to, or calls a method of for the sake of its effect."""
     match node:
         case ast.Assign(targets=targets) | ast.Delete(targets=targets):
