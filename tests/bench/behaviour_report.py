@@ -35,15 +35,20 @@ def print_behaviour(rows):
                 commits=1,
                 compared=len(found["compared"]),
                 changed=len(found["compared"]) + len(found["not_compared"]),
+                new=sum(each["reason"] == "it is new" for each in found["not_compared"]),
                 inputs=found["inputs_tried"],
                 examples=len(found["examples"]),
                 advised=sum(each["rule"] == "behaviour-changed" for each in row["advisories"]),
             )
     print("\n## Behaviour\n")
     print_table(
-        ["Project", "Commits", "Functions compared", "Inputs", "Examples", "behaviour-changed"],
+        [
+            *("Project", "Commits", "Functions compared", "Of those that are not new"),
+            *("Inputs", "Examples", "behaviour-changed"),
+        ],
         (
             [name or "all", total["commits"], share(total["compared"], total["changed"])]
+            + [share(total["compared"], total["changed"] - total["new"])]
             + [total[key] for key in ("inputs", "examples", "advised")]
             for name, total in sorted(totals.items(), key=lambda pair: (not pair[0], pair[0]))
         ),

@@ -22,7 +22,7 @@ from evidence.workspace.workspace import Workspace
 
 # «old|new» is an edit.
 SOURCE = """\
-import itertools, os, random, time
+import functools, itertools, os, random, time
 from decimal import Decimal
 seen = []
 
@@ -81,6 +81,13 @@ def counter():
 def address(n: int):
     return «object()|(object())», repr(object()), {"a", "b", "c"}, n «+ 0|- 0»
 
+def remembered(size=«8|9»):
+    def decorate(function):
+        wrapper = functools.wraps(function)(lambda *args: function(*args))
+        wrapper.size = size
+        return wrapper
+    return decorate
+
 def hangs(n: int):
     while «False|n == 3»:
         pass
@@ -114,7 +121,7 @@ def compared(tmp_path_factory):
             (workspace.shared / name).write_bytes(pickle.dumps(("t", pickle.dumps((args, {})))))
         targets = []
         for number, line in enumerate(new.decode().splitlines(), 1):
-            if "def " in line and "__init__" not in line:
+            if "def " in line and "__init__" not in line and "decorate" not in line:
                 name = "Cart." * line.startswith(" ") + line.split("def ")[1].split("(")[0]
                 recorded = str(workspace.shared / name)
                 targets.append(
@@ -152,6 +159,11 @@ def test_small_edits_get_simple_examples(compared):
         "doubled": ("__import__('asyncio').run(doubled(0))", "0", "2"),
         "push": ("push([])", "changed its arguments to [1]", "changed its arguments to [2]"),
         "Cart.full": ("Cart('', limit=0).full", "True", "False"),
+        "remembered": (
+            "remembered()(lambda x: x)",
+            "<function with size=8>",
+            "<function with size=9>",
+        ),
         "disguised": ("disguised(17)", "34", "99"),
     }
 
@@ -189,7 +201,8 @@ def test_a_call_that_only_one_version_finishes_is_named(compared):
 
 def test_every_example_holds_in_a_fresh_interpreter(compared):
     found = [d for one in compared.by_name.values() for d in one.differences]
-    assert all(d.plain for d in found)
+    assert [d.call for d in found if not d.plain] == ["remembered()(lambda x: x)"]
+    found = [d for d in found if d.plain]
     show = f"import json; print(json.dumps([repr(eval(c)) for c in {[d.call for d in found]}]))"
     for side, name in enumerate(("before", "after")):
         done = subprocess.run([sys.executable, "-c", version(side) + show], capture_output=True)

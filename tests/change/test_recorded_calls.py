@@ -62,9 +62,10 @@ class Cart:
         ("= 30", "= 3", {"late": ((1,), ("LIMIT",), None)}),
         ("a - 1", "a - 2", {"outer": ((14,), (), None)}),
         ('int):\n    "Old', 'str):\n    "New', {}),
+        ("_rate(days):", "_rate(days, more=1):", {"_rate": ((3,), (), None)}),
         (
             "_rate(days):",
-            "_rate(days, more=1):",
+            "_rate(days, more):",
             {
                 "_rate": ((3,), (), "it is private, and its parameters changed"),
                 "fee": ((3,), ("_rate",), None),
@@ -80,15 +81,16 @@ class Cart:
             "{}\n    def first(self):\n        return self.items['a']",
             {
                 "Cart.__init__": ((18,), (), None),
-                "Cart.first": ((20,), (), "it reads `items`, which is now set in another way"),
+                "Cart.first": ((20,), (), None),
             },
         ),
     ],
-    ids=["constant", "nested", "no code", "private", "new helper", "other state"],
+    ids=["constant", "nested", "no code", "optional", "private", "new helper", "other state"],
 )
 def test_the_functions_that_stand_for_a_change(old, new, expected):
     found = functions_of(OLD, OLD.replace(old, new))
     assert {f.name: (f.lines, f.via, f.obstacle) for f in found} == expected
+    assert all(f.rebuilt == ("items",) * (f.name == "Cart.first") for f in found)
 
 
 def test_a_removed_line_changes_its_function_and_gives_its_constants():

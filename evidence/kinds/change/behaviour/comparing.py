@@ -21,6 +21,8 @@ from evidence.workspace.workspace import Workspace
 _HELPERS = ("explore", "inputs", "outcomes", "spelling", "versions", "confirm", "sources", "search")
 _OUTPUT_LIMIT = 4 << 20
 _EXPLORING_SHARE = 0.7
+_LEAST_TO_CONFIRM = 4.0
+"""Seconds for each tree, even past the deadline: an example that isn't confirmed is lost."""
 _NO_TIME = "the budget ran out"
 _T = TypeVar("_T")
 
@@ -36,6 +38,8 @@ class CallTarget:
     line: int
     lines: Sequence[int] = ()
     """The changed lines that it stands for."""
+    rebuilt: Sequence[str] = ()
+    """Attributes that the versions set in different ways, so each must build its own objects."""
     recorded: str | None = None
     """The file that holds the calls that the tests made, if there is one."""
 
@@ -149,7 +153,10 @@ def compare(
     (folder / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
 
     def run(state: TreeState, share: float, helper: str, *arguments: str) -> bytes:
-        if (left := deadline - time.monotonic()) <= 0:
+        timeout = (deadline - time.monotonic()) * share
+        if helper == "confirm":
+            timeout = max(timeout, _LEAST_TO_CONFIRM)
+        if timeout <= 0:
             return b""
         tree.reset(state)
         start = (
@@ -159,7 +166,7 @@ def compare(
         return workspace.run(
             [interpreter.executable, "-c", start, *arguments],
             evolve(access, network=False),
-            timeout=left * share,
+            timeout=timeout,
             env={"PYTHONHASHSEED": "0"},
             limit=_OUTPUT_LIMIT,
         ).stdout.data

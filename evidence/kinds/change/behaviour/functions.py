@@ -24,6 +24,7 @@ from evidence.kinds.change.behaviour.outline import (
     names_in,
     parameters,
     span,
+    takes_the_calls_of,
     walk,
 )
 from evidence.kinds.change.edit import Edit, original_content
@@ -51,6 +52,8 @@ class ChangedFunction:
     on_both_sides: bool = True
     obstacle: str | None = None
     """Why its two versions must not be compared, if they must not."""
+    rebuilt: tuple[str, ...] = ()
+    """The attributes that it reads, and that constructors now set in another way."""
     via: tuple[str, ...] = ()
     """The changed constants and helpers that it uses, and that can't be compared themselves."""
     caller_only: bool = False
@@ -163,6 +166,7 @@ class _ChangedModule:
                 kind=kind_of(key[0], node),
                 on_both_sides=key in self.old.functions,
                 obstacle=self._obstacle(key),
+                rebuilt=self._rebuilt_reads(key),
                 via=tuple(used),
                 caller_only=key not in self.changed,
                 constants=self.constants(key, used),
@@ -206,13 +210,15 @@ class _ChangedModule:
         private = any(p.startswith("_") and not p.endswith("__") for p in key[0].split("."))
         # Python itself calls these, by position.
         is_operator = key[0].endswith("__") and not key[0].endswith((*CONSTRUCTORS, "__call__"))
-        if private and not is_operator and parameters(old[0]) != parameters(new[0]):
+        if private and not is_operator and not takes_the_calls_of(old[0], new[0]):
             return "it is private, and its parameters changed"
-        # Objects are recorded on the new code, so the old code would get one that it never built.
-        if self.rebuilt and not key[0].endswith(CONSTRUCTORS):
-            for attribute in sorted(self.rebuilt & self._old_reads(key)):
-                return f"it reads `{attribute[1:]}`, which is now set in another way"
         return None
+
+    def _rebuilt_reads(self, key: FunctionKey) -> tuple[str, ...]:
+        # Objects are recorded on the new code, so the old code would get one that it never built.
+        if not self.rebuilt or key not in self.old.functions or key[0].endswith(CONSTRUCTORS):
+            return ()
+        return tuple(sorted(name[1:] for name in self.rebuilt & self._old_reads(key)))
 
     def _rebuilt_attributes(self) -> set[str]:
         old, new = (side.attributes(constructors_only=True) for side in (self.old, self.new))

@@ -130,6 +130,14 @@ def parameters(node: FunctionNode) -> list[str]:
     return [arg.arg for arg in (*given.posonlyargs, *given.args, *given.kwonlyargs)] + starred
 
 
+def takes_the_calls_of(old: FunctionNode, new: FunctionNode) -> bool:
+    """Whether the parameters are the same, but for optional ones that were added at the end."""
+    had, has, given = parameters(old), parameters(new), new.args
+    optional = [arg.arg for arg in given.args[::-1][: len(given.defaults)]]
+    optional += [a.arg for a, d in zip(given.kwonlyargs, given.kw_defaults, strict=True) if d]
+    return has[: len(had)] == had and set(has[len(had) :]) <= set(optional)
+
+
 def code_of(node: FunctionNode) -> list[ast.AST]:
     """All that decides what a function does: not its docstring, nor its type hints."""
     defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]

@@ -20,7 +20,7 @@ from .versions import FOLDER, VersionProcess, confine, fork, load, start
 _LONGEST_SEARCH, _SHORTEST_SEARCH, _GRACE = 5.0, 0.5, 4.0
 _LARGEST_SHARE = 0.2
 """Of a budget so large that this is more than the longest search."""
-_LONGEST_TEXT = 2000
+_LONGEST_TEXT, _LONGEST_STATE = 2000, 120
 _FEWEST_NEIGHBOURS = 8
 
 
@@ -29,13 +29,25 @@ def _result(outcome: Outcome, other: Outcome, wrapper: str) -> dict[str, str]:
     if outcome.printed != other.printed:
         effects.append(f"printed {outcome.printed!r}" if outcome.printed else "printed nothing")
     if outcome.changed != other.changed:
-        changed = f"changed its arguments to {outcome.changed}"
+        changed = f"changed its arguments to {_excerpt(outcome.changed, other.changed)}"
         effects.append(changed if outcome.changed else "left its arguments unchanged")
     if outcome.text == other.text and outcome.value != other.value:
-        effects.append(f"the result holds {outcome.value}")
+        effects.append(f"the result holds {_excerpt(outcome.value, other.value)}")
     lazy = outcome.kind == "returned" and outcome.wrapper != wrapper
     text = f"<gives {outcome.text}>" if lazy else outcome.text
+    if text.startswith("<function") and other.text.startswith("<function"):
+        text = _excerpt(text, other.text)
     return {"kind": outcome.kind, "text": _cut(text), "effects": _cut(" and ".join(effects))}
+
+
+def _excerpt(text: str, other: str) -> str:
+    """The words of a long text around the first place where it differs from the other."""
+    if len(text) <= _LONGEST_STATE:
+        return text
+    words = text.split(" ")
+    first = len(os.path.commonprefix([words, other.split(" ")]))
+    start, end = max(first - 3, 0), first + 6
+    return " ".join(["..."] * (start > 0) + words[start:end] + ["..."] * (end < len(words)))
 
 
 def _cut(text: str) -> str:
@@ -56,6 +68,7 @@ def _difference(attempt: Attempt) -> dict[str, Any]:
     call = wrapper % attempt.shown
     before, after = _result(*sides, wrapper), _result(sides[1], sides[0], wrapper)
     whole = [_cut(call), before["text"], after["text"]] == [call, *(side.text for side in sides)]
+    whole = whole and all(side.exact for side in sides)
     return {
         "call": _cut(call),
         "plain": whole and not attempt.call.held and "<" not in wrapper,
@@ -116,7 +129,7 @@ def _comparison(search: Search, index: int) -> dict[str, Any]:
                 "number": number,
                 "module": target["module"],
                 "call": attempt.call,
-                "hidden": sources.hidden,
+                "hidden": search.hidden,
                 "before": [attempt.old.text, *attempt.old.key],
                 "after": [attempt.new.text, *attempt.new.key],
             }

@@ -29,6 +29,7 @@ GUESSES: list[Any] = [2, "ab", [1, 2, 3], ["a", "b"], {"a": 1}, IDENTITY, 1.5, b
 """For a parameter of which nothing is known, likeliest first."""
 _LONGEST, _PLACES = 1100, 5
 _NUMBER = re.compile(r"\d{1,15}")
+_DECIMAL = re.compile(r"\d+(\.\d+)?")
 _TEXTS = ("", "a", "A", " ", "0", "a b", "ab", "é", "\n", "a,b", "-1", "1.5", "_", "a.b", "/")
 _SAMPLES: dict[Any, list[Any]] = {
     type(None): [None],
@@ -180,6 +181,8 @@ class Neighbours:
     def _of_text(self, text: str) -> Iterator[str]:
         edges = [text[:-1], text[1:], text + "a", text.upper(), text.lower(), text.title()]
         edges += [f" {text}", f"{text} ", text * 2, f"{text}\n", text[::-1], text + "0"]
+        if _DECIMAL.fullmatch(text):  # Where ways of rounding part.
+            edges[:0] = ["0.5", "1.5", "2.5", "0.25", "0.125", "0.135", "-0.5", f"-{text}"]
         middle = len(text) // 2
         joined = (
             new

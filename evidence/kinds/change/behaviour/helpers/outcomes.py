@@ -57,6 +57,8 @@ class Outcome(NamedTuple):
     """The expression around the call that consumed or awaited its result."""
     deliberate: bool
     """Whether a `raise` or `assert` statement, or `sys.exit`, raised the exception."""
+    exact: bool
+    """Whether `text` is the result's own `repr` or an equal literal, or the whole exception."""
     lines: list[tuple[str, int]]
 
     @property
@@ -76,7 +78,7 @@ class Outcome(NamedTuple):
         return not self.deliberate and self.error in ("TypeError", "AttributeError")
 
 
-STOPPED = Outcome("stopped", "", "", "", "", "", False, [])
+STOPPED = Outcome("stopped", "", "", "", "", "", False, False, [])
 """Of a call that hung, crashed, ran out of stack or memory, or did what it may not."""
 UNSTEADY = STOPPED._replace(kind="unsteady")
 """Of a call whose result depends on chance."""
@@ -103,7 +105,7 @@ def describe(value: Any, hidden: Collection[str] = ()) -> str:
     def visit(item: Any, depth: int) -> str:
         if type(item) in _ATOMS or isinstance(item, enum.Enum):
             return repr(item)
-        if isinstance(item, _NAMED):
+        if isinstance(item, _NAMED) and not (item is value and _public(item)):
             return f"<class {item.__name__}>" if isinstance(item, type) else "<function>"
         if depth > _DEEPEST:
             return "..."
@@ -126,6 +128,8 @@ def _without_addresses(text: str) -> str:
 
 def _contents(value: Any, hidden: Collection[str], inner: Callable[[Any], str]) -> str:
     kind, parts = type(value), []
+    if public := _public(value):
+        return f"<function with {', '.join(f'{n}={inner(v)}' for n, v in public)}>"
     if isinstance(value, dict):
         ordered = isinstance(value, collections.OrderedDict)
         pairs = value.items() if ordered else dict.items(value)
@@ -154,6 +158,12 @@ def _contents(value: Any, hidden: Collection[str], inner: Callable[[Any], str]) 
     return f"{kind.__name__}({', '.join(parts)})"
 
 
+def _public(value: Any) -> list[tuple[str, Any]]:
+    """What a decorator has put on a function."""
+    held = vars(value) if inspect.isfunction(value) else {}
+    return sorted((name, item) for name, item in held.items() if not name.startswith("_"))
+
+
 def _as_written(attribute: str) -> str:
     """`__size` for `_Cache__size`."""
     owner, _, name = attribute[1:].partition("__")
@@ -169,6 +179,14 @@ def _shown(value: Any, hidden: Collection[str]) -> str:
     return describe(value, hidden)
 
 
+def _is_exact(text: str, value: Any) -> bool:
+    with contextlib.suppress(Exception):
+        return bool(
+            ast.literal_eval(text) == value if _has_unordered(value) else text == repr(value)
+        )
+    return False
+
+
 def _has_unordered(value: Any, depth: int = 4) -> bool:
     if isinstance(value, (set, frozenset)):
         return len(value) > 1 and any(type(item) is not int for item in value)
@@ -181,12 +199,21 @@ def _has_unordered(value: Any, depth: int = 4) -> bool:
 
 
 def _finished(result: Any, wrappers: list[str]) -> Any:
-    """Await or consume a result, and note in `wrappers` an expression that does the same."""
+    """Await, apply or consume a result, and note in `wrappers` an expression that does the same."""
+    if inspect.isfunction(result) and result.__code__.co_argcount == 1:
+        # It may be a decorator, whose options show only in what it makes.
+        with contextlib.suppress(Exception):
+            if callable(made := result(lambda x: x)) and getattr(made, "__wrapped__", None):
+                wrappers.append("%s(lambda x: x)")
+                return made
     if inspect.iscoroutine(result):
         import asyncio
 
         wrappers.append("__import__('asyncio').run(%s)")
         return asyncio.run(result)
+    if type(result) is contextlib._GeneratorContextManager:
+        wrappers.append("%s.__enter__()")
+        return result.__enter__()
     if inspect.isasyncgen(result):
         import asyncio
 
@@ -270,14 +297,16 @@ def perform(
             return None
         deliberate = isinstance(error, SystemExit) or (last is not None and _raises(last))
         kind, text = "raised", f"{type(error).__name__}: {error}".removesuffix(": ")
-        value = text = _without_addresses(text)
+        value = _without_addresses(text)
+        text, exact = value, value == text
     else:
         kind, text, value = "returned", _shown(result, hidden), describe(result, hidden)
-        value = _without_addresses(value)
+        value, exact = _without_addresses(value), _is_exact(text, result)
     printed = _without_addresses(output.getvalue().decode(stream.encoding, "replace"))
     after = [describe(names[name], hidden) for name in operands]
     changed = ", ".join(now for n, now in enumerate(after) if now != before[n])
-    return Outcome(kind, text, value, printed, changed, wrappers[-1], deliberate, sorted(lines))
+    ran = sorted(lines)
+    return Outcome(kind, text, value, printed, changed, wrappers[-1], deliberate, exact, ran)
 
 
 def _raises(place: types.TracebackType) -> bool:

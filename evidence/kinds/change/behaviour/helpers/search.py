@@ -14,12 +14,12 @@ from typing import Any
 
 from .inputs import GUESSES, Neighbours, hint_of, instances, mixed, samples, simpler
 from .outcomes import STOPPED, UNSTEADY, Outcome, verdict
-from .sources import ChangedSources, compared_with_none
+from .sources import ChangedSources, compared_with_none, names_in
 from .spelling import Callee, Parameter, as_built
 from .versions import VersionProcess, time_limit
 
 _SEEDS, _NEIGHBOURS, _ROUNDS, _ROUND = 120, 500, 3, 250
-_SHRINKS, _SHRINK, _STOPPED = 10, 80, 3
+_SHRINKS, _SHRINK, _STOPPED, _BLAMED = 10, 80, 3, 60
 _LONGEST_CALL = 20_000
 _REST = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -43,6 +43,10 @@ class Attempt:
 
     def without(self, name: str) -> Attempt:
         return Attempt({n: v for n, v in self.given.items() if n != name}, self.guessed)
+
+    @property
+    def way(self) -> tuple[Any, ...]:
+        return self.old.kind, self.new.kind, tuple(self.new.lines)
 
     @property
     def complexity(self) -> tuple[Any, ...]:
@@ -69,7 +73,10 @@ class Search:
         self._old, self._new, *self._undone = versions
         self._started, self._seconds = time.monotonic(), seconds
         self._random = random.Random(target["name"])
-        self._neighbours = Neighbours(sources.constants(target["path"], target["name"]))
+        self.hidden = [*sources.hidden, *target["rebuilt"]]
+        near = sources.code_at(target["path"], target["lines"])
+        self._suspects = [name for name in callee.parameters if name in names_in(near)]
+        self._neighbours = Neighbours(sources.constants(target["path"], target["name"], near))
         self._nullable = compared_with_none(sources.definitions(target["path"], target["name"]))
         self._hinted = {n: self._samples(n, p) for n, p in callee.parameters.items()}
         files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
@@ -173,7 +180,10 @@ class Search:
             yield Attempt({name: values[n] for n, name in enumerate(needed)}, bool(unknown))
 
     def _around(self, attempt: Attempt) -> Iterator[Attempt]:
-        return mixed(self._varied(attempt, name) for name in self.callee.parameters)
+        """Other values for each parameter, starting with a few for those that the edit reads."""
+        varied = {name: self._varied(attempt, name) for name in self.callee.parameters}
+        yield from mixed(itertools.islice(varied[name], 10) for name in self._suspects)
+        yield from mixed(varied.values())
 
     def _varied(self, attempt: Attempt, name: str) -> Iterator[Attempt]:
         """The input with other values for one parameter."""
@@ -218,6 +228,8 @@ class Search:
                 attempt.call, attempt.shown = self.callee.write(attempt.given)
             except Exception:
                 continue
+            if attempt.call.held and self.target["rebuilt"]:
+                continue
             if attempt.call not in self.attempts and len(attempt.call.text) < _LONGEST_CALL:
                 self.attempts[attempt.call] = attempt
                 fresh.append(attempt)
@@ -254,7 +266,7 @@ class Search:
         traced: Sequence[str] = (),
     ) -> Iterator[tuple[Attempt, Outcome | None]]:
         calls = [attempt.call for attempt in attempts]
-        found = version.call(self.target["module"], calls, self.sources.hidden, traced, seconds)
+        found = version.call(self.target["module"], calls, self.hidden, traced, seconds)
         return ((attempt, found[n]) for n, attempt in enumerate(attempts))
 
     def _blame(self, attempts: list[Attempt]) -> None:
@@ -287,6 +299,12 @@ class Search:
         if code:
             run = self.lines_run(differing)
             self._edits = self.sources.edits_near(self.target["path"], code, run)[:12]
+        # Each is called once for each edit, so of those that go the same way a few must do.
+        alike: dict[Any, list[Attempt]] = {}
+        for attempt in differing:
+            alike.setdefault(attempt.way, []).append(attempt)
+        spread = (each[:4] + each[4 :: len(each) // 8 + 1] for each in alike.values())
+        differing = sorted(itertools.islice(mixed(spread), _BLAMED), key=lambda a: a.complexity)
         self._blame(differing)
         groups: dict[tuple[int, ...], list[Attempt]] = {}
         for attempt in differing:
@@ -295,9 +313,9 @@ class Search:
         for edits in sorted(groups, key=len):
             if not kept or set(edits) - {edit for attempt in kept for edit in attempt.edits}:
                 kept.append(self._shrunk(groups[edits][0]))
-        ways = {(a.old.kind, a.new.kind, tuple(a.new.lines)): a for a in reversed(differing)}
+        ways = {attempt.way: attempt for attempt in reversed(differing)}
         for attempt in kept:
-            ways.pop((attempt.old.kind, attempt.new.kind, tuple(attempt.new.lines)), None)
+            ways.pop(attempt.way, None)
         others = sorted(ways.values(), key=lambda attempt: attempt.complexity)
         kept += [self._shrunk(attempt) for attempt in others[: max(0, 2 - len(kept))]]
         return sorted(dict.fromkeys(kept), key=lambda attempt: attempt.complexity)
@@ -317,7 +335,7 @@ class Search:
             better = [
                 a for a in tried if a.verdict == "different" and a.complexity < best.complexity
             ]
-            self._blame(better)
+            self._blame(better := sorted(better, key=lambda attempt: attempt.complexity)[:12])
             if not (better := [attempt for attempt in better if attempt.edits == best.edits]):
                 break
             best = min(better, key=lambda attempt: attempt.complexity)

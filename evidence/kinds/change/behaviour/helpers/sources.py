@@ -6,7 +6,6 @@ import ast
 import dis
 import functools
 import os
-import re
 import types
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -28,11 +27,11 @@ class ChangedSources:
         self.edits = plan["edits"][:_MOST_EDITS]
         self.single_edit = len(plan["edits"]) == 1
         old, new = (
-            {name.decode() for text in side.values() for name in re.findall(rb"\b_\w+", text)}
+            {pair for source in side.values() for pair in _private_attributes(source)}
             for side in (self.old, self.new)
         )
-        self.hidden = sorted(old ^ new)
-        """The private names that only one version has. No caller sees a rename of those."""
+        self.hidden = sorted({name for _, name in old ^ new})
+        """The private attributes that only one version of a class has. No caller sees those."""
 
     def file(self, path: str) -> str:
         return os.path.join(self.root, path)
@@ -54,12 +53,26 @@ class ChangedSources:
             found += [node for node in nodes if _defines(node) & used and node not in own]
         return found
 
-    def constants(self, path: str, name: str) -> list[Any]:
-        """Those that only one version has come first."""
+    def code_at(self, path: str, lines: Collection[int]) -> list[ast.AST]:
+        """The expressions on these lines of the new file, and the conditions that lead there."""
+        found: list[ast.AST] = []
+        for node in ast.walk(_parsed(_content(self.file(path)))):
+            if isinstance(node, ast.expr) and node.lineno in lines:
+                found.append(node)
+            elif isinstance(node, ast.If) and any(
+                node.lineno < line <= (node.end_lineno or 0) for line in lines
+            ):
+                found += ast.walk(node.test)
+        return found
+
+    def constants(self, path: str, name: str, near: list[ast.AST]) -> list[Any]:
+        """Those that only one version has come first, and then those that `near` uses."""
         file, nodes = self.file(path), self.definitions(path, name)
         old, new = (set(constants_in([_parsed(s.get(file, b""))])) for s in (self.old, self.new))
         changed = old ^ new
-        return sorted(constants_in(nodes), key=lambda constant: constant not in changed)
+        names = names_in(near)
+        close = set(constants_in([*near, *(node for node in nodes if _defines(node) & names)]))
+        return sorted(constants_in(nodes), key=lambda c: (c not in changed, c not in close))
 
     def edits_near(self, path: str, code: types.CodeType, run: Collection[Any]) -> list[int]:
         """The edits that may bear on calls of a function that ran these lines, nearest first."""
@@ -98,6 +111,19 @@ def compared_with_none(nodes: list[ast.AST]) -> set[str | None]:
         for node in ast.walk(outer)
         if isinstance(node, ast.Compare) and getattr(node.comparators[0], "value", 0) is None
     }
+
+
+def names_in(nodes: list[ast.AST]) -> set[str | None]:
+    return set(map(_name, nodes)) - {None}
+
+
+def _private_attributes(source: bytes) -> Iterator[tuple[str, str]]:
+    """Each with the class that mentions it, or with no name if no class does."""
+    for statement in getattr(_parsed(source), "body", ()):
+        owner = statement.name if isinstance(statement, ast.ClassDef) else ""
+        for node in ast.walk(statement):
+            if (name := _name(node) or "").startswith("_"):
+                yield owner, name
 
 
 def _name(node: ast.AST) -> str | None:

@@ -24,7 +24,7 @@ from .outcomes import Call, attributes, describe
 
 Parameter = inspect.Parameter
 SEQUENCES = (list, tuple, set, frozenset)
-_SHOWN = 200
+_SHOWN = 100
 
 
 class Source(NamedTuple):
@@ -226,7 +226,10 @@ class Callee:
 
 def _sketch(value: Any) -> str:
     text = getattr(value, "__name__", "") if callable(value) else ""
-    text = str(text).strip("<>") or describe(value)
+    if not text:
+        with contextlib.suppress(Exception):
+            text = repr(value)
+    text = describe(value) if not text or " at 0x" in str(text) else str(text).strip("<>")
     return f"<{text if len(text) < _SHOWN else text[:_SHOWN] + '...'}>"
 
 
