@@ -40,7 +40,9 @@ class BlamedDifference:
     def place(self) -> tuple[str, int]:
         if self.edit:
             return self.edit.path, self.edit.variant.line
-        return self.function.path, min(self.function.lines, default=self.function.line)
+        function = self.function
+        own = [line for line in function.lines if function.line <= line <= function.last_line]
+        return function.path, min(own or function.lines, default=function.line)
 
 
 class Differences:
@@ -105,6 +107,7 @@ class Differences:
                 module=context.modules.get(function.path, function.module),
                 line=function.line,
                 lines=function.lines,
+                rebuilt=function.rebuilt,
                 recorded=f"{folder}/{n}.calls" if function in self.called_by_tests else None,
             )
             for n, function in enumerate(functions)

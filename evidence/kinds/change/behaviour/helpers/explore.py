@@ -45,7 +45,8 @@ def _excerpt(text: str, other: str) -> str:
     if len(text) <= _LONGEST_STATE:
         return text
     words = text.split(" ")
-    first = len(os.path.commonprefix([words, other.split(" ")]))
+    others = other.split(" ")
+    first = next((n for n, word in enumerate(words) if [word] != others[n : n + 1]), len(words))
     start, end = max(first - 3, 0), first + 6
     return " ".join(["..."] * (start > 0) + words[start:end] + ["..."] * (end < len(words)))
 

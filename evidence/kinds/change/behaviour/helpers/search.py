@@ -20,7 +20,7 @@ from .versions import VersionProcess, time_limit
 
 _SEEDS, _NEIGHBOURS, _ROUNDS, _ROUND = 120, 500, 3, 250
 _SHRINKS, _SHRINK, _STOPPED, _BLAMED = 10, 80, 3, 60
-_LONGEST_CALL = 20_000
+_LONGEST_CALL, _LARGE_RECORD = 20_000, 4000
 _REST = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
@@ -71,7 +71,6 @@ class Search:
     ) -> None:
         self.target, self.callee, self.sources = target, callee, sources
         self._old, self._new, *self._undone = versions
-        self._started, self._seconds = time.monotonic(), seconds
         self._random = random.Random(target["name"])
         self.hidden = [*sources.hidden, *target["rebuilt"]]
         near = sources.code_at(target["path"], target["lines"])
@@ -84,6 +83,7 @@ class Search:
         names = set(map(os.path.basename, wanted))
         likely = (f for f in files if isinstance(f, str) and os.path.basename(f) in names)
         self._traced = {f: real for f in likely if (real := os.path.realpath(f)) in wanted}
+        self._started, self._seconds = time.monotonic(), seconds
         self._edits: list[int] = []
         self._seeds: list[Attempt] = []
         self.attempts: dict[Any, Attempt] = {}
@@ -143,18 +143,23 @@ class Search:
         return [a for a in called if not (a.old.wrong_type and a.new.wrong_type)]
 
     def _recorded(self) -> Iterator[Attempt]:
+        """The tests' inputs, large ones last, while there is time left for their neighbours."""
+        calls = []
         with (
             contextlib.suppress(OSError, EOFError),
             open(self.target["recorded"] or "", "rb") as file,
         ):
             while True:
-                test, data = pickle.load(file)
-                try:
-                    with time_limit(1):
-                        given = self.callee.bind(*pickle.loads(data))
-                except Exception:
-                    continue
-                yield Attempt(given, test=test)
+                calls.append(pickle.load(file))
+        for test, data in sorted(calls, key=lambda call: len(call[1]) // _LARGE_RECORD):
+            try:
+                with time_limit(1):
+                    given = self.callee.bind(*pickle.loads(data))
+            except Exception:
+                continue
+            yield Attempt(given, test=test)
+            if self._left(0.15) < 0:
+                return
 
     def _samples(self, name: str, parameter: Parameter) -> list[Any]:
         callee = self.callee

@@ -30,6 +30,12 @@ class ChangedSources:
             {pair for source in side.values() for pair in _private_attributes(source)}
             for side in (self.old, self.new)
         )
+        # Found here, as each function is searched in a fork whose caches are then lost.
+        self._changed_constants = {
+            file: set(constants_in(_nodes(text)[:1]))
+            ^ set(constants_in(_nodes(self.new[file])[:1]))
+            for file, text in self.old.items()
+        }
         self.hidden = sorted({name for _, name in old ^ new})
         """The private attributes that only one version of a class has. No caller sees those."""
 
@@ -46,7 +52,7 @@ class ChangedSources:
         file = self.file(path)
         found: list[ast.AST] = []
         for source in (_content(file), self.old.get(file, b"")):
-            nodes = list(ast.walk(_parsed(source)))
+            nodes = _nodes(source)
             own = [n for n in nodes if isinstance(n, _FUNCTIONS) and n.name == name.split(".")[-1]]
             used = {_name(inner) for node in own for inner in ast.walk(node)} - {None}
             found += own
@@ -56,7 +62,7 @@ class ChangedSources:
     def code_at(self, path: str, lines: Collection[int]) -> list[ast.AST]:
         """The expressions on these lines of the new file, and the conditions that lead there."""
         found: list[ast.AST] = []
-        for node in ast.walk(_parsed(_content(self.file(path)))):
+        for node in _nodes(_content(self.file(path))):
             if isinstance(node, ast.expr) and node.lineno in lines:
                 found.append(node)
             elif isinstance(node, ast.If) and any(
@@ -68,8 +74,7 @@ class ChangedSources:
     def constants(self, path: str, name: str, near: list[ast.AST]) -> list[Any]:
         """Those that only one version has come first, and then those that `near` uses."""
         file, nodes = self.file(path), self.definitions(path, name)
-        old, new = (set(constants_in([_parsed(s.get(file, b""))])) for s in (self.old, self.new))
-        changed = old ^ new
+        changed = self._changed_constants.get(file, ())
         names = names_in(near)
         close = set(constants_in([*near, *(node for node in nodes if _defines(node) & names)]))
         return sorted(constants_in(nodes), key=lambda c: (c not in changed, c not in close))
@@ -82,7 +87,7 @@ class ChangedSources:
             file, line = self.file(edit["path"]), edit["line"]
             bodies = [
                 range(node.lineno, (node.end_lineno or 0) + 2)
-                for node in ast.walk(_parsed(self.new.get(file, b"")))
+                for node in _nodes(self.new.get(file, b""))
                 if isinstance(node, _FUNCTIONS)
                 and node.lineno <= line <= (node.end_lineno or 0) + 1
             ]
@@ -138,6 +143,12 @@ def _defines(node: ast.AST) -> set[str | None]:
 
 def _content(file: str) -> bytes:
     return Path(file).read_bytes() if os.path.isfile(file) else b""
+
+
+@functools.cache
+def _nodes(source: bytes) -> list[ast.AST]:
+    """The module, and then all that is in it."""
+    return list(ast.walk(_parsed(source)))
 
 
 @functools.cache
