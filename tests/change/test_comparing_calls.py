@@ -22,7 +22,7 @@ from evidence.workspace.workspace import Workspace
 
 # «old|new» is an edit.
 SOURCE = """\
-import functools, itertools, os, random, time
+import functools, itertools, os, random, time, warnings
 from decimal import Decimal
 seen = []
 
@@ -87,6 +87,9 @@ def remembered(size=«8|9»):
         wrapper.size = size
         return wrapper
     return decorate
+
+def outdated():
+    «warnings.warn("old", stacklevel=2)|pass»
 
 def hangs(n: int):
     while «False|n == 3»:
@@ -158,12 +161,13 @@ def test_small_edits_get_simple_examples(compared):
         "total": ("total([Decimal('50')])", "0", "Decimal('50')"),
         "doubled": ("__import__('asyncio').run(doubled(0))", "0", "2"),
         "push": ("push([])", "changed its arguments to [1]", "changed its arguments to [2]"),
-        "Cart.full": ("Cart('', limit=0).full", "True", "False"),
+        "Cart.full": ("Cart('aaaaa').full", "True", "False"),
         "remembered": (
             "remembered()(lambda x: x)",
             "<function with size=8>",
             "<function with size=9>",
         ),
+        "outdated": ("outdated()", "warned UserWarning('old') at its caller", "gave no warning"),
         "disguised": ("disguised(17)", "34", "99"),
     }
 

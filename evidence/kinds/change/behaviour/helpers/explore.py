@@ -28,6 +28,8 @@ def _result(outcome: Outcome, other: Outcome, wrapper: str) -> dict[str, str]:
     effects = []
     if outcome.printed != other.printed:
         effects.append(f"printed {outcome.printed!r}" if outcome.printed else "printed nothing")
+    if outcome.warned != other.warned:
+        effects.append(f"warned {outcome.warned}" if outcome.warned else "gave no warning")
     if outcome.changed != other.changed:
         changed = f"changed its arguments to {_excerpt(outcome.changed, other.changed)}"
         effects.append(changed if outcome.changed else "left its arguments unchanged")

@@ -205,13 +205,15 @@ class Neighbours:
             for other in self.texts
         )
         sized = (((text or "a") * n)[:n] for n in self.lengths)
+        # A boundary may lie at a length that no constant gives away.
+        growing = ("a" * n for n in range(2, 33))
         renumbered = (
             text[: found.start()] + str(number) + text[found.end() :]
             for found in list(_NUMBER.finditer(text))[:_PLACES]
             for number in self.of(int(found[0]))
         )
         cut = (text[:n] + text[n + 1 :] for n in range(min(len(text), 12)))
-        return mixed([edges, self.texts, _TEXTS, joined, sized, renumbered, swapped, cut])
+        return mixed([edges, self.texts, _TEXTS, joined, sized, growing, renumbered, swapped, cut])
 
     def _resized(self, items: list[Any]) -> Iterator[list[Any]]:
         yield from ([], items[:1], items[:-1], items[1:], items[::-1], items + items[:1])

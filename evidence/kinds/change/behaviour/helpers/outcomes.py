@@ -16,6 +16,7 @@ import pickle
 import re
 import sys
 import types
+import warnings
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -51,6 +52,7 @@ class Outcome(NamedTuple):
     value: str
     """The result in full, as it is compared."""
     printed: str
+    warned: str
     changed: str
     """The arguments that the call changed, as they were afterwards."""
     wrapper: str
@@ -63,7 +65,7 @@ class Outcome(NamedTuple):
 
     @property
     def key(self) -> tuple[str, ...]:
-        return self.kind, self.value, self.printed, self.changed
+        return self.kind, self.value, self.printed, self.warned, self.changed
 
     @property
     def finished(self) -> bool:
@@ -78,7 +80,7 @@ class Outcome(NamedTuple):
         return not self.deliberate and self.error in ("TypeError", "AttributeError")
 
 
-STOPPED = Outcome("stopped", "", "", "", "", "", False, False, [])
+STOPPED = Outcome("stopped", "", "", "", "", "", "", False, False, [])
 """Of a call that hung, crashed, ran out of stack or memory, or did what it may not."""
 UNSTEADY = STOPPED._replace(kind="unsteady")
 """Of a call whose result depends on chance."""
@@ -284,7 +286,9 @@ def perform(
     try:
         sys.settrace(trace if traced else None)
         try:
-            result = _finished(eval(code, names), wrappers)
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                result = _finished(eval(code, names), wrappers)
         finally:
             sys.settrace(None)
     except (RecursionError, MemoryError):
@@ -305,8 +309,19 @@ def perform(
     printed = _without_addresses(output.getvalue().decode(stream.encoding, "replace"))
     after = [describe(names[name], hidden) for name in operands]
     changed = ", ".join(now for n, now in enumerate(after) if now != before[n])
-    ran = sorted(lines)
-    return Outcome(kind, text, value, printed, changed, wrappers[-1], deliberate, exact, ran)
+    effects = printed, _warned(caught), changed
+    return Outcome(kind, text, value, *effects, wrappers[-1], deliberate, exact, sorted(lines))
+
+
+def _warned(caught: list[warnings.WarningMessage]) -> str:
+    """Each warning once. Left out are those of the collector and the compiler."""
+    texts = (
+        f"{one.category.__name__}({str(one.message)!r})"
+        + (" at its caller" if one.filename == "<input>" else "")
+        for one in caught
+        if not issubclass(one.category, (ResourceWarning, SyntaxWarning, ImportWarning))
+    )
+    return _without_addresses(", ".join(dict.fromkeys(texts)))
 
 
 def _raises(place: types.TracebackType) -> bool:

@@ -114,7 +114,8 @@ class Search:
             self._seeds = [a for a in self._seeds if not a.guessed] or (working or self._seeds)[:1]
             self.attempts = {attempt.call: attempt for attempt in self._seeds}
         paths = {tuple(a.new.lines): a for a in reversed(self._seeds)}
-        self._try(mixed(map(self._around, [*paths.values(), *self._seeds][:12])), _NEIGHBOURS)
+        starts = sorted(dict.fromkeys([*paths.values(), *self._seeds]), key=self._distance)
+        self._try(mixed(map(self._around, starts[:8])), _NEIGHBOURS)
         for _ in range(_ROUNDS):
             usable = self._usable(self.attempts.values())
             if not usable or self._left(0.6) <= 0:
@@ -122,10 +123,17 @@ class Search:
             usable.sort(key=lambda attempt: (attempt.guessed, len(attempt.shown)), reverse=True)
             fresh = {tuple(a.new.lines): a for a in usable if tuple(a.new.lines) not in paths}
             paths.update(fresh)
-            near = mixed(map(self._around, list(fresh.values())[-12:]))
+            nearest = sorted(reversed(fresh.values()), key=self._distance)
+            near = mixed(map(self._around, nearest[:8]))
             far = self._wander([*paths.values(), *self._seeds])
             if len(self._try(mixed([near, far]), _ROUND)) < _ROUND // 2:
                 return
+
+    def _distance(self, attempt: Attempt) -> int:
+        """By how many lines a call missed the nearest changed one, up to a few."""
+        file = self.sources.file(self.target["path"])
+        run = [line for other, line in self.lines_run([attempt]) if other == file]
+        return min([5, *(abs(line - n) for line in run for n in self.target["lines"][:20])])
 
     def one_sided(self) -> str | None:
         """A call that only one version finishes, even alone and with more time."""
@@ -196,7 +204,8 @@ class Search:
         if name in given and parameter.default is not Parameter.empty:
             yield attempt.without(name)
         value = given[name] if name in given else as_built(parameter.default)
-        known = [seed.given[name] for seed in self._seeds if name in seed.given][:8]
+        seen = (seed.given[name] for seed in self._seeds if name in seed.given)
+        known = list({v if type(v) in (str, int) else id(v): v for v in seen}.values())[:12]
         known += self._hinted[name] if name != self.callee.receiver else []
         if name in self._nullable and parameter.kind not in _REST:
             yield attempt.but(name, None)

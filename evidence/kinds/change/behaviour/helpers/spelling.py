@@ -218,6 +218,8 @@ class Callee:
             public = sys.modules.get(name.partition(".")[0].lstrip("_"))
             home = public if public and getattr(public, path, None) is value else sys.modules[name]
             if functools.reduce(getattr, path.split("."), home) is value:
+                if home is self.module:
+                    return str(path)
                 _, dot, rest = home.__name__.partition(".")
                 imported = f"__import__({home.__name__!r}){dot}{rest}"
                 return f"{self._names.get(id(home), imported)}.{path}"
