@@ -59,6 +59,14 @@ class Cart:
     def full(self):
         return len(self._items) «>=|>» self.limit
 
+class Tally:
+    def __init__(self):
+        «self._seen = []|self._seen, self.__total = {}, 0»
+
+    def add(self, n: int):
+        «self._seen.append(n)|self._seen[n] = None»
+        return len(self._seen)
+
 def rewritten(n):
     return «n + n|2 * n»
 
@@ -124,12 +132,19 @@ def compared(tmp_path_factory):
             (workspace.shared / name).write_bytes(pickle.dumps(("t", pickle.dumps((args, {})))))
         targets = []
         for number, line in enumerate(new.decode().splitlines(), 1):
+            if line.startswith("class "):
+                owner = line[6:-1] + "."
             if "def " in line and "__init__" not in line and "decorate" not in line:
-                name = "Cart." * line.startswith(" ") + line.split("def ")[1].split("(")[0]
+                name = owner * line.startswith(" ") + line.split("def ")[1].split("(")[0]
                 recorded = str(workspace.shared / name)
                 targets.append(
                     CallTarget(
-                        path="shop.py", name=name, module="shop", line=number, recorded=recorded
+                        path="shop.py",
+                        name=name,
+                        module="shop",
+                        line=number,
+                        recorded=recorded,
+                        rebuilt=["_seen"] * (name == "Tally.add"),
                     )
                 )
         tree = workspace.tree
@@ -185,6 +200,10 @@ def test_a_rewrite_is_equal_and_a_special_case_is_told_from_a_boundary(compared)
     assert compared.by_name["rewritten"].inputs > 50
     assert compared.by_name["address"].equal
     assert [name for name, one in compared.by_name.items() if one.only_at_tests] == ["disguised"]
+
+
+def test_another_way_to_keep_private_state_is_no_difference(compared):
+    assert compared.by_name["Tally.add"].equal
 
 
 def test_what_varies_by_itself_is_not_called_equal(compared):

@@ -195,7 +195,11 @@ class _ChangedModule:
             spellings = _spellings(used)
             further = [n for n, nodes in self.new.values.items() if spellings & names_in(nodes)]
             for key, uses in self.uses.items():
-                if spellings & uses and key not in found:
+                # Many classes have an operator of this name, and only its own is likely to mean it.
+                foreign = _is_operator(used) and not key[0].startswith(
+                    used.rpartition(".")[0] + "."
+                )
+                if spellings & uses and key not in found and not foreign:
                     if self._obstacle(key):
                         further.append(key[0])
                     else:
@@ -208,9 +212,7 @@ class _ChangedModule:
         if not old:
             return "it is new"
         private = any(p.startswith("_") and not p.endswith("__") for p in key[0].split("."))
-        # Python itself calls these, by position.
-        is_operator = key[0].endswith("__") and not key[0].endswith((*CONSTRUCTORS, "__call__"))
-        if private and not is_operator and not takes_the_calls_of(old[0], new[0]):
+        if private and not _is_operator(key[0]) and not takes_the_calls_of(old[0], new[0]):
             return "it is private, and its parameters changed"
         return None
 
@@ -262,6 +264,11 @@ def _code(nodes: Sequence[FunctionNode]) -> list[ast.AST]:
 
 def _shape(nodes: Sequence[FunctionNode]) -> object:
     return [(type(n), parameters(n), [ast.dump(part) for part in code_of(n)]) for n in nodes]
+
+
+def _is_operator(name: str) -> bool:
+    """Whether Python itself calls this method, with arguments by position."""
+    return "." in name and name.endswith("__") and not name.endswith((*CONSTRUCTORS, "__call__"))
 
 
 def _spellings(name: str) -> set[str]:

@@ -20,7 +20,7 @@ from .versions import FOLDER, VersionProcess, confine, fork, load, start
 _LONGEST_SEARCH, _SHORTEST_SEARCH, _GRACE = 5.0, 0.5, 4.0
 _LARGEST_SHARE = 0.2
 """Of a budget so large that this is more than the longest search."""
-_LONGEST_TEXT, _LONGEST_STATE = 2000, 120
+_LONGEST_TEXT, _LONGEST_RESULT, _LONGEST_STATE = 2000, 300, 120
 _FEWEST_NEIGHBOURS = 8
 
 
@@ -37,7 +37,9 @@ def _result(outcome: Outcome, other: Outcome, wrapper: str) -> dict[str, str]:
         effects.append(f"the result holds {_excerpt(outcome.value, other.value)}")
     lazy = outcome.kind == "returned" and outcome.wrapper != wrapper
     text = f"<gives {outcome.text}>" if lazy else outcome.text
-    if text.startswith("<function") and other.text.startswith("<function"):
+    # Views cut a long text at its end, which would leave two that look the same.
+    alike = text[:_LONGEST_STATE] == other.text[:_LONGEST_STATE]
+    if (alike and len(text) > _LONGEST_RESULT) or text.startswith("<function with"):
         text = _excerpt(text, other.text)
     return {"kind": outcome.kind, "text": _cut(text), "effects": _cut(" and ".join(effects))}
 
@@ -46,6 +48,8 @@ def _excerpt(text: str, other: str) -> str:
     """The words of a long text around the first place where it differs from the other."""
     if len(text) <= _LONGEST_STATE:
         return text
+    if text == other:
+        return f"{text[:_LONGEST_STATE].rpartition(' ')[0]} ..."
     words = text.split(" ")
     others = other.split(" ")
     first = next((n for n, word in enumerate(words) if [word] != others[n : n + 1]), len(words))

@@ -123,17 +123,18 @@ class Search:
             usable.sort(key=lambda attempt: (attempt.guessed, len(attempt.shown)), reverse=True)
             fresh = {tuple(a.new.lines): a for a in usable if tuple(a.new.lines) not in paths}
             paths.update(fresh)
-            nearest = sorted(reversed(fresh.values()), key=self._distance)
+            nearest = sorted(list(fresh.values())[::-1], key=self._distance)
             near = mixed(map(self._around, nearest[:8]))
             far = self._wander([*paths.values(), *self._seeds])
             if len(self._try(mixed([near, far]), _ROUND)) < _ROUND // 2:
                 return
 
-    def _distance(self, attempt: Attempt) -> int:
-        """By how many lines a call missed the nearest changed one, up to a few."""
+    def _distance(self, attempt: Attempt) -> tuple[int, int]:
+        """Least for a call that comes within a few lines of a changed one, and then does most."""
         file = self.sources.file(self.target["path"])
         run = [line for other, line in self.lines_run([attempt]) if other == file]
-        return min([5, *(abs(line - n) for line in run for n in self.target["lines"][:20])])
+        missed_by = (abs(line - n) for line in run for n in self.target["lines"][:20])
+        return min([5, *missed_by]), -len(run)
 
     def one_sided(self) -> str | None:
         """A call that only one version finishes, even alone and with more time."""
