@@ -130,7 +130,7 @@ def compared(tmp_path_factory):
         workspace.clear_shared()
         for name, args in {**RECORDED, "deletes": [str(outside)]}.items():
             (workspace.shared / name).write_bytes(pickle.dumps(("t", pickle.dumps((args, {})))))
-        targets = []
+        targets, owner = [], ""
         for number, line in enumerate(new.decode().splitlines(), 1):
             if line.startswith("class "):
                 owner = line[6:-1] + "."

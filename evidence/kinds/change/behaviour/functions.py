@@ -220,7 +220,8 @@ class _ChangedModule:
         # Objects are recorded on the new code, so the old code would get one that it never built.
         if not self.rebuilt or key not in self.old.functions or key[0].endswith(CONSTRUCTORS):
             return ()
-        return tuple(sorted(name[1:] for name in self.rebuilt & self._old_reads(key)))
+        names = (name[1:] for name in self.rebuilt & self._old_reads(key))
+        return tuple(sorted(name for name in names if "." in key[0] or not name.startswith("__")))
 
     def _rebuilt_attributes(self) -> set[str]:
         old, new = (side.attributes(constructors_only=True) for side in (self.old, self.new))

@@ -123,7 +123,7 @@ class Search:
             usable.sort(key=lambda attempt: (attempt.guessed, len(attempt.shown)), reverse=True)
             fresh = {tuple(a.new.lines): a for a in usable if tuple(a.new.lines) not in paths}
             paths.update(fresh)
-            nearest = sorted(list(fresh.values())[::-1], key=self._distance)
+            nearest = sorted(fresh.values(), key=self._distance)
             near = mixed(map(self._around, nearest[:8]))
             far = self._wander([*paths.values(), *self._seeds])
             if len(self._try(mixed([near, far]), _ROUND)) < _ROUND // 2:
