@@ -116,6 +116,10 @@ class Search:
         paths = {tuple(a.new.lines): a for a in reversed(self._seeds)}
         starts = sorted(dict.fromkeys([*paths.values(), *self._seeds]), key=self._distance)
         self._try(mixed(map(self._around, starts[:8])), _NEIGHBOURS)
+        # Each of those got only its first neighbours. The simplest of the nearest gets the rest.
+        for start in sorted(starts, key=lambda a: (self._distance(a)[0], len(a.shown)))[:1]:
+            if self._left(0.6) > 0:
+                self._try(mixed(self._varied(start, name) for name in start.given), _ROUND)
         for _ in range(_ROUNDS):
             usable = self._usable(self.attempts.values())
             if not usable or self._left(0.6) <= 0:
