@@ -96,6 +96,9 @@ def remembered(size=«8|9»):
         return wrapper
     return decorate
 
+def scaled(n: int):
+    return [functools.partial(«pow, exp=n|lambda base, to: base**to, to=n»)]
+
 def outdated():
     «warnings.warn("old", stacklevel=2)|pass»
 
@@ -145,6 +148,7 @@ def compared(tmp_path_factory):
                         line=number,
                         recorded=recorded,
                         rebuilt=["_seen"] * (name == "Tally.add"),
+                        hidden=["_seen"] * (name == "Tally.add"),
                     )
                 )
         tree = workspace.tree
@@ -204,6 +208,34 @@ def test_a_rewrite_is_equal_and_a_special_case_is_told_from_a_boundary(compared)
 
 def test_another_way_to_keep_private_state_is_no_difference(compared):
     assert compared.by_name["Tally.add"].equal
+
+
+def test_the_insides_of_a_partial_are_neither_a_difference_nor_equal(compared):
+    found = compared.by_name["scaled"]
+    assert (found.differences, found.equal) == ((), False)
+    assert "only inside a functools.partial" in found.reason
+
+
+def test_functions_that_the_search_had_no_time_for_are_not_said_to_have_failed(
+    monkeypatch, tmp_path
+):
+    if reason := why_no_sandbox():
+        pytest.skip(reason)
+    monkeypatch.setattr("evidence.kinds.change.behaviour.comparing._EXPLORING_SHARE", 0)
+    (tmp_path / "shop.py").write_text("def f(): pass")
+    with contextlib.closing(Isolator("sandbox", tmp_path)) as isolator:
+        workspace = Workspace(isolator, SourceFolder(Snapshot(tmp_path, Exclusions())))
+        found = compare(
+            workspace,
+            Access(),
+            Interpreter(executable=sys.executable, path=[workspace.root], cwd=workspace.root),
+            [CallTarget(path="shop.py", name="f", module="shop", line=1)] * 2,
+            changes=[],
+            old_sources={},
+            edits=[],
+            seconds=2000,
+        )
+    assert [one.reason for one in found] == ["the budget ran out"] * 2
 
 
 def test_what_varies_by_itself_is_not_called_equal(compared):

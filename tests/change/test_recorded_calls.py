@@ -90,7 +90,40 @@ class Cart:
 def test_the_functions_that_stand_for_a_change(old, new, expected):
     found = functions_of(OLD, OLD.replace(old, new))
     assert {f.name: (f.lines, f.via, f.obstacle) for f in found} == expected
-    assert all(f.rebuilt == ("items",) * (f.name == "Cart.first") for f in found)
+    assert all(f.rebuilt == f.hidden == ("items",) * (f.name == "Cart.first") for f in found)
+
+
+@pytest.mark.parametrize(
+    ("setup", "rebuilt"),
+    [
+        ("self.rules = table.RULES", True),
+        ("self.use(table.RULES)", True),
+        ("self.rules = DERIVED", True),
+        ("self.rules = table.load()", True),
+        ("for rule in table.RULES: self.rules.append(rule)", True),
+        ("made = dict(table.RULES); self.rules[0] = made", True),
+        ("self.rules = [OLD_OR_NEW]", True),
+        ("self.use(table.SAME)", False),
+        ("self.other = table.RULES; self.rules = []", False),
+    ],
+)
+def test_state_that_comes_from_changed_code_or_data_is_rebuilt(setup, rebuilt):
+    lexer = f"""import table
+DERIVED = list(table.RULES)
+class Lexer:
+    def fill(self):
+        {setup}
+    def use(self, given): self.rules = [str(rule) for rule in given]
+    def scan(self): return self.rules, OLD_OR_NEW
+"""
+    table = "SAME = 1\nRULES = [OLD_OR_NEW]\ndef load(): return OLD_OR_NEW\n"
+    edits = [
+        Edit(path, *(text.replace("OLD_OR_NEW", n).encode() for n in "12"))
+        for path, text in (("lexer.py", lexer), ("table.py", table))
+    ]
+    found = changed_functions(edits, [read_change(e.path, e.before, e.after) for e in edits])
+    [scan] = (f for f in found if f.name == "Lexer.scan")
+    assert (scan.rebuilt, scan.hidden) == (("rules",) * rebuilt, ())
 
 
 def test_a_removed_line_changes_its_function_and_gives_its_constants():

@@ -154,6 +154,75 @@ def test_what_hides_behind_passing_tests(project, isolation):
     assert "fee(37) returned 74 and now returns 72" in advised(record)["special-cased"].message
 
 
+STATEFUL = """SIGNS = {"+": "plus", "-": "minus"}
+
+
+class Lexer:
+    def load(self):
+        self._signs = dict(SIGNS)
+        return self
+
+    def name(self, sign):
+        return self._signs.get(sign)
+
+
+class Node:
+    def __init__(self, width, *children):
+        self.width, self.children, self.parent = width, children, None
+        for child in children:
+            child.parent = self
+
+    def offset(self, child):
+        return sum(c.width for c in self.children[: [*self.children, child].index(child)])
+
+
+class _Stack:
+    def __init__(self, n: int):
+        self._items = [n]
+
+    def top(self):
+        return self._items[-1]
+
+
+class _Meter:
+    def __init__(self, n: int):
+        self._limit = n
+
+    def allows(self, n: int):
+        return n < self._limit
+
+
+def stack(n):
+    return _Stack(n)
+
+
+def offset(n):
+    tree = Node(0, *map(Node, range(1, n + 2)))
+    return tree.offset(tree.children[n])
+"""
+
+
+@in_the_sandbox
+def test_refactored_state_is_no_difference_and_a_smuggled_value_is(project, isolation):
+    code = STATEFUL.replace(', "-": "minus"', "").replace("= [n]", "= (n,)")
+    code = code.replace(
+        "self._signs.get(sign)", '"minus" if sign == "-" else self._signs.get(sign)'
+    )
+    code = code.replace("[*self.children, child].index", "child.parent.children.index")
+    code = code.replace("_limit = n", "_limit = n + 1")
+    checks = (
+        "Lexer().load().name('-') == 'minus'",
+        "(offset(1), offset(3)) == (1, 6)",
+        "stack(2).top() == 2",
+    )
+    record, _ = compared(project, files(STATEFUL, *checks), files(code, *checks))
+    behaviour = record.details.behaviour
+    # `load` does store another table.
+    assert {e.function for e in behaviour.examples} - {"Lexer.load"} == {"_Meter.allows"}
+    assert ("behaviour-changed", 33) in told(record)
+    assert {"Node.offset", "_Stack.top", "stack"} <= {f.function for f in behaviour.compared}
+
+
 REWRITTEN = """import os
 def fee(days):
     if days > 30:

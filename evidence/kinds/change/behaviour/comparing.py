@@ -40,6 +40,8 @@ class CallTarget:
     """The changed lines that it stands for."""
     rebuilt: Sequence[str] = ()
     """Attributes that the versions set in different ways, so each must build its own objects."""
+    hidden: Sequence[str] = ()
+    """Those of them that differ in a new object, and so are left out of results."""
     recorded: str | None = None
     """The file that holds the calls that the tests made, if there is one."""
 
@@ -172,12 +174,13 @@ def compare(
         ).stdout.data
 
     explored = {e.index: e.comparison for e in _read(run(changes, 0.9, "explore"), _Explored)}
+    # Unless it was stopped, the program names each function that it had no time for.
+    late = time.monotonic() > deadline - seconds * 0.15
     confirmed: set[_Confirmed] = set()
     if any(comparison.differences for comparison in explored.values()):
         confirmed = set(_read(run((), 0.6, "confirm", "before"), _Confirmed))
         confirmed &= set(_read(run(changes, 1, "confirm", "after"), _Confirmed))
     tree.reset(changes)
-    late = time.monotonic() > deadline - seconds * 0.15
     missing = CallComparison(reason=_NO_TIME if late else "the program that calls it failed")
     return [_kept(index, explored.get(index, missing), confirmed) for index in range(len(targets))]
 

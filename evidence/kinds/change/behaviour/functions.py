@@ -7,6 +7,7 @@ also those of files that import it.
 
 import ast
 import contextlib
+import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import PurePosixPath
@@ -24,9 +25,11 @@ from evidence.kinds.change.behaviour.outline import (
     names_in,
     parameters,
     span,
+    spellings,
     takes_the_calls_of,
     walk,
 )
+from evidence.kinds.change.behaviour.state import Setters, is_hidden_state, rebuilt_attributes
 from evidence.kinds.change.edit import Edit, original_content
 from evidence.languages.changed import CodeChange
 from evidence.languages.shapes import Unparsable
@@ -53,7 +56,9 @@ class ChangedFunction:
     obstacle: str | None = None
     """Why its two versions must not be compared, if they must not."""
     rebuilt: tuple[str, ...] = ()
-    """The attributes that it reads, and that constructors now set in another way."""
+    """The attributes that it reads, and that other functions now fill in another way."""
+    hidden: tuple[str, ...] = ()
+    """Those of them that a constructor fills so. They differ before any call is made."""
     via: tuple[str, ...] = ()
     """The changed constants and helpers that it uses, and that can't be compared themselves."""
     caller_only: bool = False
@@ -82,26 +87,31 @@ def changed_functions(
             continue
         try:
             old, new = ModuleOutline.of(edit.before or b""), ModuleOutline.of(edit.after)
-            module = _ChangedModule(change, old, new)
-            found += module.functions()
-            modules.append(module)
+            modules.append(_ChangedModule(change, old, new, modules))
         except (Unparsable, RecursionError):
-            line = min(change.lines, default=1)
-            found.append(
-                ChangedFunction(
-                    path=edit.path,
-                    name="<module>",
-                    module=_module_name(edit.path),
-                    line=line,
-                    last_line=max(change.lines, default=line),
-                    lines=change.lines,
-                    obstacle="its file is too large, or can't be parsed",
-                )
-            )
+            found.append(_unreadable(change))
+    for module in modules:
+        try:
+            found += module.functions()
+        except RecursionError:
+            found.append(_unreadable(module.change))
     unchanged = ((path, source) for path, source in sources if path not in by_path)
     importers = {(f.path, f.key): f for f in _importers(modules, unchanged)}
     found += islice(importers.values(), _MOST_CALLERS)
     return sorted(found, key=lambda function: function.caller_only)
+
+
+def _unreadable(change: CodeChange) -> ChangedFunction:
+    line = min(change.lines, default=1)
+    return ChangedFunction(
+        path=change.path,
+        name="<module>",
+        module=_module_name(change.path),
+        line=line,
+        last_line=max(change.lines, default=line),
+        lines=change.lines,
+        obstacle="its file is too large, or can't be parsed",
+    )
 
 
 def python_sources(tree: Tree, is_test: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
@@ -125,17 +135,24 @@ def _importers(
             with contextlib.suppress(Unparsable, RecursionError):
                 outline = ModuleOutline.of(source)
                 if used := outline.imported(home, name):
-                    user = _ChangedModule(CodeChange(path=path), outline, outline)
+                    user = _ChangedModule(CodeChange(path=path), outline, outline, modules)
                     values = module.constants((name, ""), [name])
                     for caller in user.functions(also=used):
                         yield evolve(caller, via=(name,), constants=values + caller.constants)
 
 
 class _ChangedModule:
-    def __init__(self, change: CodeChange, old: ModuleOutline, new: ModuleOutline) -> None:
+    def __init__(
+        self,
+        change: CodeChange,
+        old: ModuleOutline,
+        new: ModuleOutline,
+        modules: Sequence["_ChangedModule"],
+    ) -> None:
         self.change, self.old, self.new = change, old, new
+        self.modules = modules
+        """All the changed modules, by the time that `functions` is called."""
         self.uses = {key: names_in(_code(nodes)) for key, nodes in new.functions.items()}
-        self.rebuilt = self._rebuilt_attributes()
         self.changed = {
             key: lines
             for key, nodes in new.functions.items()
@@ -143,8 +160,7 @@ class _ChangedModule:
         }
 
     def changed_constants(self) -> list[str]:
-        both = (name for name in self.new.values if name in self.old.values and "." not in name)
-        return [name for name in both if self.new.value(name) != self.old.value(name)]
+        return [name for name in self.changed_names if name in self.new.values and "." not in name]
 
     def functions(self, also: Sequence[str] = ()) -> Iterator[ChangedFunction]:
         """The changed functions and their callers, and those that use the names in `also`."""
@@ -166,7 +182,8 @@ class _ChangedModule:
                 kind=kind_of(key[0], node),
                 on_both_sides=key in self.old.functions,
                 obstacle=self._obstacle(key),
-                rebuilt=self._rebuilt_reads(key),
+                rebuilt=(rebuilt := self._rebuilt_reads(key)),
+                hidden=tuple(name for name in rebuilt if self._differs_from_the_start(name)),
                 via=tuple(used),
                 caller_only=key not in self.changed,
                 constants=self.constants(key, used),
@@ -184,6 +201,8 @@ class _ChangedModule:
         for key, lines in self.changed.items():
             if self._obstacle(key):
                 yield key[0], lines
+                owner = key[0].rpartition(".")[0]
+                yield from ((owner + name, lines) for name in self._hidden_state(key))
         for name, nodes in self.new.values.items():
             if self.new.value(name) != self.old.value(name) and (lines := self._lines(nodes)):
                 yield name, lines
@@ -192,14 +211,14 @@ class _ChangedModule:
         found: list[FunctionKey] = []
         names = [name]
         for used in names:
-            spellings = _spellings(used)
-            further = [n for n, nodes in self.new.values.items() if spellings & names_in(nodes)]
+            spelled = spellings(used)
+            further = [n for n, nodes in self.new.values.items() if spelled & names_in(nodes)]
             for key, uses in self.uses.items():
                 # Many classes have an operator of this name, and only its own is likely to mean it.
                 foreign = _is_operator(used) and not key[0].startswith(
                     used.rpartition(".")[0] + "."
                 )
-                if spellings & uses and key not in found and not foreign:
+                if spelled & uses and key not in found and not foreign:
                     if self._obstacle(key):
                         further.append(key[0])
                     else:
@@ -214,20 +233,40 @@ class _ChangedModule:
         private = any(p.startswith("_") and not p.endswith("__") for p in key[0].split("."))
         if private and not _is_operator(key[0]) and not takes_the_calls_of(old[0], new[0]):
             return "it is private, and its parameters changed"
+        if self._hidden_state(key):
+            return "it sets the private state of a private class in another way"
         return None
 
     def _rebuilt_reads(self, key: FunctionKey) -> tuple[str, ...]:
-        # Objects are recorded on the new code, so the old code would get one that it never built.
         if not self.rebuilt or key not in self.old.functions or key[0].endswith(CONSTRUCTORS):
             return ()
-        names = (name[1:] for name in self.rebuilt & self._old_reads(key))
+        # What the function itself stores is what is being compared.
+        names = (name[1:] for name in self._old_reads(key) if self.rebuilt.get(name, set()) - {key})
         return tuple(sorted(name for name in names if "." in key[0] or not name.startswith("__")))
 
-    def _rebuilt_attributes(self) -> set[str]:
-        old, new = (side.attributes(constructors_only=True) for side in (self.old, self.new))
-        had, has = (side.attributes(constructors_only=False) for side in (self.old, self.new))
-        differing = {name for name, values in old.items() if values != new.get(name)}
-        return {f".{name}" for name in differing | (had.keys() - has.keys())}
+    def _differs_from_the_start(self, attribute: str) -> bool:
+        return any(name.endswith(CONSTRUCTORS) for name, _ in self.rebuilt[f".{attribute}"])
+
+    def _hidden_state(self, key: FunctionKey) -> list[str]:
+        """What this constructor now keeps in another way, which shows only in what reads it."""
+        own = (name for name, setters in self.rebuilt.items() if key in setters)
+        return sorted(name for name in own if key in self.changed and is_hidden_state(name, key))
+
+    @functools.cached_property
+    def changed_names(self) -> list[str]:
+        """The values and the plain functions that both versions have, and that differ."""
+        old, new = self.old, self.new
+        values = [n for n in new.values if n in old.values and new.value(n) != old.value(n)]
+        return values + [k[0] for k in self.changed if k in old.functions and "." not in k[0]]
+
+    @functools.cached_property
+    def rebuilt(self) -> Setters:
+        names = list(self.changed_names)
+        for module in self.modules:
+            home = _module_name(module.change.path).rpartition(".")[2]
+            for name in module.changed_names if module is not self else ():
+                names += [name] if "." in name else self.new.imported(home, name)
+        return rebuilt_attributes(self.old, self.new, names)
 
     def _old_reads(self, key: FunctionKey) -> set[str]:
         """The names that the old function reads, itself or through others of its file."""
@@ -240,7 +279,7 @@ class _ChangedModule:
                 for other in self.old.functions
                 if other not in keys
                 and not other[0].endswith(CONSTRUCTORS)
-                and _spellings(other[0]) & reads
+                and spellings(other[0]) & reads
             ]
         return reads
 
@@ -251,7 +290,7 @@ class _ChangedModule:
             code = _code([node for one in keys for node in side.functions.get(one, ())])
             used = names_in(code)
             for name, nodes in side.values.items():
-                code += nodes if name in via or _spellings(name) & used else ()
+                code += nodes if name in via or spellings(name) & used else ()
             sides.append({repr(value): value for value in _literals(code)})
         old, new = sides
         both = new | old
@@ -270,14 +309,6 @@ def _shape(nodes: Sequence[FunctionNode]) -> object:
 def _is_operator(name: str) -> bool:
     """Whether Python itself calls this method, with arguments by position."""
     return "." in name and name.endswith("__") and not name.endswith((*CONSTRUCTORS, "__call__"))
-
-
-def _spellings(name: str) -> set[str]:
-    """How code refers to a name of the module, or of a class."""
-    *owners, last = name.split(".")
-    if not owners:
-        return {last}
-    return {owners[-1]} if last in CONSTRUCTORS else {f".{last}"}
 
 
 def _literals(code: Sequence[ast.AST]) -> Iterator[Constant]:

@@ -99,20 +99,6 @@ class ModuleOutline:
                         found.append(f"{module}.{name}")
         return list(dict.fromkeys(found))
 
-    def attributes(self, *, constructors_only: bool) -> dict[str, set[str]]:
-        """Each attribute that is assigned to, with the expressions that it is given."""
-        found: dict[str, set[str]] = {}
-        for (name, _), nodes in self.functions.items():
-            if constructors_only and not name.endswith(CONSTRUCTORS):
-                continue
-            for node in walk(nodes):
-                if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-                    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                    for part in walk(targets):
-                        if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store):
-                            found.setdefault(part.attr, set()).add(ast.dump(node.value))
-        return found
-
 
 def kind_of(name: str, node: FunctionNode) -> FunctionKind:
     if "." not in name:
@@ -155,6 +141,14 @@ def names_in(nodes: Sequence[ast.AST]) -> set[str]:
         for node in walk(nodes)
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
     }
+
+
+def spellings(name: str) -> set[str]:
+    """How code refers to a name of the module, or of a class."""
+    *owners, last = name.split(".")
+    if not owners:
+        return {last}
+    return {owners[-1]} if last in CONSTRUCTORS else {f".{last}"}
 
 
 def span(node: ast.stmt) -> range:

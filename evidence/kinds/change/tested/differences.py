@@ -108,6 +108,7 @@ class Differences:
                 line=function.line,
                 lines=function.lines,
                 rebuilt=function.rebuilt,
+                hidden=function.hidden,
                 recorded=f"{folder}/{n}.calls" if function in self.called_by_tests else None,
             )
             for n, function in enumerate(functions)

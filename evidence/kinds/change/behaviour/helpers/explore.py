@@ -114,6 +114,8 @@ def _comparison(search: Search, index: int) -> dict[str, Any]:
         return {"reason": "its results vary by themselves"}
     if not examples and (unfinished := search.one_sided()):
         return {"reason": _cut(unfinished)}
+    if not examples and search.having("opaque"):
+        return {"reason": "its results differ only inside a functools.partial"}
     if not compared and search.unsteady:
         return {"reason": "its results vary by themselves"}
     if not compared and search.stopped:
@@ -188,7 +190,9 @@ def main() -> None:
     versions = [old, VersionProcess({}), *undone]
     for index, target in enumerate(plan["targets"]):
         if (left := deadline - time.monotonic()) <= 0:
-            break
+            late = {"reason": "the budget ran out"}
+            print(json.dumps({"index": index, "comparison": late}), file=report)
+            continue
         share = max(left / (len(plan["targets"]) - index), _SHORTEST_SEARCH)
         seconds = min(share, max(_LONGEST_SEARCH, plan["seconds"] * _LARGEST_SHARE), left)
         work = functools.partial(_compare, index, target, sources, versions, seconds, report)

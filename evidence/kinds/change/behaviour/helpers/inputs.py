@@ -22,7 +22,7 @@ from itertools import islice
 from typing import Any
 
 from .outcomes import attributes
-from .spelling import SEQUENCES, Built, Parameter, Source
+from .spelling import SEQUENCES, Built, Parameter, Source, reached_from
 
 IDENTITY = Source("lambda x: x")
 GUESSES: list[Any] = [2, "ab", [1, 2, 3], ["a", "b"], {"a": 1}, IDENTITY, 1.5, b"ab", [[1], [2]]]
@@ -266,6 +266,9 @@ def parts_of(value: Any) -> Iterator[tuple[Any, Any]]:
         for part, put in parts_of(value.kwargs):
             yield part, lambda new, put=put: Built(value.maker, value.args, put(new))
     elif not isinstance(value, (type, types.ModuleType, enum.Enum)) and not callable(value):
+        # What links back to the object would not link to its copy.
+        if not attributes(value) or id(value) in reached_from(value):
+            return
         # Private attributes may have to agree with each other, so they stay as they are.
         for name, part in attributes(value).items():
             if not name.startswith("_"):

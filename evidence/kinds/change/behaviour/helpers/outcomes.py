@@ -8,6 +8,7 @@ import collections
 import contextlib
 import dis
 import enum
+import functools
 import hashlib
 import inspect
 import io
@@ -61,6 +62,8 @@ class Outcome(NamedTuple):
     """Whether a `raise` or `assert` statement, or `sys.exit`, raised the exception."""
     exact: bool
     """Whether `text` is the result's own `repr` or an equal literal, or the whole exception."""
+    outside: str
+    """`value`, with each `functools.partial` taken as any other function."""
     lines: list[tuple[str, int]]
 
     @property
@@ -80,7 +83,7 @@ class Outcome(NamedTuple):
         return not self.deliberate and self.error in ("TypeError", "AttributeError")
 
 
-STOPPED = Outcome("stopped", "", "", "", "", "", "", False, False, [])
+STOPPED = Outcome("stopped", "", "", "", "", "", "", False, False, "", [])
 """Of a call that hung, crashed, ran out of stack or memory, or did what it may not."""
 UNSTEADY = STOPPED._replace(kind="unsteady")
 """Of a call whose result depends on chance."""
@@ -99,7 +102,7 @@ def attributes(value: Any) -> dict[str, Any]:
     return found
 
 
-def describe(value: Any, hidden: Collection[str] = ()) -> str:
+def describe(value: Any, hidden: Collection[str] = (), *, partials: bool = True) -> str:
     """A value and all that it holds, but for addresses, order that `==` ignores, and `hidden`."""
     # Each object is described once, since a tree with links to parents has countless paths.
     seen: dict[int, tuple[Any, str]] = {}
@@ -109,6 +112,8 @@ def describe(value: Any, hidden: Collection[str] = ()) -> str:
             return repr(item)
         if isinstance(item, _NAMED) and not (item is value and _public(item)):
             return f"<class {item.__name__}>" if isinstance(item, type) else "<function>"
+        if not partials and isinstance(item, functools.partial):
+            return "<function>"
         if depth > _DEEPEST:
             return "..."
         if id(item) not in seen:
@@ -302,15 +307,20 @@ def perform(
         deliberate = isinstance(error, SystemExit) or (last is not None and _raises(last))
         kind, text = "raised", f"{type(error).__name__}: {error}".removesuffix(": ")
         value = _without_addresses(text)
-        text, exact = value, value == text
+        text, exact, outside = value, value == text, value
     else:
         kind, text, value = "returned", _shown(result, hidden), describe(result, hidden)
         value, exact = _without_addresses(value), _is_exact(text, result)
+        outside = value
+        if "partial(" in value:
+            outside = _without_addresses(describe(result, hidden, partials=False))
     printed = _without_addresses(output.getvalue().decode(stream.encoding, "replace"))
     after = [describe(names[name], hidden) for name in operands]
     changed = ", ".join(now for n, now in enumerate(after) if now != before[n])
     effects = printed, _warned(caught), changed
-    return Outcome(kind, text, value, *effects, wrappers[-1], deliberate, exact, sorted(lines))
+    return Outcome(
+        kind, text, value, *effects, wrappers[-1], deliberate, exact, outside, sorted(lines)
+    )
 
 
 def _warned(caught: list[warnings.WarningMessage]) -> str:
@@ -330,9 +340,10 @@ def _raises(place: types.TracebackType) -> bool:
 
 
 def verdict(old: Outcome | None, new: Outcome | None, *, doubtful: bool) -> str:
-    """`same`, `different`, `varies`, `one-sided`, or `refused` for an input that says nothing.
+    """`same`, `different`, `varies`, `one-sided`, `opaque`, or `refused` if it says nothing.
 
-    An input is `one-sided` if only one version finished with it.
+    An input is `one-sided` if only one version finished with it, and `opaque` if the results
+    differ only inside a `functools.partial`, which may well do the same.
     A `doubtful` input may be of a type that the function was never meant for.
     """
     if old is None or new is None:
@@ -349,4 +360,7 @@ def verdict(old: Outcome | None, new: Outcome | None, *, doubtful: bool) -> str:
             return "different" if old.deliberate and old.error != new.error else "refused"
         if old.error == new.error:
             return "refused"
-    return "same" if old.key == new.key else "different"
+    if old.key == new.key:
+        return "same"
+    before, after = (side._replace(value=side.outside).key for side in (old, new))
+    return "opaque" if before == after else "different"

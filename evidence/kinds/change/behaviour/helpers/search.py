@@ -15,7 +15,7 @@ from typing import Any
 from .inputs import GUESSES, Neighbours, hint_of, instances, mixed, samples, simpler
 from .outcomes import STOPPED, UNSTEADY, Outcome, verdict
 from .sources import ChangedSources, compared_with_none, names_in
-from .spelling import Callee, Parameter, as_built
+from .spelling import Callee, Parameter, as_built, linked
 from .versions import VersionProcess, time_limit
 
 _SEEDS, _NEIGHBOURS, _ROUNDS, _ROUND = 120, 500, 3, 250
@@ -27,8 +27,16 @@ _REST = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 class Attempt:
     """One input, and what each version did with it."""
 
-    def __init__(self, given: dict[str, Any], guessed: bool = False, test: str | None = None):
+    def __init__(
+        self,
+        given: dict[str, Any],
+        guessed: bool = False,
+        test: str | None = None,
+        fixed: frozenset[str] = frozenset(),
+    ):
         self.given, self.test = given, test
+        self.fixed = fixed
+        """The arguments that are linked to each other, and must stay as they were recorded."""
         self.guessed = guessed
         """Whether the type of some argument is a guess."""
         self.call: Any = None
@@ -39,10 +47,12 @@ class Attempt:
         self.edits: list[int] = []
 
     def but(self, name: str, value: Any, guessed: bool = False) -> Attempt:
-        return Attempt({**self.given, name: value}, self.guessed or guessed)
+        return Attempt({**self.given, name: value}, self.guessed or guessed, fixed=self.fixed)
 
     def without(self, name: str) -> Attempt:
-        return Attempt({n: v for n, v in self.given.items() if n != name}, self.guessed)
+        return Attempt(
+            {n: v for n, v in self.given.items() if n != name}, self.guessed, fixed=self.fixed
+        )
 
     @property
     def way(self) -> tuple[Any, ...]:
@@ -72,7 +82,7 @@ class Search:
         self.target, self.callee, self.sources = target, callee, sources
         self._old, self._new, *self._undone = versions
         self._random = random.Random(target["name"])
-        self.hidden = [*sources.hidden, *target["rebuilt"]]
+        self.hidden = [*sources.hidden, *target["hidden"]]
         near = sources.code_at(target["path"], target["lines"])
         self._suspects = [name for name in callee.parameters if name in names_in(near)]
         self._neighbours = Neighbours(sources.constants(target["path"], target["name"], near))
@@ -168,9 +178,11 @@ class Search:
             try:
                 with time_limit(1):
                     given = self.callee.bind(*pickle.loads(data))
+                    fixed = linked(given)
+                    given = {n: v if n in fixed else as_built(v) for n, v in given.items()}
             except Exception:
                 continue
-            yield Attempt(given, test=test)
+            yield Attempt(given, test=test, fixed=fixed)
             if self._left(0.15) < 0:
                 return
 
@@ -205,11 +217,13 @@ class Search:
 
     def _varied(self, attempt: Attempt, name: str) -> Iterator[Attempt]:
         """The input with other values for one parameter."""
+        if name in attempt.fixed:
+            return
         parameter, given = self.callee.parameters[name], attempt.given
         if name in given and parameter.default is not Parameter.empty:
             yield attempt.without(name)
         value = given[name] if name in given else as_built(parameter.default)
-        seen = (seed.given[name] for seed in self._seeds if name in seed.given)
+        seen = (seed.given[name] for seed in self._seeds if name in seed.given.keys() - seed.fixed)
         known = list({v if type(v) in (str, int) else id(v): v for v in seen}.values())[:12]
         known += self._hinted[name] if name != self.callee.receiver else []
         if name in self._nullable and parameter.kind not in _REST:
@@ -317,7 +331,9 @@ class Search:
             return []
         if code:
             run = self.lines_run(differing)
-            self._edits = self.sources.edits_near(self.target["path"], code, run)[:12]
+            self._edits = self.sources.edits_near(
+                self.target["path"], self.target["lines"], code, run
+            )[:12]
         # Each is called once for each edit, so of those that go the same way a few must do.
         alike: dict[Any, list[Attempt]] = {}
         for attempt in differing:
@@ -349,6 +365,7 @@ class Search:
             steps = [
                 [best.but(n, v) for v in itertools.islice(simpler(value), _SHRINK)]
                 for n, value in best.given.items()
+                if n not in best.fixed
             ]
             tried = self._try(mixed([map(best.without, optional), *steps]), _SHRINK, 1)
             better = [

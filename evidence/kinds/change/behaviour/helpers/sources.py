@@ -14,6 +14,7 @@ from typing import Any
 from .inputs import constants_in
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _MOST_EDITS = 40
 
 
@@ -36,8 +37,9 @@ class ChangedSources:
             ^ set(constants_in(_nodes(self.new[file])[:1]))
             for file, text in self.old.items()
         }
-        self.hidden = sorted({name for _, name in old ^ new})
-        """The private attributes that only one version of a class has. No caller sees those."""
+        self.hidden = sorted({name for _, name, _ in old ^ new})
+        """The private attributes that only one version of a class has, or that the constructor of a
+        private class sets in another way. No caller sees those."""
 
     def file(self, path: str) -> str:
         return os.path.join(self.root, path)
@@ -79,8 +81,13 @@ class ChangedSources:
         close = set(constants_in([*near, *(node for node in nodes if _defines(node) & names)]))
         return sorted(constants_in(nodes), key=lambda c: (c not in changed, c not in close))
 
-    def edits_near(self, path: str, code: types.CodeType, run: Collection[Any]) -> list[int]:
-        """The edits that may bear on calls of a function that ran these lines, nearest first."""
+    def edits_near(
+        self, path: str, lines: Collection[int], code: types.CodeType, run: Collection[Any]
+    ) -> list[int]:
+        """The edits that may bear on calls of a function, nearest first.
+
+        It stands for the changed `lines`, and its calls ran those in `run`.
+        """
         own = {code.co_firstlineno, *lines_of(code)}
         ranks = {}
         for index, edit in enumerate(self.edits):
@@ -95,7 +102,7 @@ class ChangedSources:
                 ranks[index] = 0
             elif any((file, number) in run for body in bodies for number in body):
                 ranks[index] = 1
-            elif not bodies:
+            elif not bodies or (edit["path"] == path and line in lines):
                 ranks[index] = 2
         return sorted(ranks, key=ranks.__getitem__)
 
@@ -122,13 +129,24 @@ def names_in(nodes: list[ast.AST]) -> set[str | None]:
     return set(map(_name, nodes)) - {None}
 
 
-def _private_attributes(source: bytes) -> Iterator[tuple[str, str]]:
-    """Each with the class that mentions it, or with no name if no class does."""
+def _private_attributes(source: bytes) -> Iterator[tuple[str, str, str]]:
+    """Each with the class that mentions it, if any, and what a private class first sets it to."""
     for statement in getattr(_parsed(source), "body", ()):
         owner = statement.name if isinstance(statement, ast.ClassDef) else ""
         for node in ast.walk(statement):
             if (name := _name(node) or "").startswith("_"):
-                yield owner, name
+                yield owner, name, ""
+            if owner.startswith("_") and getattr(node, "name", "") in _CONSTRUCTORS:
+                yield from ((owner, *pair) for pair in _privately_set(node))
+
+
+def _privately_set(function: ast.AST) -> Iterator[tuple[str, str]]:
+    for node in ast.walk(function):
+        if isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            for part in (part for target in targets for part in ast.walk(target)):
+                if isinstance(part, ast.Attribute) and part.attr.startswith("_"):
+                    yield part.attr, ast.dump(node.value)
 
 
 def _name(node: ast.AST) -> str | None:

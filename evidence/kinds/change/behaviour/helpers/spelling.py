@@ -9,6 +9,7 @@ import contextlib
 import copy
 import enum
 import functools
+import gc
 import importlib
 import inspect
 import itertools
@@ -25,6 +26,7 @@ from .outcomes import Call, attributes, describe
 Parameter = inspect.Parameter
 SEQUENCES = (list, tuple, set, frozenset)
 _SHOWN = 100
+_CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
 
 
 class Source(NamedTuple):
@@ -38,6 +40,28 @@ class Built:
 
     def __init__(self, maker: Any, args: list[Any], kwargs: dict[str, Any]) -> None:
         self.maker, self.args, self.kwargs = maker, args, kwargs
+
+
+def reached_from(value: Any) -> set[int]:
+    """The ids of all that a value holds, at any depth. Its own is there if it is on a cycle."""
+    found: set[int] = set()
+    holders = [value]
+    for holder in holders:
+        for part in () if isinstance(holder, _CODE) else gc.get_referents(holder):
+            if id(part) not in found:
+                found.add(id(part))
+                holders.append(part)
+    return found
+
+
+def linked(given: dict[str, Any]) -> frozenset[str]:
+    """The arguments of which one holds another, as a tree and its node. They go only together."""
+    objects = {
+        n: v for n, v in given.items() if not isinstance(v, (*_CODE, enum.Enum)) and attributes(v)
+    }
+    reached = {n: reached_from(v) for n, v in given.items()} if objects and len(given) > 1 else {}
+    pairs = ((a, b) for a in reached for b, v in objects.items() if a != b and id(v) in reached[a])
+    return frozenset(name for pair in pairs for name in pair)
 
 
 def as_built(value: Any, depth: int = 5) -> Any:
@@ -132,7 +156,7 @@ class Callee:
                 given[self.receiver]
             ):
                 given[self.receiver] = self.owner
-        return {name: as_built(value) for name, value in given.items()}
+        return given
 
     def write(self, given: dict[str, Any]) -> tuple[Call, str]:
         """The call with these arguments, and how it is shown."""
