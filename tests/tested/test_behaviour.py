@@ -264,7 +264,15 @@ def test_equal_results_excuse_only_the_mutants_of_a_rewrite(project, isolation):
     assert behaviour.compared[0].inputs >= 20
 
 
-# Through the C library, as an extension would: Python's own calls are stopped before the sandbox.
+@in_the_sandbox
+def test_equal_results_do_not_excuse_a_moved_boundary(project, isolation):
+    old = 'def is_late(day):\n    return day % 7 + 0.5 > len("days") * 7919.25\n'
+    check = "not is_late(3)"
+    record, _ = compared(project, files(old, check), files(old.replace(">", ">="), check))
+    assert told(record) == {("change-not-checked", 2)}
+    assert not record.details.behaviour.compared[0].differs
+
+
 @pytest.mark.parametrize(
     ("body", "old", "new", "unseen"),
     [
@@ -310,6 +318,7 @@ def ping(n):
     return 1
 
 
+# Through the C library, as an extension would: Python's own calls are stopped before the sandbox.
 def sign(token):
     return token + "1"
 """

@@ -23,6 +23,7 @@ _ADVISORIES_SHOWN = 5
 _WIDEST = 300
 _PIECE_OF_A_SECRET = 6
 _LITERAL = re.compile(rb"""-?\.?\d.*|\w{0,2}["'].*|True|False|None""", re.DOTALL)
+_BOUNDARIES = ({b"<", b"<="}, {b">", b">="})
 
 
 def behaviour(differences: Differences, reason: str | None) -> Behaviour:
@@ -188,7 +189,11 @@ def _is_unchanged(function: ChangedFunction, differences: Differences) -> bool:
 
 
 def _new_values(edits: Sequence[Undo]) -> set[int]:
-    """The lines where only literals changed. That is no rewrite: a timeout shows in no result."""
+    """The lines where only literals changed, or a boundary moved. That is no rewrite.
+
+    A timeout shows in no result, and `>=` for `>` only at a value that no input may have reached.
+    """
     values = [e for e in edits if e.constant_or_operator and _LITERAL.fullmatch(e.replacement)]
     values = [e for e in values if _LITERAL.fullmatch(e.source[slice(*e.span)])]
+    values += [e for e in edits if {e.replacement, e.source[slice(*e.span)]} in _BOUNDARIES]
     return {e.line for e in values} - {e.line for e in edits if e not in values}
