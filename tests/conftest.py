@@ -1,15 +1,13 @@
 import compileall
-import functools
 import gc
 import os
-import shutil
 import subprocess
 
 import pytest
 from remembering import remember_answers
 from sparing import NO_EXPERIMENTS, NO_PLUGINS, spare
 from support import REPOSITORY, Project
-from toolchains import Toolchains
+from toolchains import Toolchains, why_no_sandbox
 
 SLOWEST_FOLDERS = ("cluster", "docs", "try", "gate", "html", "audit", "change", "workspace")
 
@@ -78,15 +76,6 @@ def project(tmp_path):
 @pytest.fixture
 def toolchains(monkeypatch):
     return Toolchains(monkeypatch)
-
-
-@functools.cache
-def why_no_sandbox():
-    if not shutil.which("bwrap"):
-        return "bubblewrap is not installed"
-    probe = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
-    done = subprocess.run(probe, capture_output=True, text=True)
-    return f"bubblewrap doesn't work here: {done.stderr.strip()}" if done.returncode else None
 
 
 @pytest.fixture(params=["copy", "sandbox"])

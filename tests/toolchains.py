@@ -1,4 +1,4 @@
-"""Go, Rust and the JavaScript test runners, for the tests that run them.
+"""The sandbox, Go, Rust and the JavaScript test runners, for the tests that run them.
 
 `go`, `cargo`, `node` and `npm` are found on PATH. Jest, Vitest and Mocha are found in the folder
 that EVIDENCE_TEST_NODE_MODULES names. A test that lacks one is skipped, or fails if
@@ -19,6 +19,15 @@ _PACKAGES = ("jest", "vitest", "mocha")
 _RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 _GOCACHE = os.environ.get("GOCACHE", platformdirs.user_cache_dir("go-build"))
 _NODE_MODULES = os.environ.get("EVIDENCE_TEST_NODE_MODULES")
+
+
+@functools.cache
+def why_no_sandbox():
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    probe = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    done = subprocess.run(probe, capture_output=True, text=True)
+    return f"bubblewrap doesn't work here: {done.stderr.strip()}" if done.returncode else None
 
 
 class Toolchains:

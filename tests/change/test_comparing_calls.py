@@ -8,7 +8,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from conftest import why_no_sandbox
+from toolchains import why_no_sandbox
 
 from evidence.kinds.change.behaviour.comparing import CallTarget, Interpreter, compare
 from evidence.languages.changed import read_change

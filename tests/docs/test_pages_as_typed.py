@@ -16,6 +16,7 @@ from manual import PAGES, Reader, blocks, titled_commands
 from shops import BUGGY, FIX, NEW_TEST, with_patch, with_suite
 from stored import check_stored
 from support import REPOSITORY, Project, python
+from toolchains import why_no_sandbox
 
 import evidence
 
@@ -63,7 +64,9 @@ def start(project, reader):
 def trying(project, reader):
     with_patch(project, FIX | NEW_TEST)
     tried, shown, reviewed, applied, _ = reader.rest()
-    assert blocks("docs/try.md", "text")[0] in tried.stdout
+    # How many inputs are tried depends on the machine.
+    shown_before, shown_after = re.split("Behaviour .*\n", blocks("docs/try.md", "text")[0])
+    assert shown_before in tried.stdout and shown_after in tried.stdout
     assert "not accepted" in shown.stderr
     assert "evidence show --diff | git apply\n  evidence verify --tree .\n" in reviewed.stdout
     assert applied.stderr == ""
@@ -72,6 +75,8 @@ def trying(project, reader):
 
 @walk("tested.md")
 def unchecked_edit(project, reader):
+    if reason := why_no_sandbox():
+        pytest.skip(reason)
     code = "def fee(days):\n    if days > 30:\n        return 100\n    return days * 2\n"
     tests = "from fees import fee\n\n\ndef test_cap():\n    assert fee(40) == 100\n"
     project.write({"fees.py": code, "test_fees.py": tests})

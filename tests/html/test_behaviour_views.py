@@ -118,7 +118,7 @@ def test_before_and_after_stand_side_by_side(capsys):
 def test_pasted_tests_pass_on_the_new_code_and_fail_on_the_old(tmp_path, capsys):
     output = printed(report_with(FOUND), capsys)
     assert "##[" not in output
-    pasted = output.partition("paste these tests\n")[2].partition("\nChange ")[0]
+    pasted = output.partition("paste these tests\n")[2].partition("\nTo look at")[0]
     (tmp_path / "test_pasted.py").write_text(pasted, encoding="utf-8")
     command = [sys.executable, "-B", "-m", "pytest", "-q", "--tb=no"]
     for code, result in ((NEW, "\n6 passed"), (OLD, "\n6 failed in")):

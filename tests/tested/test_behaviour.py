@@ -295,6 +295,7 @@ def test_equal_results_say_nothing_of_files_and_globals(body, old, new, unseen):
     assert unseen_lines(function, code.edits) == unseen
 
 
+# Through the C library, as an extension would: Python's own calls are stopped before the sandbox.
 REACHES_OUT = """import ctypes
 import os
 import socket
@@ -318,7 +319,6 @@ def ping(n):
     return 1
 
 
-# Through the C library, as an extension would: Python's own calls are stopped before the sandbox.
 def sign(token):
     return token + "1"
 """
