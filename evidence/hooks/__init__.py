@@ -1,0 +1,1 @@
+"""Judging a coding agent's work when it is about to stop."""
