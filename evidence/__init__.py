@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
 if TYPE_CHECKING:
+    from evidence.api.agent_hook import hook
     from evidence.api.audit import archive, audit
     from evidence.api.init import init
     from evidence.api.locate import locate, score_candidates
@@ -33,6 +34,7 @@ __all__ = [
     "archive",
     "audit",
     "compare",
+    "hook",
     "init",
     "locate",
     "log",
@@ -54,6 +56,7 @@ _HOMES = {
     "PacketView": "model.results",
     "archive": "api.audit",
     "compare": "api.show",
+    "hook": "api.agent_hook",
     "log": "api.show",
     "pin": "api.run",
     "promote": "api.review",

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from evidence.cli import locate, review, run, show, signers, transcripts, try_change, verify
+from evidence.cli import hook, locate, review, run, show, signers, transcripts, try_change, verify
 from evidence.cli.output import complain, print_json, print_version
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
@@ -123,6 +123,7 @@ app = typer.Typer(
 )
 app.command()(run.init)
 app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
+app.command(cls=hook.NeverExitsTwo)(hook.hook)
 app.command()(run.run)
 app.command()(show.show)
 app.command()(show.compare)

@@ -161,6 +161,14 @@ def init(
     github: Annotated[
         bool, typer.Option("--github", help="Also write a GitHub Actions workflow.")
     ] = False,
+    hook: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Also add `evidence hook` to an agent's settings: "
+            "claude, codex, cursor or gemini. Repeatable.",
+        ),
+    ] = None,
     install_from: Annotated[
         str | None,
         typer.Option(
@@ -172,15 +180,19 @@ def init(
     """Write a contract and a suite that fit this project.
 
     Finds the sources, the test command and the formatter of a Python, Node, Go
-    or Rust project. Runs none of them, and never overwrites a file.
+    or Rust project. Runs none of them, and never overwrites a file. An agent's
+    settings are added to, and keep all that they had.
 
     \b
     Examples:
       evidence init
+      evidence init --hook claude
       evidence init --example
       evidence init --github --install-from git+https://HOST/PATH@COMMIT
     """
-    result = evidence.init(example=example, github=github, install_from=install_from)
+    result = evidence.init(
+        example=example, github=github, install_from=install_from, hooks=hook or ()
+    )
     if as_json:
         print_json(result)
     else:

@@ -18,10 +18,12 @@ from evidence.kinds.change.spec import ChangeSpec
 from evidence.kinds.change.weakening import EditRemark, changes_only_tests, is_data, remarks_on
 from evidence.languages import language_of
 from evidence.languages.testfiles import Reader, TestFiles
+from evidence.model.agents import AGENT_FILES
 from evidence.model.findings import Cause, Finding, Rule
 from evidence.model.patterns import matcher, outside
 
 _RULES = ("contracts/*.toml", "scenarios/*/suite.toml", ".evidence", ".evidence/**")
+_is_agent_file = matcher(AGENT_FILES)
 _is_tooling = matcher(
     (
         "{doc,docs,examples,bench,benchmarks,scripts,tools}/**",
@@ -36,7 +38,9 @@ _helps_tests = matcher(("**/{testing,testutils,pytest_*}.py", "**/{test,testing,
 
 
 class RulePaths:
-    """The contract, the suites, and what the contract protects: all anchored at the project."""
+    """The contract, the suites and what the contract protects, anchored at the project; and the
+    settings of coding agents, wherever they are.
+    """
 
     def __init__(
         self, project: Path, source: str, protected: Sequence[str], rule_files: Sequence[Path] = ()
@@ -60,6 +64,7 @@ class RulePaths:
         rooted = os.path.relpath(os.path.join(self._source, path), self._project).lower()
         return (
             rooted in self._files
+            or _is_agent_file(path.lower())
             or (not rooted.startswith("../") and self._matches(rooted))
             or rooted.startswith(tuple(self._suites))
             or (self._stands_alone and self._matches(path.lower()))

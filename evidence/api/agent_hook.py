@@ -1,0 +1,48 @@
+"""`evidence hook`: an agent's event in, and the reply in that agent's protocol out."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+from evidence.hooks import protocols
+from evidence.model.agents import agent_named
+from evidence.model.text import shown_lines
+
+
+@frozen(kw_only=True)
+class HookReply:
+    output: dict[str, str]
+    """What the agent expects on stdout, as JSON. Nothing is printed if it is empty."""
+    reason: str | None = None
+    """For the agent: why it is sent back. None lets it stop."""
+    message: str | None = None
+    """For the person."""
+    packet: Path | None = None
+
+
+def hook(
+    event: str | bytes | Mapping[str, object],
+    *,
+    agent: str | None = None,
+    project: str | os.PathLike[str] | None = None,
+) -> HookReply:
+    """Answer one hook event of a coding agent, given as JSON or already parsed.
+
+    `agent` names the protocol; by default the event shows it. `project` is the folder for an event
+    that names none. Work that can't be measured gives a `message`, not an error.
+    """
+    sent = protocols.parse(event) if isinstance(event, str | bytes) else event
+    speaker = protocols.sender(sent) if agent is None else agent_named(agent)
+    asked = protocols.event_of(sent, speaker, Path(project or ".").resolve())
+    if asked.kind == "other":
+        return HookReply(output={})
+    # Not before: a hook that is listed for every tool call should cost next to nothing.
+    from evidence.api.hook import answer
+
+    reply = answer(asked)
+    reason, message = (text and shown_lines(text) for text in (reply.reason, reply.message))
+    return HookReply(
+        output=speaker.reply(reason, message), reason=reason, message=message, packet=reply.packet
+    )
