@@ -47,6 +47,8 @@ class Recording:
     cluster: str | None = None
     options: RunOptions = field(factory=RunOptions)
     base: str | None = None
+    commit: str | None = None
+    """The commit that is judged, if the working tree is not."""
     signers: Signers | None = None
     """In place of the project's."""
     not_source: tuple[Path, ...] = ()
@@ -86,6 +88,9 @@ class Recording:
                 execution.limitations += reports.keep_old_answers(
                     self.project, baseline, records, reporting.add
                 )
+            if self.commit:
+                judged = records[0].inventories.get("after", source.inventory)
+                source = evolve(source, commit=self.commit, dirty=False, inventory=judged)
             run = describe_run(
                 context,
                 tuple(plan.summary for plan in plans),

@@ -213,7 +213,7 @@ def without_caches(
 
 
 def without_leftovers(
-    changes: tuple[Change, ...], tree: Tree, more: tuple[str, ...] = ()
+    changes: tuple[Change, ...], tree: Tree, more: tuple[str, ...] = (), *, ask_git: bool = True
 ) -> tuple[Change, ...]:
     """A working tree's changes, less cache files, such as `.coverage`, that git doesn't track."""
     named = matcher(more)
@@ -228,11 +228,12 @@ def without_leftovers(
     }
     if not leftovers:
         return changes
-    root = tree.source.snapshot.root
-    tracked = git(root, "ls-files", "-z", "--recurse-submodules")
-    # A file that was only taken out of the index is still in the commit.
-    tracked += git(root, "ls-tree", "-r", "-z", "--name-only", "HEAD")
-    leftovers -= set(os.fsdecode(tracked).split("\0"))
+    if ask_git:
+        root = tree.source.snapshot.root
+        tracked = git(root, "ls-files", "-z", "--recurse-submodules")
+        # A file that was only taken out of the index is still in the commit.
+        tracked += git(root, "ls-tree", "-r", "-z", "--name-only", "HEAD")
+        leftovers -= set(os.fsdecode(tracked).split("\0"))
     return _only(changes, set(written(changes)) - leftovers)
 
 

@@ -1,32 +1,90 @@
-"""Taking a workspace back to a commit, so that the working tree is judged as a change to it."""
+"""Taking a workspace back to a commit or a noted tree, so that what came after is a change."""
 
 import functools
 import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+from evidence.kinds.change.spec import ChangeSpec
 from evidence.model.changes import Change, Node, ancestors
 from evidence.model.codec import sha256
 from evidence.model.errors import CouldNotMeasure
 from evidence.model.patterns import matcher
 from evidence.tree.filters import ATTRIBUTES, pointed_at
 from evidence.tree.git import git, git_value
+from evidence.tree.ignored import LOADED
+from evidence.tree.inventory import FileEntry
+from evidence.tree.noted import NotedTree
 from evidence.tree.stored import GITLINK, Blob, Form, contents
 from evidence.workspace.tree import Tree
 from evidence.workspace.workspace import Workspace
 
-# Test runners load these by name, so hiding one from git doesn't keep it out of the change.
-_LOADED = ("conftest.py", "sitecustomize.py", "usercustomize.py", "pytest.ini", ".pytest.ini")
 _installed = matcher(("**/{site-packages,node_modules,build,dist,.*}/*/**", "**/site-packages/*"))
 
+Files = dict[str, Node | None]
 
-def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
-    """Reset the workspace to a commit, and return the changes from there to the working tree."""
+
+def rewind(workspace: Workspace, spec: ChangeSpec) -> tuple[Change, ...]:
+    """Reset the workspace to the spec's base, and return the changes from there to its end."""
+    source, base = workspace.source, str(spec.base)
+    listed = source.snapshot.inventory.entries
+    if spec.noted:
+        source.forms_at[base] = dict(spec.noted.forms)
+        absent: Files = dict.fromkeys([*listed, *spec.noted.unlisted])
+        return tuple(_go_back(workspace, absent | _as_noted(workspace.tree, spec.noted)).values())
+    now: Files = dict.fromkeys([*listed, *_hidden(source.snapshot.root, source.folders)])
+    then = _at_commit(workspace, base)
+    if spec.commit:
+        end = _at_commit(workspace, spec.commit)
+        _go_back(workspace, now | dict.fromkeys(end) | then)
+        # What the commit deletes may be all that a folder held.
+        gone = {up for path in then for up in ancestors(path)} - _folders_of(end)
+        workspace.tree.reset(_steps(workspace, dict.fromkeys(then) | end, gone))
+        changes = workspace.tree.observe()
+        workspace.tree.keep(changes)
+        workspace.tree.reset(seen=changes)
+        return changes
+    forward = _go_back(workspace, now | then)
+    # What git no longer lists is deleted in every other clone, though it may still be here.
+    for path, node in then.items():
+        if node and path not in now and not source.is_folder(path):
+            forward[path] = Change(path, node, None)
+    return tuple(forward.values())
+
+
+def _go_back(workspace: Workspace, then: Files) -> dict[str, Change]:
+    """Make these files the checkpoint. Returns the changes from there to the working tree."""
+    tree, source = workspace.tree, workspace.source
+    wanted = _steps(workspace, then, source.folders - _folders_of(then) - {""})
+    tree.reset(change for change in wanted if change.before != change.after)
+    forward = {change.path: change.reversed() for change in tree.observe()}
+    tree.checkpoint()
+    tree.inventory = source.snapshot.inventory.changed_by(wanted)
+    return forward
+
+
+def _steps(workspace: Workspace, files: Files, emptied: Collection[str]) -> list[Change]:
+    """The changes that give these files, and remove each emptied folder that holds no other."""
+    source, files = workspace.source, dict(files)
+    for folder in _folders_of(files) & files.keys():
+        files[folder] = Node("directory", 0o755)
+    for folder in sorted(emptied, reverse=True):
+        children = set(source.children(folder)) - source.omitted
+        if all(not files.get(child, workspace.tree.before(child)) for child in children):
+            files.setdefault(folder, None)
+    return [Change(path, workspace.tree.before(path), node) for path, node in files.items()]
+
+
+def _folders_of(files: Files) -> set[str]:
+    return {up for path, node in files.items() if node for up in ancestors(path)}
+
+
+def _at_commit(workspace: Workspace, commit: str) -> Files:
+    """A commit's files as a checkout would write them. Their stored forms go in `forms_at`."""
     tree, snapshot = workspace.tree, workspace.source.snapshot
-    now = {*snapshot.inventory.entries, *_hidden(snapshot.root, workspace.source.folders)}
     converted = functools.cache(lambda: _converted(snapshot.root))
-    then: dict[str, Node | None] = dict.fromkeys(now)
-    stored, rows = snapshot.stored, dict(_rows(snapshot.root, base, ""))
+    files: Files = {}
+    stored, rows = snapshot.stored, dict(_rows(snapshot.root, commit, ""))
     rows = {p: rows[p] for p in snapshot.exclusions.keep(snapshot.root, list(rows), tracked=True)}
     blobs = {path: row for path, row in rows.items() if row.mode != GITLINK}
     forms = {path: Form.of_submodule(rows[path].name) for path in rows.keys() - blobs.keys()}
@@ -38,30 +96,28 @@ def rewind(workspace: Workspace, base: str) -> tuple[Change, ...]:
         if name or path in stored.absent:
             forms[path] = blob.form(data, name)
         if name and path not in stored.absent:
-            then[path] = _through_filter(tree, path, name, blob, data)
+            files[path] = _through_filter(tree, path, name, blob, data)
         elif path not in stored.absent:
-            then[path] = _as_committed(tree, path, blob.mode, data, converted)
-    workspace.source.forms_at[base] = forms
-    kept = {up for path, node in then.items() if node for up in ancestors(path)}
-    for folder in sorted(workspace.source.folders - kept - {""}, reverse=True):
-        children = set(workspace.source.children(folder)) - workspace.source.omitted
-        if all(child in then and not then[child] for child in children):
-            then.setdefault(folder, None)
-    wanted = [Change(path, tree.before(path), node) for path, node in then.items()]
-    tree.reset(change for change in wanted if change.before != change.after)
-    forward = {change.path: change.reversed() for change in tree.observe()}
-    tree.checkpoint()
-    tree.inventory = snapshot.inventory.changed_by(wanted)
-    # What git no longer lists is deleted in every other clone, though it may still be here.
-    for path, node in then.items():
-        if node and path not in now and not workspace.source.is_folder(path):
-            forward[path] = Change(path, node, None)
-    return tuple(forward.values())
+            files[path] = _as_committed(tree, path, blob.mode, data, converted)
+    workspace.source.forms_at[commit] = forms
+    return files
+
+
+def _as_noted(tree: Tree, noted: NotedTree) -> Files:
+    files: Files = {}
+    for path, entry in noted.entries.items():
+        here = tree.before(path)
+        if here and FileEntry.of(here) == entry:
+            files[path] = here
+        elif entry.type in ("file", "symlink"):
+            mode = "120000" if entry.target else "100755" if entry.executable else "100644"
+            files[path] = _as_committed(tree, path, mode, noted.contents.read(path, entry), set)
+    return files
 
 
 def _hidden(root: Path, folders: Collection[str]) -> list[str]:
     """The files that git ignores and a test runner would still load."""
-    names = [f":(glob)**/{name}" for name in _LOADED]
+    names = [f":(glob)**/{name}" for name in LOADED]
     found = git(root, "ls-files", "-z", "-o", "-i", "--exclude-standard", "--", *names)
     paths = (path for path in os.fsdecode(found).split("\0")[:-1] if not path.endswith("/"))
     return [path for path in paths if os.path.dirname(path) in folders or not _installed(path)]

@@ -29,12 +29,15 @@ def before_state(tree: Tree, base: str | None) -> Inventory:
 class PublishedChange:
     """Changes just observed in a tree, converted to the form that git stores."""
 
-    def __init__(self, tree: Tree, base: str | None, working: Sequence[Change]) -> None:
+    def __init__(
+        self, tree: Tree, base: str | None, working: Sequence[Change], commit: str | None = None
+    ) -> None:
         self._tree, self._stored = tree, tree.source.snapshot.stored
         self._working = {change.path: change for change in working}
         self._start = dict(tree.source.forms_at[base] if base else self._stored.forms)
-        self._end = dict(self._stored.forms)
-        self._read_filtered(rewound=bool(base))
+        self._end = dict(tree.source.forms_at[commit] if commit else self._stored.forms)
+        if not commit:
+            self._read_filtered(rewound=bool(base))
         if not base:
             self._mark_submodules()
         paths = sorted(self._working.keys() | self._start.keys() | self._end.keys())

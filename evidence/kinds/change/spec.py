@@ -15,6 +15,7 @@ from evidence.model.errors import InvalidInput
 from evidence.model.findings import ADVISORY_RULES, Rule, strict_rules
 from evidence.model.patterns import valid_patterns
 from evidence.model.text import some
+from evidence.tree.noted import NotedTree
 from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
 
@@ -70,7 +71,10 @@ class ChangeSpec:
     """For `git apply`, to find the files. If empty, they are worked out from the source."""
     oracle: str | None = None
     base: str | None = None
-    """A commit: the source is judged as a change to it."""
+    """A commit, or the digest of `noted`: the source is judged as a change to it."""
+    noted: NotedTree | None = None
+    commit: str | None = None
+    """A commit that is judged in place of the working tree."""
     cwd: str = ""
     """Where in the source the commands run."""
 
@@ -78,6 +82,10 @@ class ChangeSpec:
     def candidate(self) -> str:
         if self.keys.command:
             return shlex.join(self.keys.command)
+        if self.noted:
+            return "the changes since the conversation started"
+        if self.commit:
+            return f"commit {self.commit}"
         return f"patch {self.keys.patch}" if self.patch else f"the changes since {self.base}"
 
     @property

@@ -46,7 +46,7 @@ class KilledMutant:
 @contextlib.contextmanager
 def open_trial(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Iterator["Trial"]:
     """A trial in a fresh workspace, taken back to `spec.base` if there is one."""
-    prepare = functools.partial(rewind, base=spec.base) if spec.base else None
+    prepare = functools.partial(rewind, spec=spec) if spec.base else None
     with (
         context.workspace(spec.source, prepare, spec.base, overlay=overlay) as workspace,
         workspace.lending_caches(),
@@ -140,7 +140,7 @@ class Trial:
             return False
         self.changes = changes
         self.tree.keep(changes)
-        self._published = PublishedChange(self.tree, self.spec.base, changes)
+        self._published = PublishedChange(self.tree, self.spec.base, changes, self.spec.commit)
         self.shown = self._published.changes
         self.limitations += self._published.gaps()
         self.inventories["after"] = self.inventories["before"].changed_by(self.shown)
@@ -149,10 +149,11 @@ class Trial:
 
     def _without_caches(self) -> tuple[Change, ...]:
         """Only a command makes caches. What a patch or a commit adds is part of the change."""
-        if self.spec.patch:
+        if self.spec.patch or self.spec.commit:
             return self.seen
         if self.spec.base:
-            return without_leftovers(self.seen, self.tree, self.spec.keys.caches)
+            caches = self.spec.keys.caches
+            return without_leftovers(self.seen, self.tree, caches, ask_git=not self.spec.noted)
         return without_caches(self.seen, self.tree.inventory, self.spec.keys.caches)
 
     def judge_writes(self) -> None:
