@@ -17,13 +17,15 @@ _CODES = {"passed": 0, "failed": 1, "error": 3}
 _SUMMARY_LIMIT = 1 << 20
 
 
-def finish_run(view: "PacketView", as_json: bool) -> NoReturn:
+def finish_run(
+    view: "PacketView", as_json: bool, more_json: dict[str, object] | None = None
+) -> NoReturn:
     if os.environ.get("GITHUB_ACTIONS") == "true":
         _announce(view, as_json)
     if as_json:
         from evidence.report import documents
 
-        print_json(documents.packet(view))
+        print_json(documents.packet(view) | (more_json or {}))
     else:
         from evidence.api.reports import fresh_report
 

@@ -66,9 +66,14 @@ def try_change(
         typer.Option(help="Also check that only the layout changed."),
     ] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The time that each command may take.")
-    ] = 600,
-    network: Annotated[bool, typer.Option("--network", help="Allow the network.")] = False,
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="The time that each command may take. By default 600."
+        ),
+    ] = None,
+    network: Annotated[
+        bool | None, typer.Option("--network/--no-network", help="Allow the network, or don't.")
+    ] = None,
     read: Annotated[Many, _many("--read", "PATH", "A path to show in the sandbox.")] = None,
     env: Annotated[Many, _many("--env", "NAME=VALUE", "A variable to set.")] = None,
     pass_env: Annotated[
@@ -103,45 +108,55 @@ def try_change(
 ) -> None:
     """Judge one change, with no set-up, and write a signed packet.
 
-    The change is a patch, the work since a commit, or what a command writes. It
-    is made in a disposable workspace: your files stay as they are. Exits 0 if it
-    passed, 1 if it failed and 3 if it could not be measured.
+    With no flags, the change is your uncommitted work, or else your branch, and the
+    proofs are those of the contract's `try` table, or else the tests that are found.
+    A flag overrides only its own part. The change is made in a disposable workspace:
+    your files stay as they are. Exits 0 if it passed, 1 if it failed, 2 if there is
+    nothing to judge, and 3 if it could not be measured.
 
     \b
     Examples:
+      evidence try
+      evidence try --proof 'make check'
       evidence try --scope 'src/**' --proof 'pytest -q' --patch fix.patch
       evidence try --scope 'src/**' --proof 'npm test' --base origin/main
       evidence try --scope '**/*.py' --proof pytest -- ruff format
     """
+    from evidence.api.choose_try import choose_try
     from evidence.proposal import read_patch
-    from evidence.report.screen import progress_bar
+    from evidence.report import choices
+    from evidence.report.screen import Screen, progress_bar
 
     given = read_patch(sys.stdin.buffer) if patch == "-" else patch
+    choice = choose_try(
+        scope=scope or None,
+        proofs=proofs or None,
+        patch=given,
+        base=base,
+        command=command or None,
+        timeout=timeout,
+        network=network,
+        read=[Path(path) for path in read] if read else None,
+        env=dict(map(_variable, env or ())),
+        pass_env=pass_env or None,
+        caches=caches or None,
+        budget=budget,
+        behaviour=behaviour,
+        contract=contract,
+        out_dir=out_dir,
+    )
+    choices.say(Screen(stderr=True), choice)
     with progress_bar() as progress:
         view = evidence.try_change(
-            scope=scope or (),
-            proofs=proofs or (),
-            patch=given,
-            base=base,
-            command=command or None,
+            **choice.arguments,
             family=family,
-            timeout=timeout,
-            network=network,
-            read=[Path(path) for path in read or ()],
-            env=dict(map(_variable, env or ())),
-            pass_env=pass_env or (),
-            caches=caches or (),
             strict=strict,
-            budget=budget,
-            behaviour=behaviour,
             isolation=isolation,
-            contract=contract,
-            out_dir=out_dir,
             key=key,
             pr_number=pr_number,
             progress=progress,
         )
-    finish_run(view, as_json)
+    finish_run(view, as_json, choices.document(choice))
 
 
 def _variable(setting: str) -> tuple[str, str]:

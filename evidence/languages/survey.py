@@ -1,12 +1,16 @@
 """A project's files, read without running any of them."""
 
+import fnmatch
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from evidence.model.changes import ancestors
 from evidence.model.codec import Table, parse_json, parse_toml
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import literal
+from evidence.tree.git import git
 
 _INSTALLED = {"node_modules", "site-packages", "vendor", "third_party"}
 _PRODUCTS = {"build", "dist", "target", "coverage", "scenarios"}
@@ -32,14 +36,20 @@ class Survey:
 
     def text(self, *patterns: str) -> str:
         """The joined text of the files that match these globs."""
-        paths = (path for pattern in patterns for path in self.root.glob(pattern))
-        return "\n".join(p.read_text("utf-8-sig", "replace") for p in paths if p.is_file())
+        contents = (self.read(path) for pattern in patterns for path in self._glob(pattern))
+        return "\n".join(data.decode("utf-8-sig", "replace") for data in contents if data)
+
+    def read(self, path: str) -> bytes | None:
+        return (self.root / path).read_bytes() if (self.root / path).is_file() else None
+
+    def _glob(self, pattern: str) -> list[str]:
+        return [str(path.relative_to(self.root)) for path in self.root.glob(pattern)]
 
     def manifest(self, name: str) -> Table:
-        if not (self.root / name).is_file():
+        if (data := self.read(name)) is None:
             return {}
         parse = parse_json if name.endswith(".json") else parse_toml
-        document = parse((self.root / name).read_bytes(), name)
+        document = parse(data, name)
         if not isinstance(document, dict):
             raise InvalidInput(f"{name} does not hold an object.", "Mend it, then try again.")
         return document
@@ -53,6 +63,34 @@ class Survey:
             literal(path) + ("/**" if (self.root / path).is_dir() else "")
             for path in dict.fromkeys(paths)
         )
+
+
+class CommitSurvey(Survey):
+    """A commit's files, beside those on disk that git ignores, such as installed dependencies."""
+
+    def __init__(self, root: Path, on_disk: Iterable[str], search_path: str, commit: str) -> None:
+        rows = os.fsdecode(git(root, "ls-tree", "-r", "-z", commit)).split("\0")[:-1]
+        entries = ((path, about.split()) for about, _, path in (r.partition("\t") for r in rows))
+        self._entries = {path: (mode, name) for path, (mode, _, name) in entries}
+        self._committed, self._source = _with_folders(self._entries), _with_folders(on_disk)
+        super().__init__(root, self._entries, search_path)
+
+    def has(self, path: str) -> bool:
+        return path in self._committed or (path not in self._source and super().has(path))
+
+    def read(self, path: str) -> bytes | None:
+        mode, name = self._entries.get(path, ("", ""))
+        if mode.startswith("100"):
+            return git(self.root, "cat-file", "blob", name)
+        return super().read(path) if self.has(path) else None
+
+    def _glob(self, pattern: str) -> list[str]:
+        depth = pattern.count("/")
+        return [p for p in fnmatch.filter(self._entries, pattern) if p.count("/") == depth]
+
+
+def _with_folders(paths: Iterable[str]) -> set[str]:
+    return {each for path in paths for each in (path, *ancestors(path))}
 
 
 def _is_own(path: str) -> bool:

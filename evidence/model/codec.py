@@ -16,6 +16,7 @@ from typing import Any, Final, Literal, TypeVar, get_args, get_origin
 import attrs
 import cattrs
 import cattrs.cols
+import cattrs.gen
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 
 from evidence.model import limits
@@ -26,6 +27,9 @@ Format = Literal[1, 2]
 """The packet formats that this release reads: the `version` of a statement, run or record."""
 FORMAT: Final = 2
 """The packet format that it writes."""
+
+KEY: Final = "key"
+"""In a field's metadata: its name in documents, where Python can't use that name."""
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -87,9 +91,22 @@ converter.register_structure_hook_factory(
     _generic(dict),
     lambda kind: _guarded(_a_table, converter.gen_structure_mapping(kind)),
 )
-converter.register_structure_hook_factory(
-    attrs.has, lambda kind: _guarded(_a_table, converter.gen_structure_attrs_fromdict(kind))
-)
+
+
+def key_of(field: "attrs.Attribute[Any]") -> str:
+    return str(field.metadata.get(KEY, field.name))
+
+
+def _from_table(kind: Any) -> Any:
+    renamed: Table = {
+        field.name: cattrs.override(rename=key_of(field))
+        for field in attrs.fields(get_origin(kind) or kind)
+        if KEY in field.metadata
+    }
+    return _guarded(_a_table, cattrs.gen.make_dict_structure_fn(kind, converter, **renamed))
+
+
+converter.register_structure_hook_factory(attrs.has, _from_table)
 _a_switch_or_list = _exactly("true, false or a list", bool, list, tuple)
 converter.register_structure_hook(
     bool | tuple[str, ...],
@@ -215,7 +232,8 @@ def _explain(error: BaseException, place: str) -> Iterator[tuple[str, str]]:
     if isinstance(error, ClassValidationError):
         fields, others = error.group_exceptions()
         for inner, field in fields:
-            yield from _explain(inner, f"{place}.{field.name}".lstrip("."))
+            key = key_of(attrs.fields_dict(error.cl)[field.name])
+            yield from _explain(inner, f"{place}.{key}".lstrip("."))
         for inner in others:
             yield from _explain(inner, place)
     elif isinstance(error, IterableValidationError):
@@ -226,7 +244,7 @@ def _explain(error: BaseException, place: str) -> Iterator[tuple[str, str]]:
             yield from _explain(inner, place)
     elif isinstance(error, ForbiddenExtraKeysError):
         for key in sorted(error.extra_fields):
-            valid = attrs.fields_dict(error.cl)
+            valid = map(key_of, attrs.fields(error.cl))
             yield f"unknown key `{key}`" + (f" in `{place}`" if place else ""), nearest(key, valid)
     elif isinstance(error, KeyError):
         yield f"`{place or error.args[0]}` is missing", "Add it."

@@ -3,9 +3,10 @@
 from typing import Any, Literal
 
 from attrs import field, frozen
+from attrs.validators import optional
 
 from evidence.model import limits
-from evidence.model.codec import parse_toml, structure
+from evidence.model.codec import KEY, converter, parse_toml, structure
 from evidence.model.findings import ADVISORY_RULES, Outcome, Strict
 from evidence.model.patterns import valid_patterns
 from evidence.model.records import CONTROLS, NAME
@@ -42,6 +43,43 @@ class ReviewRules:
     unlisted_runs: bool = False
 
 
+def _not_empty(_: Any, attribute: Any, values: tuple[object, ...]) -> None:
+    if not values:
+        raise ValueError(f"`{attribute.name}` can't be empty: leave it out for the default")
+
+
+def _seconds(_: Any, attribute: Any, value: float) -> None:
+    if value < 0:
+        raise ValueError(f"`{attribute.name}` must be a number of seconds, 0 or more")
+
+
+Command = str | tuple[str, ...]
+converter.register_structure_hook(
+    Command,
+    lambda value, _: (
+        value if isinstance(value, str) else converter.structure(value, tuple[str, ...])
+    ),
+)
+
+
+@frozen(kw_only=True)
+class TrySettings:
+    """What `try` and the hook use where no flag says otherwise."""
+
+    scope: tuple[str, ...] | None = field(
+        default=None, validator=optional([_not_empty, valid_patterns])
+    )
+    proofs: tuple[Command, ...] | None = field(default=None, validator=optional(_not_empty))
+    env: dict[str, str] | None = None
+    caches: tuple[str, ...] | None = field(default=None, validator=optional(valid_patterns))
+    pass_env: tuple[str, ...] | None = None
+    read: tuple[str, ...] | None = None
+    network: bool | None = None
+    timeout: float | None = field(default=None, validator=optional(_seconds))
+    budget: float | None = field(default=None, validator=optional(_seconds))
+    behaviour: bool | None = None
+
+
 @frozen(kw_only=True)
 class Contract:
     version: Literal[1]
@@ -50,6 +88,7 @@ class Contract:
     require_diff: bool = False
     strict: Strict = field(default=False, validator=_valid_strict)
     review: ReviewRules = ReviewRules()
+    try_: TrySettings = field(default=TrySettings(), metadata={KEY: "try"})
     required: dict[str, dict[str, Outcome]] = field(factory=dict, validator=_valid_required)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from evidence.languages import all_languages
-from evidence.languages.survey import Survey
+from evidence.languages.survey import CommitSurvey, Survey
 from evidence.model.results import Toolchain
 from evidence.tree.listing import Exclusions, list_source
 from evidence.workspace.environment import inherited
@@ -16,12 +16,20 @@ def has_manifest(folder: Path) -> bool:
     return any((folder / name).is_file() for each in all_languages() for name in each.manifests)
 
 
-def detect(root: Path) -> tuple[Toolchain, ...]:
+def detect(
+    root: Path, commit: str | None = None, *, needs_manifest: bool = False
+) -> tuple[Toolchain, ...]:
     """The project's toolchains that have tests, or else the likeliest one.
 
-    One without tests is left out because its manifest may be there only for a linter.
+    One without tests is left out because its manifest may be there only for a linter. With a
+    `commit`, its files are read in place of those on disk.
     """
-    survey = Survey(root, list_source(root, Exclusions.of(root)), inherited()["PATH"])
+    files, search = list_source(root, Exclusions.of(root)), inherited()["PATH"]
+    survey = CommitSurvey(root, files, search, commit) if commit else Survey(root, files, search)
+    if needs_manifest and not any(
+        survey.has(n) for each in all_languages() for n in each.manifests
+    ):
+        return ()
     found = [toolchain for each in all_languages() if (toolchain := each.detect(survey))]
     if tested := [toolchain for toolchain in found if toolchain.test and toolchain.scope]:
         return tuple(tested)

@@ -14,6 +14,7 @@ import attrs
 from evidence.kinds import KINDS
 from evidence.kinds.change.details import ProofReport
 from evidence.model.changes import Change, Changes, NodeType, Rollback
+from evidence.model.codec import key_of
 from evidence.model.contract import Contract
 from evidence.model.ledger import Decision, Promotion, Retirement
 from evidence.model.records import Baseline, Record
@@ -99,7 +100,7 @@ def of_class(cls, definitions):
     hints, described = get_type_hints(cls), descriptions(cls)
     fields = [field for field in attrs.fields(cls) if (cls, field.name) != (Record, "details")]
     properties = {
-        field.name: described.get(field.name, {}) | of_type(hints[field.name], definitions)
+        key_of(field): described.get(field.name, {}) | of_type(hints[field.name], definitions)
         for field in fields
     }
     if cls in (Change, InventoryEntry):

@@ -15,11 +15,17 @@ from evidence.model.results import Toolchain
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py")
 _TEST = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test|tests)\.py")
+_VENVS = (".venv", "venv")
 _TOOLING = {"setup.py", "conftest.py", "noxfile.py", "manage.py", "versioneer.py"}
 _CONFIGURATION = (
     "pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py", "Makefile", "justfile", "Pipfile",
     ".pre-commit-config.yaml", "*requirements*.txt", "requirements/*", ".github/workflows/*",
 )  # fmt: skip
+_MANAGERS = {
+    "uv.lock": "`uv sync` makes one.",
+    "poetry.lock": "Or put `poetry run` before `evidence`.",
+    "Pipfile.lock": "Or put `pipenv run` before `evidence`.",
+}
 _FORMATTERS = (
     (r"ruff[ .-]format", ("ruff", "format")),
     (r"(?m)tool\.black|id: black|(?:^|[\"'\t])black(?:[\"'=<>~\[ ]|$)", ("black",)),
@@ -32,6 +38,8 @@ def detect(survey: Survey) -> Toolchain | None:
     tests = [path for path in files if _TEST.fullmatch(path)]
     if not files or not (tests or any(map(survey.has, _MANIFESTS))):
         return None
+    # Several may lie side by side, such as one for the docs.
+    venvs.sort(key=lambda name: (not survey.has(f"{name}/bin/pytest"), name not in _VENVS))
     venv = next((name for name in venvs if survey.has(f"{name}/bin/python")), None)
     sources, notes = _sources(files), list[str]()
     configuration = survey.text(*_CONFIGURATION)
@@ -88,10 +96,11 @@ def _test_command(
                 "There is no virtual environment in the project, so the tests use the pytest that "
                 "came with evidence. If they need other packages, activate an environment that "
                 "has them and pytest."
+                + "".join(f" {how}" for lock, how in _MANAGERS.items() if survey.has(lock))
             )
         return ("pytest", "-q")
     if not survey.has(f"{venv}/bin/pytest"):
-        texts = ((survey.root / path).read_bytes() for path in tests if survey.has(path))
+        texts = (survey.read(path) or b"" for path in tests if survey.has(path))
         if not configured and all(b"unittest" in text for text in texts):
             start = tests[0].partition("/")[0]
             apart = "/" in tests[0] and not survey.has(f"{start}/__init__.py")
