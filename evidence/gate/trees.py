@@ -189,7 +189,7 @@ def _mend(packet: Packet, state: AfterState, tree: Snapshot, paths: Mapping[str,
         if record.name == state.record:
             before = AfterState(record.inventories["before"], patch=state.patch)
             if not differences(packet, before, tree):
-                return "The change is not applied: `evidence show --diff | git apply` does that."
+                return "The change is not applied: once accepted, `evidence apply` does that."
     if all(path in forms and forms[path].filter not in (None, LFS) for path in paths):
         return (
             "A git filter may store the same text differently each time. Undo these differences, "

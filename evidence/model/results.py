@@ -79,6 +79,40 @@ class Verified:
 
 
 @frozen(kw_only=True)
+class Applied:
+    view: PacketView
+    scenario: str
+    tree: Path
+    """The folder that is now in the change's after state."""
+    files: tuple[str, ...]
+    """Those that the diff changes, from that folder."""
+    already_applied: bool
+    """The folder was in that state before, so nothing was written."""
+    left_out: tuple[str, ...] = ()
+    """What the change wrote that no diff carries, such as an empty folder."""
+
+
+@frozen(kw_only=True)
+class Check:
+    """One thing that `doctor` looked at."""
+
+    name: str
+    status: Literal["ok", "warning", "failed", "skipped"]
+    message: str
+    mend: str = ""
+    output: str = ""
+    """The end of what a failed command printed."""
+
+
+@frozen(kw_only=True)
+class Diagnosis:
+    root: Path
+    passed: bool
+    """No check failed."""
+    checks: tuple[Check, ...]
+
+
+@frozen(kw_only=True)
 class Reviewed:
     view: PacketView
     """The packet with this decision counted."""

@@ -93,7 +93,7 @@ class DiffCheck:
         goal = {p: blob for p in parts if (blob := edits[p][1 - side])}
         given = dict(map(_as_text, start.items()))
         text = _SUBMODULE_MODE.sub(rb"\g<1>100644", diff)
-        if (got := _apply(text, given, reverse=side == 1)) is None or got.keys() != goal.keys():
+        if (got := apply_diff(text, given, reverse=side == 1)) is None or got.keys() != goal.keys():
             return False
         other: Files = {}
         for path, (mode, digest) in goal.items():
@@ -109,7 +109,7 @@ class DiffCheck:
             if not any(b"\0" in files[path][1] for files in (start, other) if path in files):
                 return False
         # A binary patch states each direction by itself.
-        return _apply(text, got, reverse=side == 0) == given
+        return apply_diff(text, got, reverse=side == 0) == given
 
 
 def _as_text(item: tuple[str, tuple[str, bytes]]) -> tuple[str, tuple[str, bytes]]:
@@ -118,7 +118,7 @@ def _as_text(item: tuple[str, tuple[str, bytes]]) -> tuple[str, tuple[str, bytes
     return (path, ("100644", b"Subproject commit %b\n" % data)) if mode == SUBMODULE else item
 
 
-def _apply(diff: bytes, files: Files, *, reverse: bool) -> Files | None:
+def apply_diff(diff: bytes, files: Files, *, reverse: bool) -> Files | None:
     """The files after the diff, or None if it doesn't apply. Only a git index is written."""
     with tempfile.TemporaryDirectory(prefix="evidence-") as folder:
         env = {

@@ -67,15 +67,12 @@ def _after_try(report: Report, view: PacketView, name: list[str]) -> Iterator[Ne
         return
     diff = ["show", *name, "--diff"]
     if view.review is ReviewState.ACCEPTED:
-        # From a subfolder, `git apply` skips what lies outside it, and exits 0.
-        top = os.path.relpath(git_root(Path.cwd()) or ".")
-        check = ["verify", *name, "--tree", os.path.normpath(f"{top}/{change.git_prefix}")]
         if view.run.source.base or not change.diff_file:
+            top = os.path.relpath(git_root(Path.cwd()) or ".")
+            check = ["verify", *name, "--tree", os.path.normpath(f"{top}/{change.git_prefix}")]
             yield _step("To check that a tree is the one accepted:", check)
         else:
-            apply = inert.command(["git", *([] if top == "." else ["-C", top]), "apply"])
-            title = "Next, apply it, and check that the tree is the one accepted:"
-            yield NextStep(title, [f"{_line(diff)} | {apply}", _line(check)])
+            yield _step("Next, apply it to your files:", ["apply", *name])
     elif report.failed:
         whole = ["show", *name, "--scenario", report.failed[0].stored.id]
         yield _step("Next, look closer:", *([diff] if change.diff_file else []), whole)

@@ -7,7 +7,7 @@ import attrs
 
 from evidence.model.codec import Table, converter
 from evidence.model.comparison import SECTIONS, Comparison
-from evidence.model.results import PacketView, PinUpdate, Promoted, Reviewed, Verified
+from evidence.model.results import Applied, PacketView, PinUpdate, Promoted, Reviewed, Verified
 from evidence.report.model import Report
 from evidence.report.records import ReportedRecord
 
@@ -64,6 +64,16 @@ def scenario(view: PacketView, record: ReportedRecord) -> Table:
     return packet(attrs.evolve(view, records=(record.stored,))) | {
         "answers": {"old": answers.old, "new": answers.new, "diff": answers.diff()},
         "rerun": again,
+    }
+
+
+def application(result: Applied) -> Table:
+    return _header(result.view) | {
+        "scenario": result.scenario,
+        "tree": str(result.tree),
+        "files": result.files,
+        "already_applied": result.already_applied,
+        "left_out": result.left_out,
     }
 
 

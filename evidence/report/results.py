@@ -12,8 +12,10 @@ from evidence.model.comparison import (
     Difference,
 )
 from evidence.model.results import (
+    Applied,
     Archived,
     Audited,
+    Diagnosis,
     Initialized,
     PinUpdate,
     Promoted,
@@ -47,6 +49,33 @@ def verification(screen: Screen, result: Verified) -> None:
             "Note", f"{unseen}. `require_diff = true` in the contract refuses this.", "yellow"
         )
     terminal.summary(screen, Report.of(result.view))
+
+
+def application(screen: Screen, result: Applied) -> None:
+    files = f"{counted(len(result.files), 'file')}: {some(result.files)}"
+    if result.already_applied:
+        screen.fact("Unchanged", "the change is already applied", "green")
+    else:
+        screen.fact("Applied", files, "green")
+    screen.fact("Tree", f"{typed_path(result.tree)} is in the packet's after state", "green")
+    if result.left_out:
+        screen.fact("Left out", f"no diff carries these: {some(result.left_out)}", "yellow")
+    terminal.review_state(screen, result.view)
+    if not result.already_applied:
+        screen.heading("Next, commit the change, and .evidence/, which holds the decision.")
+
+
+def diagnosis(screen: Screen, result: Diagnosis) -> None:
+    for check in result.checks:
+        style = STYLES.get(check.status, "yellow")
+        screen.say(check.message, style, f"{check.status:<9}{check.name:<10}")
+        if check.output:
+            screen.block(check.output, 20, indent=21)
+        screen.say(check.mend, lead=" " * 19)
+    if failed := [check.name for check in result.checks if check.status == "failed"]:
+        screen.heading(f"To mend before `evidence try`: {', '.join(dict.fromkeys(failed))}.")
+    else:
+        screen.heading("No check failed.")
 
 
 def review(screen: Screen, result: Reviewed) -> None:

@@ -1,6 +1,7 @@
 """Running the planned suites and their controls."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -60,7 +61,9 @@ class Execution:
         self._stored: set[str] = set()
         self._total = 0
         self._strict = strict
-        context.say = self._starting
+        self._scenario = ""
+        self._thread = threading.current_thread()
+        context.say = self._step
 
     def run(self, plans: Sequence[SuitePlan], measure_all: MeasureAll) -> tuple[Record, ...]:
         """Measure each suite's scenarios and controls, and return their records in order."""
@@ -85,7 +88,9 @@ class Execution:
         results = iter(measure_all(plan.selected))
         for scenario in plan.selected:
             self._starting(f"{suite.name}/{scenario.id}")
+            self._scenario = "" if scenario.is_proposal else f"{suite.name}/{scenario.id}: "
             self._record(plan, clean, next(results))
+        self._scenario = ""
         for record in plan.absent:
             self._add(record, Measurement(), ())
         for name in CONTROLS if plan.selected else ():
@@ -104,6 +109,11 @@ class Execution:
         elif plan.baseline:
             record = attrs.evolve(record, notes=(*record.notes, "new: not in the baseline"))
         self._add(record, found, kind_named(scenario.kind).inputs(scenario.spec))
+
+    def _step(self, step: str) -> None:
+        # With several jobs, a step may be that of any scenario.
+        is_ours = threading.current_thread() is self._thread
+        self._starting(self._scenario + step if is_ours else step)
 
     def _starting(self, label: str) -> None:
         self._progress(len(self._records), self._total, label)

@@ -83,11 +83,7 @@ class Filters:
     def clean(self, name: str, path: str, data: bytes) -> bytes:
         """What git would commit. A filter that fails is an error: git would take the plain text."""
         with tempfile.TemporaryDirectory() as objects:
-            borrowed = str(self._git_path("objects")).replace("\\", "\\\\").replace('"', '\\"')
-            env = {
-                "GIT_OBJECT_DIRECTORY": objects,
-                "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{borrowed}"',
-            }
+            env = self._writing_to(objects)
             store = ("hash-object", "-w", "--stdin", f"--path={path}")
             done = try_git(self.root, "-c", f"filter.{name}.required", *store, stdin=data, env=env)
             if done.returncode:
@@ -98,7 +94,7 @@ class Filters:
                 )
             return git(self.root, "cat-file", "blob", done.stdout.decode().strip(), env=env)
 
-    def smudge(self, name: str, path: str, blob: str, data: bytes) -> bytes:
+    def smudge(self, name: str, path: str, blob: str, data: bytes, env: Mapping[str, str] = {}) -> bytes:
         """What a checkout would write for a blob, or the blob itself if that is unavailable."""
         if name == LFS:
             # Asking git would download it.
@@ -110,8 +106,21 @@ class Filters:
             return data
         top = git_root(self.root) or self.root
         whole = (self.root / path).relative_to(top)
-        done = try_git(top, "cat-file", "--filters", f"--path={whole}", blob)
+        done = try_git(top, "cat-file", "--filters", f"--path={whole}", blob, env=env)
         return data if done.returncode else done.stdout
+
+    def checked_out(self, name: str, path: str, data: bytes) -> bytes:
+        """Like `smudge`, for content that the repository doesn't hold."""
+        with tempfile.TemporaryDirectory() as objects:
+            env = self._writing_to(objects)
+            store = ("hash-object", "-w", "--stdin", "--no-filters")
+            blob = git(self.root, *store, stdin=data, env=env).decode().strip()
+            return self.smudge(name, path, blob, data, env)
+
+    def _writing_to(self, objects: str) -> dict[str, str]:
+        """The variables with which git keeps new objects out of the repository."""
+        borrowed = str(self._git_path("objects")).replace("\\", "\\\\").replace('"', '\\"')
+        return {"GIT_OBJECT_DIRECTORY": objects, "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{borrowed}"'}
 
     def _git_path(self, name: str) -> Path:
         return self.root / str(git_value(self.root, "rev-parse", "--git-path", name))

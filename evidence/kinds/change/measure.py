@@ -14,9 +14,12 @@ _EXDEV = re.compile(rb"cross-device link|EXDEV", re.IGNORECASE)
 def measure(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> Measurement:
     """Take a trial through its steps. It starts again in a copy if an overlay can't serve."""
     spec.keys.check_budget(context.contract)
+    context.say("preparing a workspace")
     with open_trial(spec, context, overlay=overlay) as trial:
         if trial.admit():
+            context.say("running the tests before the change")
             before = proofs.run_round(spec, trial.workspace, "before")
+            context.say("making the change")
             trial.run_candidate()
             log = trial.files.get("candidate.log", b"")
             if trial.halted and trial.workspace.is_overlay and _EXDEV.search(log):
@@ -26,6 +29,8 @@ def measure(spec: ChangeSpec, context: RunContext, *, overlay: bool = True) -> M
                 trial.judge_writes()
                 if trial.prove_diff() and not trial.halted:
                     trial.run_second_pass()
+                    context.say("running the tests after the change")
                     trial.run_proofs(before)
+                context.say("undoing the change")
                 trial.roll_back()
         return trial.measurement()
