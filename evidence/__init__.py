@@ -11,6 +11,7 @@ from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, 
 
 if TYPE_CHECKING:
     from evidence.api.agent_hook import hook
+    from evidence.api.apply import apply
     from evidence.api.audit import archive, audit
     from evidence.api.init import init
     from evidence.api.locate import locate, score_candidates
@@ -31,6 +32,7 @@ __all__ = [
     "InvalidInput",
     "PacketView",
     "Refused",
+    "apply",
     "archive",
     "audit",
     "compare",

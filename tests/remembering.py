@@ -33,7 +33,7 @@ def _state(path):
 
 
 def remember_answers(monkeypatch):
-    openssh, apply, path = keys.openssh, diffs._apply, os.environ["PATH"]
+    openssh, apply, path = keys.openssh, diffs.apply_diff, os.environ["PATH"]
     made = collections.Counter()
 
     def remembered_openssh(*words, **streams):
@@ -59,4 +59,4 @@ def remember_answers(monkeypatch):
         return ANSWERS[question]
 
     monkeypatch.setattr(keys, "openssh", remembered_openssh)
-    monkeypatch.setattr(diffs, "_apply", remembered_apply)
+    monkeypatch.setattr(diffs, "apply_diff", remembered_apply)

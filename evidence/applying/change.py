@@ -160,7 +160,9 @@ class PacketChange:
 
 def _moves_submodule(change: Change) -> bool:
     """Whether it does more than mark a submodule as written to."""
-    commits = {node and str(node.target).removesuffix(DIRTY) for node in (change.before, change.after)}
+    commits = {
+        node and str(node.target).removesuffix(DIRTY) for node in (change.before, change.after)
+    }
     return change.is_submodule and len(commits) > 1
 
 

@@ -9,7 +9,18 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from evidence.cli import hook, locate, review, run, show, signers, transcripts, try_change, verify
+from evidence.cli import (
+    apply,
+    hook,
+    locate,
+    review,
+    run,
+    show,
+    signers,
+    transcripts,
+    try_change,
+    verify,
+)
 from evidence.cli.output import complain, print_json, print_version
 from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, Refused
 
@@ -129,6 +140,7 @@ app.command()(show.show)
 app.command()(show.compare)
 app.command()(verify.verify)
 app.command()(review.review)
+app.command()(apply.apply)
 app.command()(review.promote)
 app.command()(show.log)
 app.add_typer(signers.app, name="signers")

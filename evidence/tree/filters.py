@@ -94,7 +94,9 @@ class Filters:
                 )
             return git(self.root, "cat-file", "blob", done.stdout.decode().strip(), env=env)
 
-    def smudge(self, name: str, path: str, blob: str, data: bytes, env: Mapping[str, str] = {}) -> bytes:
+    def smudge(
+        self, name: str, path: str, blob: str, data: bytes, env: Mapping[str, str] = {}
+    ) -> bytes:
         """What a checkout would write for a blob, or the blob itself if that is unavailable."""
         if name == LFS:
             # Asking git would download it.
@@ -120,7 +122,10 @@ class Filters:
     def _writing_to(self, objects: str) -> dict[str, str]:
         """The variables with which git keeps new objects out of the repository."""
         borrowed = str(self._git_path("objects")).replace("\\", "\\\\").replace('"', '\\"')
-        return {"GIT_OBJECT_DIRECTORY": objects, "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{borrowed}"'}
+        return {
+            "GIT_OBJECT_DIRECTORY": objects,
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{borrowed}"',
+        }
 
     def _git_path(self, name: str) -> Path:
         return self.root / str(git_value(self.root, "rev-parse", "--git-path", name))

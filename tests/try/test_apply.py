@@ -115,7 +115,12 @@ def test_nothing_is_lost_when_it_is_refused_or_stopped(project, monkeypatch):
     diff.write_bytes(data.replace(b"+3", b"+4"))
     refused(root, "proposed.diff")
     diff.write_bytes(data)
-    assert evidence.apply(project=root).files == ("new/n.txt", "src/a.txt", "src/deep/b.txt", "x.gen")
+    assert evidence.apply(project=root).files == (
+        "new/n.txt",
+        "src/a.txt",
+        "src/deep/b.txt",
+        "x.gen",
+    )
     assert not (root / "src/deep").exists()
     assert evidence.verify(project=root, tree=root).tree
 
