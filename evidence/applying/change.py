@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 from evidence.applying.swap import NewFiles, require_no_other, swapped
 from evidence.gate import trees
@@ -22,6 +23,7 @@ from evidence.trust.gate import require_true_diffs
 
 _COMMIT_IT = "Make and commit that change with git, and judge it with `evidence try --base REV`."
 _LISTED = 20
+Side = Literal["before", "after"]
 
 
 class PacketChange:
@@ -51,7 +53,7 @@ class PacketChange:
         if not self._differences("after", tree):
             require_true_diffs(ProposedDiffs(self._project).false_diffs(self._packet))
             return False
-        if differences := self._differences("before", tree) or self._hidden_differences(tree):
+        if differences := self._differences("before", tree):
             raise Refused(
                 _listing(f"{self.root} is not the tree that the change was judged on", differences),
                 "Undo these differences, or try the change again on the tree as it is. "
@@ -73,28 +75,23 @@ class PacketChange:
     def _read_tree(self) -> Snapshot:
         return trees.read_tree(self.root, self._packet.path)
 
-    def _differences(self, side: str, tree: Snapshot) -> Mapping[str, str]:
+    def _differences(self, side: Side, tree: Snapshot) -> Mapping[str, str]:
         inventories = self._record.inventories
         state = trees.AfterState(inventories[side], patch=inventories.get("patch"))
-        return trees.differences(self._packet, state, tree)
+        return trees.differences(self._packet, state, tree) or self._among_ignored(side, tree)
 
-    def _hidden_differences(self, tree: Snapshot) -> dict[str, str]:
+    def _among_ignored(self, side: Side, tree: Snapshot) -> dict[str, str]:
         """Files that git ignores are in no inventory, and must not be overwritten unseen."""
+        wanted = {p: c.blob(c.before if side == "before" else c.after) for p, c in self._files.items()}
         found = {}
-        for path, change in self._files.items():
-            if path in tree.stored.inventory.entries:
-                continue
+        for path in sorted(wanted.keys() - tree.stored.inventory.entries.keys()):
             full = str(self.root / path)
-            # What lies behind a link that the change replaces is not at this path.
-            status = None if self._is_below_a_change(path) else maybe_lstat(full)
-            now = change.blob(describe(full, status)) if status else None
-            if now != (then := change.blob(change.before)):
-                found[path] = "changed" if now and then else "extra" if now else "missing"
+            # What lies behind a link that the change adds or replaces is not at this path.
+            status = None if any(map(wanted.get, ancestors(path))) else maybe_lstat(full)
+            now = self._files[path].blob(describe(full, status)) if status else None
+            if now != wanted[path]:
+                found[path] = "changed" if now and wanted[path] else "extra" if now else "missing"
         return found
-
-    def _is_below_a_change(self, path: str) -> bool:
-        above = (self._files[up] for up in ancestors(path) if up in self._files)
-        return any(change.blob(change.before) for change in above)
 
     def _patched(self, tree: Snapshot) -> Files:
         """The changed files as the diff makes them, in the form that git stores."""

@@ -74,7 +74,8 @@ class _Swap:
     def stage(self, files: NewFiles) -> None:
         written = []
         for path, file in files.items():
-            old, new = maybe_lstat(str(self._root / path)), self._staging / "new" / path
+            new = self._staging / "new" / path
+            old = maybe_lstat(str(self._root / path)) if self._is_direct(path) else None
             if old and not stat.S_ISDIR(old.st_mode):
                 (self._staging / "old" / path).parent.mkdir(parents=True, exist_ok=True)
             if file is None:
@@ -136,8 +137,13 @@ class _Swap:
                 "Move them away, then try again. Nothing was changed.",
             )
 
+    def _is_direct(self, path: str) -> bool:
+        """Whether no link lies on the way to it."""
+        folder = (self._root / path).parent
+        return folder.resolve() == folder
+
     def _require_real_folder(self, path: str) -> None:
-        if (folder := (self._root / path).parent).resolve() != folder:
+        if not self._is_direct(path):
             raise Refused(
                 f"{shown(path)} lies behind a symbolic link.",
                 "Remove the link, then try again. Nothing was changed.",

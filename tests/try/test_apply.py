@@ -133,6 +133,14 @@ def test_a_result_that_is_not_the_accepted_tree_is_undone(project):
     refused(project.root, "does not lead to .*\nextra: later.gen")
 
 
+def test_a_change_to_ignored_files_alone_is_not_taken_for_applied(project):
+    project.write({**FILES, ".gitignore": "*.gen\n"})
+    project.commit()
+    accepted(project.root, "echo 2 > new.gen")
+    assert [evidence.apply(project=project.root).already_applied for _ in "12"] == [False, True]
+    assert (project.root / "new.gen").read_text() == "2\n"
+
+
 def test_a_withheld_diff_is_not_applied(project, monkeypatch):
     monkeypatch.setenv("TOKEN", "a-long-secret-value")
     project.write(FILES)

@@ -264,6 +264,7 @@ class Trial:
     def _run_experiments(self, slots: dict[proofs.Slot, Proof], after: proofs.Round) -> None:
         from evidence.kinds.change.tested.verdict import assess
 
+        self.context.say("finding out whether the tests would notice a wrong change")
         found = assess(
             self.spec,
             self.workspace,
