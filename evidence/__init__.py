@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evidence.api.agent_hook import hook
     from evidence.api.apply import apply
     from evidence.api.audit import archive, audit
+    from evidence.api.doctor import doctor
     from evidence.api.init import init
     from evidence.api.locate import locate, score_candidates
     from evidence.api.replay import replay
@@ -36,6 +37,7 @@ __all__ = [
     "archive",
     "audit",
     "compare",
+    "doctor",
     "hook",
     "init",
     "locate",

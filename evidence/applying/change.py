@@ -82,7 +82,9 @@ class PacketChange:
 
     def _among_ignored(self, side: Side, tree: Snapshot) -> dict[str, str]:
         """Files that git ignores are in no inventory, and must not be overwritten unseen."""
-        wanted = {p: c.blob(c.before if side == "before" else c.after) for p, c in self._files.items()}
+        wanted = {
+            p: c.blob(c.before if side == "before" else c.after) for p, c in self._files.items()
+        }
         found = {}
         for path in sorted(wanted.keys() - tree.stored.inventory.entries.keys()):
             full = str(self.root / path)

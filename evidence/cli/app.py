@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 
 from evidence.cli import (
     apply,
+    doctor,
     hook,
     locate,
     review,
@@ -135,6 +136,7 @@ app = typer.Typer(
 app.command()(run.init)
 app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
 app.command(cls=hook.NeverExitsTwo)(hook.hook)
+app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(show.show)
 app.command()(show.compare)

@@ -7,6 +7,7 @@ import typer
 import evidence
 from evidence.cli import options
 from evidence.cli.output import print_json
+from evidence.cli.try_change import Many, _many, _variable
 
 
 def doctor(
@@ -17,6 +18,11 @@ def doctor(
         Literal["sandbox", "copy"],
         typer.Option(help="Where the tests run. In a copy, they have your rights."),
     ] = "sandbox",
+    proofs: Annotated[Many, _many("--proof", "CMD", "A test command to try instead.")] = None,
+    network: Annotated[bool, typer.Option("--network", help="Allow the network.")] = False,
+    read: Annotated[Many, _many("--read", "PATH", "A path to show in the sandbox.")] = None,
+    env: Annotated[Many, _many("--env", "NAME=VALUE", "A variable to set.")] = None,
+    pass_env: Annotated[Many, _many("--pass-env", "NAME", "A variable to pass on.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Say what works here, and how to mend what doesn't.
@@ -29,13 +35,23 @@ def doctor(
     Examples:
       evidence doctor
       evidence doctor --no-tests
+      evidence doctor --read ~/data --pass-env DATABASE_URL
       evidence doctor --isolation copy
     """
     from evidence.report import results
     from evidence.report.screen import Screen, progress_bar
 
     with progress_bar() as progress:
-        result = evidence.doctor(tests=tests, isolation=isolation, progress=progress)
+        result = evidence.doctor(
+            tests=tests,
+            isolation=isolation,
+            proofs=proofs or (),
+            network=network,
+            read=read or (),
+            env=dict(map(_variable, env or ())),
+            pass_env=pass_env or (),
+            progress=progress,
+        )
     if as_json:
         print_json(result)
     else:

@@ -23,7 +23,11 @@ def guarded(name: str, check: Callable[[], Check]) -> Check:
     try:
         return check()
     except EvidenceError as error:
-        return Check(name=name, status="failed", message=error.problem, mend=error.mend)
+        return failure(name, error)
+
+
+def failure(name: str, error: EvidenceError) -> Check:
+    return Check(name=name, status="failed", message=error.problem, mend=error.mend)
 
 
 def check_git(here: Path) -> Check:

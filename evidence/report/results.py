@@ -74,6 +74,8 @@ def diagnosis(screen: Screen, result: Diagnosis) -> None:
         screen.say(check.mend, lead=" " * 19)
     if failed := [check.name for check in result.checks if check.status == "failed"]:
         screen.heading(f"To mend before `evidence try`: {', '.join(dict.fromkeys(failed))}.")
+    elif any(check.status == "skipped" for check in result.checks):
+        screen.heading("No check failed, but the tests were not run.")
     else:
         screen.heading("No check failed.")
 

@@ -66,7 +66,7 @@ def test_every_kind_of_file_ends_as_the_command_left_it(project, in_git, tmp_pat
         project.commit()
         project.git("config", "core.autocrlf", "true")
     script = (
-        "printf '\\0\\377' > a.bin; chmod +x notes.txt; echo x > 'z \"é\".txt'; touch empty; "
+        "printf '\\0\\377' > a.bin; chmod u+x notes.txt; echo x > 'z \"é\".txt'; touch empty; "
         "printf 'c\\r\\n' >> crlf; rm -r was src/deep link; echo > src/deep; ln -s crlf to; "
         "mkdir was link; echo > was/x; echo l > link/a.txt; mv src/a.txt src/moved.txt"
     )
