@@ -37,7 +37,7 @@ def show(
     Examples:
       evidence show
       evidence show --scenario formatter/oracle
-      evidence show --diff | git apply
+      evidence show --diff > change.patch
       evidence show --html build/review.html
       evidence show 3f9c2a --json
     """
