@@ -60,10 +60,14 @@ def _judged(command: Sequence[str], run: TestRun, spec: ChangeSpec, workspace: W
         message = f"{head}: {totals}, in {done.duration_ms / 1000:.1f} s"
         return Check(name="tests", status="ok", message=message)
     else:
+        message = f"{head}: it exited with 0"
+        if not runs_tests(command):
+            return Check(name="tests", status="ok", message=message)
         return Check(
             name="tests",
-            status="warning" if runs_tests(command) else "ok",
-            message=f"{head}: it exited with 0, and reported no per-test results",
+            status="warning",
+            message=f"{message}, but reported no per-test results",
+            mend="If it runs tests, name their runner as the proof, so that a lost test shows.",
         )
     output = done.log.decode(errors="replace").strip()
     return Check(

@@ -141,6 +141,31 @@ def test_a_change_to_ignored_files_alone_is_not_taken_for_applied(project):
     assert (project.root / "new.gen").read_text() == "2\n"
 
 
+def test_ignored_files_and_links_in_the_way_are_kept(project, tmp_path):
+    project.write({**FILES, ".gitignore": "*.gen\nout\n"})
+    project.commit()
+    accepted(project.root, "rm -r src/deep; echo f > src/deep; mkdir out; echo o > out/o")
+    (tmp_path / "elsewhere").mkdir()
+    (project.root / "out").symlink_to(tmp_path / "elsewhere")
+    refused(project.root, "behind a symbolic link")
+    assert not os.listdir(tmp_path / "elsewhere")
+    (project.root / "out").unlink()
+    project.write({"src/deep/mine.gen": "mine"})
+    refused(project.root, "still holds other files")
+
+
+def test_what_a_diff_cannot_bring_is_refused(project):
+    project.write({**FILES, ".gitattributes": "*.bin filter=lfs -text\n"})
+    base = project.commit()
+    accepted(project.root, "echo big > a.bin")
+    refused(project.root, "LFS pointer of a.bin")
+    (project.root / "lib").mkdir()
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{base},lib")
+    accepted(project.root, base=base)
+    project.git("rm", "-qf", "--cached", "lib")
+    refused(project.root, "submodule: lib")
+
+
 def test_a_withheld_diff_is_not_applied(project, monkeypatch):
     monkeypatch.setenv("TOKEN", "a-long-secret-value")
     project.write(FILES)

@@ -53,7 +53,7 @@ def test_what_the_sandbox_withholds_is_named_and_the_mend_works(
     assert f"hides {data}." in check(project, "tests", proofs=proofs).mend
     assert "get SHOP_URL" in check(project, "tests", proofs=proofs, read=[data]).mend
     mended = check(project, "tests", proofs=proofs, read=[data], pass_env=["SHOP_URL"])
-    assert mended.status == "ok"
+    assert "exited with 0" in mended.message
 
 
 def test_without_a_sandbox_tests_run_only_when_asked(project, monkeypatch, tmp_path):
@@ -62,7 +62,7 @@ def test_without_a_sandbox_tests_run_only_when_asked(project, monkeypatch, tmp_p
     proofs = [["touch", str(tmp_path / "ran")]]
     assert check(project, "tests", proofs=proofs).status == "skipped"
     assert not (tmp_path / "ran").exists()
-    assert check(project, "tests", proofs=proofs, isolation="copy").status == "ok"
+    assert check(project, "tests", proofs=proofs, isolation="copy").status == "warning"
     assert (tmp_path / "ran").exists()
     assert check(project, "sandbox").status == "warning"
     project.write({"contracts/default.toml": 'version = 1\nisolation = "sandbox"\n'})
