@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import tree
+from typer.testing import CliRunner
 
 import evidence
+from evidence.cli.app import app
 from evidence.scaffold.json_edits import append
 
 CLAUDE = ".claude/settings.json"
@@ -61,9 +63,11 @@ def test_new_settings_and_a_second_time(project, agent, name, expected):
     assert (again.written, name in again.kept, tree(project.root)) == ((), True, before)
 
 
-def test_the_command_in_a_project_that_is_set_up(project):
-    evidence.init(project=project.root)
-    result = project.json("init", "--hook", "claude", "--hook", "codex", "--hook", "claude-code")
+def test_the_command_in_a_project_that_is_set_up(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    evidence.init()
+    words = "init --json --hook claude --hook codex --hook claude-code"
+    result = json.loads(CliRunner().invoke(app, words).stdout)
     assert result["written"] == [CLAUDE, ".codex/hooks.json"]
     assert "/hooks" in result["todo"][-1]
 
