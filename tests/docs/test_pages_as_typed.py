@@ -73,6 +73,14 @@ def trying(project, reader):
     assert {name: (project.root / name).read_text() for name in FIX | NEW_TEST} == FIX | NEW_TEST
 
 
+@walk("hook.md")
+def hooked(project, reader):
+    project.write(BUGGY)
+    project.commit()
+    reader.rest()
+    assert "evidence hook" in project.git("show", "HEAD:.claude/settings.json")
+
+
 @walk("tested.md")
 def unchecked_edit(project, reader):
     if reason := why_no_sandbox():
