@@ -19,7 +19,7 @@ LIMIT = 2000
 """A reason is shorter than this, even in UTF-16 code units, which is how JavaScript counts."""
 _OPENING = "Your change is not finished. Mend this, then stop again."
 _CLOSING = "If you can't, or the task asks for just this, say so plainly to the user."
-_WIDEST, _NARROWEST = 600, 300
+_WIDEST, _NARROWEST = 640, 450
 _UNDO = "Undo your edit to this file"
 _TELL = "If your edit caused this, undo that part. Otherwise tell the user."
 _MENDS = {

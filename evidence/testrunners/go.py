@@ -22,6 +22,7 @@ _CRASH = ("panic: ", "fatal error: ")
 _RUNS_NO_TEST = re.compile(r"--?(?:c|n|list)(?:=.*)?")
 _FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: )")
 _PLACE = re.compile(r"([^\s/:]+\.go):(\d{1,9}):(?:\d+:)? ")
+_COMPLAINT = re.compile(r"(?i)\b(?:got|want|expect|error|fail|mismatch|should|panic)|!=")
 _NOT_BUILT = re.compile(r"^FAIL\t(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 
@@ -115,7 +116,7 @@ class _Run:
         if status == "failed":
             self._failing.add(package)
             self.stopped_early |= any(line.startswith(_CRASH) for line in printed)
-            message = "\n".join(_said(printed))
+            message = "\n".join(_failure_first(list(_said(printed))))
         place = _PLACE.match(message)
         inside = f"{package}/".startswith(f"{self.module}/")
         folder = f"{package}/"[len(self.module) + 1 :]
@@ -128,6 +129,7 @@ class _Run:
                 line=int(place[2]) if place and inside else None,
                 message=message[place.end() :] if place else message,
                 selector=test.partition("/")[0],
+                trace="".join(printed).partition("\ngoroutine ")[2],
             )
         )
 
@@ -149,7 +151,9 @@ class _Run:
         # Before Go 1.24, the compiler's messages were no events.
         lines = ("".join(self._compiler) or stderr).splitlines()
         message = "\n".join(line for line in lines if not line.startswith("# "))
-        self.results += [Result(package, "error", message=message) for package in packages]
+        self.results += [
+            Result(package, "error", message=message, trace=message) for package in packages
+        ]
 
     def check_ends(self) -> None:
         for package, tests in self._running.items():
@@ -157,6 +161,17 @@ class _Run:
                 raise UnreadableReport(f"{package}::{test} started, and has no result")
         for package in sorted(self._running.keys() - self.ended):
             raise UnreadableReport(f"the package {package} has no result")
+
+
+def _failure_first(lines: list[str]) -> list[str]:
+    """Go prints what a test logs just as it prints why it fails, and often before."""
+    start = 0
+    for n, line in enumerate(lines):
+        if _PLACE.match(line) or line.startswith(_CRASH):
+            start = n
+        if _COMPLAINT.search(line.partition(".go:")[2] or line):
+            break
+    return [*lines[start:], *lines[:start]]
 
 
 def _said(printed: Sequence[str]) -> Iterator[str]:

@@ -14,6 +14,7 @@ from pathlib import Path
 import cattrs
 from attrs import frozen
 
+from evidence.testrunners.failures import without_context
 from evidence.testrunners.protocol import (
     Ended,
     Plan,
@@ -202,12 +203,16 @@ def _result(test: _Test) -> Result:
         line=int(frame[1]) if frame and test.file else test.line,
         message=_summary(test.message),
         selector=json.dumps(test.titles) if test.titles else "",
+        trace=test.message,
     )
 
 
 def _summary(message: str) -> str:
     """A failure without its stack, on one line, since the values come after the heading."""
-    return " ".join(re.split(r"\n +at ", message)[0].split())
+    # Jest puts a page of advice before a syntax error.
+    message = re.sub(r"(?s)\A\s*Jest encountered an unexp.*?\n\s*(?=\w*Error: )", "", message)
+    lines = re.split(r"\n +at ", message)[0].split("\n")
+    return " ".join(" ".join(without_context(lines)).split())
 
 
 def _reporter(name: str) -> dict[str, str]:

@@ -89,6 +89,7 @@ def _result(case: Element, suites: tuple[str, ...]) -> Result:
         path=case.get("file"),
         line=int(line) if re.fullmatch(r"\d{1,9}", line) else None,
         message="\n".join(filter(None, parts)).strip(),
+        trace="" if fault is None else fault.text or "",
     )
 
 

@@ -32,9 +32,11 @@ class Result:
     line: int | None = None
     """Where it failed, or else where it is defined."""
     message: str = ""
-    """Why it failed. The first line should have the values, as in `assert 3 == 4`."""
+    """Why it failed. It should start with the values, as in `assert 3 == 4`."""
     selector: str = ""
     """What its runner needs to run it again, if the id and the path are not enough."""
+    trace: str = ""
+    """The traceback, or any text that names the lines that led to the failure."""
 
 
 @frozen(kw_only=True)

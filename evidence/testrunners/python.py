@@ -38,6 +38,7 @@ class _Event:
     path: str | None
     line: int | None
     message: str
+    trace: str = ""
 
 
 @frozen
@@ -189,4 +190,5 @@ def _result(name: str, event: _Event, seconds: float) -> Result:
     status: Status = "passed" if event.outcome == "passed" else "skipped"
     if event.outcome == "failed":
         status = "failed" if event.phase == "call" else "error"
-    return Result(name, status, seconds * 1000, event.path, event.line, event.message, event.node)
+    place = event.path, event.line
+    return Result(name, status, seconds * 1000, *place, event.message, event.node, event.trace)

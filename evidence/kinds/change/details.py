@@ -16,9 +16,13 @@ Verdict = Literal["fully", "partly", "not", "no-code-change", "unmeasured"]
 @frozen
 class TestFailure:
     message: str
-    """The start of what the runner said."""
+    """What the runner said, on one line and without the stack."""
     path: str | None = None
     line: int | None = None
+    statement: str = ""
+    """The source at that line: as a rule, the assertion."""
+    raised_at: str = ""
+    """`path:line` where the error arose, if that is in another of the project's files."""
 
 
 @frozen(kw_only=True)
@@ -40,6 +44,8 @@ class ProofRun:
     doubts: tuple[str, ...] = ()
     """Why its results can't be believed."""
     stopped_early: bool = False
+    output: TestFailure | None = None
+    """The telling end of its output, if it failed and no test did."""
 
 
 @frozen(kw_only=True)

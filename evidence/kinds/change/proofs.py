@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from attrs import define, evolve, field
 
 from evidence.kinds.change import matching
-from evidence.kinds.change.details import Proof, ProofReport, ProofRun, TestFailure
+from evidence.kinds.change.details import Proof, ProofReport, ProofRun
 from evidence.kinds.change.edit import edits_of
+from evidence.kinds.change.failures import Explainer
 from evidence.kinds.change.guards import Guards
 from evidence.kinds.change.reports import TestRun, run_tests
 from evidence.kinds.change.results import judge as judge
@@ -47,6 +48,7 @@ def run_round(
     """Run the proofs on a tree that is in `state`, and restore that state afterwards."""
     result, tree = Round(), workspace.tree
     expected = {change.path: change.after for change in state}
+    explain = Explainer(tree, expected, spec.access.secrets, spec.cwd)
     for stage, commands in spec.proofs.items():
         slots = [(stage, n) for n in range(len(commands)) if only is None or (stage, n) in only]
         if not slots:
@@ -57,7 +59,8 @@ def run_round(
             run = run_tests(
                 workspace, commands[slot[1]], spec.access, timeout=spec.keys.timeout, cwd=spec.cwd
             )
-            result.runs[slot], result.results[slot] = _stored(run, log), run.results or ()
+            result.runs[slot] = _stored(run, log, explain)
+            result.results[slot] = run.results or ()
             result.logs[log] = run.done.log
             seen = tree.observe()
             now = {change.path: change.after for change in seen}
@@ -77,7 +80,7 @@ def run_round(
     return result
 
 
-def _stored(run: TestRun, log: str) -> ProofRun:
+def _stored(run: TestRun, log: str, explain: Explainer) -> ProofRun:
     # Parallel runners report in any order.
     results = sorted(run.results or (), key=lambda result: result.id)
     failing = [result for result in results if result.status in FAILING][:_FAILURES_KEPT]
@@ -88,10 +91,11 @@ def _stored(run: TestRun, log: str) -> ProofRun:
         log=log,
         error=run.done.error,
         passes=run.passes,
-        failures={one.id: TestFailure(one.message, one.path, one.line) for one in failing},
+        failures={one.id: explain.test(one) for one in failing},
         errors=run.errors,
         doubts=run.doubts,
         stopped_early=run.stopped_early,
+        output=None if failing else explain.output(run),
     )
 
 
@@ -102,7 +106,10 @@ def without_messages(report: ProofReport) -> ProofReport:
         numbers = list(dict.fromkeys([*known, *run.errors]))
         return evolve(
             run,
-            failures={test: evolve(why, message="") for test, why in run.failures.items()},
+            failures={
+                test: evolve(why, message="", statement="") for test, why in run.failures.items()
+            },
+            output=None,
             errors=tuple(f"failure {numbers.index(error) + 1}" for error in run.errors),
             doubts=tuple(doubt.partition(":")[0] for doubt in run.doubts),
         )

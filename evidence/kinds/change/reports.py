@@ -31,6 +31,7 @@ from evidence.workspace.workspace import Workspace
 
 _LIMIT = 256 << 20
 _MESSAGE_LIMIT = 1000
+_END_READ = 64 << 10
 _THIS_YEAR = r"(?:{0}[-/]\d\d[-/]\d\d|\d\d[-/.]\d\d[-/.]{0})".format(time.localtime().tm_year)
 # An object's address, a random UUID, or a clock reading: finer than a second, or of this year.
 _VARYING = re.compile(
@@ -56,6 +57,8 @@ class TestRun:
     stopped_early: bool
     passes: int | None
     """How many tests its output says passed."""
+    output: tuple[str, str] = ("", "")
+    """The ends of stdout and stderr, if it failed."""
 
 
 def run_tests(
@@ -130,6 +133,7 @@ def run_tests(
         doubts=tuple(map(cleaner.message, doubts)),
         stopped_early=reading.stopped_early,
         passes=summaries.passes_stated(f"{stdout}\n{stderr}"),
+        output=(cleaner.end(stdout), cleaner.end(stderr)) if done.exit_code else ("", ""),
     )
 
 
@@ -189,6 +193,11 @@ class _Cleaner:
         text = self.text(summaries.COLOUR.sub("", text)).strip()
         return text if len(text) <= _MESSAGE_LIMIT else f"{text[:_MESSAGE_LIMIT]}…"
 
+    def end(self, text: str) -> str:
+        # Secrets go first: one that is cut in two would not be found.
+        data = self._secrets.redact(text.encode(errors="backslashreplace"))[-_END_READ:]
+        return self.text(data.decode(errors="replace"))
+
     def path(self, path: str) -> str | None:
         inside = os.path.relpath(os.path.join(self._root, self._cwd, path), self._root)
         return None if inside.split("/")[0] in (".", "..") else self.text(inside)
@@ -210,4 +219,5 @@ class _Cleaner:
                 path=path,
                 line=result.line if path else None,
                 message=self.message(result.message) if result.status in FAILING else "",
+                trace=result.trace and self.end(result.trace),
             )

@@ -6,12 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from evidence.kinds.change.details import Proof, ProofRun, TestResult, TestTotals
+from evidence.kinds.change.details import Proof, ProofRun, TestFailure, TestResult, TestTotals
 from evidence.model.findings import Cause, Finding, Rule, failed_check
 from evidence.model.text import counted
 from evidence.testrunners.protocol import FAILING
-
-_QUOTED = 200
 
 
 @frozen
@@ -23,6 +21,8 @@ class _Fault:
     cause: Cause | None = None
     test: str | None = None
     check: str | None = None
+    explained: bool = False
+    """Whether `ending` has the runner's own words already."""
 
     def of(self, name: str, run: ProofRun, *, original: bool = False) -> Finding:
         if self.test:
@@ -31,12 +31,26 @@ class _Fault:
         else:
             text = name + " (the original tests)" * original + self.ending
         found = Finding(self.rule, text, check=self.check, cause=self.cause, test=self.test)
-        if not (failure := run.failures.get(self.test or "")):
+        if self.test:
+            failure = _failure_of(self.test, run)
+        else:
+            failure = run.output if self.rule is Rule.PROOF_BROKE or self.check else None
+        if not failure:
             return found
-        why = failure.message.partition("\n")[0]
-        why = why if len(why) <= _QUOTED else f"{why[:_QUOTED]}…"
-        message = f"{found.message}: {why}" if why else found.message
-        return evolve(found, message=message, path=failure.path, line=failure.line)
+        text += f" at `{failure.statement}`" if failure.statement else ""
+        text += f": {failure.message}" if failure.message and not self.explained else ""
+        text += f" (raised at {failure.raised_at})" if failure.raised_at else ""
+        return evolve(found, message=text, path=failure.path, line=failure.line)
+
+
+def _failure_of(test: str, run: ProofRun) -> TestFailure | None:
+    """Why a test failed or, if it only failed along with its subtests, why the first did."""
+    own = run.failures.get(test)
+    if own is None or own.message:
+        return own
+    inside = (f"{test}/", f"{test} > ")
+    subtests = (why for name, why in run.failures.items() if name.startswith(inside))
+    return next((why for why in subtests if why.message), own)
 
 
 def judge(proof: Proof) -> list[Finding]:
@@ -105,7 +119,8 @@ def _new_failures(before: ProofRun, after: ProofRun) -> Iterator[_Fault]:
             yield _Fault(Rule.PROOF_BROKE, message, Cause.TEST_BROKE, test)
     for error in Counter(after.errors) - Counter(before.errors):
         first = error.partition("\n")[0]
-        yield _Fault(Rule.PROOF_BROKE, f": a new failure outside any test: {first}")
+        message = f": a new failure outside any test: {first}"
+        yield _Fault(Rule.PROOF_BROKE, message, explained=": " in first)
 
 
 def _now_fails_itself(test: str, before: ProofRun, after: ProofRun) -> bool:

@@ -146,15 +146,19 @@ class Recorder:
         path = os.path.join(self.root, report.nodeid.split("::")[0])
         place = getattr(report, "location", None)
         line = place[1] + 1 if place and place[1] is not None else None
-        message = ""
+        message = trace = ""
         if report.failed:
             text = report.longrepr if isinstance(report.longrepr, str) else report.longreprtext
             crash = getattr(report.longrepr, "reprcrash", None)
             errors = re.findall(r"^E +(.*)", text, re.MULTILINE)
             message = crash.message if crash else "\n".join(errors[-1:]) or text
             for name, number in re.findall(r"^(\S.*?):(\d+):", text, re.MULTILINE):
-                if os.path.normpath(os.path.join(self.start, name)) == path:
+                file = os.path.normpath(os.path.join(self.start, name))
+                trace += f'File "{file}", line {number}\n'
+                if file == path:
                     line = int(number)
+            # A syntax error names its own file, which is in no frame.
+            trace += "\n".join(said for said in errors if said.startswith('File "'))
         subtest = None
         with contextlib.suppress(AttributeError):
             values = [f"{key}={value}" for key, value in report.context.kwargs.items()]
@@ -170,6 +174,7 @@ class Recorder:
                 "path": path,
                 "line": line,
                 "message": message[:10000],
+                "trace": trace[-10000:],
             }
         )
 

@@ -57,14 +57,15 @@ class RecordingResult(unittest.TextTestResult):
         path = getattr(sys.modules.get(module), "__file__", None) if own else None
         method = getattr(test, getattr(test, "_testMethodName", ""), None)
         line = getattr(getattr(method, "__code__", None), "co_firstlineno", None) if own else None
-        message = ""
+        message = trace = ""
         if error:
             message = "".join(traceback.format_exception_only(error[0], error[1])).strip()
-            if phase == "collect":
-                message = message.splitlines()[-1]
             for frame, number in traceback.walk_tb(error[2]):
+                trace += f'File "{frame.f_code.co_filename}", line {number}\n'
                 if frame.f_code.co_filename == path:
                     line = number
+            if phase == "collect":
+                trace, message = trace + message, message.splitlines()[-1]
         EVENTS.append(
             {
                 "node": node,
@@ -76,6 +77,7 @@ class RecordingResult(unittest.TextTestResult):
                 "path": path,
                 "line": line,
                 "message": message[:10000],
+                "trace": trace[-10000:],
             }
         )
 

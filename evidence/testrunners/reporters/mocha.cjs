@@ -13,7 +13,8 @@ module.exports = class extends Spec {
       report.test(test.file, test.titlePath(), status, { ms: test.duration, error });
     runner.on("pass", (test) => add(test, "passed"));
     runner.on("pending", (test) => add(test, "skipped"));
-    runner.on("fail", (test, error) => {
+    // First, since the usual reporter turns an assertion's values into text.
+    runner.prependListener("fail", (test, error) => {
       if (test.type === "test") return add(test, "failed", error);
       // A hook's title ends with that of a test beside it, which any new test can change.
       const hook = test.title.replace(/ (for|in) ".*"$/s, "");

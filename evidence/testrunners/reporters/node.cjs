@@ -7,11 +7,16 @@ const LATE = /asynchronous activity after the test ended\. This activity created
 module.exports = async function* (events) {
   const report = new Report();
   const open = [];
+  const stderr = {};
   let passed;
   // Node counts a file with no tests as a test that passed.
   let emptyFiles = 0;
   for await (const { type, data } of events) {
     if (type === "test:start") open[data.nesting] = data.name;
+    if (type === "test:stderr" && data.file) {
+      const file = path.resolve(data.file);
+      stderr[file] = `${stderr[file] ?? ""}${data.message}`.slice(-10000);
+    }
     if (type === "test:diagnostic" && !data.nesting && !data.file) {
       passed = /^pass (\d+)$/.exec(data.message)?.[1] ?? passed;
     }
@@ -26,7 +31,8 @@ module.exports = async function* (events) {
     const failed = type === "test:fail" && !excused;
     if (!nesting && (name === "<root>" || path.resolve(name) === file)) {
       if (failure === "hookFailed") report.error(file, [], error);
-      else if (failed) report.test(file, [], "error", { error });
+      // Node says only "test failed" of a file that doesn't load.
+      else if (failed) report.test(file, [], "error", { error: stderr[file] || error });
       else if (!excused) emptyFiles += 1;
     } else if (details.type === "suite") {
       if (failed && failure !== "subtestsFailed") report.error(file, titles, error);
