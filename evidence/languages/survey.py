@@ -13,6 +13,7 @@ from evidence.model.patterns import literal
 from evidence.tree.git import git
 
 _INSTALLED = {"node_modules", "site-packages", "vendor", "third_party"}
+_INSTALLERS_FILES = (".lock", "-lock.json", "-lock.yaml", ".pnp.cjs")
 _PRODUCTS = {"build", "dist", "target", "coverage", "scenarios"}
 TEST_FOLDERS = ("tests", "test", "__tests__", "spec", "testing")
 NON_SOURCE_FOLDERS = {
@@ -76,7 +77,11 @@ class CommitSurvey(Survey):
         super().__init__(root, self._entries, search_path)
 
     def has(self, path: str) -> bool:
-        return path in self._committed or (path not in self._source and super().has(path))
+        if path in self._committed:
+            return True
+        # A change could add a manifest, and have git ignore it.
+        installed = "/" in path or path.endswith(_INSTALLERS_FILES) or (self.root / path).is_dir()
+        return installed and path not in self._source and super().has(path)
 
     def read(self, path: str) -> bytes | None:
         mode, name = self._entries.get(path, ("", ""))

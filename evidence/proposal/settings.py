@@ -15,6 +15,7 @@ from evidence.model.errors import InvalidInput
 from evidence.model.patterns import literal
 from evidence.model.results import Toolchain
 from evidence.scaffold import detect
+from evidence.tree.listing import in_git
 
 EVERYTHING = ("**",)
 _FLAGS = {
@@ -44,7 +45,8 @@ class Settings:
         if not self.values.get("proofs"):
             raise InvalidInput(
                 f"No tests were found in {self.folder}, so nothing would check the change.",
-                "Name the command that runs them: `evidence try --proof 'make check'`. To keep "
+                "Go to the folder that has them, or name the command that runs them: "
+                "`evidence try --proof 'make check'`. To keep "
                 'it, commit `proofs = ["make check"]` under `[try]` in contracts/default.toml.',
             )
 
@@ -124,16 +126,17 @@ def _detected(
     root: Path, here: Path, base: str | None
 ) -> tuple[Path, tuple[Toolchain, ...], list[str]]:
     """The nearest folder upwards that has tests, their toolchains, and what to say of them."""
+    inner = (folder for folder in (here, *here.parents) if root in folder.parents)
+    # A folder that git ignores, such as an installed package, is not the project's.
+    folders = [*(folder for folder in inner if in_git(folder) == in_git(root)), root]
     for commit in dict.fromkeys((base, None)):
-        for folder in (here, *here.parents):
+        for folder in folders:
             found = detect(folder, commit, needs_manifest=folder != root)
             if tested := tuple(toolchain for toolchain in found if toolchain.test):
                 notes = [note for toolchain in tested for note in toolchain.notes]
                 if commit != base:
                     notes.append("The base has no tests, so those of the change were chosen.")
                 return folder, tested, notes
-            if folder == root:
-                break
     return root, (), []
 
 
@@ -149,7 +152,11 @@ def _settings_of(found: tuple[Toolchain, ...], home: Path, way_home: str) -> Tab
 
 def _variables(found: tuple[Toolchain, ...], way_home: str) -> Iterator[tuple[str, str]]:
     for name, _, value in (v.partition("=") for toolchain in found for v in toolchain.env):
-        yield name, os.path.normpath(f"{way_home}/{value}") if name.endswith("PATH") else value
+        if name.endswith("PATH"):
+            # The user's own search path may be where the dependencies are.
+            folders = (os.path.normpath(f"{way_home}/{value}"), os.environ.get(name))
+            value = os.pathsep.join(filter(None, folders))
+        yield name, value
 
 
 def _words(name: str, value: object) -> str:

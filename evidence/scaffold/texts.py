@@ -28,6 +28,11 @@ protected = []
 # "sandbox" refuses to run without one. "auto" falls back to a copy, and says so.
 isolation = "auto"
 
+# What `evidence try` and the hook use in place of what they detect. Commit it for it to count.
+# [try]
+# proofs = ["make check"]
+# scope = ["src/**", "tests/**"]
+
 # These count once `evidence signers add` has listed who may run and who may review.
 [review]
 approvals = 1
