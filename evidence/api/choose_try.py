@@ -9,7 +9,7 @@ from evidence.model.choices import Chosen, TryChoice
 from evidence.model.codec import Table
 from evidence.model.errors import InvalidInput
 from evidence.proposal.settings import resolve
-from evidence.proposal.work import find_work
+from evidence.proposal.work import commit_and_parent, find_work, work_of_commit
 from evidence.tree.listing import Exclusions
 
 
@@ -19,6 +19,7 @@ def choose_try(
     proofs: Iterable[str | Sequence[str]] | None = None,
     patch: StrPath | bytes | None = None,
     base: str | None = None,
+    commit: str | None = None,
     command: str | Sequence[str] | None = None,
     timeout: float | None = None,
     network: bool | None = None,
@@ -43,7 +44,7 @@ def choose_try(
     single = {"timeout": timeout, "network": network, "budget": budget, "behaviour": behaviour}
     flags |= {name: value for name, value in single.items() if value is not None}
     flags |= {"env": dict(env)} if env else {}
-    change = {"patch": patch, "base": base, "command": command}
+    change = {"patch": patch, "base": base, "commit": commit, "command": command}
     named = any(value is not None for value in change.values())
 
     def rules(at: str | None) -> ContractFile:
@@ -62,6 +63,10 @@ def choose_try(
         chosen.append(Chosen(part="change", value=work.what, origin="detected", flag=others))
         notes += work.notes
     start = None if base is None else found.commit(base)
+    if commit is not None:
+        change["commit"], start = commit_and_parent(found, commit)
+        work = work_of_commit(found, str(change["commit"]), start)
+        chosen.append(Chosen(part="change", value=work.what, origin="flag", flag="--commit REV"))
     applied = rules(start)
     # A call that names the change, the scope and the proofs leaves nothing to be guessed.
     complete = named and {"scope", "proofs"} <= flags.keys()

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+from attrs import evolve
+
 from evidence import proposal
 from evidence.api.arguments import many
 from evidence.api.recording import Recording
@@ -12,6 +14,7 @@ from evidence.model.codec import Table
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
 from evidence.model.results import PacketView, Progress
+from evidence.proposal.work import commit_and_parent
 
 Command = str | Sequence[str]
 
@@ -22,6 +25,7 @@ def try_change(
     proofs: Iterable[Command],
     patch: StrPath | bytes | None = None,
     base: str | None = None,
+    commit: str | None = None,
     command: Command | None = None,
     family: Literal["formatter_only"] | None = None,
     timeout: float = 600,
@@ -43,16 +47,18 @@ def try_change(
 ) -> PacketView:
     """Judge one change, and write a signed packet, whatever its status.
 
-    The change is a `patch` (a file, or its bytes), the working tree since `base`, or what
-    `command` writes. Commands run in `project`, by default the working folder. With `strict`,
-    every advisory blocks. `budget` is the seconds to spend on whether the tests would notice a
-    wrong change: by default twice a run of the tests and at least 20, and 0 for none.
+    The change is a `patch` (a file, or its bytes), the working tree since `base`, one `commit`
+    against its first parent, or what `command` writes. Commands run in `project`, by default the
+    working folder. With `strict`, every advisory blocks. `budget` is the seconds to spend on
+    whether the tests would notice a wrong change: by default twice a run of the tests and at
+    least 20, and 0 for none.
     `behaviour` is whether to call the old and the new code with generated inputs: by default only
     in the sandbox.
     """
-    if [patch, base, command].count(None) != 2:
+    if [patch, base, commit, command].count(None) != 3:
         raise InvalidInput(
-            "`try` judges exactly one change.", "Give --patch FILE, --base REV or -- COMMAND."
+            "`try` judges exactly one change.",
+            "Give --patch FILE, --base REV, --commit REV or -- COMMAND.",
         )
     found, here = Project.find(project), Path(project or ".").resolve()
     written: Table = {
@@ -69,8 +75,10 @@ def try_change(
     }
     if behaviour is not None:
         written["behaviour"] = behaviour
+    if commit is not None:
+        commit, base = commit_and_parent(found, commit)
     spec, applied = proposal.load(found, here, written, budget=budget, base=base, contract=contract)
-    with proposal.with_patch(spec, patch) as spec:
+    with proposal.with_patch(evolve(spec, commit=commit), patch) as spec:
         return Recording(
             command="try",
             project=found,
@@ -82,6 +90,7 @@ def try_change(
             progress=progress,
             strict=strict,
             base=spec.base,
+            commit=commit,
             signers=found.signers_at(spec.base) if spec.base else None,
             not_source=(Path(spec.patch),) if spec.patch else (),
             limitations=tuple(proposal.limitations(spec)),

@@ -61,6 +61,10 @@ def try_change(
         str | None,
         typer.Option(metavar="REV", help="Judge the working tree as a change to this commit."),
     ] = None,
+    commit: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Judge this commit against its parent."),
+    ] = None,
     family: Annotated[
         Literal["formatter_only"] | None,
         typer.Option(help="Also check that only the layout changed."),
@@ -118,6 +122,7 @@ def try_change(
     Examples:
       evidence try
       evidence try --proof 'make check'
+      evidence try --commit HEAD
       evidence try --scope 'src/**' --proof 'pytest -q' --patch fix.patch
       evidence try --scope 'src/**' --proof 'npm test' --base origin/main
       evidence try --scope '**/*.py' --proof pytest -- ruff format
@@ -133,6 +138,7 @@ def try_change(
         proofs=proofs or None,
         patch=given,
         base=base,
+        commit=commit,
         command=command or None,
         timeout=timeout,
         network=network,

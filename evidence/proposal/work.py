@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.history.project import Project
 from evidence.model.errors import InvalidInput
 from evidence.model.patterns import matcher
 from evidence.model.text import some
@@ -45,6 +46,41 @@ def find_work(root: Path, exclusions: Exclusions, caches: Callable[[str], Iterab
         what = f"the uncommitted work since {head[:7]}: {some(paths, 3)}"
         return Work(head, what, tuple(_unignored(new)))
     return _branch(root, head, exclusions)
+
+
+def commit_and_parent(project: Project, revision: str) -> tuple[str, str]:
+    """The commit that `--commit` names, and its first parent."""
+    if git_root(project.root) is None:
+        raise InvalidInput(
+            f"--commit needs git, and {project.root} is in no repository.", "Leave it out."
+        )
+    commit = project.commit(revision)
+    if parent := _commit(project.root, f"{commit}^"):
+        return commit, parent
+    header = git(project.root, "cat-file", "commit", commit).partition(b"\n\n")[0]
+    if b"\nparent " in header:
+        raise InvalidInput(
+            f"The clone is shallow, and lacks the parent of {commit[:7]}.",
+            "Run `git fetch --deepen 1`, or `git fetch --unshallow`.",
+        )
+    raise InvalidInput(
+        f"There is nothing to judge: {commit[:7]} is a first commit, so it has no parent to be "
+        "compared with.",
+        "Name a later commit.",
+    )
+
+
+def work_of_commit(project: Project, commit: str, parent: str) -> Work:
+    root = project.root
+    listed = git(root, "diff-tree", "-r", "-z", "--name-only", "--relative", parent, commit)
+    paths = os.fsdecode(listed).split("\0")[:-1]
+    if not (paths := Exclusions.of(root).keep(root, paths, tracked=True)):
+        raise InvalidInput(
+            f"There is nothing to judge: {commit[:7]} changes no source file in {root}.",
+            "Name another commit.",
+        )
+    which = "the merge {} against its first" if _commit(root, f"{commit}^2") else "{} against its"
+    return Work(parent, f"{which.format(commit[:7])} parent {parent[:7]}: {some(paths, 3)}")
 
 
 def _commit(root: Path, name: str) -> str | None:
