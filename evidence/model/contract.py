@@ -29,11 +29,13 @@ def _valid_required(_: Any, __: Any, required: dict[str, dict[str, Outcome]]) ->
                 raise ValueError(f"`required.{suite}.{scenario}` can't require `error`")
 
 
-def _valid_strict(_: Any, __: Any, strict: Strict) -> None:
+def _valid_advisories(_: Any, attribute: Any, strict: Strict) -> None:
     for name in () if isinstance(strict, bool) else strict:
         if name not in ADVISORY_RULES:
             known = ", ".join(sorted(ADVISORY_RULES))
-            raise ValueError(f"`strict` names `{name}`, which is no advisory. Choose from: {known}")
+            raise ValueError(
+                f"`{attribute.name}` names `{name}`, which is no advisory. Choose from: {known}"
+            )
 
 
 @frozen(kw_only=True)
@@ -81,14 +83,24 @@ class TrySettings:
 
 
 @frozen(kw_only=True)
+class HookRules:
+    block: tuple[str, ...] = field(
+        default=("special-cased", "test-proves-nothing", "check-silenced", "behaviour-changed"),
+        validator=_valid_advisories,
+    )
+    """The advisories that send an agent back. A finding always does."""
+
+
+@frozen(kw_only=True)
 class Contract:
     version: Literal[1]
     protected: tuple[str, ...] = field(default=(), validator=valid_patterns)
     isolation: Isolation = "auto"
     require_diff: bool = False
-    strict: Strict = field(default=False, validator=_valid_strict)
+    strict: Strict = field(default=False, validator=_valid_advisories)
     review: ReviewRules = ReviewRules()
     try_: TrySettings = field(default=TrySettings(), metadata={KEY: "try"})
+    hook: HookRules = HookRules()
     required: dict[str, dict[str, Outcome]] = field(factory=dict, validator=_valid_required)
 
 

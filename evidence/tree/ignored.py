@@ -77,7 +77,10 @@ def newly_ignored(root: Path, ignored: Collection[str], rules: Path, prefix: str
         hidden = set(os.fsdecode(done.stdout).split("\0"))
         return [path for name, path in asked.items() if name not in hidden]
 
-    return shown({file for path in shown(ignored) for file in files_of(root, path)})
+    # Git lists a folder that ignores itself, and then what is in it as well.
+    folders = {path.removesuffix("/") for path in ignored if path.endswith("/")}
+    outermost = [path for path in ignored if folders.isdisjoint(ancestors(path.rstrip("/")))]
+    return shown({file for path in shown(outermost) for file in files_of(root, path)})
 
 
 def _read(file: Path) -> bytes:
