@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from evidence.api.agent_hook import hook
     from evidence.api.apply import apply
     from evidence.api.audit import archive, audit
+    from evidence.api.choose_try import choose_try
     from evidence.api.doctor import doctor
     from evidence.api.init import init
     from evidence.api.locate import locate, score_candidates
@@ -36,6 +37,7 @@ __all__ = [
     "apply",
     "archive",
     "audit",
+    "choose_try",
     "compare",
     "doctor",
     "hook",

@@ -240,6 +240,8 @@ class Toolchain:
     install: tuple[str, ...] = ()
     """Shell lines that fetch its dependencies in a fresh clone."""
     notes: tuple[str, ...] = ()
+    test_notes: tuple[str, ...] = ()
+    """Those of the notes that say why the tests may not run."""
 
 
 @frozen(kw_only=True)

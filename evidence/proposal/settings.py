@@ -133,7 +133,7 @@ def _detected(
         for folder in folders:
             found = detect(folder, commit, needs_manifest=folder != root)
             if tested := tuple(toolchain for toolchain in found if toolchain.test):
-                notes = [note for toolchain in tested for note in toolchain.notes]
+                notes = [note for toolchain in tested for note in toolchain.test_notes]
                 if commit != base:
                     notes.append("The base has no tests, so those of the change were chosen.")
                 return folder, tested, notes

@@ -4,7 +4,7 @@ import pytest
 from support import Project, tree
 
 import evidence
-from evidence.api.choose_try import choose_try
+from evidence import choose_try
 
 MAKE = {"Makefile": "test:\n\tgrep -q one src/a.txt\n", "src/a.txt": "one\n"}
 EDIT = {"src/a.txt": "one\ntwo\n"}

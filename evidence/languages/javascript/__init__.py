@@ -57,6 +57,7 @@ def detect(survey: Survey) -> Toolchain | None:
         env=("CI=true",),
         install=install,
         notes=tuple(notes),
+        test_notes=tuple(notes),
     )
 
 

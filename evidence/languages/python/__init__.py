@@ -44,6 +44,7 @@ def detect(survey: Survey) -> Toolchain | None:
     sources, notes = _sources(files), list[str]()
     configuration = survey.text(*_CONFIGURATION)
     test = _test_command(survey, venv, tests, configuration, notes)
+    test_notes = tuple(notes)
     formatter = _formatter(survey, venv, configuration, notes) if sources else None
     tools = [*(["pytest"] if test and "pytest" in test else []), *(formatter or ())[:1]]
     holders = [name for name in top_level(files) if name in TEST_FOLDERS]
@@ -61,6 +62,7 @@ def detect(survey: Survey) -> Toolchain | None:
         env=(f"PYTHONPATH={_import_root(survey, sources)}",),
         install=_install(survey, venv, [os.path.basename(tool) for tool in tools]),
         notes=tuple(notes),
+        test_notes=test_notes,
     )
 
 
