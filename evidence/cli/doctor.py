@@ -6,8 +6,8 @@ import typer
 
 import evidence
 from evidence.cli import options
+from evidence.cli.options import Many, many, variable
 from evidence.cli.output import print_json
-from evidence.cli.try_change import Many, _many, _variable
 
 
 def doctor(
@@ -18,11 +18,11 @@ def doctor(
         Literal["sandbox", "copy"],
         typer.Option(help="Where the tests run. In a copy, they have your rights."),
     ] = "sandbox",
-    proofs: Annotated[Many, _many("--proof", "CMD", "A test command to try instead.")] = None,
+    proofs: Annotated[Many, many("--proof", "CMD", "A test command to try instead.")] = None,
     network: Annotated[bool, typer.Option("--network", help="Allow the network.")] = False,
-    read: Annotated[Many, _many("--read", "PATH", "A path to show in the sandbox.")] = None,
-    env: Annotated[Many, _many("--env", "NAME=VALUE", "A variable to set.")] = None,
-    pass_env: Annotated[Many, _many("--pass-env", "NAME", "A variable to pass on.")] = None,
+    read: Annotated[Many, many("--read", "PATH", "A path to show in the sandbox.")] = None,
+    env: Annotated[Many, many("--env", "NAME=VALUE", "A variable to set.")] = None,
+    pass_env: Annotated[Many, many("--pass-env", "NAME", "A variable to pass on.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Say what works here, and how to mend what doesn't.
@@ -48,7 +48,7 @@ def doctor(
             proofs=proofs or (),
             network=network,
             read=read or (),
-            env=dict(map(_variable, env or ())),
+            env=dict(map(variable, env or ())),
             pass_env=pass_env or (),
             progress=progress,
         )

@@ -1,9 +1,11 @@
 """Arguments that several commands share, so that they agree."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+
+from evidence.model.errors import InvalidInput
 
 Packet = Annotated[
     str | None,
@@ -39,3 +41,18 @@ Isolation = Annotated[
 ]
 PrNumber = Annotated[int | None, typer.Option(metavar="N", help="The pull request to record.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make every advisory block.")]
+Many = list[str] | None
+
+
+def many(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
+
+
+def variable(setting: str) -> tuple[str, str]:
+    name, equals, value = setting.partition("=")
+    if not (name and equals):
+        raise InvalidInput(
+            f"--env takes NAME=VALUE, not `{setting}`.",
+            "To pass on one of your own variables, use --pass-env NAME.",
+        )
+    return name, value

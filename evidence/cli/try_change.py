@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 
 import evidence
 from evidence.cli import options
+from evidence.cli.options import Many, many, variable
 from evidence.cli.run import finish_run
 from evidence.model.errors import InvalidInput
 from evidence.model.text import some
@@ -37,22 +38,15 @@ class AfterDashes(TyperCommand):
         )
 
 
-def _many(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
-
-
-Many = list[str] | None
-
-
 def try_change(
     command: Annotated[
         Many, typer.Argument(metavar="-- COMMAND", help="A command whose writes are judged.")
     ] = None,
     scope: Annotated[
-        Many, _many("--scope", "GLOB", "What may change, from the project root.")
+        Many, many("--scope", "GLOB", "What may change, from the project root.")
     ] = None,
     proofs: Annotated[
-        Many, _many("--proof", "CMD", "A check to run before and after the change.")
+        Many, many("--proof", "CMD", "A check to run before and after the change.")
     ] = None,
     patch: Annotated[
         str | None, typer.Option(metavar="FILE", help="A patch to judge; `-` reads stdin.")
@@ -78,13 +72,13 @@ def try_change(
     network: Annotated[
         bool | None, typer.Option("--network/--no-network", help="Allow the network, or don't.")
     ] = None,
-    read: Annotated[Many, _many("--read", "PATH", "A path to show in the sandbox.")] = None,
-    env: Annotated[Many, _many("--env", "NAME=VALUE", "A variable to set.")] = None,
+    read: Annotated[Many, many("--read", "PATH", "A path to show in the sandbox.")] = None,
+    env: Annotated[Many, many("--env", "NAME=VALUE", "A variable to set.")] = None,
     pass_env: Annotated[
-        Many, _many("--pass-env", "NAME", "A variable to pass on, and redact from logs.")
+        Many, many("--pass-env", "NAME", "A variable to pass on, and redact from logs.")
     ] = None,
     caches: Annotated[
-        Many, _many("--cache", "GLOB", "Writes to throw away, such as build products.")
+        Many, many("--cache", "GLOB", "Writes to throw away, such as build products.")
     ] = None,
     strict: options.Strict = False,
     budget: Annotated[
@@ -143,7 +137,7 @@ def try_change(
         timeout=timeout,
         network=network,
         read=[Path(path) for path in read] if read else None,
-        env=dict(map(_variable, env or ())),
+        env=dict(map(variable, env or ())),
         pass_env=pass_env or None,
         caches=caches or None,
         budget=budget,
@@ -163,13 +157,3 @@ def try_change(
             progress=progress,
         )
     finish_run(view, as_json, choices.document(choice))
-
-
-def _variable(setting: str) -> tuple[str, str]:
-    name, equals, value = setting.partition("=")
-    if not (name and equals):
-        raise InvalidInput(
-            f"--env takes NAME=VALUE, not `{setting}`.",
-            "To pass on one of your own variables, use --pass-env NAME.",
-        )
-    return name, value
