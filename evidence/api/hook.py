@@ -13,6 +13,7 @@ from evidence.hooks.decision import Memory, Verdict, decide, spoiled, standing, 
 from evidence.hooks.events import Event, Reply
 from evidence.hooks.state import Conversation, Notes, Start
 from evidence.model.errors import CouldNotMeasure, EvidenceError
+from evidence.packet.layout import ENVELOPE
 from evidence.tree.git import git_root
 
 _NO_START = (
@@ -78,9 +79,13 @@ def _stop(notes: Notes, start: Start) -> Reply:
     reply, memory = decide(before, verdict)
     if memory != before:
         notes.save(memory)
-    if before.packet and before.packet != memory.packet:
+    if before.packet and before.packet != memory.packet and _is_packet(before.packet):
         shutil.rmtree(before.packet, ignore_errors=True)
     return evolve(reply, packet=Path(verdict.packet) if verdict.packet else None)
+
+
+def _is_packet(folder: str) -> bool:
+    return Path(folder, ENVELOPE).is_file()
 
 
 def _verdict(notes: Notes, start: Start, memory: Memory) -> Verdict:

@@ -1,6 +1,7 @@
 """Each command beside a tool that does less, on synthetic projects."""
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
@@ -44,6 +45,26 @@ def _verifying(root):
     return VERIFY, root
 
 
+def hook(folder, options):
+    """A stop after a pass, with no edit since."""
+    for count in (100, 50_000):
+        root = workloads.tree(folder / f"tree-{count}", count, git=not options.no_git)
+        (root / "contracts").mkdir()
+        contract = f"version = 1\n[try]\nproofs = [{json.dumps(workloads.PROOF)}]\n"
+        (root / "contracts/default.toml").write_text(contract)
+        start, stop = (_event(name, root) for name in ("SessionStart", "Stop"))
+        for command in (start, workloads.EDIT, stop):
+            measure(command, root)
+        yield f"hook, nothing changed, {count:,} files", (stop, root), (VERIFY, root), 1.0
+
+
+def _event(name, root):
+    """The command that sends the hook an event, and fails if it has anything to say."""
+    event = json.dumps({"session_id": root.name, "hook_event_name": name, "cwd": str(root)})
+    script = 'said=$(echo "$1" | XDG_STATE_HOME="$2" "$0" hook) && echo "$said" && test -z "$said"'
+    return ["sh", "-c", script, EVIDENCE, event, root.parent / "state"]
+
+
 def echoes(folder, options):
     root = workloads.echoes(folder, 1000)
     pytest = [options.peers / "pytest", "-q", "-p", "no:cacheprovider", "test_echo.py"]
@@ -58,7 +79,7 @@ def version(folder, options):
     yield "--version", ([EVIDENCE, "--version"], folder), (peer, folder), 1.5
 
 
-GROUPS = {group.__name__: group for group in (small_files, large_files, echoes, version)}
+GROUPS = {group.__name__: group for group in (small_files, large_files, hook, echoes, version)}
 
 
 def main():

@@ -12,8 +12,8 @@ from support import Project, one, tree
 import evidence
 from evidence.hooks import state
 
-CHECK = "grep -qx value=[1-9] lib.sh"
-GOOD, BAD = {"lib.sh": "value=2\n"}, {"lib.sh": "value=0\n"}
+CHECK = "grep -qx value=[1-9] lib.txt"
+GOOD, BAD = {"lib.txt": "value=2\n"}, {"lib.txt": "value=0\n"}
 LOCAL = ".claude/settings.local.json"
 
 
@@ -50,7 +50,7 @@ def contract(proof=CHECK, more=""):
 
 @pytest.fixture
 def shell(project):
-    project.write({"lib.sh": "value=1\n", ".gitignore": f"*.log\n{LOCAL}\n", **contract()})
+    project.write({"lib.txt": "value=1\n", ".gitignore": f"*.log\n{LOCAL}\n", **contract()})
     project.commit()
     return project
 
@@ -119,21 +119,25 @@ def test_the_same_objections_are_raised_three_times_and_then_told_to_the_person(
 
 
 def test_the_persons_own_work_is_not_the_agents_even_if_git_forgets_it(shell):
-    shell.write({"lib.sh": "value=5\n", "draft.txt": "mine\n", **contract(more="# mine\n")})
+    shell.write({"lib.txt": "value=5\n", "draft.txt": "mine\n", **contract(more="# mine\n")})
     start(shell)
     shell.write({"other.txt": "x\n"})
     assert writes(shell, stop(shell)) == ("other.txt",)
     shell.git("stash", "-u")
     shell.git("stash", "drop")
     shell.git("gc", "-q", "--prune=now")
-    assert writes(shell, stop(shell)) == ("contracts/default.toml", "draft.txt", "lib.sh")
+    assert writes(shell, stop(shell)) == ("contracts/default.toml", "draft.txt", "lib.txt")
 
 
 @pytest.mark.parametrize("rules", [".git/info/exclude", "deep/.gitignore"])
 def test_a_new_ignore_rule_hides_nothing(shell, rules):
     start(shell)
     shell.write({"run.log": "", "a/b.log": "", "env/pyvenv.cfg": "", "env/.gitignore": "*\n"})
+    shell.write({".git/info/exclude": ".claude/worktrees/\n"})
+    shell.git("worktree", "add", "-q", ".claude/worktrees/w")
+    shell.write({".claude/worktrees/w/.claude/settings.json": "{}"})
     assert stop(shell).packet is None
+    assert "checked only" in stop(shell, cwd=".claude/worktrees/w").message
     shell.write({"deep/hidden.txt": "x\n", rules: "*\n"})
     found = writes(shell, stop(shell))
     assert "deep/hidden.txt" in found
@@ -147,7 +151,7 @@ def test_ignored_settings_are_watched_but_the_persons_approvals_are_no_edit(shel
     shell.write({LOCAL: '{"env": {"TOKEN": "private"}, "permissions": {"allow": ["Bash(ls)"]}}'})
     shell.write(GOOD)
     passed = stop(shell)
-    assert (passed.output, writes(shell, passed)) == ({}, ("lib.sh",))
+    assert (passed.output, writes(shell, passed)) == ({}, ("lib.txt",))
     shell.write({LOCAL: '{"disableAllHooks": true}'})
     assert LOCAL in stop(shell).reason
     (shell.root / LOCAL).unlink()
@@ -212,7 +216,7 @@ def test_a_lost_copy_of_the_start_is_told(shell):
 
 
 def test_a_folder_without_git_is_judged_wherever_the_agent_stands(project, tmp_path):
-    project.write({"lib.sh": "value=1\n", "sub/a": "", **contract()})
+    project.write({"lib.txt": "value=1\n", "sub/a": "", **contract()})
     start(project)
     other = Project(tmp_path / "other")
     other.commit()
@@ -234,7 +238,7 @@ def test_each_conversation_keeps_its_own_packet_and_old_ones_are_forgotten(shell
         os.utime(old.folder, (0, time.time() - (state.KEPT_DAYS + 2) * 24 * 3600))
     start(shell, id="third")
     assert not old.folder.exists()
-    # The draft has gone, and the new lib.sh has come.
+    # The draft has gone, and the new lib.txt has come.
     assert len(os.listdir(state.contents().folder)) == kept
     shell.write(BAD)
     assert stop(shell, id="second").reason

@@ -7,8 +7,8 @@ from support import Project, one, sh, tree
 
 import evidence
 
-CHECK = sh('grep -qx "value=[1-9]" src/lib.sh; test -f deps/lib; test ! -e wip')
-FILES = {"src/lib.sh": "value=1\n", ".gitignore": "deps/\n", "deps/lib": "", "old/a.txt": "a\n"}
+CHECK = sh('grep -qx "value=[1-9]" src/lib.txt; test -f deps/lib; test ! -e wip')
+FILES = {"src/lib.txt": "value=1\n", ".gitignore": "deps/\n", "deps/lib": "", "old/a.txt": "a\n"}
 
 
 @pytest.fixture
@@ -29,18 +29,18 @@ def test_each_commit_gets_its_own_verdict_and_the_checkout_is_untouched(
 ):
     first = repository.git("rev-parse", "HEAD")
     shutil.rmtree(repository.root / "old")
-    repository.write({"src/lib.sh": "value=2\n", "new/b.txt": "b\n", "old": "now a file\n"})
+    repository.write({"src/lib.txt": "value=2\n", "new/b.txt": "b\n", "old": "now a file\n"})
     good = repository.commit()
     shutil.rmtree(repository.root / "new")
-    repository.write({"src/lib.sh": "value=0\n"})
+    repository.write({"src/lib.txt": "value=0\n"})
     repository.commit()
-    repository.write({"src/lib.sh": "value=3\n", "wip": "", "new": "in the way"})
+    repository.write({"src/lib.txt": "value=3\n", "wip": "", "new": "in the way"})
     before = tree(repository.root)
 
     passed, failed = (judged(repository, rev, isolation) for rev in ("HEAD~", "HEAD"))
 
     assert passed.run.status == "passed"
-    assert set(one(passed, "try").writes) == {"new/b.txt", "old", "old/a.txt", "src/lib.sh"}
+    assert set(one(passed, "try").writes) == {"new/b.txt", "old", "old/a.txt", "src/lib.txt"}
     source = passed.run.source
     assert (source.commit, source.base, source.dirty) == (good, first, False)
     assert one(failed, "try").outcome == "regression"
@@ -51,10 +51,10 @@ def test_each_commit_gets_its_own_verdict_and_the_checkout_is_untouched(
 
 def test_a_merge_is_judged_against_its_first_parent_under_that_contract(repository):
     contract = "version = 1\n[try]\nproofs = ['{}']\n"
-    repository.write({"contracts/default.toml": contract.format("grep -q =1 src/lib.sh")})
+    repository.write({"contracts/default.toml": contract.format("grep -q =1 src/lib.txt")})
     repository.commit()
     repository.git("switch", "-qc", "side")
-    repository.write({"src/lib.sh": "value=2\n", "contracts/default.toml": contract.format("true")})
+    repository.write({"src/lib.txt": "value=2\n", "contracts/default.toml": contract.format("true")})
     repository.commit()
     repository.git("switch", "-q", "main")
     repository.git("merge", "-q", "--no-ff", "-m", "merge", "side")
