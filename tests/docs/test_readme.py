@@ -13,7 +13,7 @@ from support import REPOSITORY, Project, record
 
 import evidence
 
-_, LOOP, TRY, INIT = map(commands, blocks("README.md", "sh"))
+_, DOORS, TRY, INIT, LOOP = map(commands, blocks("README.md", "sh"))
 CRAMPED = "def add(a,b): return a+b\n"
 
 
@@ -29,7 +29,16 @@ def looped(tmp_path_factory):
 
 
 def test_no_command_is_left_out():
-    assert to_type("README.md") == LOOP + TRY + INIT
+    assert to_type("README.md") == DOORS + TRY + INIT + LOOP
+
+
+def test_the_first_two_commands(project):
+    project.write(BUGGY)
+    project.commit()
+    project.write(FIX)
+    tried, _ = Reader(DOORS, project.root).rest()
+    assert "pytest -q (detected)" in tried.stderr
+    assert "evidence hook" in (project.root / ".claude/settings.json").read_text()
 
 
 def test_trying_a_patch(project):
