@@ -121,13 +121,12 @@ def try_change(
       evidence try --scope 'src/**' --proof 'npm test' --base origin/main
       evidence try --scope '**/*.py' --proof pytest -- ruff format
     """
-    from evidence.api.choose_try import choose_try
     from evidence.proposal import read_patch
     from evidence.report import choices
     from evidence.report.screen import Screen, progress_bar
 
     given = read_patch(sys.stdin.buffer) if patch == "-" else patch
-    choice = choose_try(
+    choice = evidence.choose_try(
         scope=scope or None,
         proofs=proofs or None,
         patch=given,
