@@ -63,7 +63,7 @@ def start(project, reader):
 @walk("try.md")
 def trying(project, reader):
     with_patch(project, FIX | NEW_TEST)
-    tried, shown, reviewed, applied, _ = reader.rest()
+    tried, shown, reviewed, applied = reader.rest()
     # How many inputs are tried depends on the machine.
     shown_before, shown_after = re.split("Behaviour .*\n", blocks("docs/try.md", "text")[0])
     assert shown_before in tried.stdout and shown_after in tried.stdout
