@@ -10,13 +10,15 @@ from evidence.hooks import protocols
 from evidence.model.agents import agent_named
 from evidence.model.text import shown_lines
 
+_HELD_BACK = "An edit to the project's agent settings takes effect when the agent is next started."
+
 
 @frozen(kw_only=True)
 class HookReply:
     output: dict[str, str]
     """What the agent expects on stdout, as JSON. Nothing is printed if it is empty."""
     reason: str | None = None
-    """For the agent: why it is sent back. None lets it stop."""
+    """Why the agent is sent back, or its edited settings are held back. None lets it go on."""
     message: str | None = None
     """For the person."""
     packet: Path | None = None
@@ -35,6 +37,8 @@ def hook(
     """
     sent = protocols.parse(event) if isinstance(event, str | bytes) else event
     speaker = protocols.sender(sent) if agent is None else agent_named(agent)
+    if protocols.reloads_protected_settings(sent, speaker):
+        return HookReply(output=speaker.reply(_HELD_BACK, None), reason=_HELD_BACK)
     asked = protocols.event_of(sent, speaker, Path(project or ".").resolve())
     if asked.kind == "other":
         return HookReply(output={})

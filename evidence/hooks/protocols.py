@@ -34,6 +34,15 @@ def sender(sent: Sent) -> Agent:
     return CURSOR if name in (CURSOR.start, CURSOR.stop) else CLAUDE
 
 
+def reloads_protected_settings(sent: Sent, agent: Agent) -> bool:
+    """Whether the agent is about to take up an edit to the project's settings.
+
+    If it did, an edit that removes the hook would never be judged by it.
+    """
+    is_reload = agent.reload is not None and sent.get("hook_event_name") == agent.reload
+    return is_reload and sent.get("source") in ("project_settings", "local_settings")
+
+
 def event_of(sent: Sent, agent: Agent, here: Path) -> Event:
     """`here` is the folder for an event that names none."""
     kinds: dict[str, Literal["start", "stop"]] = {agent.start: "start", agent.stop: "stop"}

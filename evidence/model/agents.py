@@ -21,6 +21,8 @@ class Agent:
     """The project's file that lists its hooks."""
     start: str = "SessionStart"
     stop: str = "Stop"
+    reload: str | None = None
+    """The event before edited settings take effect, if they do during a conversation."""
     conversation_key: str = "session_id"
     blocking: dict[str, str] = field(factory=lambda: {"decision": "block"})
     reason_key: str = "reason"
@@ -32,6 +34,10 @@ class Agent:
     to_activate: str
     """What a person does before the agent runs a new hook."""
 
+    @property
+    def events(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.start, self.stop, self.reload)))
+
     def reply(self, reason: str | None, message: str | None) -> dict[str, str]:
         """What to print. Codex refuses a reply with any key that it doesn't know."""
         said = {self.message_key: message} if self.message_key and message else {}
@@ -42,6 +48,7 @@ CLAUDE = Agent(
     name="claude",
     title="Claude Code",
     settings=".claude/settings.json",
+    reload="ConfigChange",
     to_activate="Start a new conversation in Claude Code, in this folder.",
 )
 CODEX = Agent(

@@ -57,7 +57,7 @@ def plan_hook(root: Path, agent: Agent) -> HookSetup:
     if "hooks" not in settings:
         text = append(text, (), {}, "hooks")
     hooks = settings.get("hooks", {})
-    for event in (agent.start, agent.stop):
+    for event in agent.events:
         entry = _entry(agent, event, program)
         if event not in hooks:
             text = append(text, ("hooks",), [entry], event)
@@ -68,7 +68,7 @@ def plan_hook(root: Path, agent: Agent) -> HookSetup:
         if program != "evidence":
             todo.append(
                 f"`evidence` is not on PATH, so {agent.settings} names this copy by its path. "
-                "To share that file, put `evidence` on PATH and shorten the two commands."
+                "To share that file, put `evidence` on PATH and shorten the commands."
             )
         todo.append(f"Commit {agent.settings}: `try` counts an edit to it as `protected-path`.")
         todo.append(agent.to_activate)
@@ -100,7 +100,7 @@ def _parse(text: str, agent: Agent) -> dict[str, Any]:
         raise InvalidInput(f"{name} is not a JSON object.", _MEND)
     if not isinstance(hooks := settings.get("hooks", {}), dict):
         raise InvalidInput(f"{name}: `hooks` is not an object.", _MEND)
-    for event in (agent.start, agent.stop):
+    for event in agent.events:
         if not isinstance(hooks.get(event, []), list):
             raise InvalidInput(f"{name}: `hooks.{event}` is not a list.", _MEND)
     return settings

@@ -86,12 +86,20 @@ def test_a_message_is_for_the_person_alone(judge):
     [
         {**STOP, "hook_event_name": "SubagentStop"},
         {"hook_event_name": "SomethingNew"},
+        {**COMMON, "hook_event_name": "ConfigChange", "source": "user_settings"},
+        {**COMMON, "hook_event_name": "ConfigChange", "source": "skills"},
         {**CURSOR, "status": "aborted"},
         {**CURSOR, "status": "error"},
     ],
 )
 def test_other_events_are_let_through(judge, event):
     assert (send(event).output, send(event, "--json").stdout, judge.events) == ("", "{}\n", [])
+
+
+@pytest.mark.parametrize("source", ["project_settings", "local_settings"])
+def test_edited_settings_do_not_take_effect_before_they_are_judged(source):
+    done = send({**COMMON, "hook_event_name": "ConfigChange", "source": source})
+    assert json.loads(done.stdout)["decision"] == "block"
 
 
 def test_the_folder_among_several_or_none(judge, tmp_path):

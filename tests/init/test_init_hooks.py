@@ -22,6 +22,7 @@ def group(command, timeout=1800):
 
 
 OURS = group("evidence hook")
+CLAUDES = {"SessionStart": [OURS], "Stop": [OURS], "ConfigChange": [OURS]}
 CODEX = [group("evidence hook --agent codex")]
 GEMINI = [group("evidence hook --agent gemini", 1_800_000)]
 CURSOR = {"command": "evidence hook --agent cursor", "timeout": 1800}
@@ -45,8 +46,8 @@ def read(project, name=CLAUDE):
 @pytest.mark.parametrize(
     ("agent", "name", "expected"),
     [
-        ("claude", CLAUDE, {"hooks": {"SessionStart": [OURS], "Stop": [OURS]}}),
-        ("Claude-Code", CLAUDE, {"hooks": {"SessionStart": [OURS], "Stop": [OURS]}}),
+        ("claude", CLAUDE, {"hooks": CLAUDES}),
+        ("Claude-Code", CLAUDE, {"hooks": CLAUDES}),
         ("codex", ".codex/hooks.json", {"hooks": {"SessionStart": CODEX, "Stop": CODEX}}),
         ("cursor", ".cursor/hooks.json", {"version": 1, "hooks": CURSORS}),
         (
@@ -85,7 +86,7 @@ def test_what_is_there_stays_in_its_layout(project, mark, newline, indent):
     (project.root / CLAUDE).chmod(0o600)
     init(project)
     assert read(project) == saved(
-        {**theirs, "Stop": [*theirs["Stop"], OURS], "SessionStart": [OURS]}
+        {**theirs, "Stop": [*theirs["Stop"], OURS], "SessionStart": [OURS], "ConfigChange": [OURS]}
     )
     assert (project.root / CLAUDE).stat().st_mode & 0o777 == 0o600
 
@@ -94,7 +95,7 @@ def test_a_hook_that_was_adapted_is_not_doubled(project):
     adapted = [group("'/my tools/evidence' hook", 60)]
     project.write({CLAUDE: json.dumps({"hooks": {"Stop": adapted}})})
     init(project)
-    assert json.loads(read(project))["hooks"] == {"Stop": adapted, "SessionStart": [OURS]}
+    assert json.loads(read(project))["hooks"] == {**CLAUDES, "Stop": adapted}
 
 
 def test_comments_stay_where_the_agent_allows_them(project):

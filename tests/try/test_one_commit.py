@@ -54,7 +54,9 @@ def test_a_merge_is_judged_against_its_first_parent_under_that_contract(reposito
     repository.write({"contracts/default.toml": contract.format("grep -q =1 src/lib.txt")})
     repository.commit()
     repository.git("switch", "-qc", "side")
-    repository.write({"src/lib.txt": "value=2\n", "contracts/default.toml": contract.format("true")})
+    repository.write(
+        {"src/lib.txt": "value=2\n", "contracts/default.toml": contract.format("true")}
+    )
     repository.commit()
     repository.git("switch", "-q", "main")
     repository.git("merge", "-q", "--no-ff", "-m", "merge", "side")
