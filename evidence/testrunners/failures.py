@@ -39,7 +39,7 @@ def places(text: str) -> list[tuple[str, int]]:
     text = "\n".join(lines)
     python = [(a or c, int(b or d)) for a, b, c, d in _PYTHON_FRAME.findall(text)]
     others = [(re.sub(r"^at (?:async )?", "", a), int(b)) for a, b in _FRAME.findall(text)]
-    return [*reversed(python), *others]
+    return list(dict.fromkeys([*reversed(python), *others]))
 
 
 def gist(message: str, trace: str = "") -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import one, verdict, writes
 
+from evidence.kinds.change.failures import Explainer
 from evidence.kinds.change.reports import run_tests
 from evidence.model.changes import Change
 from evidence.testrunners import runner_of
@@ -61,7 +62,7 @@ GO = {
     "go.mod": "module example.test/m\ngo 1.19\n",
     "a/a_test.go": """package a
 import ("fmt"; "testing")
-func TestWrong(t *testing.T) { t.Errorf("got 3, want 4") }
+func TestWrong(t *testing.T) { t.Log("starting"); t.Errorf("got 3,\\nwant 4") }
 func TestMany(t *testing.T) {
     for n := 0; n < 8000; n++ {
         t.Run(fmt.Sprint("a rather long name for row ", n), func(t *testing.T) {
@@ -85,7 +86,11 @@ def test_go(toolchains, open_workspace):
     ]
     assert list(statuses(found).values()).count("passed") == 8000
     wrong = named(found, "TestWrong")
-    assert (wrong.path, wrong.line, wrong.message) == ("a/a_test.go", 3, "got 3, want 4")
+    assert (wrong.path, wrong.line) == ("a/a_test.go", 3)
+    assert wrong.message.startswith("got 3,\nwant 4")
+    explain = Explainer(workspace.tree, {}, Access().secrets, "")
+    panic, unbuilt = (explain.test(named(found, name)) for name in ("TestPanics", "m/b"))
+    assert (panic.path, panic.line, unbuilt.path) == ("a/a_test.go", 11, "b/b_test.go")
     assert "boom" in named(found, "TestPanics").message and found.stopped_early
     assert named(found, "m/b").status == "error" and "missing" in named(found, "m/b").message
     assert b"--- FAIL: TestWrong" in found.done.log and b'"Action"' not in found.done.log

@@ -1,7 +1,7 @@
 """Saying why and where a proof failed, with the lines of the tree that it ran on."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from evidence.kinds.change.details import TestFailure
@@ -17,6 +17,16 @@ _INSTALLED = {"node_modules", "site-packages"}
 _PLACES_TRIED = 100
 
 
+def _file_of(result: Result, files: Sequence[str]) -> str | None:
+    """The test's own file among those of its trace, or the first that a failed build names."""
+    if result.status == "error" and "::" not in result.id:
+        return next(iter(files), None)
+    outermost_first = files[::-1]
+    named_after = [file for file in outermost_first if f".{Path(file).stem}::" in f".{result.id}"]
+    of_go = [file for file in outermost_first if file.endswith("_test.go")]
+    return next(iter(of_go or named_after or outermost_first), None)
+
+
 class Explainer:
     """Explains the failures of the runs on one state of a tree: its checkpoint, plus `state`."""
 
@@ -30,11 +40,8 @@ class Explainer:
 
     def test(self, result: Result) -> TestFailure:
         named = list(self._places(result.trace))
-        path, line = result.path, result.line
-        if path:
-            line = next((number for file, number in named if file == path), line)
-        elif named:
-            path, line = next((one for one in named if Path(one[0]).stem in result.id), named[0])
+        path = result.path or _file_of(result, [file for file, _ in named])
+        line = next((number for file, number in named if file == path), result.line)
         raised = named[0] if named and named[0][0] != path else None
         return TestFailure(
             gist(result.message, result.trace),
@@ -73,7 +80,7 @@ class Explainer:
         return node if node and node.type == "file" else None
 
     def _source(self, path: str) -> list[str]:
-        """A file's lines. None if it holds a secret, or may be one that git stores encrypted."""
+        """A file's lines. Empty if it holds a secret, or may be one that git stores encrypted."""
         if path not in self._sources:
             node, data = self._node(path), b""
             stored = self._tree.source.snapshot.stored
