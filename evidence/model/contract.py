@@ -45,7 +45,7 @@ class ReviewRules:
     unlisted_runs: bool = False
 
 
-def _not_empty(_: Any, attribute: Any, values: tuple[object, ...]) -> None:
+def _not_empty(_: Any, attribute: Any, values: Any) -> None:
     if not values:
         raise ValueError(f"`{attribute.name}` can't be empty: leave it out for the default")
 
@@ -69,7 +69,7 @@ class TrySettings:
     """What `try` and the hook use where no flag says otherwise."""
 
     scope: tuple[str, ...] | None = field(
-        default=None, validator=optional([_not_empty, valid_patterns])
+        default=None, validator=[optional(_not_empty), optional(valid_patterns)]
     )
     proofs: tuple[Command, ...] | None = field(default=None, validator=optional(_not_empty))
     env: dict[str, str] | None = None
