@@ -44,7 +44,7 @@ def find_work(root: Path, exclusions: Exclusions, caches: Callable[[str], Iterab
         new = [path for path in new if not is_cache(path)]
     if paths := sorted({*edited, *new}):
         what = f"the uncommitted work since {head[:7]}: {some(paths, 3)}"
-        return Work(head, what, tuple(_unignored(new)))
+        return Work(head, what, (*_unignored(new), *_unjudged(root, head, exclusions)))
     return _branch(root, head, exclusions)
 
 
@@ -108,6 +108,15 @@ def _unignored(new: list[str]) -> Iterator[str]:
             f"git does not ignore {folder}/, so it counts as part of the change. "
             "Add it to .gitignore or .git/info/exclude."
         )
+
+
+def _unjudged(root: Path, head: str, exclusions: Exclusions) -> Iterator[str]:
+    """One stray file would otherwise get a pass that is taken for the whole branch's."""
+    try:
+        fork = _branch(root, head, exclusions).base
+    except InvalidInput:
+        return
+    yield f"The branch's own commits are not judged. To include them, give --base {fork[:12]}."
 
 
 def _branch(root: Path, head: str, exclusions: Exclusions) -> Work:

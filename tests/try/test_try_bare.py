@@ -1,5 +1,8 @@
 """`evidence try` with no flags: what it chooses, and what it says."""
 
+import json
+import shutil
+
 import pytest
 from support import Project, tree
 
@@ -78,7 +81,7 @@ def test_choosing_writes_nothing(project):
 
 @pytest.mark.parametrize("how", ["edited", "new", "staged", "removed"])
 def test_uncommitted_work_comes_before_the_branch(project, how):
-    started(project)
+    fork = started(project)
     project.git("switch", "-qc", "topic")
     head = step(project, "b.txt")
     if how == "removed":
@@ -87,7 +90,9 @@ def test_uncommitted_work_comes_before_the_branch(project, how):
         project.write({"새 file.txt": ""} if how == "new" else EDIT)
     if how == "staged":
         project.git("add", "-A")
-    assert chosen(project)["base"] == head
+    choice = choose_try(project=project.root)
+    assert choice.arguments["base"] == head
+    assert f"not judged. To include them, give --base {fork[:12]}" in choice.notes[0]
 
 
 @pytest.mark.parametrize("default", ["main", "master"])
@@ -164,6 +169,28 @@ def test_tests_are_detected_on_the_base(project, files, installed, proof, env):
     arguments = chosen(project)
     assert arguments["proofs"] == [proof]
     assert list(arguments.get("env", ())) == [env] * bool(env)
+
+
+@pytest.mark.parametrize(
+    ("scripts", "proof", "said"),
+    [
+        ({"test": "vitest run"}, "npm test", "so npm runs"),
+        ({"test": "pnpm lint && pnpm vitest run"}, "node_modules/.bin/vitest run", "run: `lint`"),
+        ({"test": "pnpm run unit", "unit": "node --test"}, "node --test", "started directly"),
+        ({"test": "jest", "pretest": "pnpm build"}, "node_modules/.bin/jest", "run: `build`"),
+        ({"test": "pnpm jest && pnpm mocha"}, "pnpm test", "Install it"),
+        ({"test": "pnpm -r test"}, "pnpm test", "Install it"),
+    ],
+)
+def test_a_package_manager_that_is_not_installed(project, monkeypatch, scripts, proof, said):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda t, **k: None if t == "pnpm" else which(t, **k))
+    files = {"package.json": json.dumps({"scripts": scripts}), "pnpm-lock.yaml": ""}
+    started(project, NODE | files | {".gitignore": "node_modules\n"})
+    project.write(EDIT | {"node_modules/a/index.js": ""})
+    choice = choose_try(project=project.root)
+    assert choice.arguments["proofs"] == [proof.split()]
+    assert said in choice.notes[0]
 
 
 def test_a_build_product_is_not_work(project):

@@ -5,6 +5,7 @@ import re
 from evidence.languages import SUFFIXES
 from evidence.languages.javascript.probes import PROBING
 from evidence.languages.javascript.running import running
+from evidence.languages.javascript.scripts import without_manager
 from evidence.languages.javascript.syntax import GRAMMAR
 from evidence.languages.javascript.testing import TESTING
 from evidence.languages.protocol import ConfigFiles, Language
@@ -38,8 +39,17 @@ def detect(survey: Survey) -> Toolchain | None:
     script = str(table(manifest, "scripts").get("test", ""))
     needs = table(manifest, "dependencies") | table(manifest, "devDependencies")
     above = (folder / "node_modules" for folder in (survey.root, *survey.root.parents))
-    if needs and not survey.has(".pnp.cjs") and not any(folder.is_dir() for folder in above):
+    test: tuple[str, ...] | None = None
+    if script and "no test specified" not in script:
+        test = (manager, "test")
+    if survey.has(".pnp.cjs"):
+        pass  # Only yarn can find these packages.
+    elif needs and not any(folder.is_dir() for folder in above):
         notes.append(f"Run `{manager} install` first: a sandbox has no network.")
+    elif test and manager != "npm" and not survey.which(manager) and survey.has("node_modules"):
+        instead, note = without_manager(manager, table(manifest, "scripts"))
+        test = instead or test
+        notes.append(note)
     formatter = None
     for package, (tool, *arguments) in _FORMATTERS.items():
         if package in needs and sources:
@@ -51,7 +61,7 @@ def detect(survey: Survey) -> Toolchain | None:
     return Toolchain(
         language="node",
         scope=survey.patterns([*sources, *tests]) if sources else (),
-        test=(manager, "test") if script and "no test specified" not in script else None,
+        test=test,
         formatter=formatter,
         # Without it, some runners wait for files to change.
         env=("CI=true",),
