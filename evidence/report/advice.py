@@ -76,6 +76,9 @@ def _after_try(report: Report, view: PacketView, name: list[str]) -> Iterator[Ne
     elif report.failed:
         whole = ["show", *name, "--scenario", report.failed[0].stored.id]
         yield _step("Next, look closer:", *([diff] if change.diff_file else []), whole)
+        rules = {finding.rule for finding in report.failed[0].stored.findings}
+        if rules & {Rule.CHECK_FAILED, Rule.MISSING_TOOL}:
+            yield _step("If the tests can't run here, this says why:", ["doctor"])
     else:
         title = "Next, read the diff, then accept, defer or reject it:"
         yield _step(title, diff, ["review", *name, *_accept([])])

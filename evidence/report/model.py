@@ -84,6 +84,8 @@ class TrySummary:
 
     @property
     def files(self) -> str:
+        if not self.change.stored.executed:
+            return "not compared"
         names = list(dict.fromkeys([*self._outside_scope, *self.change.stored.writes]))
         return f"{len(names):,} changed{self._scope}: {some(names)}" if names else "none changed"
 

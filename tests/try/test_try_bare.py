@@ -71,6 +71,13 @@ def test_one_word_gives_a_verdict_and_leaves_no_trace(project):
     assert "nothing to judge" in project.evidence("try", code=2).stderr
 
 
+def test_tests_that_cannot_run_lead_to_doctor(project):
+    started(project, table='proofs = ["no-such-runner"]')
+    project.write(EDIT)
+    said = " ".join(project.evidence("try", code=3).stdout.split())
+    assert "Files not compared" in said and said.endswith("evidence doctor")
+
+
 def test_choosing_writes_nothing(project):
     started(project)
     project.write(MAKE | {"new.txt": ""})

@@ -227,7 +227,8 @@ def limitations(spec: ChangeSpec, proofs: Sequence[Proof], *, changed: bool) -> 
             yield (
                 "No proof of a change reported per-test results, so a vanished test would not show."
             )
-    if any(p.after.exit_code and p.after.tests and not _runs_only_tests(p.command) for p in proofs):
+    failing = (p for p in proofs if p.before.exit_code and p.after.exit_code)
+    if any(p.after.tests and not _runs_only_tests(p.command) for p in failing):
         yield (
             "A proof failed before and after a change. If it stops at its first failure, or runs "
             "other checks beside its tests, a new failure could hide behind the old one."
