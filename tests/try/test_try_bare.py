@@ -274,3 +274,13 @@ def test_a_bad_table_is_refused(project, table, said):
     project.write(EDIT)
     problem = refusal(project)
     assert said in problem and CONTRACT in problem
+
+
+@pytest.mark.parametrize(("before", "said"), [("one", False), ("none", True)])
+def test_only_a_proof_that_failed_before_is_said_to_have(project, before, said):
+    test = "def test_a():\n    assert open('src/a.txt').read() == 'one'\n"
+    files = {"src/a.txt": before, "test_a.py": test}
+    started(project, files, table="""proofs = [["sh", "-c", "true && pytest -q"]]""")
+    project.write(EDIT)
+    printed = " ".join(project.evidence("try", code=1).stdout.split())
+    assert ("A proof failed before and after" in printed) is said
