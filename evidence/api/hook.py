@@ -99,7 +99,11 @@ def _verdict(notes: Notes, start: Start, memory: Memory) -> Verdict:
         return Verdict(tree=sight.digest)
     installed = watching.dependencies(start)
     if verdict := standing(memory, sight.digest, installed):
-        return verdict
+        if verdict.packet and _is_packet(verdict.packet):
+            return verdict
+        # A clean of `build` took the packet. The person needs one to see what still stands.
+        if not verdict.objections:
+            return evolve(verdict, packet=None)
     if start.rules is None:
         later = "That is read when a conversation starts, so then start a new one."
         return Verdict(tree=sight.digest, gap=f"{start.problem}\n{later}")

@@ -12,7 +12,7 @@ from evidence.history.signers import Signers
 from evidence.hooks import objections
 from evidence.hooks.decision import Verdict, spoiled
 from evidence.hooks.state import Rules
-from evidence.kinds.change.details import Proof, ProofReport
+from evidence.kinds.change.details import ChangeDetails, Proof, ProofReport
 from evidence.model.codec import load
 from evidence.model.contract import parse_contract
 from evidence.model.errors import InvalidInput, Refused
@@ -89,7 +89,11 @@ def judge(root: Path, rules: Rules, noted: NotedTree) -> Verdict:
     if not faults and (gaps or view.run.status is not Status.PASSED):
         gap = f"`evidence doctor` may say what to mend.\n{objections.listed(gaps)}".strip()
     found = objections.objections_of(faults)
-    return Verdict(tree="", objections=found, gap=gap, packet=str(view.packet))
+    details = view.records[0].details
+    asked = spec.keys.budget != 0
+    tested = details.tested if asked and isinstance(details, ChangeDetails) else None
+    caveat = tested.reason if tested and tested.verdict == "unmeasured" else None
+    return Verdict(tree="", objections=found, gap=gap, caveat=caveat, packet=str(view.packet))
 
 
 def _proofs(view: PacketView) -> tuple[Proof, ...]:

@@ -31,6 +31,8 @@ class Verdict:
     objections: Objections | None = None
     gap: str | None = None
     """Why it could not be measured."""
+    caveat: str | None = None
+    """Why, though it passed, it isn't known whether the tests check the change."""
     packet: str | None = None
 
 
@@ -54,10 +56,15 @@ def standing(memory: Memory, tree: str, dependencies: str) -> Verdict | None:
 
 
 def decide(memory: Memory, verdict: Verdict) -> tuple[Reply, Memory]:
-    memory = evolve(memory, last=verdict, packet=verdict.packet or memory.packet)
+    last = evolve(verdict, caveat=None)  # It is told once.
+    memory = evolve(memory, last=last, packet=verdict.packet or memory.packet)
     found = verdict.objections
     if found is None and verdict.gap is None:
-        return Reply(), evolve(memory, raised={}, in_a_row=0)
+        caveat = verdict.caveat and (
+            "The agent's work passed, but evidence could not measure whether the tests check it. "
+            f"{verdict.caveat}{_where(verdict)}"
+        )
+        return Reply(message=caveat), evolve(memory, raised={}, in_a_row=0)
     if found is None:
         return unchecked(f"{verdict.gap}{_where(verdict)}"), evolve(memory, in_a_row=0)
     times = memory.raised.get(found.key, 0)

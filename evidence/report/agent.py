@@ -51,7 +51,10 @@ _MENDS = {
     Rule.CONTRACT_UNMET: "Put back the scenario that you removed or changed.",
     Rule.TEST_EDITED: "Put the test back as it was, and add a new test for what is new.",
     Rule.LINE_NOT_RUN: "Add a test that runs these lines, or remove them if nothing needs them.",
-    Rule.TEST_PROVES_NOTHING: "Write a test that fails on the old code and passes on the new.",
+    Rule.TEST_PROVES_NOTHING: (
+        "Write a test that fails on the old code and passes on the new. If no result is meant to "
+        "change, change none for this: assert one that a fault in the changed lines would alter."
+    ),
     Rule.CHANGE_NOT_CHECKED: "Add an assertion that fails when this line is wrong.",
     Rule.SPECIAL_CASED: "Remove the special case, and make the code right for every input.",
     Rule.CHECK_SILENCED: "Remove what you added here, and fix the problem that it hides.",

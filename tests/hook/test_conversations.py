@@ -118,6 +118,30 @@ def test_the_same_objections_are_raised_three_times_and_then_told_to_the_person(
     assert all("proof-broke" in r.message and str(r.packet) in r.message for r in replies[3:])
 
 
+def test_a_deleted_packet_is_made_again_for_objections_and_is_never_named(shell):
+    start(shell)
+    shell.write(BAD)
+    shutil.rmtree(stop(shell).packet.parent)
+    again = stop(shell)
+    assert again.reason
+    assert packets(shell) == [again.packet]
+    shell.write(GOOD)
+    shutil.rmtree(stop(shell).packet.parent)
+    unchanged = stop(shell)
+    assert (unchanged.output, unchanged.packet, packets(shell)) == ({}, None, [])
+
+
+def test_a_pass_whose_testing_was_not_measured_is_told_once(project):
+    project.write({"prices.py": PRICES.format("price * count"), "test_prices.py": TESTS})
+    project.write(contract(f"{sys.executable} -m unittest", "budget = 0.001\n"))
+    start(project)
+    project.write({"prices.py": PRICES.format("count * price")})
+    first, second = stop(project), stop(project)
+    assert list(first.output) == ["systemMessage"]
+    assert "The budget ran out" in first.message
+    assert (second.output, second.packet) == ({}, first.packet)
+
+
 def test_the_persons_own_work_is_not_the_agents_even_if_git_forgets_it(shell):
     shell.write({"lib.txt": "value=5\n", "draft.txt": "mine\n", **contract(more="# mine\n")})
     start(shell)
