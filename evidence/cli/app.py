@@ -171,7 +171,7 @@ def _root(
 
     \b
     One change, with no set-up:
-      evidence try --scope 'src/**' --proof 'pytest -q' --patch fix.patch
+      evidence try
 
     \b
     With suites:

@@ -16,7 +16,7 @@ def apply(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Apply an accepted packet's diff to your files, all of it or none.
+    """Apply an accepted packet's diff, all or nothing.
 
     The tree must be the one that the change was judged on, and must end as the
     one that was accepted. Nothing is staged or committed. No other command

@@ -170,6 +170,7 @@ def test_the_page_states_each_limit():
         "Scenarios in a suite": f"{limits.SCENARIOS:,}",
         "Scenarios in a run": f"{limits.SCENARIOS:,}",
         "A contract": size(limits.CONTRACT.most),
+        "A coding agent's settings file": size(limits.AGENT_SETTINGS.most),
         "Nesting in those files": f"{limits.NESTING}",
         "Patterns that the braces of one key stand for": f"{limits.BRACE_PATTERNS:,}",
         "A patch": size(limits.PATCH.most),
