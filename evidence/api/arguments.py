@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TypeVar, cast
 
 from evidence.model.errors import InvalidInput
+from evidence.model.text import storable
 
 T = TypeVar("T")
 
@@ -12,6 +13,18 @@ T = TypeVar("T")
 def many(given: Iterable[T]) -> tuple[T, ...]:
     """One text or path stands for a list of one, and is never split into characters."""
     return (cast(T, given),) if isinstance(given, str | os.PathLike) else tuple(given)
+
+
+def author_names(given: Iterable[str]) -> tuple[str, ...]:
+    """The names as a packet records them: trimmed and sorted, with no repeats."""
+    names = many(given)
+    for name in names:
+        if not isinstance(name, str) or not name.strip() or len(name.strip().splitlines()) > 1:
+            raise InvalidInput(
+                f"--author can't be {name!r:.80}.",
+                "Give one login or email address, and repeat --author for each other.",
+            )
+    return tuple(sorted({storable(name.strip()) for name in names}))
 
 
 def one_of(choices: Iterable[str], **arguments: object) -> None:

@@ -42,6 +42,7 @@ class Recording:
     isolation: Isolation | None
     pr_number: int | None
     progress: Progress | None
+    authors: tuple[str, ...] = ()
     strict: bool = False
     jobs: int = 1
     cluster: str | None = None
@@ -80,7 +81,9 @@ class Recording:
                 self.progress,
                 self._strict(),
             )
-            source = describe_source(context, self.pr_number, self.base)
+            source = evolve(
+                describe_source(context, self.pr_number, self.base), authors=self.authors
+            )
             execution.store_inventory(context.source(context.project).snapshot.stored.inventory)
             with self._measuring(context, plans, execution.limitations) as measure_all:
                 records = execution.run(plans, measure_all)

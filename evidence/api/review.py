@@ -49,7 +49,8 @@ def decide(
             raise refusal
         require_true_diffs(ProposedDiffs(opened.project.root).false_diffs(opened.packet))
         waived = matching(facts.records, globs)
-        if refusal := policy.objection(facts, reviewer, waived, notes):
+        refusal = policy.objection(facts, reviewer, waived, notes)
+        if refusal and not policy.only_lifts(facts, opened.review(opened.ledger()), reviewer):
             raise refusal
 
     archive = store.archive_file(opened.packet.id)
@@ -65,6 +66,7 @@ def decide(
             decision=choice,
             notes=storable(notes),
             waived=waived,
+            pr_number=opened.packet.run.source.pr_number,
         )
         envelope = sign_entry(body, signing)
         # The archive comes first, so that no decision names a packet that is lost.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from evidence.api.arguments import at_least, many
+from evidence.api.arguments import at_least, author_names, many
 from evidence.api.recording import Recording
 from evidence.history.baselines import current_baselines
 from evidence.history.project import Project, StrPath
@@ -36,11 +36,13 @@ def run(
     skip_setup: bool = False,
     strict: bool = False,
     pr_number: int | None = None,
+    authors: Iterable[str] = (),
     progress: Progress | None = None,
 ) -> PacketView:
     """Measure the project's suites and write a signed packet, whatever its status.
 
-    With `strict`, every advisory blocks.
+    With `strict`, every advisory blocks. `authors` are those whose change it is: their acceptance
+    doesn't count.
     """
     at_least(1, jobs=jobs, repeat=repeat)
     suites, only = many(suites), many(only)
@@ -80,6 +82,7 @@ def run(
         key=key,
         isolation=isolation,
         pr_number=pr_number,
+        authors=author_names(authors),
         progress=progress,
         strict=strict,
         jobs=jobs,

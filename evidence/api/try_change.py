@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import evolve
 
 from evidence import proposal
-from evidence.api.arguments import many
+from evidence.api.arguments import author_names, many
 from evidence.api.recording import Recording
 from evidence.history.project import Project, StrPath
 from evidence.model.codec import Table
@@ -42,6 +42,7 @@ def try_change(
     out_dir: StrPath | None = None,
     key: StrPath | None = None,
     pr_number: int | None = None,
+    authors: Iterable[str] = (),
     project: StrPath | None = None,
     progress: Progress | None = None,
 ) -> PacketView:
@@ -53,7 +54,7 @@ def try_change(
     whether the tests would notice a wrong change: by default twice a run of the tests and at
     least 20, and 0 for none.
     `behaviour` is whether to call the old and the new code with generated inputs: by default only
-    in the sandbox.
+    in the sandbox. `authors` are those whose change it is: their acceptance doesn't count.
     """
     if [patch, base, commit, command].count(None) != 3:
         raise InvalidInput(
@@ -87,6 +88,7 @@ def try_change(
             key=key,
             isolation=isolation,
             pr_number=pr_number,
+            authors=author_names(authors),
             progress=progress,
             strict=strict,
             base=spec.base,

@@ -39,7 +39,18 @@ Isolation = Annotated[
     Literal["auto", "sandbox", "copy"] | None,
     typer.Option(help="How candidates are contained. By default, as the contract says."),
 ]
-PrNumber = Annotated[int | None, typer.Option(metavar="N", help="The pull request to record.")]
+PrNumber = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="The pull request. A defer or reject holds all its packets."),
+]
+Authors = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--author",
+        metavar="NAME",
+        help="The login or email of an author, whose acceptance won't count. Repeatable.",
+    ),
+]
 Strict = Annotated[bool, typer.Option("--strict", help="Make every advisory block.")]
 Many = list[str] | None
 

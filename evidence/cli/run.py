@@ -95,6 +95,7 @@ def run(
         ),
     ] = None,
     pr_number: options.PrNumber = None,
+    authors: options.Authors = None,
     as_json: options.Json = False,
 ) -> None:
     """Run the suites and write a signed packet.
@@ -126,6 +127,7 @@ def run(
             jobs=jobs,
             cluster=cluster,
             pr_number=pr_number,
+            authors=authors or (),
             progress=progress,
         )
     finish_run(view, as_json)

@@ -102,6 +102,7 @@ def try_change(
     out_dir: options.OutDir = None,
     key: options.Key = None,
     pr_number: options.PrNumber = None,
+    authors: options.Authors = None,
     as_json: options.Json = False,
 ) -> None:
     """Judge one change, with no set-up, and write a signed packet.
@@ -153,6 +154,7 @@ def try_change(
             isolation=isolation,
             key=key,
             pr_number=pr_number,
+            authors=authors or (),
             progress=progress,
         )
     finish_run(view, as_json, choices.document(choice))

@@ -133,13 +133,11 @@ class GateRun:
     ) -> gate.ReviewedPacket:
         """A packet with its review. With `among`, only those ledger entries count."""
         packet, facts = opened.packet, opened.facts(self.ledger)
-        decisions = self.ledger.about(packet.id, Decision)
-        counted = [found for found in decisions if among is None or found.id in among]
         is_laxer = bool(policy.unmet_demands(packet, self._contract.rules))
         return gate.ReviewedPacket(
             packet=packet,
             facts=facts,
-            review=policy.review_status(facts, counted, self.ledger.history),
+            review=opened.review(self.ledger, among),
             contract_adopted=is_laxer and self._is_adopted(packet.contract_data),
             other_holds=holds,
         )
@@ -168,10 +166,15 @@ class GateRun:
         }
         return map(self._archived, sorted(ids))
 
+    def _own_holds(self, opened: OpenPacket) -> Holds:
+        """Those made on this very packet. The rest of its pull request's are not about its tree."""
+        own = self.ledger.about(opened.packet.id, Decision)
+        return policy.review_status(opened.facts(self.ledger), own, self.ledger.history).holds
+
     def _find_holds_on(self, tree: Snapshot) -> Holds:
         found: Holds = []
         for other in self._held_packets():
-            holds = other.review(self.ledger).holds
+            holds = self._own_holds(other)
             if holds and trees.distance(other.packet, tree) == 0:
                 found += holds
         return found
@@ -181,7 +184,7 @@ class GateRun:
         found: dict[str, Holds] = {}
         for other in self._held_packets():
             for state in trees.after_states(other.packet):
-                found.setdefault(state.inventory, []).extend(other.review(self.ledger).holds)
+                found.setdefault(state.inventory, []).extend(self._own_holds(other))
         return found
 
     @functools.cached_property

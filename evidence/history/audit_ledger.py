@@ -110,12 +110,15 @@ class PromotionAudit:
         self.promotions: dict[str, Promotion] = {}
         self.about: dict[str, list[str]] = defaultdict(list)
         """Decisions and promotions, by packet."""
+        self._by_pull_request: dict[int, list[Signed[Decision]]] = defaultdict(list)
         self._first_listed: list[str] = []
         """The earliest promotions that applied an `allowed_signers`."""
         for id, entry in ledger.entries.items():
             body = entry.body
             if isinstance(body, Decision | Promotion):
                 self.about[body.packet].append(id)
+            if isinstance(body, Decision) and body.pr_number:
+                self._by_pull_request[body.pr_number].append(Signed(id, body, entry.signer))
             if isinstance(body, Promotion):
                 self.promotions[id] = body
                 if body.signers is not None and not any(
@@ -192,13 +195,16 @@ class PromotionAudit:
         earlier = [ledger.entries[e] for e in self.about[packet.id] if ledger.index.follows(id, e)]
         seen = [Signed(e.id, e.body, e.signer) for e in earlier if isinstance(e.body, Decision)]
         facts = self._facts(id, packet, runner, seen)
+        on_request = self._by_pull_request.get(packet.run.source.pr_number or 0, ())
+        related = [found for found in on_request if ledger.index.follows(id, found.id)]
+        both = [*seen, *related]
         order = {
             one.id: evolve(
-                one.body, parents=tuple(e.id for e in seen if ledger.index.follows(one.id, e.id))
+                one.body, parents=tuple(e.id for e in both if ledger.index.follows(one.id, e.id))
             )
-            for one in seen
+            for one in both
         }
-        policy.require_accepted(facts, policy.review_status(facts, seen, order))
+        policy.require_accepted(facts, policy.review_status(facts, seen, order, related))
         accepts = {found.id for found in seen if found.body.decision is Choice.ACCEPT}
         if not accepts.issuperset(body.approvals):
             raise Refused("It counts approvals that are no earlier acceptances of its packet.")
@@ -212,6 +218,7 @@ class PromotionAudit:
             runner=runner,
             rules=policy.stricter(packet.contract.review, self.promotions[id].rules),
             signers_checked=ledger.signers.checked,
+            authors=packet.run.source.authors,
         )
         facts = ledger.retirements.apply_to_packet(facts, packet.run.finished, seen)
         ending = ledger.retirements.of(runner.key)

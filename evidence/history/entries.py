@@ -8,6 +8,8 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 
+import attrs
+
 from evidence.history.keys import Key, PublicKey, Role, signer_of
 from evidence.history.store import Store, visible_names
 from evidence.model import limits
@@ -118,10 +120,16 @@ def now() -> str:
 
 
 def sign_entry(body: Decision | Promotion | Retirement, key: Key) -> Envelope:
+    predicate = converter.unstructure(body)
+    if isinstance(body, Decision):
+        # The first release refuses keys that it doesn't know, so later ones go in only when set.
+        for field in attrs.fields(Decision):
+            if field.name != "version" and getattr(body, field.name) == field.default:
+                del predicate[field.name]
     statement = Statement(
         subjects=body.subjects,
         predicate_type=predicate_type(_KINDS[type(body)]),
-        predicate=converter.unstructure(body),
+        predicate=predicate,
     )
     data = seal(statement.data, key.sign)
     if len(data) > limits.ENTRY.most:

@@ -75,6 +75,21 @@ class Ledger:
             if isinstance(body := self.history[entry], kind)
         ]
 
+    def on_pull_request(self, number: int | None) -> list[Signed[Decision]]:
+        """The decisions on all packets of a pull request, with their signatures checked."""
+        return [
+            Signed(entry, body, self.signed(entry).signer)
+            for entry, body in (self._by_pull_request.get(number, {}) if number else {}).items()
+        ]
+
+    @cached_property
+    def _by_pull_request(self) -> dict[int, dict[str, Decision]]:
+        found: dict[int, dict[str, Decision]] = {}
+        for entry in self.history.of_kind(Decision):
+            if isinstance(body := self.history[entry], Decision) and body.pr_number:
+                found.setdefault(body.pr_number, {})[entry] = body
+        return found
+
     def why_void(self, promotion: str) -> str | None:
         """Why a promotion moves no baseline, or None if it is valid."""
         found = self.signed(promotion)
@@ -127,7 +142,7 @@ class Ledger:
         self.store.put(self.store.ledger / name, envelope.data)
 
     def _admit(self, envelope: Envelope) -> str:
-        for derived in ("retirements", "promotions"):
+        for derived in ("retirements", "promotions", "_by_pull_request"):
             self.__dict__.pop(derived, None)
         self._by_packet.clear()
         return self.history.admit(envelope)

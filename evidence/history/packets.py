@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 import attrs
@@ -87,6 +87,7 @@ class OpenPacket:
             runner=self.runner,
             rules=_rules(self.packet.contract, self.project),
             signers_checked=self.signers.checked,
+            authors=self.packet.run.source.authors,
         )
         return retirements.apply_to_packet(facts, self.packet.run.finished, seen)
 
@@ -95,10 +96,16 @@ class OpenPacket:
         promotions = ledger.about(self.packet.id, Promotion)
         return [found for found in promotions if not ledger.why_void(found.id)]
 
-    def review(self, ledger: Ledger) -> policy.ReviewStatus:
-        return policy.review_status(
-            self.facts(ledger), ledger.about(self.packet.id, Decision), ledger.history
+    def review(self, ledger: Ledger, among: Container[str] | None = None) -> policy.ReviewStatus:
+        """Where its review stands: now, or when the ledger held only `among`."""
+        own, related = (
+            [found for found in decisions if among is None or found.id in among]
+            for decisions in (
+                ledger.about(self.packet.id, Decision),
+                ledger.on_pull_request(self.packet.run.source.pr_number),
+            )
         )
+        return policy.review_status(self.facts(ledger), own, ledger.history, related)
 
     def view(self, ledger: Ledger) -> PacketView:
         packet, review = self.packet, self.review(ledger)
@@ -155,6 +162,7 @@ def decision_view(decision: Signed[Decision]) -> DecisionView:
         waived=body.waived,
         time=body.time,
         key_retired=decision.signer.retired is not None,
+        packet=body.packet,
     )
 
 
@@ -180,6 +188,7 @@ def _unreviewed(
         signer=runner.name,
         self_reviewed=not signers.checked,
         key_retired=runner.retired is not None,
+        unlisted_authors=signers.unlisted(run.source.authors),
     )
 
 
@@ -233,6 +242,7 @@ def export_packet(opened: OpenPacket, to: Path) -> Archived:
     # A retirement can void a decision, and another retirement can void that one.
     wanted = {found.id for found in (*decisions, *ledger.about(id, Promotion))}
     wanted.update(history.of_kind(Retirement))
+    wanted.update(found.id for found in ledger.on_pull_request(opened.packet.run.source.pr_number))
     wanted |= ancestry.ancestors(history, wanted)
     entries = {f"decisions/{entry}.json": history.envelope(entry).data for entry in wanted}
     if lost := sorted(opened.packet.decisions.keys() - entries.keys()):

@@ -1,6 +1,7 @@
 """`allowed_signers`, in OpenSSH's format: whose each key is, and the roles that it may sign in."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -16,6 +17,7 @@ from evidence.model.codec import decode
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.text import shown
 from evidence.packet.envelope import strings
+from evidence.trust import names
 from evidence.trust.policy import Signer
 
 _LINE = re.compile(
@@ -95,9 +97,18 @@ class Signers:
         begun = [g for g in grants if g.admits(role) and (g.valid_after or "") <= time]
         ends = [g.valid_before for g in begun if g.valid_before and g.valid_before <= time]
         listed = len(ends) < len(begun)
-        return Signer(
-            key.fingerprint, principals, listed, None if listed else max(ends, default=None)
-        )
+        retired = None if listed else max(ends, default=None)
+        aliases = self._people.get(key.fingerprint, frozenset())
+        return Signer(key.fingerprint, principals, listed, retired, aliases)
+
+    @cached_property
+    def _people(self) -> dict[str, frozenset[str]]:
+        return names.people((grant.key.fingerprint, grant.principals) for grant in self.grants)
+
+    def unlisted(self, authors: Iterable[str]) -> tuple[str, ...]:
+        """The authors that match no listed name, so that no key is known to be theirs."""
+        known = names.spellings(name for grant in self.grants for name in grant.principals)
+        return tuple(author for author in authors if not names.spellings([author]) & known)
 
     def knows(self, fingerprint: str) -> bool:
         """Whether this key's signatures could count, and so are worth checking."""

@@ -33,6 +33,8 @@ class Decision(LedgerEntry):
     notes: str
     waived: tuple[str, ...]
     """Records, as SUITE/ID."""
+    pr_number: int | None = None
+    """The packet's pull request. With it, a hold reaches other packets though this one is lost."""
 
     @property
     def subjects(self) -> dict[str, str]:

@@ -38,6 +38,8 @@ class DecisionView:
     time: str
     key_retired: bool = False
     """The review key was retired after this decision."""
+    packet: str = ""
+    """The id of the packet on which it was made."""
 
 
 @frozen(kw_only=True)
@@ -60,6 +62,8 @@ class PacketView:
     approvals_needed: int = 1
     key_retired: bool = False
     """The run key has since been retired."""
+    unlisted_authors: tuple[str, ...] = ()
+    """The authors that match no name in `allowed_signers`, and so are kept from nothing."""
 
 
 @frozen(kw_only=True)

@@ -65,6 +65,8 @@ class Source:
     """The digest of the whole project's inventory."""
     base: str | None = None
     """The commit that `try --base` took as the before state."""
+    authors: tuple[str, ...] = ()
+    """Whose change it is, as `--author` gave it. Sorted, with no repeats."""
 
 
 @frozen(kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Generic, Protocol, TypeVar
 
-from attrs import frozen
+from attrs import field, frozen
 
 from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import Refused
@@ -14,7 +14,9 @@ from evidence.model.results import ReviewState
 from evidence.model.run import Run
 from evidence.model.text import counted, some
 from evidence.rules.verdicts import measured_something
+from evidence.trust import waivers
 from evidence.trust.ancestry import latest
+from evidence.trust.names import spellings
 
 E = TypeVar("E", bound=LedgerEntry, covariant=True)
 EntriesById = Mapping[str, LedgerEntry]
@@ -50,6 +52,8 @@ class Signer:
     """Whether that file grants it the role in which it signed, and no retirement voids that."""
     retired: str | None = None
     """When its key was retired, or its `valid-before` passed."""
+    aliases: frozenset[str] = field(default=frozenset(), eq=False)
+    """Every name and key of the same person, on whichever line of that file."""
 
     @property
     def name(self) -> str:
@@ -62,7 +66,7 @@ class Signer:
 
     @property
     def identities(self) -> frozenset[str]:
-        return self.principals | {self.key}
+        return spellings(self.principals) | self.aliases | {self.key}
 
 
 @frozen
@@ -85,6 +89,7 @@ class PacketFacts:
     """Whether there is an `allowed_signers`. Without one, any key is a reviewer."""
     too_late: bool = False
     """The run key is retired, and the ledger had not seen this packet by then."""
+    authors: Sequence[str] = ()
 
 
 @frozen(kw_only=True)
@@ -92,7 +97,7 @@ class ReviewStatus:
     """Where the review of one packet stands."""
 
     decisions: tuple[Signed[Decision], ...]
-    """Each reviewer's latest."""
+    """Each reviewer's latest, or their hold on another packet of the same pull request."""
     approvals: tuple[Signed[Decision], ...]
     needed: int
 
@@ -120,15 +125,28 @@ def stricter(one: ReviewRules, other: ReviewRules) -> ReviewRules:
 
 
 def review_status(
-    facts: PacketFacts, decisions: Iterable[Signed[Decision]], history: EntriesById
+    facts: PacketFacts,
+    decisions: Iterable[Signed[Decision]],
+    history: EntriesById,
+    related: Iterable[Signed[Decision]] = (),
 ) -> ReviewStatus:
-    """Where a packet's review stands, given all the decisions that name it."""
+    """Where a packet's review stands, given all the decisions that name it.
+
+    `related` are the decisions on the other packets of its pull request. A hold among them stands
+    here too, until a later decision by its reviewer. An acceptance among them approves nothing.
+    """
     current = []
-    counting = [found for found in decisions if found.signer.listed or not facts.signers_checked]
+    here = {found.id: found for found in decisions}
+    every = (*here.values(), *related)
+    counting = [found for found in every if found.signer.listed or not facts.signers_checked]
     for own in group_by_person(counting):
-        last = [own[entry] for entry in latest(history, own)]
-        # Between decisions that no ancestry orders, the most cautious wins.
-        current.append(max(last, key=lambda found: list(Choice).index(found.body.decision)))
+        last = [own[entry] for entry in latest(history, own.keys() & here.keys())]
+        if own.keys() - here.keys():
+            newest = (own[entry] for entry in latest(history, own))
+            last += [found for found in newest if found.body.decision is not Choice.ACCEPT]
+        if last:
+            # Between decisions that no ancestry orders, the most cautious wins.
+            current.append(max(last, key=lambda found: list(Choice).index(found.body.decision)))
     current.sort(key=lambda found: (found.body.time, found.id))
     approvals = [
         found
@@ -186,21 +204,43 @@ def unacceptable(facts: PacketFacts) -> Refused | None:
     return None
 
 
+def self_review(facts: PacketFacts, reviewer: Signer) -> Refused | None:
+    """Why this reviewer is too close to the packet to approve it, or None."""
+    if facts.rules.self_review or not facts.signers_checked:
+        return None
+    mend = "Ask another reviewer, or set `self_review = true` in the contract's [review]."
+    if reviewer.identities & facts.runner.identities:
+        return Refused(f"{reviewer.name} ran this packet, so can't accept it.", mend)
+    for author in facts.authors:
+        if spellings([author]) & reviewer.identities:
+            alias = "" if author == reviewer.name else f" (as {author})"
+            return Refused(
+                f"{reviewer.name} is an author of this change{alias}, so can't accept it.", mend
+            )
+    return None
+
+
+def only_lifts(facts: PacketFacts, review: ReviewStatus, reviewer: Signer) -> bool:
+    """Whether this reviewer can't approve the packet, and yet has a hold on it to lift.
+
+    One who rejects a change and then pushes a fix to it is an author. Nobody else can lift that.
+    """
+    holds = any(hold.signer.identities & reviewer.identities for hold in review.holds)
+    return holds and self_review(facts, reviewer) is not None
+
+
 def objection(
     facts: PacketFacts, reviewer: Signer, waived: Collection[str], notes: str
 ) -> Refused | None:
     """Why an acceptance doesn't count, or None. It is asked on writing one, and on reading it."""
     if refusal := unacceptable(facts):
         return refusal
-    own = reviewer.identities & facts.runner.identities
-    if facts.signers_checked and own and not facts.rules.self_review:
-        return Refused(
-            f"{reviewer.name} ran this packet, so can't accept it.",
-            "Ask another reviewer, or set `self_review = true` in the contract's [review].",
-        )
+    if refusal := self_review(facts, reviewer):
+        return refusal
     failed = [record.name for record in facts.records if not record.passed]
-    if left := sorted(set(failed).difference(waived)):
-        flags = " ".join(f"--waive {name}" for name in left[:5])
+    if left := sorted(record.name for record in waivers.unwaived(facts.records, waived)):
+        wanted = waivers.still_to_waive(facts.records, waived)
+        flags = " ".join(f"--waive {name}" for name in wanted[:5])
         return Refused(
             f"The packet has {counted(len(left), 'record')} neither passed nor waived: "
             f"{some(left)}.",
@@ -216,8 +256,14 @@ def objection(
 def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
     if review.holds:
         said = some([f"{hold.body.decision} by {hold.signer.name}" for hold in review.holds])
+        places = (
+            f"\nThe {body.decision} on packet {body.packet[:12]} holds all of pull request "
+            f"{body.pr_number}."
+            for body in (hold.body for hold in review.holds)
+            if body.pr_number
+        )
         raise Refused(
-            f"The packet is {review.state}: {said}.",
+            f"The packet is {review.state}: {said}.{''.join(places)}",
             "Only the same reviewer lifts that, with `evidence review --decision accept`.",
         )
     if review.state is not ReviewState.ACCEPTED:
