@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from evidence.api.doctor import doctor
     from evidence.api.init import init
     from evidence.api.locate import locate, score_candidates
+    from evidence.api.prune import prune
     from evidence.api.replay import replay
     from evidence.api.review import promote, review
     from evidence.api.run import pin, run
     from evidence.api.show import compare, log, show
     from evidence.api.signers import signers
+    from evidence.api.store import store
     from evidence.api.transcripts import transcripts
     from evidence.api.try_change import try_change
     from evidence.api.verify import verify
@@ -47,12 +49,14 @@ __all__ = [
     "log",
     "pin",
     "promote",
+    "prune",
     "replay",
     "review",
     "run",
     "score_candidates",
     "show",
     "signers",
+    "store",
     "transcripts",
     "try_change",
     "verify",

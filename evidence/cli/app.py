@@ -18,6 +18,7 @@ from evidence.cli import (
     run,
     show,
     signers,
+    storage,
     transcripts,
     try_change,
     verify,
@@ -148,6 +149,8 @@ app.command()(show.log)
 app.add_typer(signers.app, name="signers")
 app.command()(verify.archive)
 app.command()(verify.audit)
+app.command()(storage.store)
+app.command()(storage.prune)
 app.command()(run.pin)
 app.command()(locate.locate)
 app.command()(locate.replay)

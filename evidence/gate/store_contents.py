@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evidence.gate.base import GitEntry, committed, staged
+from evidence.history.archive import SUFFIXES
 from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
 from evidence.model.ledger import Decision
@@ -54,13 +55,18 @@ def unreviewed_files(
             return None
         if name == ".gitattributes":
             return None if path.read_bytes() == b"* -text\n" else "edited"
-        if (folder, path.suffix) == ("archive", ".zip"):
+        if folder == "archive" and path.suffix in SUFFIXES:
             if path.stem not in decided:
                 return "named by no decision"
-            is_bare = not archived(path.stem).packet.decisions
-            return (
-                None if is_bare and is_as_written(path) and _has_no_slack(path) else "packed again"
-            )
+            opened = archived(path.stem)
+            archive, zipped = opened.project.archive, opened.packet.path
+            if archive.file(path.stem).name != path.name:
+                return "beside the zip that it stands for"
+            if path.suffix == ".json" and not archive.is_exact(path.stem):
+                return "edited"
+            is_bare = not opened.packet.decisions
+            is_plain = is_bare and is_as_written(zipped) and _has_no_slack(zipped)
+            return None if is_plain else "packed again"
         # The gate holds the signers to an accepted diff, and each baseline to its promotion.
         is_baseline = (folder, path.suffix) == ("baselines", ".json") and path.name[0] != "."
         if is_baseline or name == "allowed_signers":

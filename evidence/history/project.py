@@ -7,8 +7,10 @@ from pathlib import Path
 
 from attrs import frozen
 
+from evidence.history.archive import Archive
 from evidence.history.signers import Signers
 from evidence.history.store import (
+    Store,
     in_any_case,
     link_refused,
     misspelled,
@@ -16,6 +18,7 @@ from evidence.history.store import (
     require_spelling,
 )
 from evidence.model import limits
+from evidence.model.contract import CONTRACT as CONTRACT
 from evidence.model.contract import DEFAULT_CONTRACT, Contract, parse_contract
 from evidence.model.errors import InvalidInput
 from evidence.packet.layout import LATEST
@@ -23,7 +26,6 @@ from evidence.tree.git import git, git_root, git_value, try_git
 from evidence.tree.listing import OUTPUT_MARK
 
 StrPath = str | os.PathLike[str]
-CONTRACT = "contracts/default.toml"
 STORE = ".evidence"
 SIGNERS = f"{STORE}/allowed_signers"
 _SUITES = "scenarios/*/suite.toml"
@@ -45,6 +47,8 @@ class Project:
     root: Path
     contract_override: ContractFile | None = None
     """Used in place of the contract on disk, when that one is what is being judged."""
+    origin: "Project | None" = None
+    """If this is a scratch copy of an earlier commit, the project that has its packets today."""
 
     @classmethod
     def find(cls, start: StrPath | None = None) -> "Project":
@@ -65,6 +69,15 @@ class Project:
         for name in _STORED:
             require_spelling(self.root, f"{STORE}/{name}")
         return self.root / STORE
+
+    @cached_property
+    def archive(self) -> Archive:
+        """The reviewed packets, in git or in the contract's store."""
+        return Archive(
+            Store(self.store),
+            lambda: self.contract().rules.archive.store,
+            self.origin.archive if self.origin else None,
+        )
 
     @property
     def out_dir(self) -> Path:

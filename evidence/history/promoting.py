@@ -102,8 +102,8 @@ def _sign_promotion(
         signers=opened.signers.text,
     )
     envelope = sign_entry(body, signing)
-    if not store.archive_file(packet.id).exists():
-        store.keep(packet)
+    if not opened.project.archive.has(packet.id):
+        opened.project.archive.keep(packet)
     store.stage(envelope.id, baselines)
     ledger.add(envelope)
     return envelope.id, body.baselines

@@ -1,5 +1,6 @@
 """The contract: the rules that a run and its review are held to."""
 
+import re
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -11,6 +12,7 @@ from evidence.model.findings import ADVISORY_RULES, Outcome, Strict
 from evidence.model.patterns import valid_patterns
 from evidence.model.records import CONTROLS, NAME
 
+CONTRACT = "contracts/default.toml"
 DEFAULT_CONTRACT = b"version = 1\n"
 Isolation = Literal["auto", "sandbox", "copy"]
 
@@ -91,6 +93,39 @@ class HookRules:
     """The advisories that send an agent back. A finding always does."""
 
 
+# Not all that fsspec knows: a branch's contract must not make a reviewer's machine log in to a
+# host of the author's choosing, nor keep packets where they vanish.
+STORE_PACKAGES = {"s3": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "az": "adlfs", "abfs": "adlfs"}
+
+
+def store_protocol(address: str) -> str:
+    """The protocol of a store's address: `file` for a folder. Raises `ValueError` on a bad one."""
+    protocol, is_url, place = address.partition("://")
+    if not address.strip() or not address.isprintable() or address.startswith("~"):
+        raise ValueError("a store is a folder's path, with no `~`, or a URL such as s3://BUCKET")
+    if not is_url or (protocol == "file" and place):
+        return "file"
+    if protocol not in STORE_PACKAGES:
+        known = ", ".join(f"{name}://" for name in STORE_PACKAGES)
+        raise ValueError(f"a store is a folder, or starts with one of {known}")
+    if not re.fullmatch(r"\w[\w.-]*(/[^:?#*\[]*)?", place) or ".." in place.split("/"):
+        raise ValueError(
+            f"a store is {protocol}://BUCKET/PREFIX, with no credentials, port or query: "
+            "those come from the environment"
+        )
+    return protocol
+
+
+def _valid_store(_: Any, __: Any, address: str) -> None:
+    store_protocol(address)
+
+
+@frozen(kw_only=True)
+class ArchiveRules:
+    store: str | None = field(default=None, validator=optional(_valid_store))
+    """A folder or a URL that keeps reviewed packets, in place of git."""
+
+
 @frozen(kw_only=True)
 class Contract:
     version: Literal[1]
@@ -101,6 +136,7 @@ class Contract:
     review: ReviewRules = ReviewRules()
     try_: TrySettings = field(default=TrySettings(), metadata={KEY: "try"})
     hook: HookRules = HookRules()
+    archive: ArchiveRules = ArchiveRules()
     required: dict[str, dict[str, Outcome]] = field(factory=dict, validator=_valid_required)
 
 
