@@ -131,6 +131,16 @@ def check_merge(context: GateContext, packet: PacketContents, merge: MergeFacts)
 
     Returns the files that no accepted diff shows, where the packet may pass in spite of them.
     """
+    check_record(context, merge)
+    # 11. Accepted diffs lead from the base to the tree.
+    gaps = tuple(merge.gaps)
+    if gaps and needs_diff(context, packet):
+        raise gap_refusal(context, gaps)
+    return gaps
+
+
+def check_record(context: GateContext, merge: MergeFacts) -> None:
+    """Refuse rules, ledger entries and files of `.evidence/` that come in unreviewed."""
     # 7. An old packet, or one with no diff, brings in no signer or rule unseen.
     for change in merge.rule_changes:
         if not any(_is_newly_accepted(context, review) for review in change.reviews):
@@ -157,11 +167,6 @@ def check_merge(context: GateContext, packet: PacketContents, merge: MergeFacts)
             "\n".join([".evidence/ holds what no review covers.", *lines]),
             "Remove or restore those files. If a review or a promotion was interrupted, repeat it.",
         )
-    # 11. Accepted diffs lead from the base to the tree.
-    gaps = tuple(merge.gaps)
-    if gaps and needs_diff(context, packet):
-        raise gap_refusal(context, gaps)
-    return gaps
 
 
 def require_whole_ledger(missing: Sequence[str]) -> None:
