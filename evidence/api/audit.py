@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evidence.api.arguments import many
+from evidence.history.archive import Archive
 from evidence.history.audit import Audit
 from evidence.history.packets import OpenPacket, export_packet
 from evidence.history.project import STORE, Project, StrPath
+from evidence.history.remote import typed_store
 from evidence.history.signers import Signers
 from evidence.history.store import Store
 from evidence.model.errors import InvalidInput
@@ -21,9 +23,11 @@ def audit(
     signers: StrPath | None = None,
     expect_heads: Iterable[str] = (),
     progress: Progress | None = None,
+    store: str | None = None,
 ) -> Audited:
     """Check a project's `.evidence/`, a copy of that folder, or a zip from `archive`.
 
+    Packets outside git are read from `store`, by default the one that the contract names.
     What is wrong is not raised: see the result's `passed` and `problems`.
     """
     heads = [head.strip().lower() for head in many(expect_heads)]
@@ -39,7 +43,14 @@ def audit(
     # The audit reports a link as one problem among the others.
     linked = chosen is None and (place.is_symlink() or Store(place).signers.is_symlink())
     allowed = Signers() if linked else Signers.of(place, chosen)
-    return Audit(place, allowed, heads).of_store(progress)
+    return Audit(place, allowed, heads).of_store(_archive_of(place, store), progress)
+
+
+def _archive_of(place: Path, store: str | None) -> Archive:
+    if store is not None or place.name != STORE:
+        address = None if store is None else typed_store(store, "--store")
+        return Archive(Store(place), lambda: address)
+    return Archive(Store(place), lambda: Project(place.parent).contract().rules.archive.store)
 
 
 def _store_or_zip(path: StrPath | None) -> Path:

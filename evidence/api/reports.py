@@ -203,10 +203,11 @@ def verified_page(opened: OpenPacket, ledger: Ledger, view: PacketView) -> bytes
 
     packet = opened.packet
     refusal = policy.unacceptable(opened.facts(ledger))
-    homes = (opened.project.out_dir.resolve(), opened.store.archive.resolve())
+    in_output = packet.path.parent == opened.project.out_dir.resolve()
+    by_id = in_output or opened.project.archive.is_source_of(packet)
     return render(
         verified_report(packet, view),
-        view.id[:12] if packet.path.parent in homes else typed_path(packet.path),
+        view.id[:12] if by_id else typed_path(packet.path),
         self_reviewed=view.self_reviewed,
         obstacle=refusal.problem if refusal else None,
     )

@@ -5,6 +5,7 @@ import shutil
 from evidence.history.archive import Archive
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project, StrPath
+from evidence.history.remote import typed_store
 from evidence.history.store import Store
 from evidence.model.archive import Moved
 from evidence.model.errors import InvalidInput, Refused
@@ -34,7 +35,8 @@ def store(
             "contracts/default.toml. To bring packets back into git, give --from STORE.",
         )
     folder = Store(found.store)
-    earlier = archive if source is None else Archive(folder, lambda: source)
+    old = None if source is None else typed_store(source, "--from")
+    earlier = Archive(folder, lambda: old)
     moved, size = [], 0
     with folder.locked() if dry_run else folder.writing():
         ids = [

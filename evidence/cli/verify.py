@@ -92,6 +92,12 @@ def audit(
         list[str] | None,
         typer.Option(metavar="DIGEST", help="An earlier head, which must be there. Repeatable."),
     ] = None,
+    store: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="Where the packets are. By default, as the contract says."
+        ),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Check the whole ledger, archive and baselines.
@@ -110,7 +116,7 @@ def audit(
 
     with progress_bar() as progress:
         result = evidence.audit(
-            path, signers=signers, expect_heads=expect_head or (), progress=progress
+            path, signers=signers, expect_heads=expect_head or (), progress=progress, store=store
         )
     if as_json:
         print_json(result)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Collection, Iterable, Iterator
-from pathlib import Path
 
 from evidence.gate import trees
 from evidence.gate.base import committed
@@ -13,13 +12,12 @@ from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
 from evidence.history.project import CONTRACT, SIGNERS, STORE, Project
 from evidence.history.signers import Signers
-from evidence.history.store import Store, visible
+from evidence.history.store import Store
 from evidence.model.codec import sha256
 from evidence.model.contract import DEFAULT_CONTRACT
 from evidence.model.errors import Refused
 from evidence.model.ledger import Choice, Decision, Promotion
 from evidence.model.results import ReviewState
-from evidence.packet.containers import Zip
 from evidence.packet.reading import Packet
 from evidence.tree.inventory import inventory_file
 from evidence.tree.snapshot import Snapshot
@@ -160,8 +158,8 @@ class GateRun:
             body.packet
             for entry, body in self.ledger.history.items()
             if isinstance(body, Decision) and body.decision is not Choice.ACCEPT
-            if (archive := self._store.archive_file(body.packet)).exists()
-            or archive in self._at_base
+            if self._project.archive.has(body.packet)
+            or not self._at_base.isdisjoint(self._project.archive.files(body.packet))
             or entry in self._context.new_entries
         }
         return map(self._archived, sorted(ids))
@@ -189,7 +187,8 @@ class GateRun:
 
     @functools.cached_property
     def _listings(self) -> dict[str, Collection[str]]:
-        return {path.stem: _listing(path) for path in visible(self._store.archive, ".zip")}
+        archive = self._project.archive
+        return {id: archive.listing(id) for id in archive.ids()}
 
     def _gaps(self, opened: OpenPacket, tree: Snapshot) -> Iterator[str]:
         if self._base:
@@ -274,12 +273,3 @@ class GateRun:
         return gate.NewPromotion(
             id=id, body=body, suite=suite, promoted=promoted, replaceable=replaceable
         )
-
-
-def _listing(archive: Path) -> Collection[str]:
-    """An archive's inventories and diffs. Unverified, so they only say which packets to read."""
-    try:
-        names = Zip(archive).listing().sizes if archive.is_file() else {}
-    except (Refused, OSError):
-        return ()
-    return {name for name in names if name.startswith("inventories/") or name.endswith(".diff")}

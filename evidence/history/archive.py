@@ -61,6 +61,10 @@ class Archive:
     def has(self, id: str) -> bool:
         return self.file(id).exists()
 
+    def is_source_of(self, packet: Packet) -> bool:
+        """Whether this copy of a packet was read from the archive."""
+        return packet.path in (self.file(packet.id), *self._fetched.values())
+
     def ids(self) -> list[str]:
         return sorted({p.stem for p in visible(self._store.archive) if p.suffix in SUFFIXES})
 
@@ -80,9 +84,10 @@ class Archive:
             return returned
         if self.remote is None:
             raise Refused(
-                f"Packet {id[:12]} is kept in a store, and the contract in force names none.",
+                f"Packet {id[:12]} is kept in a store, and neither the contract in force nor "
+                "`audit --store` names one.",
                 "Set `store` under [archive]. The gate reads the base's contract, so merge that "
-                "change first. For a copy of .evidence/, give `audit` --store.",
+                "change first.",
             )
         if (id, pointer) not in self._fetched:
             self._fetched[id, pointer] = _checked(self.remote, id, pointer)

@@ -5,9 +5,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from evidence.history.archive import SUFFIXES, Archive
 from evidence.history.audit_ledger import IntactEntries, PromotionAudit, Remarks, read_entry
 from evidence.history.entries import file_name, require_ledger_length
 from evidence.history.keys import PublicKey, Role, signer_of
@@ -53,7 +55,7 @@ class Audit(Remarks):
         self._path, self._signers, self._expected = path, signers, tuple(expected)
         self._packets = 0
 
-    def of_store(self, progress: Progress | None) -> Audited:
+    def of_store(self, archive: Archive, progress: Progress | None) -> Audited:
         store, links = Store(self._path), links_in(self._path)
         for link in links:
             self.problem(self._name(link), "It is a symbolic link, which is never followed.")
@@ -81,12 +83,13 @@ class Audit(Remarks):
             self.problem("ledger", "There is no ledger entry, so nothing was reviewed here.")
         # 2. Every archive verifies, and its packet justifies each promotion of it.
         replay = PromotionAudit(ledger, self)
-        for path, read in with_progress(self._archived, archives, len(entries)):
+        for path, read in with_progress(partial(self._archived, archive), archives, len(entries)):
             with self._checking(self._name(path)):
                 self._archive(path, *read.result(), ledger, replay)
-        for packet in replay.about.keys() - {p.stem for p in archives if p.suffix == ".zip"}:
+        for packet in replay.about.keys() - {p.stem for p in archives if p.suffix in SUFFIXES}:
             named = ledger.files[replay.about[packet][0]]
-            self.problem(f"archive/{packet}.zip", f"It is missing: {named} names that packet.")
+            suffix = ".json" if any(p.suffix == ".json" for p in archives) else ".zip"
+            self.problem(f"archive/{packet}{suffix}", f"It is missing: {named} names that packet.")
         # 3. The baselines are those last promoted.
         baselines = self._baselines(store, replay)
         if entries and not links:
@@ -149,10 +152,15 @@ class Audit(Remarks):
             self.note(file, f"Its run key, {runner.key}, is not listed for `{Role.RUN}`.")
         return runner
 
-    def _archived(self, path: Path) -> tuple[Packet, PublicKey]:
-        if path.suffix != ".zip" or not path.is_file():
+    def _archived(self, archive: Archive, path: Path) -> tuple[Packet, PublicKey]:
+        if path.suffix not in SUFFIXES or not path.is_file():
             raise Refused("It is not an archived packet.")
-        return self._packet(path, self._name(path))
+        if path.suffix == ".zip":
+            return self._packet(path, self._name(path))
+        found = self._packet(archive.fetch(path.stem), self._name(path))
+        if not archive.is_exact(path.stem):
+            raise Refused("It was edited: it is not the pointer that its zip gives.")
+        return found
 
     def _archive(
         self,

@@ -60,9 +60,7 @@ class OpenPacket:
     @classmethod
     def archived(cls, id: str, project: Project, signers: Signers | None = None) -> "OpenPacket":
         """The packet that a ledger entry names."""
-        path = Store(project.store).archive_file(id)
-        if not path.is_file():
-            raise Refused(f"{path} is missing, and the ledger names it.", "Restore it from git.")
+        path = project.archive.zip(id)
         opened = cls.find(path, project, signers)
         _require_id(opened.packet, path, id)
         return opened
@@ -206,7 +204,10 @@ def _locate(packet: StrPath | None, project: Project) -> tuple[Path, str | None]
     if not name:
         raise InvalidInput("The packet's name is empty.", "Name a packet by its path or id.")
     if os.path.lexists(name) or not _ID_PREFIX.fullmatch(name):
-        return Path(name), None
+        path = Path(name)
+        if path.suffix == ".json" and path.resolve() == project.archive.file(path.stem):
+            return project.archive.zip(path.stem), path.stem
+        return path, None
     found = {id: path for id, path in _known(project) if id.startswith(name.lower())}
     if not found:
         raise InvalidInput(
@@ -219,13 +220,16 @@ def _locate(packet: StrPath | None, project: Project) -> tuple[Path, str | None]
             "Give more of the id.",
         )
     [(id, path)] = found.items()
-    return path, id
+    return path or project.archive.zip(id), id
 
 
-def _known(project: Project) -> Iterator[tuple[str, Path]]:
-    """Packets by the id that they claim. Those in the output folder come last, and so win."""
-    for path in visible(Store(project.store).archive, ".zip"):
-        yield path.stem, path
+def _known(project: Project) -> Iterator[tuple[str, Path | None]]:
+    """Packets by the id that they claim. Those in the output folder come last, and so win.
+
+    An archived one has no path yet, since it may have to be fetched.
+    """
+    for id in project.archive.ids():
+        yield id, None
     for path in visible(project.out_dir):
         if path.name != LATEST and (path.is_dir() or path.suffix == ".zip"):
             try:

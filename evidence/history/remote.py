@@ -30,24 +30,24 @@ class Remote(Protocol):
 
 def remote_at(address: str, root: Path) -> Remote:
     """The store with this address. A relative folder starts at the project's `root`."""
-    try:
-        protocol = store_protocol(address)
-    except ValueError as error:
-        raise InvalidInput(f"That is not a store: {error}.", "Correct its address.") from None
+    protocol = store_protocol(address)
     if protocol != "file":
         return Bucket(address.rstrip("/"), protocol)
-    folder = (root / address.removeprefix("file://")).resolve()
-    if folder.is_relative_to(root.resolve()):
-        raise InvalidInput(
-            f"The store {address} is inside the project, where it would be part of every change.",
-            "Name a folder outside it, as `store` under [archive] in the contract.",
-        )
-    return Folder(folder)
+    return Folder((root / address.removeprefix("file://")).resolve(), root.resolve())
+
+
+def typed_store(address: str, flag: str) -> str:
+    """A store from the command line, where a relative folder starts at the current one."""
+    try:
+        is_folder = store_protocol(address) == "file"
+    except ValueError as error:
+        raise InvalidInput(f"{flag}: {error}.", "Correct the address.") from None
+    return str(Path(address.removeprefix("file://")).resolve()) if is_folder else address
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, project: Path) -> None:
+        self._path, self._project = path, project
 
     def where(self, name: str) -> str:
         return str(self._path / name)
@@ -57,6 +57,11 @@ class Folder:
         return file if (file := self._path / name).is_file() else None
 
     def put(self, name: str, file: Path) -> None:
+        if self._path.is_relative_to(self._project):
+            raise InvalidInput(
+                f"The store {self._path} is inside the project, so it would be part of each change.",
+                "Name a folder outside it, as `store` under [archive] in the contract.",
+            )
         # Making the parents too would fill the mount point of a share that is not mounted.
         self._require(self._path.parent)
         with writing_to(self._path):
