@@ -1,6 +1,8 @@
 """`evidence signers`: who may sign."""
 
-from evidence.api.arguments import one_of
+from collections.abc import Iterable
+
+from evidence.api.arguments import many, one_of
 from evidence.history.keys import Role
 from evidence.history.project import Project, StrPath
 from evidence.history.signer_edits import add_signer, list_signers, retire_signer
@@ -24,13 +26,17 @@ class signers:
         *,
         role: str,
         public_key: StrPath | None = None,
+        aliases: Iterable[str] = (),
         project: StrPath | None = None,
     ) -> SignerList:
-        """List a key for `run` or `review`: a .pub file or its line, by default your own."""
+        """List a key for `run` or `review`: a .pub file or its line, by default your own.
+
+        `aliases` are the same person's other names: the logins and emails that they commit under.
+        """
         one_of(_ROLES, role=str(role))
         store = Store(Project.find(project).store)
         with store.writing():
-            return add_signer(store, name, _ROLES[role], public_key)
+            return add_signer(store, name, _ROLES[role], public_key, many(aliases))
 
     @staticmethod
     def retire(

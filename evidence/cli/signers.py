@@ -41,6 +41,9 @@ def add(
             metavar="FILE|KEY", help="A .pub file, or its line. By default, your own for the role."
         ),
     ] = None,
+    aliases: Annotated[
+        options.Many, options.many("--alias", "NAME", "Another login or email of the same person.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """List a key in .evidence/allowed_signers.
@@ -51,8 +54,10 @@ def add(
     Examples:
       evidence signers add reviewer@example.invalid --role review
       evidence signers add ci --role run --key ci.pub
+      evidence signers add LOGIN --alias reviewer@example.invalid --role review
     """
-    _print(evidence.signers.add(name, role=role, public_key=key), "Added", as_json)
+    added = evidence.signers.add(name, role=role, public_key=key, aliases=aliases or ())
+    _print(added, "Added", as_json)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from attrs import evolve
@@ -24,14 +24,19 @@ _NAME = re.compile(r'[^\s"#,*?!][^",*?]*(?<! )')
 _PUBLIC = "Give --key a .pub file, or its one line in quotes."
 
 
-def add_signer(store: Store, name: str, role: Role, key: StrPath | None) -> SignerList:
+def add_signer(
+    store: Store, name: str, role: Role, key: StrPath | None, aliases: Sequence[str] = ()
+) -> SignerList:
     """List a key, inside `Store.writing`. The result's notes say what follows from that."""
     before = Ledger(store, Signers.of(store.root))
-    if not (_NAME.fullmatch(name) and name.isprintable()):
-        raise InvalidInput(
-            f"`{shown(name)}` can't be a signer's name.",
-            "Give one name, such as an email address, without quotes, commas, `*` or `?`.",
-        )
+    names = list(dict.fromkeys([name, *aliases]))
+    for given in names:
+        if not (_NAME.fullmatch(given) and given.isprintable()):
+            raise InvalidInput(
+                f"`{shown(given)}` can't be a signer's name.",
+                "Give one name, such as an email address, without quotes, commas, `*` or `?`. "
+                "Give each other name with --alias.",
+            )
     public = signing_key(role).public if key is None else _read_public_key(os.fspath(key))
     signer = before.identify(public, role)
     if signer.retired:
@@ -39,14 +44,14 @@ def add_signer(store: Store, name: str, role: Role, key: StrPath | None) -> Sign
             f"The key {signer.key} went out of service at {signer.retired}, for good.",
             "Make a new key with ssh-keygen, and give it to --key.",
         )
-    if signer.listed and name in signer.principals:
+    if signer.listed and signer.principals.issuperset(names):
         return evolve(_listing(before), notes=(f"{name} already has this key for {role.word}.",))
     text = before.signers.text or ""
     end = "\r\n" if "\r\n" in text else "\n"
-    text += ("" if text[-1:] in "\n" else end) + line_for(name, role, public) + end
+    text += ("" if text[-1:] in "\n" else end) + line_for(",".join(names), role, public) + end
     after = Ledger(store, Signers.parse(text.encode(), str(store.signers)))
     notes = list(_consequences(before, after))
-    if others := sorted(signer.principals - {name}):
+    if others := sorted(signer.principals.difference(names)):
         notes.append(f"{name} and {others[0]} share this key, so they count as one person.")
     store.put(store.signers, text.encode())
     return evolve(_listing(after), changed=(signer.key,), notes=tuple(notes))
