@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from evidence.api.review import promote, review
     from evidence.api.run import pin, run
     from evidence.api.show import compare, log, show
+    from evidence.api.sign import sign
     from evidence.api.signers import signers
     from evidence.api.store import store
     from evidence.api.transcripts import transcripts
@@ -55,6 +56,7 @@ __all__ = [
     "run",
     "score_candidates",
     "show",
+    "sign",
     "signers",
     "store",
     "transcripts",

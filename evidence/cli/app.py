@@ -17,6 +17,7 @@ from evidence.cli import (
     review,
     run,
     show,
+    sign,
     signers,
     storage,
     transcripts,
@@ -139,6 +140,7 @@ app.command("try", cls=try_change.AfterDashes)(try_change.try_change)
 app.command(cls=hook.NeverExitsTwo)(hook.hook)
 app.command()(doctor.doctor)
 app.command()(run.run)
+app.command()(sign.sign)
 app.command()(show.show)
 app.command()(show.compare)
 app.command()(verify.verify)

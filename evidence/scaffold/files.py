@@ -41,7 +41,8 @@ def write_first_files(
         top = git_root(root) or root
         name = os.path.relpath(top / workflow.PATH, root)
         url = workflow.installed_from() if install_from is None else workflow.checked(install_from)
-        files[name] = workflow.render(found, os.path.relpath(root, top), url).encode()
+        folder, branch = os.path.relpath(root, top), workflow.main_branch(top)
+        files[name] = workflow.render(found, folder, url, branch).encode()
         if os.path.lexists(root / name):
             url = None
         else:
@@ -85,6 +86,7 @@ def _workflow_gaps(
         "Make a key with no passphrase, store it as the secret EVIDENCE_RUN_KEY, and list it: "
         "`evidence signers add ci --role run --key KEY.pub`."
     )
+    yield "On GitHub, require the `gate` check, and up-to-date branches or a merge queue."
 
 
 def _write(root: Path, files: Mapping[str, bytes]) -> tuple[str, ...]:

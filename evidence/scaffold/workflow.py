@@ -33,8 +33,10 @@ _EVIDENCE = """\
     "$RUNNER_TEMP/evidence/bin/pip" install -q "evidence-packets @ $EVIDENCE_INSTALL_FROM"
 - uses: actions/checkout@v6
   with:
-    ref: ${{ github.event.pull_request.head.sha }} # the head, not a merge commit
+    ref: ${{ github.event.pull_request.head.sha || github.sha }} # a head, not its trial merge
     fetch-depth: 0
+    submodules: recursive
+    lfs: true
     persist-credentials: false"""
 
 _SANDBOX = """\
@@ -45,8 +47,13 @@ _SANDBOX = """\
     # Ubuntu 24.04 denies bubblewrap its user namespaces.
     sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"""
 
+_LEFTOVERS = """\
+# What that left behind is no part of the source.
+git -c core.quotePath=false ls-files --others --exclude-standard --directory --full-name |
+  sed 's|^|/|' >>"$(git rev-parse --git-path info/exclude)\""""
 
-def render(found: Sequence[Toolchain], folder: str, install_from: str | None) -> str:
+
+def render(found: Sequence[Toolchain], folder: str, install_from: str | None, branch: str) -> str:
     """The workflow's text. `folder` is the project's path from the root of its repository."""
     install = [line for toolchain in found for line in toolchain.install]
     proofs = [f"{flag} {shlex.quote(value)} \\" for flag, value in proof_options(found)]
@@ -58,15 +65,27 @@ def render(found: Sequence[Toolchain], folder: str, install_from: str | None) ->
     parts = {
         "evidence": _EVIDENCE,
         "tools": "\n".join([_SANDBOX, *setup]),
-        "install": "\n".join(install or [": # EDIT: install what the tests need"]),
+        "install": "\n".join([*(install or [": # EDIT: install what the tests need"]), _LEFTOVERS]),
         "proofs": "\n".join(proofs),
         "folder": json.dumps(folder, ensure_ascii=False),
+        # The filter is a pattern, in which these two have a meaning. Git forbids the others.
+        "branch": json.dumps(re.sub(r"[+!]", r"\\\g<0>", branch), ensure_ascii=False),
         "url": json.dumps(install_from) if install_from else f"${{{{ vars.{VARIABLE} }}}}",
     }
     template = resources.files(__package__).joinpath("workflow.yml.in").read_text("utf-8")
     return re.sub(
         r"(?m)(^ +)?<(\w+)>", lambda slot: textwrap.indent(parts[slot[2]], slot[1] or ""), template
     )
+
+
+def main_branch(top: Path) -> str:
+    """The branch that pull requests are merged into, as far as this clone shows."""
+    if default := git_value(top, "symbolic-ref", "-q", "refs/remotes/origin/HEAD"):
+        return default.removeprefix("refs/remotes/origin/")
+    for name in ("main", "master"):
+        if git_value(top, "rev-parse", "-q", "--verify", f"refs/heads/{name}"):
+            return name
+    return git_value(top, "branch", "--show-current") or "main"
 
 
 def checked(url: str) -> str:

@@ -2,12 +2,12 @@ import json
 import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import yaml
+from actions import Actions
 from support import Project
+from toolchains import why_no_sandbox
 
 import evidence
 from evidence.scaffold import workflow as origin
@@ -53,62 +53,52 @@ def test_actionlint_finds_nothing(project, files, url):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_one_step_holds_the_key_and_no_script_holds_an_expression(project):
+def test_the_key_meets_no_suite_and_no_script_holds_an_expression(project):
     project.write(MANY)
     evidence.init(project=project.root, github=True, install_from=URL)
-    text = (project.root / PATH).read_text()
-    document = yaml.safe_load(text)
-    assert (document[True], document["permissions"]) == ("pull_request", {"contents": "read"})
+    document = yaml.safe_load((project.root / PATH).read_text())
+    assert document["permissions"] == {"contents": "read"}
     assert document["env"]["EVIDENCE_INSTALL_FROM"] == URL
-    steps = [step for job in jobs(project).values() for step in job["steps"]]
+    found = document.pop("jobs")
+    assert "secrets." not in str(document)
+    steps = [step for job in found.values() for step in job["steps"]]
     assert [step for step in steps if "${{" in step.get("run", "")] == []
-    [holder] = [step for step in steps if "secrets." in str(step)]
-    assert text.count("secrets.") == 1
-    assert "--isolation sandbox" in holder["run"]
-    assert "repo.full_name == github.repository && secrets." in holder["env"]["EVIDENCE_RUN_KEY"]
+    assert [name for name, job in found.items() if "secrets." in str(job)] == ["try", "baseline"]
+    trying, signing = (step["run"] for step in steps if "secrets." in str(step))
+    assert "--isolation sandbox" in trying
+    assert [s["run"] for s in found["baseline"]["steps"] if "working-directory" in s] == [signing]
+    assert 'evidence" sign ' in signing
+    [writer] = [job for job in found.values() if "write" in job.get("permissions", {}).values()]
+    assert "checkout" not in str(writer)
     for step in steps:
         if "checkout" in step.get("uses", ""):
-            assert step["with"]["ref"] == "${{ github.event.pull_request.head.sha }}"
-            assert step["with"]["persist-credentials"] is False
-        if "upload" in step.get("uses", ""):
-            assert step["if"] == "always()"
+            assert (step["with"]["persist-credentials"], step["with"]["lfs"]) == (False, True)
 
 
-class Runner:
-    """Runs a job's shell steps in a fresh clone, but for those that set the machine up."""
-
-    def __init__(self, origin, folder):
-        self.origin, self.folder, self.count = origin, folder, 0
-
-    def job(self, name, key=""):
-        self.count += 1
-        temp = self.folder / f"job {self.count}"
-        (temp / "evidence").mkdir(parents=True)
-        (temp / "evidence/bin").symlink_to(Path(sys.executable).parent)
-        self.origin.git("clone", "-q", ".", temp / "clone")
-        self.packets, self.output = temp / "packet", ""
-        env = {"RUNNER_TEMP": str(temp), "BASE": "refs/remotes/origin/main", "PR": "7"}
-        for step in jobs(self.origin)[name]["steps"]:
-            if "working-directory" in step:
-                done = subprocess.run(
-                    ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
-                    cwd=temp / "clone" / step["working-directory"],
-                    env=os.environ | env | dict.fromkeys(step.get("env", ()), key),
-                    capture_output=True,
-                    text=True,
-                )
-                self.output += done.stdout + done.stderr
-                if done.returncode:
-                    return done.returncode
-        return 0
-
-    def download(self):
-        return shutil.make_archive(str(self.packets), "zip", self.packets)
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        ([], "main"),
+        (["switch -qc topic"], "main"),
+        (["branch -m master", "switch -qc topic"], "master"),
+        (["branch -m c++"], r"c\+\+"),
+        (["symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/dev/next"], "dev/next"),
+    ],
+)
+def test_pushes_to_the_main_branch_are_checked(project, commands, expected):
+    project.commit()
+    for command in commands:
+        project.git(*command.split())
+    evidence.init(project=project.root, github=True, install_from=URL)
+    assert yaml.safe_load((project.root / PATH).read_text())[True]["push"]["branches"] == [expected]
 
 
-@pytest.mark.parametrize("isolation", ["sandbox"], indirect=True)
-def test_a_pull_request_from_its_packet_to_the_gate(project, tmp_path, isolation):
-    app, runner = Project(project.root / "내 app"), Runner(project, tmp_path)
+@pytest.fixture
+def hosted(project, tmp_path):
+    """A project in a folder of its repository, which stands for the remote too."""
+    if reason := why_no_sandbox():
+        pytest.skip(reason)
+    app = Project(project.root / "내 app")
     app.write({"src/value.sh": "value=1\n", "check.sh": CHECK, "install.sh": "touch installed\n"})
     app.write({"Makefile": "test:\n\tsh -e check.sh\n", "requirements.txt": ""})
     project.commit()
@@ -116,41 +106,95 @@ def test_a_pull_request_from_its_packet_to_the_gate(project, tmp_path, isolation
     workflow = project.root / PATH
     workflow.write_text(workflow.read_text().replace(": # EDIT", "sh install.sh #"))
     project.commit()
-    assert runner.job("gate") == 1
-    assert "The base lists no signers" in runner.output
-
     subprocess.run(["ssh-keygen", "-qN", "", "-t", "ed25519", "-f", tmp_path / "ci"], check=True)
+    return app, Actions(project.root, tmp_path / "actions", (tmp_path / "ci").read_text())
+
+
+def list_signers(app, tmp_path):
     evidence.signers.add("ci", role="run", public_key=tmp_path / "ci.pub", project=app.root)
     evidence.signers.add("reviewer", role="review", project=app.root)
-    project.commit()
-    assert runner.job("suites") == 0, runner.output
 
-    # A fork breaks the tests. Its install script never runs, and there is a packet all the same.
+
+def test_a_fork_gets_a_packet_but_no_key_and_no_install(project, hosted, tmp_path):
+    app, actions = hosted
+    run = actions.pull_request(7, "main", "author", jobs=["gate"])
+    assert "The base lists no signers" in run.logs["gate"]
+    assert not run.passed
+    list_signers(app, tmp_path)
+    project.commit()
+
     project.git("switch", "-qc", "fork")
     app.write({"src/value.sh": "value=0\n", "install.sh": "exit 9\n"})
     project.commit()
-    assert runner.job("try") == 1, runner.output
-    view = evidence.show(runner.download(), project=app.root)
-    assert (view.run.status, view.trust) == ("failed", "unlisted")
+    run = actions.pull_request(7, "fork", "stranger", fork=True, jobs=["try", "gate", "comment"])
+    assert [run.results[job] for job in ("try", "gate", "comment")] == [
+        "failure",
+        "failure",
+        "skipped",
+    ], run
+    view = evidence.show(run.download("packet"), project=app.root)
+    assert (view.run.status, view.trust, run.held_the_key) == ("failed", "unlisted", set())
 
-    project.git("switch", "-qc", "feature", "main")
-    app.write({"src/value.sh": "value=2\n"})
+
+def test_authors_are_those_who_edited_and_their_names_stay_text(project, hosted, tmp_path):
+    app, actions = hosted
+    odd = "--key=$(touch planted) x@example.invalid"
+
+    def commit(email, files):
+        app.write(files)
+        project.git("add", "-A")
+        project.git("commit", "-qm", "step", f"--author=someone <{email}>")
+
+    def merge(email, files):
+        project.git("switch", "-q", "main")
+        commit("upstream@example.invalid", {f"{email}.txt": ""})
+        project.git("switch", "-q", "feature")
+        project.git("merge", "-q", "--no-commit", "main")
+        commit(email, files)
+
+    project.git("switch", "-qc", "feature")
+    commit(odd, {"src/value.sh": "value=2\n"})
+    commit("reviewer@example.invalid", {".evidence/.gitattributes": "* -text\n"})
+    commit("lister@example.invalid", {".evidence/allowed_signers": "# nobody\n"})
+    merge("updater@example.invalid", {})
+    merge("smuggler@example.invalid", {"src/value.sh": "value=3\n"})
+    run = actions.pull_request(7, "feature", "opener", jobs=["try"])
+    authors = evidence.show(run.download("packet"), project=app.root).run.source.authors
+    assert set(authors) == {odd, "lister@example.invalid", "opener", "smuggler@example.invalid"}
+    assert not list(tmp_path.rglob("planted"))
+
+
+def test_submodules_and_large_files_from_the_packet_to_the_gate(project, hosted, tmp_path):
+    if not shutil.which("git-lfs"):
+        pytest.skip("git-lfs is not installed")
+    app, actions = hosted
+    project.git("config", "--global", "protocol.file.allow", "always")
+    project.git("lfs", "install", "--skip-repo")
+    library = Project(tmp_path / "library")
+    library.write({"setup.sh": "true\n"})
+    library.commit()
+    app.git("submodule", "add", "-q", library.root.as_uri(), "lib")
+    app.write({".gitattributes": "*.bin filter=lfs -text\n", "src/data.bin": "large 1\n"})
+    app.write({"install.sh": "touch installed && sh lib/setup.sh\n"})
+    app.write({"check.sh": CHECK + ". ./lib/setup.sh\ngrep ^large src/data.bin\n"})
+    list_signers(app, tmp_path)
     project.commit()
-    project.git("switch", "-q", "main")
-    app.write({"README": "The base has moved on."})
+
+    # The branch's submodule is the branch's code, so it must not run beside the key.
+    project.git("switch", "-qc", "feature")
+    library.write({"setup.sh": 'test -z "$RUNNER_TEMP"\n'})
+    library.commit()
+    app.git("submodule", "update", "-q", "--remote")
+    app.write({"src/data.bin": "large 2\n"})
     project.commit()
-    project.git("switch", "-q", "feature")
-    assert runner.job("try", (tmp_path / "ci").read_text()) == 0, runner.output
-    packet = runner.download()
-    assert evidence.show(packet, project=app.root).records[-1].passed
-    assert runner.job("gate") == 1
-    evidence.review(packet, decision="accept", project=app.root)
+    run = actions.pull_request(7, "feature", "author", jobs=["try"])
+    assert run.passed, run
+    [before] = run.artifacts["packet"].glob("*/suites/try/try/full-1-before.log")
+    assert "large 1" in before.read_text()
+    evidence.review(run.download("packet"), decision="accept", project=app.root)
     project.commit()
-    assert runner.job("gate") == 0, runner.output
-    app.write({"src/value.sh": "value=3\n"})
-    project.commit()
-    assert runner.job("gate") == 1
-    assert "src/value.sh" in runner.output
+    run = actions.pull_request(7, "feature", "author", jobs=["gate"])
+    assert run.passed, run
 
 
 @pytest.mark.parametrize("value", ["", "evidence", "evidence-packets==1.0"])
