@@ -13,7 +13,7 @@ from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, 
 if TYPE_CHECKING:
     from evidence.api.agent_hook import hook
     from evidence.api.apply import apply
-    from evidence.api.audit import archive, audit
+    from evidence.api.audit import archive, audit, audit_commits
     from evidence.api.choose_try import choose_try
     from evidence.api.doctor import doctor
     from evidence.api.init import init
@@ -41,6 +41,7 @@ __all__ = [
     "apply",
     "archive",
     "audit",
+    "audit_commits",
     "choose_try",
     "compare",
     "doctor",
@@ -68,6 +69,7 @@ __all__ = [
 _HOMES = {
     "PacketView": "model.results",
     "archive": "api.audit",
+    "audit_commits": "api.audit",
     "compare": "api.show",
     "hook": "api.agent_hook",
     "log": "api.show",

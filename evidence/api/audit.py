@@ -11,6 +11,7 @@ from evidence.history.project import STORE, Project, StrPath
 from evidence.history.remote import typed_store
 from evidence.history.signers import Signers
 from evidence.history.store import Store
+from evidence.model.commits import AuditedCommits, CommitStatus
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Archived, Audited, Progress
 from evidence.model.text import shown
@@ -51,6 +52,33 @@ def _archive_of(place: Path, store: str | None) -> Archive:
         address = None if store is None else typed_store(store, "--store")
         return Archive(Store(place), lambda: address)
     return Archive(Store(place), lambda: Project(place.parent).contract().rules.archive.store)
+
+
+def audit_commits(
+    commits: str,
+    *,
+    project: StrPath | None = None,
+    signers: StrPath | None = None,
+    progress: Progress | None = None,
+) -> AuditedCommits:
+    """Say of each commit in a range, such as `v1.0..main`, whether it was accepted, and by whom.
+
+    Each is put to the gate under the contract and signers of its base, unless `signers` are named.
+    One that was not accepted is not raised: see the result's `passed` and `not_accepted`.
+    """
+    from evidence.gate import commits as branch
+
+    found = Project.find(project)
+    allowed = None if signers is None else Signers.of(found.store, Path(signers))
+    judged = branch.audit_commits(found, commits, allowed, progress)[::-1]
+    failed = tuple(one.commit for one in judged if one.status is CommitStatus.NOT_ACCEPTED)
+    return AuditedCommits(
+        path=found.root,
+        range=commits,
+        passed=not failed,
+        commits=tuple(judged),
+        not_accepted=failed,
+    )
 
 
 def _store_or_zip(path: StrPath | None) -> Path:

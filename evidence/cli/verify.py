@@ -7,7 +7,8 @@ import typer
 
 import evidence
 from evidence.cli import options
-from evidence.cli.output import print_json
+from evidence.cli.output import print_bytes, print_json
+from evidence.model.errors import InvalidInput
 
 
 def verify(
@@ -81,11 +82,15 @@ def archive(
 
 
 def audit(
-    path: Annotated[
-        Path | None,
+    paths: Annotated[
+        list[Path] | None,
         typer.Argument(
-            metavar="DIR", help="A project, a copy of .evidence, or a zip from `archive`."
+            metavar="DIR", help="A project, a copy of .evidence, or zips from `archive`."
         ),
+    ] = None,
+    commits: Annotated[
+        str | None,
+        typer.Option(metavar="RANGE", help="Say who accepted each of these commits, if anyone."),
     ] = None,
     signers: options.Signers = None,
     expect_head: Annotated[
@@ -99,27 +104,91 @@ def audit(
         ),
     ] = None,
     as_json: options.Json = False,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="With --commits, print one row a commit.")
+    ] = False,
 ) -> None:
     """Check the whole ledger, archive and baselines.
 
     Replays every promotion, and names every file that is wrong. Changes
     nothing. A deleted last entry shows only against --expect-head.
 
+    With --commits, puts each commit of a branch to the gate, under the rules
+    and signers of its time, and lists those that were not accepted.
+
     \b
     Examples:
       evidence audit
-      evidence audit copy-of-evidence/ --signers allowed_signers
+      evidence audit --commits v1.0..main --csv > commits.csv
+      evidence audit handed-over/*.zip --signers allowed_signers
       evidence audit --expect-head "$(cat last-head)"
     """
-    from evidence.report import results
+    from evidence.api.arguments import alone
+
+    if as_csv:
+        alone("csv", json=as_json)
+    if commits is not None:
+        alone("commits", expect_head=expect_head, store=store)
+        passed = _audit_commits(commits, paths or [], signers, as_json, as_csv)
+    elif as_csv:
+        raise InvalidInput(
+            "--csv lists commits, and none were named.",
+            "Add --commits RANGE. For the ledger's entries, use `evidence log --csv`.",
+        )
+    else:
+        passed = _audit_files(paths or [], signers, expect_head or [], store, as_json)
+    raise typer.Exit(0 if passed else 1)
+
+
+def _audit_commits(
+    revisions: str, paths: list[Path], signers: Path | None, as_json: bool, as_csv: bool
+) -> bool:
+    from evidence.report import commits
     from evidence.report.screen import Screen, progress_bar
 
+    if len(paths) > 1:
+        raise InvalidInput("--commits audits one project.", "Name one folder, or none.")
     with progress_bar() as progress:
-        result = evidence.audit(
-            path, signers=signers, expect_heads=expect_head or (), progress=progress, store=store
+        result = evidence.audit_commits(
+            revisions, project=next(iter(paths), None), signers=signers, progress=progress
         )
     if as_json:
         print_json(result)
+    elif as_csv:
+        print_bytes(commits.to_csv(result))
     else:
-        results.audited(Screen(), result)
-    raise typer.Exit(0 if result.passed else 1)
+        commits.commits(Screen(), result)
+    return result.passed
+
+
+def _audit_files(
+    paths: list[Path], signers: Path | None, heads: list[str], store: str | None, as_json: bool
+) -> bool:
+    from evidence.model.text import counted, some
+    from evidence.report import results
+    from evidence.report.screen import STYLES, Screen, progress_bar
+    from evidence.report.wording import typed_path
+
+    with progress_bar() as progress:
+        audits = [
+            evidence.audit(
+                path, signers=signers, expect_heads=heads, progress=progress, store=store
+            )
+            for path in paths or [None]
+        ]
+    failed = [typed_path(audit.path) for audit in audits if not audit.passed]
+    if as_json:
+        print_json({"passed": not failed, "audits": audits} if len(audits) > 1 else audits[0])
+        return not failed
+    screen = Screen()
+    for audit in audits:
+        results.audited(screen, audit)
+        if len(audits) > 1:
+            screen.print()
+    if len(audits) > 1:
+        total = counted(len(audits), "audit")
+        verdict = (
+            f"{len(failed)} of {total} failed: {some(failed)}" if failed else f"{total} passed"
+        )
+        screen.fact("In all", verdict, STYLES["failed" if failed else "passed"])
+    return not failed

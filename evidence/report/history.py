@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evidence.model.codec import Metric
 from evidence.model.log import (
@@ -210,12 +210,16 @@ def _value(value: Metric) -> str:
 
 def to_csv(history: History) -> bytes:
     """One row for each run, decision, promotion and retirement."""
+    flag = {"self_reviewed": str(history.self_reviewed).lower()}
+    return csv_table(COLUMNS, (row | flag for row in _rows(history)))
+
+
+def csv_table(columns: Sequence[str], rows: Iterable[dict[str, str]]) -> bytes:
     text = io.StringIO()
     # Quoted throughout, for spreadsheets that also split on `;`.
-    writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_ALL)
+    writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_ALL)
     writer.writeheader()
-    for row in _rows(history):
-        row["self_reviewed"] = str(history.self_reviewed).lower()
+    for row in rows:
         writer.writerow({column: _csv_cell(cell) for column, cell in row.items()})
     return text.getvalue().encode()
 
