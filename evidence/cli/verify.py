@@ -100,7 +100,7 @@ def audit(
     store: Annotated[
         str | None,
         typer.Option(
-            metavar="URL", help="Where the packets are. By default, as the contract says."
+            metavar="URL", help="The store of packets. By default, the contract's."
         ),
     ] = None,
     as_json: options.Json = False,
