@@ -1,0 +1,1 @@
+"""Pull requests: their packets from GitHub, and their branches from git."""
