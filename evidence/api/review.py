@@ -1,9 +1,8 @@
 """`evidence review` and `evidence promote`."""
 
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterable, Sequence
 
-from evidence.api.arguments import many, one_of
+from evidence.api.arguments import at_least, many, one_of
 from evidence.gate.proposals import ProposedDiffs
 from evidence.history.entries import now, sign_entry
 from evidence.history.packets import OpenPacket, decision_view
@@ -11,12 +10,12 @@ from evidence.history.project import Project, StrPath
 from evidence.history.promoting import promote_packet
 from evidence.model.errors import InvalidInput
 from evidence.model.ledger import Choice, Decision
-from evidence.model.records import Record
 from evidence.model.results import Promoted, Reviewed
-from evidence.model.text import some, storable
+from evidence.model.text import storable
 from evidence.trust import policy
 from evidence.trust.gate import require_true_diffs
 from evidence.trust.policy import Signed
+from evidence.trust.waivers import matching
 
 
 def review(
@@ -27,13 +26,66 @@ def review(
     waive: Iterable[str] = (),
     key: StrPath | None = None,
     project: StrPath | None = None,
+    pr: int | None = None,
+    commit: bool = False,
+    push: bool = False,
 ) -> Reviewed:
-    """Sign a decision (`accept`, `defer` or `reject`) on a packet, and archive the packet."""
+    """Sign a decision (`accept`, `defer` or `reject`) on a packet, and archive the packet.
+
+    `waive` takes findings' ids, and globs of records. With `pr`, the packet is that pull request's,
+    from GitHub; `commit` puts the decision on its local branch, and `push` also pushes it.
+    """
     one_of(Choice, decision=str(decision))
     choice, globs = Choice(decision), many(waive)
-    if globs and choice is not Choice.ACCEPT:
+    require_acceptance_for(globs, choice)
+    return review_with(
+        lambda opened, heading: decide(opened, choice, notes, globs, key),
+        packet,
+        Project.find(project),
+        pr=pr,
+        commit=commit,
+        push=push,
+    )
+
+
+def require_acceptance_for(waivers: Sequence[str], decision: str | None) -> None:
+    if waivers and decision not in (None, Choice.ACCEPT):
         raise InvalidInput("--waive only goes with --decision accept.", "Leave it out.")
-    return decide(OpenPacket.find(packet, Project.find(project)), choice, notes, globs, key)
+
+
+def review_with(
+    deciding: Callable[[OpenPacket, str], Reviewed],
+    packet: StrPath | None,
+    project: Project,
+    *,
+    pr: int | None,
+    commit: bool,
+    push: bool,
+    offer: Callable[[str], bool] | None = None,
+) -> Reviewed:
+    """Open a packet, have `deciding` sign a decision on it, and deliver that to a pull request.
+
+    `deciding` is also told which pull request it is. `offer` asks whether to push to a branch.
+    """
+    if pr is None:
+        if commit or push:
+            raise InvalidInput(
+                "--commit and --push only go with --pr.",
+                "Leave them out: `review` ends by saying what to commit.",
+            )
+        # Opened once: what is signed is what was shown, wherever `latest` points by then.
+        return deciding(OpenPacket.find(packet, project), "")
+    at_least(1, pr=pr)
+    if packet is not None:
+        raise InvalidInput("--pr gets its own packet, so none can be named.", "Leave one out.")
+    from evidence.api.pull_request import open_pull_request
+
+    with open_pull_request(pr, project) as found:
+        pull = found.branch.pull
+        where = f"{pull.headRefName} at {pull.headRefOid[:12]}, into {pull.baseRefName}"
+        result = found.keep(deciding(found.opened, f"Pull request {pr}: {pull.title} ({where})"))
+    push = push or bool(offer and not commit and offer(pull.headRefName))
+    return found.deliver(result, commit=commit, push=push)
 
 
 def decide(
@@ -53,7 +105,6 @@ def decide(
         if refusal and not policy.only_lifts(facts, opened.review(opened.ledger()), reviewer):
             raise refusal
 
-    archive = store.archive_file(opened.packet.id)
     with store.writing():
         ledger = opened.ledger()
         # What would stop this decision from being read back stops it from being written.
@@ -70,25 +121,16 @@ def decide(
         )
         envelope = sign_entry(body, signing)
         # The archive comes first, so that no decision names a packet that is lost.
-        store.keep(opened.packet)
+        opened.project.archive.keep(opened.packet)
         ledger.add(envelope)
+    archive = opened.project.archive.file(opened.packet.id)
     signed = Signed(envelope.id, body, reviewer)
-    return Reviewed(view=opened.view(ledger), decision=decision_view(signed), archive=archive)
-
-
-def matching(records: Sequence[Record], globs: Sequence[str]) -> tuple[str, ...]:
-    """The names of the failed records that these `--waive` globs match."""
-    failed = [record.name for record in records if not record.passed]
-    waived: set[str] = set()
-    for glob in globs:
-        matched = [name for name in failed if fnmatchcase(name, glob)]
-        if not matched:
-            raise InvalidInput(
-                f"--waive `{glob}` matches no record that has not passed.",
-                f"Those are {some(failed, 10)}." if failed else "All have passed: leave it out.",
-            )
-        waived.update(matched)
-    return tuple(sorted(waived))
+    return Reviewed(
+        view=opened.view(ledger),
+        decision=decision_view(signed),
+        archive=archive,
+        to_commit=(store.entry_file(envelope.id), archive, store.root / ".gitattributes"),
+    )
 
 
 def promote(

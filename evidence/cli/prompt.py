@@ -1,35 +1,99 @@
 """Asking for a review decision on a terminal. Only `review` pays for these imports."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from evidence.api import reports
-from evidence.api.review import decide, matching
+from evidence.api.review import decide, require_acceptance_for, review_with
 from evidence.cli.streams import typed
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import Reviewed
-from evidence.report import advice, inert, terminal, wording
+from evidence.report import advice, causes, inert, terminal, wording
 from evidence.report.screen import Screen
 from evidence.trust import policy
+from evidence.trust.waivers import matching, open_findings, unwaived
 
 _NOTHING = "Nothing was recorded."
+_FINDINGS = 20
 
 
 def prompt_for_decision(
-    packet: str | None, notes: str, waive: Sequence[str], key: Path | None, as_json: bool
+    packet: str | None,
+    notes: str,
+    waive: Sequence[str],
+    key: Path | None,
+    as_json: bool,
+    *,
+    decision: str | None,
+    pr: int | None,
+    commit: bool,
+    push: bool,
 ) -> Reviewed:
-    """Show the packet, ask for a decision with its notes and waivers, and sign it."""
-    # Opened once: what is signed is what was shown, wherever `latest` points by then.
-    opened = OpenPacket.find(packet, Project.find())
+    """Show the packet, ask for a decision with its notes and waivers, and sign it.
+
+    Only a pull request's packet comes here with its `decision`, to be shown and then pushed.
+    """
+    require_acceptance_for(waive, decision)
+    flags = ["--pr", str(pr), *["--commit"] * commit, *["--push"] * push] if pr else []
+
+    def deciding(opened: OpenPacket, heading: str) -> Reviewed:
+        screen = Screen(stderr=as_json)
+        if heading:
+            screen.heading(heading)
+            # Where nothing will be asked, no briefing follows.
+            if not as_json and (decision or not _has_terminal(as_json)):
+                view = opened.view(opened.ledger())
+                terminal.packet(screen, reports.verified_report(opened.packet, view))
+                screen.print()
+        if decision:
+            return decide(opened, decision, notes, waive, key)
+        return _ask_and_decide(opened, flags, notes=notes, waive=waive, key=key, as_json=as_json)
+
+    return review_with(
+        deciding,
+        packet,
+        Project.find(),
+        pr=pr,
+        commit=commit,
+        push=push,
+        offer=functools.partial(_offer_to_push, as_json=as_json),
+    )
+
+
+def _offer_to_push(branch: str, as_json: bool) -> bool:
+    """Ask whether to commit and push. With no terminal, or no answer, that is a no."""
+    if not _has_terminal(as_json):
+        return False
+    try:
+        answer = _ask(Screen(stderr=as_json), f"Commit it and push it to {branch}? [y/N] ")
+    except Refused:
+        return False
+    return answer.lower() in ("y", "yes")
+
+
+def _has_terminal(as_json: bool) -> bool:
+    return sys.stdin.isatty() and (sys.stderr if as_json else sys.stdout).isatty()
+
+
+def _ask_and_decide(
+    opened: OpenPacket,
+    flags: Sequence[str],
+    *,
+    notes: str,
+    waive: Sequence[str],
+    key: Path | None,
+    as_json: bool,
+) -> Reviewed:
     view, obstacle = opened.view(opened.ledger()), policy.unacceptable(opened.facts())
     report = reports.verified_report(opened.packet, view)
     failed = [record.name for record in report.failed]
-    if not (sys.stdin.isatty() and (sys.stderr if as_json else sys.stdout).isatty()):
+    if not _has_terminal(as_json):
         keyed = ["--key", str(key)] if key else []
-        start = ["review", wording.typed_path(view.packet)]
+        start = ["review", *(flags or [wording.typed_path(view.packet)])]
         forms = advice.decisions(report, acceptable=obstacle is None).values()
         raise InvalidInput(
             "There is no terminal to ask on, so give --decision:",
@@ -45,7 +109,7 @@ def prompt_for_decision(
     globs = list(waive) if choice == "accept" else []
     needs_notes = choice == "accept" and bool(failed)
     if needs_notes:
-        globs = _waivers(screen, opened, failed, globs)
+        globs = _waivers(screen, opened, globs)
     while not notes.strip():
         notes = _ask(screen, "Why is it acceptable? " if needs_notes else "Notes (optional): ")
         if not needs_notes:
@@ -53,12 +117,20 @@ def prompt_for_decision(
     return decide(opened, choice, notes, globs, key)
 
 
-def _waivers(
-    screen: Screen, opened: OpenPacket, failed: Sequence[str], globs: list[str]
-) -> list[str]:
-    while left := sorted(set(failed).difference(matching(opened.packet.records, globs))):
-        screen.bullets(left, "Neither passed nor waived")
-        glob = _ask(screen, "Waive which (SUITE/ID or a glob; Enter gives up)? ")
+def _waivers(screen: Screen, opened: OpenPacket, globs: list[str]) -> list[str]:
+    records = opened.packet.records
+    while left := unwaived(records, waived := matching(records, globs)):
+        lines = []
+        for record in left:
+            lacking = set(open_findings(record, waived))
+            shown = [f for f in causes.with_ids(record) if f.id in lacking]
+            lines.append((record.name, wording.first([*map(causes.describe, shown)], _FINDINGS)))
+        screen.heading("Neither passed nor waived")
+        for name, findings in lines:
+            screen.say(name, "bold", "  - ")
+            for text in findings:
+                screen.say(causes.split_edit(text)[0], lead="    - ")
+        glob = _ask(screen, "Waive which (a finding's id, SUITE/ID or a glob; Enter gives up)? ")
         if not glob:
             raise Refused(_NOTHING)
         try:

@@ -22,8 +22,20 @@ def review(
     ] = "",
     waive: Annotated[
         list[str] | None,
-        typer.Option(metavar="GLOB", help="Accept a SUITE/ID that has not passed. Repeatable."),
+        typer.Option(
+            metavar="ID",
+            help="Accept one finding by its id, or whole records by a SUITE/ID glob. Repeatable.",
+        ),
     ] = None,
+    pr: Annotated[
+        int | None, typer.Option(metavar="N", help="Review this pull request's packet, through gh.")
+    ] = None,
+    commit: Annotated[
+        bool, typer.Option("--commit", help="With --pr: commit the decision to its local branch.")
+    ] = False,
+    push: Annotated[
+        bool, typer.Option("--push", help="With --pr: commit the decision, and push it.")
+    ] = False,
     key: options.Key = None,
     as_json: options.Json = False,
 ) -> None:
@@ -34,7 +46,9 @@ def review(
     \b
     Examples:
       evidence review
-      evidence review --decision accept
+      evidence review --pr 12
+      evidence review --pr 12 --decision accept --push
+      evidence review --decision accept --waive 5d41402a --notes 'Meant'
       evidence review --decision defer --notes 'Waiting for the next release'
       evidence review --decision accept --waive 'formatter/no_op' --notes 'Known'
     """
@@ -42,12 +56,30 @@ def review(
     from evidence.report.screen import Screen
 
     notes = typed(notes)
-    if decision is None:
+    if decision is None or pr is not None:
         from evidence.cli.prompt import prompt_for_decision
 
-        result = prompt_for_decision(packet, notes, waive or (), key, as_json)
+        result = prompt_for_decision(
+            packet,
+            notes,
+            waive or (),
+            key,
+            as_json,
+            decision=decision,
+            pr=pr,
+            commit=commit,
+            push=push,
+        )
     else:
-        result = evidence.review(packet, decision=decision, notes=notes, waive=waive or (), key=key)
+        result = evidence.review(
+            packet,
+            decision=decision,
+            notes=notes,
+            waive=waive or (),
+            key=key,
+            commit=commit,
+            push=push,
+        )
     if as_json:
         print_json(documents.review(result))
     else:

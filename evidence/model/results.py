@@ -117,11 +117,31 @@ class Diagnosis:
 
 
 @frozen(kw_only=True)
+class PullRequestReview:
+    """How far a decision got towards the pull request's branch."""
+
+    number: int
+    branch: str
+    head: str
+    """The commit that was reviewed."""
+    commit: str
+    """The one that adds the decision. Until it is pushed, `refs/evidence/pull/N` keeps it."""
+    committed: bool = False
+    """The local branch is at that commit."""
+    pushed: bool = False
+    push_command: tuple[str, ...] = ()
+    """What would push it, if it is not pushed."""
+
+
+@frozen(kw_only=True)
 class Reviewed:
     view: PacketView
     """The packet with this decision counted."""
     decision: DecisionView
     archive: Path
+    to_commit: tuple[Path, ...] = ()
+    """The files that hold the decision, unless the review has committed them."""
+    pull_request: PullRequestReview | None = None
 
 
 @frozen(kw_only=True)

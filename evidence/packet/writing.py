@@ -59,7 +59,7 @@ class PacketWriter:
                     "Move it, or choose another --out-dir.",
                 )
             self._out_dir.mkdir(parents=True, exist_ok=True)
-            _hide_from_git(self._out_dir)
+            hide_from_git(self._out_dir)
             # The outer lock keeps another run from removing this folder before it is locked.
             with _locked(self._out_dir, wait=True) as alone:
                 if alone:
@@ -176,7 +176,7 @@ def _remove_abandoned(out_dir: Path) -> None:
                 path.unlink()
 
 
-def _hide_from_git(out_dir: Path) -> None:
+def hide_from_git(out_dir: Path) -> None:
     ignore = out_dir / ".gitignore"
     if not os.path.lexists(ignore):
         only_ours = all(_OURS.fullmatch(n) or n == ignore.name for n in os.listdir(out_dir))

@@ -51,7 +51,7 @@ class Branch:
         listed = git(self.root, "rev-list", "--first-parent", f"-{_REVIEWS_SEARCHED}", self.head)
         same = []
         for commit in listed.decode().split():
-            names = git(self.root, "diff-tree", "-rz", "--name-only", commit, self.head)
+            names = git(self.root, "diff-tree", "-r", "-z", "--name-only", commit, self.head)
             if any(
                 not path.startswith(f"{prefix}{STORE}/") or path.endswith("/allowed_signers")
                 for path in os.fsdecode(names).split("\0")[:-1]
@@ -92,7 +92,7 @@ class Branch:
 
     def unpushed_files(self) -> list[str]:
         """What the tip adds to the head, from the project's root."""
-        listing = ("diff-tree", "-rz", "--name-only", "--relative", self.head, self.tip)
+        listing = ("diff-tree", "-r", "-z", "--name-only", "--relative", self.head, self.tip)
         return os.fsdecode(git(self.root, *listing)).split("\0")[:-1]
 
     def is_current(self) -> bool:

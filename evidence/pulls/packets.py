@@ -1,5 +1,6 @@
 """Finding the packet of a pull request's head, and checking that it is of that head."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,10 @@ from evidence.history.signers import Signers
 from evidence.history.store import Store, visible, visible_names
 from evidence.model.errors import Refused
 from evidence.model.ledger import Decision
+from evidence.packet.atomic import writing_to
 from evidence.packet.layout import ENVELOPE, LATEST
-from evidence.packet.writing import prepare_output
+from evidence.packet.reading import Packet
+from evidence.packet.writing import hide_from_git, zip_packet
 from evidence.pulls.branch import Branch
 from evidence.pulls.github import ARTIFACT, GitHub
 from evidence.tree.git import git_value
@@ -27,15 +30,22 @@ def packet_of(branch: Branch, checkout: Project, signers: Signers, out_dir: Path
         opened = _newest(branch, commits, checkout, signers, Path(scratch))
         _require_head(opened, branch, commits)
         opened = _under_review(opened, branch, commits) or opened
-        source = opened.packet.path
-        kept = out_dir / f"pull-{branch.pull.number}-{opened.packet.id[:12]}"
-        prepare_output(out_dir)
-        if source.is_dir():
-            shutil.rmtree(kept, ignore_errors=True)
-            shutil.copytree(source, kept)
-        else:
-            kept = Path(shutil.copyfile(source, f"{kept}.zip"))
+        kept = _copy(opened.packet, out_dir)
     return OpenPacket.find(kept, checkout, signers)
+
+
+def _copy(packet: Packet, out_dir: Path) -> Path:
+    """Copy a packet's signed files to a folder that is named as a run would name it."""
+    day, _, time = (re.sub(r"\D", "", part) or "0" for part in packet.run.started.partition("T"))
+    target = out_dir / f"packet-{day}T{time}Z-{packet.id[:12]}"
+    with writing_to(out_dir):
+        out_dir.mkdir(parents=True, exist_ok=True)
+        hide_from_git(out_dir)
+        shutil.rmtree(target, ignore_errors=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            zip_packet(packet, Path(scratch, "packet.zip"))
+            shutil.unpack_archive(Path(scratch, "packet.zip"), target)
+    return target
 
 
 def _newest(
@@ -136,5 +146,5 @@ def _decided_since(commit: str, opened: OpenPacket) -> Iterator[str]:
 def _gist(opened: OpenPacket) -> tuple[object, ...]:
     packet, run = opened.packet, opened.packet.run
     findings = {record.name: sorted(finding_ids(record)) for record in packet.records}
-    made = (opened.runner.key, packet.contract_data, run.isolation, run.strict, run.authors)
+    made = (opened.runner.key, packet.contract_data, run.isolation, run.strict, run.source.authors)
     return *made, run.source.base, run.source.pr_number, run.results_digest, findings

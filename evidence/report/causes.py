@@ -4,11 +4,13 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 from evidence.model.findings import ADVISORY_RULES, Cause, Finding, Outcome, Rule
+from evidence.model.records import Record
 from evidence.model.text import counted
 from evidence.report import wording
+from evidence.trust.waivers import finding_ids
 
 _FEWEST_EXAMPLES = 3
 # Each cause's title, and the noun that it counts.
@@ -24,6 +26,22 @@ _TITLES = {
     Cause.UNREADABLE: ("could not be checked: {}", "finding"),
 }
 _ORDER = (None, *Cause, *ADVISORY_RULES)
+
+
+@frozen
+class IdentifiedFinding(Finding):
+    """A finding of a record that did not pass, with the id by which it is waived."""
+
+    id: str = ""
+
+
+def with_ids(record: Record) -> list[IdentifiedFinding]:
+    pairs = zip(record.findings, finding_ids(record), strict=True)
+    return [IdentifiedFinding(**asdict(one, recurse=False), id=id) for one, id in pairs]
+
+
+def id_of(finding: Finding) -> str:
+    return finding.id if isinstance(finding, IdentifiedFinding) else ""
 
 
 def place(finding: Finding) -> str:

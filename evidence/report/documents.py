@@ -7,9 +7,11 @@ import attrs
 
 from evidence.model.codec import Table, converter
 from evidence.model.comparison import SECTIONS, Comparison
+from evidence.model.records import Record
 from evidence.model.results import Applied, PacketView, PinUpdate, Promoted, Reviewed, Verified
 from evidence.report.model import Report
 from evidence.report.records import ReportedRecord
+from evidence.trust.waivers import finding_ids
 
 _plain = converter.unstructure
 
@@ -46,8 +48,16 @@ def packet(view: PacketView) -> Table:
     return _header(view) | {
         "suites": _plain(view.run.suites),
         "limitations": view.run.limitations,
-        "records": _plain(view.records),
+        "records": [_record(record) for record in view.records],
     }
+
+
+def _record(record: Record) -> Table:
+    """As stored, and each finding with the id that is derived from it."""
+    table: Table = _plain(record)
+    for finding, id in zip(table["findings"], finding_ids(record), strict=True):
+        finding["id"] = id
+    return table
 
 
 def comparison(result: Comparison) -> Table:
@@ -95,7 +105,11 @@ def verification(result: Verified) -> Table:
 
 def review(result: Reviewed) -> Table:
     recorded = {"recorded": _plain(result.decision), "archive": str(result.archive)}
-    return _header(result.view) | recorded
+    delivery = {
+        "to_commit": [str(path) for path in result.to_commit],
+        "pull_request": _plain(result.pull_request),
+    }
+    return _header(result.view) | recorded | delivery
 
 
 def promotion(result: Promoted) -> Table:

@@ -19,12 +19,13 @@ from evidence.model.results import (
     Initialized,
     PinUpdate,
     Promoted,
+    PullRequestReview,
     Reviewed,
     SignerList,
     Verified,
 )
 from evidence.model.text import counted, some
-from evidence.report import terminal, wording
+from evidence.report import inert, terminal, wording
 from evidence.report.model import Report
 from evidence.report.screen import STYLES, Screen
 from evidence.report.wording import NO_BRANCH_DIFF, SELF_REVIEWED, typed_path
@@ -86,7 +87,34 @@ def review(screen: Screen, result: Reviewed) -> None:
     if not result.view.run.is_try and result.decision.decision == "accept":
         screen.fact("Note", NO_BRANCH_DIFF, "yellow")
     terminal.review_state(screen, result.view)
+    if result.pull_request:
+        _delivery(screen, result, result.pull_request)
+        return
     terminal.next_steps(screen, Report.of(result.view))
+    _commit(screen, result, "Others see the decision once you commit it:")
+
+
+def _commit(screen: Screen, result: Reviewed, title: str) -> None:
+    # The whole folder: the decision may follow entries that are not committed either.
+    folder = typed_path(result.archive.parent.parent)
+    message = f"{result.decision.decision.capitalize()} packet {result.view.id[:12]}"
+    screen.heading(title)
+    for words in (["add", folder], ["commit", "-m", message, "--", folder]):
+        screen.whole(f"  git {inert.command(words)}", "cyan")
+
+
+def _delivery(screen: Screen, result: Reviewed, pull: PullRequestReview) -> None:
+    if pull.committed:
+        screen.fact("Committed", f"{pull.commit[:12]}, on your {pull.branch}", "green")
+    if pull.pushed:
+        where = f"{pull.branch}, the branch of pull request {pull.number}"
+        screen.fact("Pushed", f"{pull.commit[:12]} to {where}", "green")
+    elif result.to_commit:
+        _commit(screen, result, f"Pull request {pull.number} lacks the decision until you push it:")
+        screen.whole("  git push", "cyan")
+    else:
+        screen.heading(f"Pull request {pull.number} lacks the decision until you push its commit:")
+        screen.whole(f"  {inert.command(pull.push_command)}", "cyan")
 
 
 def _ended(result: Reviewed) -> str:
