@@ -53,7 +53,7 @@ class Folder:
         return str(self._path / name)
 
     def get(self, name: str, most: int) -> Path | None:
-        self._require(self._path)
+        self._require_parent()
         return file if (file := self._path / name).is_file() else None
 
     def put(self, name: str, file: Path) -> None:
@@ -62,15 +62,15 @@ class Folder:
                 f"The store {self._path} is inside the project..",
                 "Name a folder outside it, as `store` under [archive] in the contract.",
             )
-        # Making the parents too would fill the mount point of a share that is not mounted.
-        self._require(self._path.parent)
+        self._require_parent()
         with writing_to(self._path):
             self._path.mkdir(exist_ok=True)
             with file.open("rb") as source, replacing(self._path / name) as target:
                 shutil.copyfileobj(source, target)
 
-    def _require(self, folder: Path) -> None:
-        if not folder.is_dir():
+    def _require_parent(self) -> None:
+        # Making the parents too would fill the mount point of a share that is not mounted.
+        if not (folder := self._path.parent).is_dir():
             raise CouldNotMeasure(
                 f"The store {self._path} can't be reached: there is no folder {folder}.",
                 "Mount it or make it, or correct `store` under [archive] in the contract.",
