@@ -99,9 +99,7 @@ def audit(
     ] = None,
     store: Annotated[
         str | None,
-        typer.Option(
-            metavar="URL", help="The store of packets. By default, the contract's."
-        ),
+        typer.Option(metavar="URL", help="The store of packets. By default, the contract's."),
     ] = None,
     as_json: options.Json = False,
     as_csv: Annotated[

@@ -51,7 +51,8 @@ class Archive:
 
     def files(self, id: str) -> tuple[Path, Path]:
         """The two names that a packet can have in git: its zip's, and its pointer's."""
-        return self._store.archive / f"{id}.zip", self._store.archive / f"{id}.json"
+        zipped = self._store.archive_file(id)
+        return zipped, zipped.with_suffix(".json")
 
     def file(self, id: str) -> Path:
         """What git holds of a packet. If it holds nothing, the path of the zip."""

@@ -20,8 +20,6 @@ from evidence.model.errors import InvalidInput, Refused
 from evidence.model.text import shown
 from evidence.packet.atomic import flush, replacing, writing_to
 from evidence.packet.layout import LATEST, PARTIAL
-from evidence.packet.reading import Packet
-from evidence.packet.writing import zip_packet
 
 _RECORD_FOLDERS = ("ledger", "archive", "baselines", "pending")
 _ATTRIBUTES = b"* -text\n"
@@ -115,11 +113,6 @@ class Store:
         self.prepare(target.parent)
         with replacing(target) as file:
             file.write(data)
-
-    def keep(self, packet: Packet) -> None:
-        """Put a packet in the archive."""
-        self.prepare(self.archive)
-        zip_packet(packet, self.archive_file(packet.id))
 
     def stage(self, entry: str, baselines: Mapping[str, bytes | None]) -> None:
         """Write to `pending/` the baselines that adding `entry` will set. None retires one."""

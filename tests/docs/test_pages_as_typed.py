@@ -46,6 +46,19 @@ def history(project, reader):
     assert "quick" in (project.root / "build/history.html").read_text()
 
 
+@walk("storage.md")
+def storing(project, reader):
+    with_suite(project)
+    project.run()
+    evidence.review(decision="accept", project=project.root)
+    contract = blocks("docs/storage.md", "toml")[0].replace("s3://example-bucket", "..")
+    project.write({"contracts/default.toml": contract})
+    project.commit()
+    reader.rest()
+    assert project.git("ls-files", ".evidence/archive").endswith(".json")
+    assert len(list(project.root.parent.glob("shop/*.zip"))) == 1
+
+
 @walk("suites.md")
 def start(project, reader):
     project.write({**BUGGY, "pyproject.toml": "[tool.ruff.format]\n", ".gitignore": ".venv\n"})
