@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from evidence.api.arguments import alone, at_least, many
 from evidence.api.reports import text_of
-from evidence.history.ledger import include_exported_entries
+from evidence.history.ledger import Ledger, include_exported_entries
 from evidence.history.log import read_log
 from evidence.history.packets import OpenPacket, open_packet
 from evidence.history.project import Project, StrPath
@@ -18,21 +18,32 @@ from evidence.rules.comparison import compare_runs
 
 
 def show(
-    packet: StrPath | None = None, *, html: StrPath | None = None, project: StrPath | None = None
+    packet: StrPath | None = None,
+    *,
+    html: StrPath | None = None,
+    signers: StrPath | None = None,
+    project: StrPath | None = None,
 ) -> PacketView:
     """A packet's records and review, also as a page in the file `html`.
 
+    `signers` names a file to use in place of `.evidence/allowed_signers`.
     A packet that is not intact is refused.
     """
-    opened = OpenPacket.find(packet, Project.find(project))
-    ledger = opened.ledger()
-    include_exported_entries(ledger, opened.packet)
-    view = opened.view(ledger)
+    opened, ledger, view = open_to_show(packet, signers, project)
     if html is not None:
         from evidence.api import reports
 
         reports.write_page(html, reports.verified_page(opened, ledger, view), opened.project)
     return view
+
+
+def open_to_show(
+    packet: StrPath | None, signers: StrPath | None, project: StrPath | None = None
+) -> tuple[OpenPacket, Ledger, PacketView]:
+    opened = OpenPacket.find(packet, Project.find(project), signers)
+    ledger = opened.ledger()
+    include_exported_entries(ledger, opened.packet)
+    return opened, ledger, opened.view(ledger)
 
 
 def compare(before: StrPath, after: StrPath, *, project: StrPath | None = None) -> Comparison:

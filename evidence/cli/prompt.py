@@ -99,6 +99,10 @@ def _ask_and_decide(
             "There is no terminal to ask on, so give --decision:",
             "\n".join(f"  evidence {inert.command([*start, *form, *keyed])}" for form in forms),
         )
+    # Nobody should read a whole diff, and only then learn that their key can't decide on it.
+    facts, (_, reviewer) = opened.facts(), opened.reviewer(key)
+    if not policy.only_lifts(facts, opened.review(opened.ledger()), reviewer):
+        obstacle = obstacle or policy.self_review(facts, reviewer)
     screen = Screen(stderr=as_json)
     diffs = reports.diffs_to_apply(report.records)
     terminal.briefing(screen, report, diffs, obstacle.problem if obstacle else None)

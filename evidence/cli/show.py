@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 def show(
     packet: options.Packet = None,
+    *,
     scenario: Annotated[
         str | None, typer.Option(metavar="ID", help="One record in full, by ID or SUITE/ID.")
     ] = None,
@@ -27,6 +28,7 @@ def show(
         Path | None,
         typer.Option(metavar="FILE", help="Write a page, with the decisions so far."),
     ] = None,
+    signers: options.Signers = None,
     as_json: options.Json = False,
 ) -> None:
     """Check a packet, and show its records and its review.
@@ -39,6 +41,7 @@ def show(
       evidence show --scenario formatter/oracle
       evidence show --diff > change.patch
       evidence show --html build/review.html
+      evidence show packet.zip --signers allowed_signers
       evidence show 3f9c2a --json
     """
     from evidence.api.arguments import alone
@@ -48,43 +51,42 @@ def show(
         alone("html", diff=diff, scenario=scenario is not None)
     if diff:
         alone("diff", json=as_json)
-        _print_diff(packet, scenario)
+        _print_diff(packet, signers, scenario)
     elif scenario is not None:
-        _print_scenario(packet, scenario, as_json)
+        _print_scenario(packet, signers, scenario, as_json)
     elif as_json:
-        print_json(documents.packet(evidence.show(packet, html=html)))
+        print_json(documents.packet(evidence.show(packet, html=html, signers=signers)))
     elif html:
-        _write_page(packet, html)
+        _write_page(packet, signers, html)
     else:
-        print_packet(_open(packet)[0])
+        print_packet(_open(packet, signers)[0])
 
 
-def _open(name: str | None) -> "tuple[Report, PacketView]":
+def _open(name: str | None, signers: Path | None) -> "tuple[Report, PacketView]":
     from evidence.api.reports import verified_report
-    from evidence.history.packets import open_packet
-    from evidence.history.project import Project
+    from evidence.api.show import open_to_show
 
-    packet, view = open_packet(name, Project.find())
-    return verified_report(packet, view), view
+    opened, _, view = open_to_show(name, signers)
+    return verified_report(opened.packet, view), view
 
 
-def _write_page(name: str | None, file: Path) -> None:
+def _write_page(name: str | None, signers: Path | None, file: Path) -> None:
     from evidence.report import terminal
     from evidence.report.model import Report
     from evidence.report.screen import Screen
 
     screen = Screen()
-    terminal.summary(screen, Report.of(evidence.show(name, html=file)))
+    terminal.summary(screen, Report.of(evidence.show(name, html=file, signers=signers)))
     screen.print()
     screen.whole(f"Wrote {file}")
 
 
-def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
+def _print_scenario(name: str | None, signers: Path | None, scenario: str, as_json: bool) -> None:
     from evidence.api import reports
     from evidence.report import documents, terminal
     from evidence.report.screen import Screen
 
-    report, view = _open(name)
+    report, view = _open(name, signers)
     record = reports.find_record(report, scenario)
     if as_json:
         print_json(documents.scenario(view, record))
@@ -92,12 +94,12 @@ def _print_scenario(name: str | None, scenario: str, as_json: bool) -> None:
         terminal.scenario(Screen(), report, record)
 
 
-def _print_diff(name: str | None, scenario: str | None) -> None:
+def _print_diff(name: str | None, signers: Path | None, scenario: str | None) -> None:
     from evidence.api import reports
     from evidence.report import terminal
     from evidence.report.screen import Screen
 
-    report, view = _open(name)
+    report, view = _open(name, signers)
     data = reports.one_diff(report, scenario)
     # Rich would take a pipe for a terminal under FORCE_COLOR, and spoil the bytes.
     if sys.stdout.isatty():

@@ -68,7 +68,11 @@ def describe(finding: Finding) -> str:
     """A finding after its rule and place. Its path is not repeated if the message names it."""
     placed = finding.path and (finding.line or finding.path not in finding.message)
     known = " (known)" if finding.known else ""
-    return f"{finding.rule}{known}: {f'{place(finding)}: ' if placed else ''}{message(finding)}"
+    text = f"{finding.rule}{known}: {f'{place(finding)}: ' if placed else ''}{message(finding)}"
+    if id := id_of(finding):
+        sentence, edit = split_edit(text)
+        return "\n".join([f"{sentence} [{id}]", *edit])
+    return text
 
 
 @frozen

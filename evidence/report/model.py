@@ -182,7 +182,9 @@ class Report:
         groups: dict[tuple[str, ...], list[ReportedRecord]] = defaultdict(list)
         for record in self.failed:
             shared = any(finding.rule in _SUITE_WIDE_RULES for finding in record.findings)
-            groups[(record.verdict, *record.reasons) if shared else (record.name,)].append(record)
+            # Not `reasons`: they hold ids, which differ from record to record.
+            why = (*map(causes.describe, record.stored.findings), *record.other_reasons)
+            groups[(record.verdict, *why) if shared else (record.name,)].append(record)
         return list(groups.values())
 
     def results_by_suite(self, *, controls: bool) -> dict[str, Counter[ResultWord]]:

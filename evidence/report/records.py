@@ -100,7 +100,8 @@ class ReportedRecord:
 
     @cached_property
     def groups(self) -> list[FindingGroup]:
-        return causes.grouped(self.stored.findings)
+        record = self.stored
+        return causes.grouped(record.findings if record.passed else causes.with_ids(record))
 
     @cached_property
     def findings(self) -> list[Finding]:
