@@ -118,6 +118,7 @@ def decide(
             notes=storable(notes),
             waived=waived,
             pr_number=opened.packet.run.source.pr_number,
+            edits=opened.edits,
         )
         envelope = sign_entry(body, signing)
         # The archive comes first, so that no decision names a packet that is lost.

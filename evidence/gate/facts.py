@@ -1,6 +1,7 @@
 """Reads the ledger, the archive and git for the gate, and hands the facts to `trust.gate`."""
 
 import functools
+import itertools
 from collections.abc import Collection, Iterable, Iterator
 
 from evidence.gate import trees
@@ -102,7 +103,7 @@ class GateRun:
     def check_merge(self, opened: OpenPacket, tree: Snapshot) -> tuple[str, ...]:
         """Refuse what else a merge would bring in. Returns the gaps that the gate tolerates."""
         merge = gate.MergeFacts(
-            rule_changes=self._rule_changes(tree),
+            rule_changes=self._rule_changes(tree, opened),
             retirements=self._new_retirements(),
             promotions=self._new_promotions(),
             unreviewed_files=unreviewed_files(self.ledger, self._base, self._archived),
@@ -217,7 +218,7 @@ class GateRun:
     def _newly_accepted(self) -> Iterator[Packet]:
         return (opened.packet for opened in self._newly_decided() if self._passes(opened))
 
-    def _rule_changes(self, tree: Snapshot) -> Iterator[gate.RuleChange]:
+    def _rule_changes(self, tree: Snapshot, *carried: OpenPacket) -> Iterator[gate.RuleChange]:
         if not self._base:
             return
         for path in (CONTRACT, SIGNERS) if self._signers.checked else (CONTRACT,):
@@ -226,12 +227,14 @@ class GateRun:
             old, new = None if data is None else sha256(data), entry.sha256 if entry else None
             # A checkout may convert the line ends of a file that nobody changed.
             if old != new and not (data and new == sha256(data.replace(b"\n", b"\r\n"))):
-                yield gate.RuleChange(path=path, reviews=self._reviews_showing(path, old, new))
+                reviews = self._reviews_showing(carried, path, old, new)
+                yield gate.RuleChange(path=path, reviews=reviews)
 
     def _reviews_showing(
-        self, path: str, old: str | None, new: str | None
+        self, carried: Iterable[OpenPacket], path: str, old: str | None, new: str | None
     ) -> Iterator[ReviewStatus]:
-        for opened in self._newly_decided():
+        # A packet whose approval was carried has no decision of its own.
+        for opened in itertools.chain(self._newly_decided(), carried):
             shows = (path in link.shown for link in self._diffs.links(opened.packet))
             if (old, new) in trees.edits_of(opened.packet, path) and any(shows):
                 yield opened.review(self.ledger)

@@ -90,6 +90,21 @@ class Ledger:
                 found.setdefault(body.pr_number, {})[entry] = body
         return found
 
+    def on_edits(self, digest: str) -> list[Signed[Decision]]:
+        """The decisions on all packets that make these edits, with their signatures checked."""
+        return [
+            Signed(entry, body, self.signed(entry).signer)
+            for entry, body in self._by_edits.get(digest, {}).items()
+        ]
+
+    @cached_property
+    def _by_edits(self) -> dict[str, dict[str, Decision]]:
+        found: dict[str, dict[str, Decision]] = {}
+        for entry in self.history.of_kind(Decision):
+            if isinstance(body := self.history[entry], Decision) and body.edits:
+                found.setdefault(body.edits, {})[entry] = body
+        return found
+
     def why_void(self, promotion: str) -> str | None:
         """Why a promotion moves no baseline, or None if it is valid."""
         found = self.signed(promotion)
@@ -142,7 +157,7 @@ class Ledger:
         self.store.put(self.store.ledger / name, envelope.data)
 
     def _admit(self, envelope: Envelope) -> str:
-        for derived in ("retirements", "promotions", "_by_pull_request"):
+        for derived in ("retirements", "promotions", "_by_pull_request", "_by_edits"):
             self.__dict__.pop(derived, None)
         self._by_packet.clear()
         return self.history.admit(envelope)

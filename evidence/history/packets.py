@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import attrs
@@ -14,19 +15,21 @@ from evidence.history.ledger import Ledger, include_exported_entries, reviewer_o
 from evidence.history.project import Project, StrPath
 from evidence.history.signers import Signers
 from evidence.history.store import Store, visible
+from evidence.history.tried import tried_change
 from evidence.kinds import KINDS
 from evidence.model.contract import Contract, ReviewRules
-from evidence.model.errors import InvalidInput, Refused
+from evidence.model.errors import EvidenceError, InvalidInput, Refused
 from evidence.model.ledger import Decision, Promotion, Retirement
 from evidence.model.records import Record
 from evidence.model.results import Archived, DecisionView, PacketView, ReviewState, Trust
 from evidence.model.run import Run
 from evidence.model.text import some
+from evidence.packet.hunks import edits_digest
 from evidence.packet.layout import LATEST
 from evidence.packet.reading import Packet, peek_id, read_packet
 from evidence.packet.writing import zip_packet
 from evidence.tree.hashing import hash_file
-from evidence.trust import ancestry, policy
+from evidence.trust import ancestry, carry, policy
 from evidence.trust.policy import PacketFacts, Signed, Signer
 
 _ID_PREFIX = re.compile("[0-9a-fA-F]{4,64}")
@@ -41,6 +44,7 @@ class OpenPacket:
     """By `allowed_signers` alone. `facts` gives it in the light of the ledger."""
     signers: Signers
     project: Project
+    _earlier: dict[str, "OpenPacket | None"] = attrs.field(factory=dict, init=False, eq=False)
 
     @classmethod
     def find(
@@ -103,7 +107,56 @@ class OpenPacket:
                 ledger.on_pull_request(self.packet.run.source.pr_number),
             )
         )
-        return policy.review_status(self.facts(ledger), own, ledger.history, related)
+        facts = self.facts(ledger)
+        inherited = self._carried(ledger, facts, own, among)
+        return attrs.evolve(
+            policy.review_status(facts, [*own, *inherited.decisions], ledger.history, related),
+            carried=frozenset(found.id for found in inherited.decisions),
+            not_carried=inherited.left_behind,
+        )
+
+    @cached_property
+    def change(self) -> carry.TriedChange | None:
+        return tried_change(self.packet)
+
+    @cached_property
+    def edits(self) -> str | None:
+        """The digest by which a decision on this packet is found from one with the same edits."""
+        return edits_digest(self.change.hunks) if self.change else None
+
+    def earlier(self, id: str) -> "OpenPacket | None":
+        """Another packet that a decision names, or None if the archive has no intact copy."""
+        if id not in self._earlier:
+            try:
+                self._earlier[id] = OpenPacket.archived(id, self.project, self.signers)
+            except Refused:
+                self._earlier[id] = None
+        return self._earlier[id]
+
+    def _carried(
+        self,
+        ledger: Ledger,
+        facts: PacketFacts,
+        own: Sequence[Signed[Decision]],
+        among: Container[str] | None,
+    ) -> carry.Carried:
+        # Holds carry if either contract says so. Approvals need both, which `facts.rules` has.
+        contracts = self.packet.contract, self.project.contract().rules
+        if not (any(one.review.carry for one in contracts) and self.change and self.edits):
+            return carry.Carried()
+        others = [
+            found
+            for found in ledger.on_edits(self.edits)
+            if found.body.packet != self.packet.id and (among is None or found.id in among)
+        ]
+        packets = {
+            id: carry.CarryFacts(old.change, old.facts(ledger))
+            if (old := self.earlier(id)) and old.change
+            else None
+            for id in {found.body.packet for found in others}
+        }
+        fresh = carry.CarryFacts(self.change, facts)
+        return carry.carried(fresh, own, others, packets, ledger.history)
 
     def view(self, ledger: Ledger) -> PacketView:
         packet, review = self.packet, self.review(ledger)
@@ -117,7 +170,11 @@ class OpenPacket:
                 self.signers,
             ),
             review=ReviewState.PROMOTED if self.promotions(ledger) else review.state,
-            decisions=tuple(map(decision_view, review.decisions)),
+            decisions=tuple(
+                decision_view(found, carried=found.id in review.carried)
+                for found in review.decisions
+            ),
+            not_carried=review.not_carried,
             approvals=len(review.approvals),
             approvals_needed=review.needed,
         )
@@ -140,17 +197,21 @@ def view_of(
     project: Project,
     signers: Signers | None = None,
 ) -> PacketView:
-    """The view of a packet that was just sealed with `key`, and so has no review yet."""
+    """The view of a packet that was just sealed with `key`, and so has no decision of its own."""
     signers = signers or Signers.of(project.store)
     runner = signers.identify(key.public, Role.RUN)
     # The packet is written: a spoiled ledger is for the next command to report.
-    with contextlib.suppress(Refused):
+    with contextlib.suppress(EvidenceError):
         runner = Ledger(Store(project.store), signers, lazy=True).identify(key.public, Role.RUN)
+        # A rebased change may have its decisions already.
+        if run.is_try and contract.review.carry and visible(Store(project.store).ledger):
+            opened = OpenPacket.find(path, project, signers)
+            return opened.view(opened.ledger())
     view = _unreviewed(path.resolve(), peek_id(path), run, records, runner, signers)
     return attrs.evolve(view, approvals_needed=_rules(contract, project).approvals)
 
 
-def decision_view(decision: Signed[Decision]) -> DecisionView:
+def decision_view(decision: Signed[Decision], *, carried: bool = False) -> DecisionView:
     body = decision.body
     return DecisionView(
         entry=decision.id,
@@ -161,6 +222,7 @@ def decision_view(decision: Signed[Decision]) -> DecisionView:
         time=body.time,
         key_retired=decision.signer.retired is not None,
         packet=body.packet,
+        carried_from=body.packet if carried else None,
     )
 
 
@@ -247,6 +309,7 @@ def export_packet(opened: OpenPacket, to: Path) -> Archived:
     wanted = {found.id for found in (*decisions, *ledger.about(id, Promotion))}
     wanted.update(history.of_kind(Retirement))
     wanted.update(found.id for found in ledger.on_pull_request(opened.packet.run.source.pr_number))
+    wanted.update(opened.review(ledger).carried)
     wanted |= ancestry.ancestors(history, wanted)
     entries = {f"decisions/{entry}.json": history.envelope(entry).data for entry in wanted}
     if lost := sorted(opened.packet.decisions.keys() - entries.keys()):

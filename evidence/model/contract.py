@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from attrs import field, frozen
 from attrs.validators import optional
+from cattrs.gen import make_dict_unstructure_fn, override
 
 from evidence.model import limits
 from evidence.model.codec import KEY, converter, parse_toml, structure
@@ -45,6 +46,15 @@ class ReviewRules:
     approvals: int = field(default=1, validator=at_least_one)
     self_review: bool = False
     unlisted_runs: bool = False
+    carry: bool = False
+    """Whether a packet inherits the decisions on an earlier one that makes the same edits."""
+
+
+# A promotion holds these rules, and the first release refuses a key that it doesn't know.
+converter.register_unstructure_hook(
+    ReviewRules,
+    make_dict_unstructure_fn(ReviewRules, converter, carry=override(omit_if_default=True)),
+)
 
 
 def _not_empty(_: Any, attribute: Any, values: Any) -> None:

@@ -35,6 +35,8 @@ class Decision(LedgerEntry):
     """Records, as SUITE/ID."""
     pr_number: int | None = None
     """The packet's pull request. With it, a hold reaches other packets though this one is lost."""
+    edits: str | None = None
+    """For a packet from `try`, the digest of its edits, by which a rebased one finds this."""
 
     @property
     def subjects(self) -> dict[str, str]:

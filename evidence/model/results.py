@@ -40,6 +40,27 @@ class DecisionView:
     """The review key was retired after this decision."""
     packet: str = ""
     """The id of the packet on which it was made."""
+    carried_from: str | None = None
+    """That id again, if this packet inherits the decision because it makes the same edits."""
+
+
+@frozen(kw_only=True)
+class RevisedEdit:
+    path: str
+    within: str
+    """The function or type around it, if any."""
+    diff: str
+    """From what was reviewed (-) to what is proposed now (+)."""
+
+
+@frozen(kw_only=True)
+class Revision:
+    """How a change differs from the earlier version of it on which some reviewers last decided."""
+
+    packet: str
+    reviewers: tuple[str, ...]
+    edits: tuple[RevisedEdit, ...]
+    """Empty if it makes the same edits in the same places."""
 
 
 @frozen(kw_only=True)
@@ -64,6 +85,10 @@ class PacketView:
     """The run key has since been retired."""
     unlisted_authors: tuple[str, ...] = ()
     """The authors that match no name in `allowed_signers`, and so are kept from nothing."""
+    not_carried: tuple[str, ...] = ()
+    """Why approvals of the same edits on other packets don't count, each in a sentence."""
+    revisions: tuple[Revision, ...] = ()
+    """What changed since reviewers last looked. Only `show` and `review` work it out."""
 
 
 @frozen(kw_only=True)

@@ -37,6 +37,7 @@ def _header(view: PacketView) -> Table:
         "approvals": view.approvals,
         "approvals_needed": view.approvals_needed,
         "decisions": _plain(view.decisions),
+        "not_carried": view.not_carried,
         "isolation": view.run.isolation,
         "results_digest": view.run.results_digest,
         "counters": _plain(view.run.counters),
@@ -48,6 +49,7 @@ def packet(view: PacketView) -> Table:
     return _header(view) | {
         "suites": _plain(view.run.suites),
         "limitations": view.run.limitations,
+        "revisions": _plain(view.revisions),
         "records": [_record(record) for record in view.records],
     }
 

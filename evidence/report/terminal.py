@@ -72,8 +72,22 @@ def review_state(screen: Screen, view: PacketView) -> None:
     for made in view.decisions:
         reviewer = made.reviewer + wording.retired(made.key_retired)
         screen.fact("Decision", f"{made.decision} at {made.time} by {reviewer}")
+        screen.fact("  Carried", wording.carried(made.carried_from))
         screen.fact("  Waived", some(made.waived, _LINES))
         screen.fact("  Notes", made.notes)
+    for reason in view.not_carried:
+        screen.fact("Note", reason, "yellow")
+
+
+def _revisions(screen: Screen, view: PacketView) -> None:
+    for revision in view.revisions:
+        screen.heading(wording.since(revision))
+        screen.say(wording.revision_legend(revision))
+        for edit in revision.edits[:_ROWS]:
+            screen.say(wording.revised_place(edit), "bold", "  ")
+            screen.block(edit.diff, _ANSWER_LINES, is_diff=True)
+        if rest := revision.edits[_ROWS:]:
+            screen.say(f"and {counted(len(rest), 'more edit')}: `evidence show --json` has all.")
 
 
 def next_steps(screen: Screen, report: Report) -> None:
@@ -95,6 +109,8 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     # Never cut short: a line may be the only word of a file that the diff can't show.
     screen.bullets(map(wording.clipped, report.limitations), "Not proven")
     screen.bullets(first(tried.change.stored.notes, _TRY_LINES), "Notes")
+    if report.view:
+        _revisions(screen, report.view)
     _behaviour(screen, tried.change, "Behaviour", _EXAMPLES)
     _outline(screen, report.advisories(_TRY_LINES), "To look at")
     _outline(screen, tried.outline(_FINDINGS), "Findings")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evidence.model.codec import Metric
+from evidence.model.results import RevisedEdit, Revision
 from evidence.model.run import Source
-from evidence.model.text import counted
+from evidence.model.text import counted, some
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"
@@ -64,3 +65,21 @@ def metric(value: Metric) -> str:
 def hunks(answer_diff: str) -> str:
     """A diff of two answers without its two header lines."""
     return answer_diff.removeprefix("--- old\n+++ new\n")
+
+
+def carried(packet: str | None) -> str:
+    return f"from packet {packet[:12]}, which makes the same edits" if packet else ""
+
+
+def since(revision: Revision) -> str:
+    return f"Since {some(revision.reviewers)} last looked, at packet {revision.packet[:12]}"
+
+
+def revision_legend(revision: Revision) -> str:
+    if not revision.edits:
+        return "The edits are the same, and land in the same places."
+    return f"{counted(len(revision.edits), 'edit')} changed, from what was seen (-) to this (+)."
+
+
+def revised_place(edit: RevisedEdit) -> str:
+    return f"{edit.path}, in {edit.within}" if edit.within else edit.path

@@ -38,6 +38,7 @@ isolation = "auto"
 approvals = 1
 self_review = false    # may whoever ran a packet accept it?
 unlisted_runs = false  # may a packet from an unlisted key, such as a fork's CI, be accepted?
+carry = true           # do decisions outlast a rebase that leaves the edits the same?
 """
 
 

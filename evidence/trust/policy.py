@@ -100,6 +100,10 @@ class ReviewStatus:
     """Each reviewer's latest, or their hold on another packet of the same pull request."""
     approvals: tuple[Signed[Decision], ...]
     needed: int
+    carried: frozenset[str] = frozenset()
+    """The ids of the decisions that it inherits from packets with the same edits."""
+    not_carried: tuple[str, ...] = ()
+    """Why other approvals of the same edits don't count, each in a sentence."""
 
     @property
     def holds(self) -> list[Signed[Decision]]:
@@ -121,6 +125,7 @@ def stricter(one: ReviewRules, other: ReviewRules) -> ReviewRules:
         approvals=max(one.approvals, other.approvals),
         self_review=one.self_review and other.self_review,
         unlisted_runs=one.unlisted_runs and other.unlisted_runs,
+        carry=one.carry and other.carry,
     )
 
 
@@ -256,6 +261,12 @@ def objection(
 def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
     if review.holds:
         said = some([f"{hold.body.decision} by {hold.signer.name}" for hold in review.holds])
+        carried = (
+            f"\nThe {hold.body.decision} carries from packet {hold.body.packet[:12]}, "
+            "which makes the same edits."
+            for hold in review.holds
+            if hold.id in review.carried
+        )
         places = (
             f"\nThe {body.decision} on packet {body.packet[:12]} holds all of pull request "
             f"{body.pr_number}."
@@ -263,13 +274,14 @@ def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
             if body.pr_number
         )
         raise Refused(
-            f"The packet is {review.state}: {said}.{''.join(places)}",
+            f"The packet is {review.state}: {said}.{''.join([*carried, *places])}",
             "Only the same reviewer lifts that, with `evidence review --decision accept`.",
         )
     if review.state is not ReviewState.ACCEPTED:
         raise unacceptable(facts) or Refused(
             f"The packet is not accepted: it has {len(review.approvals)} of the "
-            f"{counted(review.needed, 'approval')} that it needs.",
+            f"{counted(review.needed, 'approval')} that it needs."
+            + "".join(f"\n{reason}" for reason in review.not_carried),
             "Each reviewer runs `evidence review --decision accept`, with a key of their own.",
         )
 

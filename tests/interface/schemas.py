@@ -16,6 +16,7 @@ from evidence.kinds.change.details import ProofReport
 from evidence.model.changes import Change, Changes, NodeType, Rollback
 from evidence.model.codec import key_of
 from evidence.model.contract import Contract
+from evidence.model.hunks import Places
 from evidence.model.ledger import Decision, Promotion, Retirement
 from evidence.model.records import Baseline, Record
 from evidence.model.run import Run
@@ -51,6 +52,7 @@ DOCUMENTS = {
     "decision": Decision,
     "envelope": _Envelope,
     "inventory": Inventory,
+    "places": Places,
     "promotion": Promotion,
     "proof": ProofReport,
     "record": Record,

@@ -20,10 +20,12 @@ from evidence.kinds.change.results import totals
 from evidence.kinds.change.rewrites import Rewrites
 from evidence.kinds.change.spec import ChangeSpec, Stage
 from evidence.kinds.protocol import Measurement
+from evidence.languages.places import places_of
 from evidence.model.changes import Change, Changes, Rollback, written
 from evidence.model.codec import Metric, dump
 from evidence.model.findings import Advisory, Finding, Rule
 from evidence.model.text import counted, some
+from evidence.packet.hunks import hunks_of
 from evidence.tree.inventory import Inventory
 from evidence.workspace.context import RunContext
 from evidence.workspace.diffs import follow_diff, make_diff
@@ -228,6 +230,8 @@ class Trial:
         shown = self.diff if same else make_diff(self.workspace, self.shown)
         if shown and not self._leaks:
             self.files["proposed.diff"] = shown
+            if Path(self.spec.source) == self.context.project and not self.spec.noted:
+                self.files["places.json"] = self._places(shown)
         if not same:
             self.working_form(self.files["changes.json"], self.changes, self.diff)
         problems, _ = follow_diff(self.workspace, self.diff, self.changes, seen=self.seen)
@@ -235,6 +239,17 @@ class Trial:
             message = f"the diff does not give the changed tree: {some(problems)}"
             self.findings.append(Finding(Rule.DIFF_FAILED, message))
         return not problems
+
+    def _places(self, diff: bytes) -> bytes:
+        """Where each edit lands, so that a rebased change can be told from a moved one."""
+        changes = {change.path: change for change in self.shown}
+
+        def versions(path: str) -> tuple[bytes, bytes]:
+            nodes = changes[path].before, changes[path].after
+            before, after = (self.tree.content(path, node) if node else b"" for node in nodes)
+            return before, after
+
+        return dump(places_of(hunks_of(diff), versions))
 
     def working_form(
         self, listed: bytes, changes: tuple[Change, ...], diff: bytes

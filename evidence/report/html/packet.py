@@ -10,7 +10,7 @@ from attrs import frozen
 from evidence.model.display import ShownExample
 from evidence.model.findings import Finding, Outcome
 from evidence.model.records import CONTROLS
-from evidence.model.results import ReviewState, Trust
+from evidence.model.results import ReviewState, RevisedEdit, Revision, Trust
 from evidence.model.run import Status
 from evidence.model.text import counted, some
 from evidence.report import advice, causes, wording
@@ -90,6 +90,7 @@ def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | No
         bars=[(suite, list(_bar(results[suite.name]))) for suite in report.run.suites],
         scenarios=scenarios[:_ROWS],
         scenarios_left_out=len(scenarios[_ROWS:]),
+        revisions=list(_revisions(report, budget)),
         cards=cards,
         cards_left_out=len(detailed[_CARDS:]),
         causes=causes,
@@ -117,6 +118,14 @@ def _card(record: ReportedRecord, anchor: str, budget: DiffBudget) -> Card:
             data, [*record.findings, *record.advisories], record.change, anchor, budget
         )
     return Card(record, anchor, diff, diffs.of_answers(record.answers.diff() or "", budget))
+
+
+def _revisions(
+    report: Report, budget: DiffBudget
+) -> Iterator[tuple[Revision, list[tuple[RevisedEdit, tuple[DiffRow, ...]]]]]:
+    for revision in report.view.revisions if report.view else ():
+        edits = revision.edits[:_CARDS]
+        yield revision, [(edit, diffs.of_answers(edit.diff, budget)) for edit in edits]
 
 
 def _bar(counts: Counter[ResultWord]) -> Iterator[tuple[str, int, float, float]]:
@@ -205,6 +214,9 @@ def _to_read(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
 
 def _review(report: Report, obstacle: str | None) -> Iterator[Need]:
     view = report.view
+    for number, revision in enumerate(view.revisions if view else (), 1):
+        legend = wording.revision_legend(revision)
+        yield Need(wording.since(revision), legend, f"since-{number}", "todo")
     if view and view.trust is Trust.UNLISTED and not view.self_reviewed:
         yield Need("The signer is not listed", "It is not in allowed_signers.", "provenance")
     if obstacle or report.run.status is Status.ERROR:
