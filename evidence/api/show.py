@@ -8,6 +8,7 @@ from evidence.history.ledger import Ledger, include_exported_entries
 from evidence.history.log import read_log
 from evidence.history.packets import OpenPacket, open_packet
 from evidence.history.project import Project, StrPath
+from evidence.history.revisions import with_revisions
 from evidence.model.answers import Answers
 from evidence.model.comparison import Comparison
 from evidence.model.log import History
@@ -43,7 +44,7 @@ def open_to_show(
     opened = OpenPacket.find(packet, Project.find(project), signers)
     ledger = opened.ledger()
     include_exported_entries(ledger, opened.packet)
-    return opened, ledger, opened.view(ledger)
+    return opened, ledger, with_revisions(opened, ledger, opened.view(ledger))
 
 
 def compare(before: StrPath, after: StrPath, *, project: StrPath | None = None) -> Comparison:

@@ -10,8 +10,9 @@ from evidence.api.review import decide, require_acceptance_for, review_with
 from evidence.cli.streams import typed
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project
+from evidence.history.revisions import with_revisions
 from evidence.model.errors import InvalidInput, Refused
-from evidence.model.results import Reviewed
+from evidence.model.results import PacketView, Reviewed
 from evidence.report import advice, causes, inert, terminal, wording
 from evidence.report.screen import Screen
 from evidence.trust import policy
@@ -46,8 +47,7 @@ def prompt_for_decision(
             screen.heading(heading)
             # Where nothing will be asked, no briefing follows.
             if not as_json and (decision or not _has_terminal(as_json)):
-                view = opened.view(opened.ledger())
-                terminal.packet(screen, reports.verified_report(opened.packet, view))
+                terminal.packet(screen, reports.verified_report(opened.packet, _view(opened)))
                 screen.print()
         if decision:
             return decide(opened, decision, notes, waive, key)
@@ -62,6 +62,11 @@ def prompt_for_decision(
         push=push,
         offer=functools.partial(_offer_to_push, as_json=as_json),
     )
+
+
+def _view(opened: OpenPacket) -> PacketView:
+    ledger = opened.ledger()
+    return with_revisions(opened, ledger, opened.view(ledger))
 
 
 def _offer_to_push(branch: str, as_json: bool) -> bool:
@@ -88,7 +93,7 @@ def _ask_and_decide(
     key: Path | None,
     as_json: bool,
 ) -> Reviewed:
-    view, obstacle = opened.view(opened.ledger()), policy.unacceptable(opened.facts())
+    view, obstacle = _view(opened), policy.unacceptable(opened.facts())
     report = reports.verified_report(opened.packet, view)
     failed = [record.name for record in report.failed]
     if not _has_terminal(as_json):
