@@ -102,6 +102,17 @@ def test_a_hold_does_not_vanish_with_its_packet(repo, shelf):
     assert f"{held.archive.name} is missing" in repo.refused()
 
 
+def test_commits_are_audited_from_the_store(repo, shelf):
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "--no-ff", "topic")
+    assert evidence.audit_commits("HEAD^..HEAD", project=repo.root).passed
+    [zipped] = shelf.iterdir()
+    zipped.unlink()
+    assert (
+        zipped.name in repo.evidence("audit", "--commits", "HEAD^..HEAD", "--json", code=1).stdout
+    )
+
+
 def test_the_gate_reads_the_store_of_the_base(repo, shelf, tmp_path):
     repo.write({CONTRACT: naming(shutil.copytree(shelf, tmp_path / "theirs"))})
     [zipped] = shelf.iterdir()
