@@ -13,6 +13,7 @@ import attrs
 
 from evidence.kinds import KINDS
 from evidence.kinds.change.details import ProofReport
+from evidence.model.archive import Pointer
 from evidence.model.changes import Change, Changes, NodeType, Rollback
 from evidence.model.codec import key_of
 from evidence.model.contract import Contract
@@ -53,6 +54,7 @@ DOCUMENTS = {
     "envelope": _Envelope,
     "inventory": Inventory,
     "places": Places,
+    "pointer": Pointer,
     "promotion": Promotion,
     "proof": ProofReport,
     "record": Record,

@@ -113,6 +113,23 @@ def test_commits_are_audited_from_the_store(repo, shelf):
     )
 
 
+def test_an_approval_is_carried_from_the_store(tmp_path, shelf):
+    contract = naming(shelf) + "[review]\ncarry = true\n"
+    repo = Repository(tmp_path / "project").branch("first", contract=contract)
+    repo.decide(repo.propose())
+    repo.commit()
+    repo.git("checkout", "-q", "main")
+    repo.write({"b.txt": "merged meanwhile\n"})
+    repo.commit()
+    repo.git("rebase", "-q", "main", "topic")
+    fresh = repo.propose()
+    assert repo.gate(fresh).view.review == "accepted"
+    [zipped] = shelf.iterdir()
+    zipped.unlink()
+    said = repo.refused(packet=fresh)
+    assert zipped.name[:12] in said and "no intact copy" in said
+
+
 def test_the_gate_reads_the_store_of_the_base(repo, shelf, tmp_path):
     repo.write({CONTRACT: naming(shutil.copytree(shelf, tmp_path / "theirs"))})
     [zipped] = shelf.iterdir()
