@@ -1,15 +1,18 @@
 """The gate, asked about a commit of the past, under the rules and signers of its base."""
 
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
 from evidence.gate import trees
+from evidence.gate.carried import with_same_edits
 from evidence.gate.facts import GateRun
 from evidence.gate.store_contents import unreviewed_files
 from evidence.history.packets import OpenPacket
 from evidence.history.signers import Signers
 from evidence.model.commits import Approval
+from evidence.model.errors import Refused
 from evidence.tree.snapshot import Snapshot
 from evidence.trust import gate
 from evidence.trust.policy import ReviewStatus
@@ -38,15 +41,31 @@ class PastGate(GateRun):
 
     def acceptance(self, tree: Snapshot, commit: str) -> Acceptance:
         """Who accepted the change from the base to this commit."""
-        opened = self.find_packet(tree)
-        unshown = self.check_merge(opened, tree)
-        reviews = [step.review(self.ledger) for step in self._steps(opened)]
-        return self._accepted(reviews, unshown)
+        try:
+            opened = self.find_packet(tree)
+            unshown = self.check_merge(opened, tree)
+        except Refused:
+            if carried := self._carried(tree, commit):
+                return carried
+            raise
+        return self._accepted([step.review(self.ledger) for step in self._steps(opened)], unshown)
 
-    def check_record(self, tree: Snapshot | None = None) -> None:
-        """Refuse what came into `.evidence/` unreviewed and, given the tree, into the rules."""
+    def _carried(self, tree: Snapshot, commit: str) -> Acceptance | None:
+        """The acceptance of the same edits on an earlier base. The rebased packet is not kept."""
+        for opened in with_same_edits(self._project, self.ledger, str(self._base), commit):
+            found = self._reviewed(opened, self._holds_on(tree))
+            # An approval that the base has is spent: it doesn't cover making its edits again.
+            if any(approval.id in self._context.new_entries for approval in found.review.approvals):
+                with contextlib.suppress(Refused):
+                    gate.check_packet(self._context, found)
+                    self.check_record()
+                    return evolve(self._accepted([found.review]), carried=True)
+        return None
+
+    def check_record(self) -> None:
+        """Refuse what came into `.evidence/` unreviewed."""
         merge = gate.MergeFacts(
-            rule_changes=self._rule_changes(tree) if tree else (),
+            rule_changes=(),
             retirements=self._new_retirements(),
             promotions=self._new_promotions(),
             unreviewed_files=unreviewed_files(self.ledger, self._base, self._archived),
@@ -55,7 +74,7 @@ class PastGate(GateRun):
         gate.check_record(self._context, merge)
 
     def _accepted(
-        self, reviews: Iterable[ReviewStatus], unshown: tuple[str, ...] = ()
+        self, reviews: Sequence[ReviewStatus], unshown: tuple[str, ...] = ()
     ) -> Acceptance:
         approvals = (
             Approval(reviewer=a.signer.name, packet=a.body.packet, entry=a.id, time=a.body.time)
@@ -65,6 +84,7 @@ class PastGate(GateRun):
         return Acceptance(
             approvals=tuple(dict.fromkeys(approvals)),
             self_reviewed=not self._signers.checked,
+            carried=any(a.id in review.carried for review in reviews for a in review.approvals),
             unshown=unshown,
         )
 

@@ -169,6 +169,21 @@ def test_a_merge_of_a_branch_that_was_behind_is_not_accepted(main):
     assert "was behind" in main.audit().commits[0].reason
 
 
+def test_an_approval_that_was_carried_is_found_and_is_spent_once(tmp_path):
+    main = Branch(tmp_path / "project").start(STRICT + "[review]\ncarry = true\n")
+    main.topic("a")
+    main.topic("b", by="second")
+    main.git("merge", "-q", "a")
+    main.git("rebase", "-q", "main", "b")
+    main.git("checkout", "-q", "main")
+    main.git("merge", "-q", "b")
+    assert main.verdicts() == ["first"] * 2 + ["second"] * 2
+    assert [commit.carried for commit in main.audit().commits] == [True, True, False, False]
+    undone = main.push(b="b\n")
+    main.push(b="changed\n")
+    assert main.verdicts(f"{undone}..main") == ["not_accepted"]
+
+
 def test_a_project_in_a_folder_of_its_repository(tmp_path):
     outer = Repository(tmp_path / "outer")
     outer.commit()
