@@ -40,7 +40,8 @@ def audit(
             )
     place, chosen = _store_or_zip(path), None if signers is None else Path(signers)
     if place.is_file() and not place.is_symlink():
-        return Audit(place, Signers.of(Project.find().store, chosen), heads).of_zip()
+        project = Project.find()
+        return Audit(place, Signers.of(project.store, chosen), heads).of_zip(project)
     # The audit reports a link as one problem among the others.
     linked = chosen is None and (place.is_symlink() or Store(place).signers.is_symlink())
     allowed = Signers() if linked else Signers.of(place, chosen)

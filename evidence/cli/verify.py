@@ -1,5 +1,6 @@
 """The commands `verify`, `archive` and `audit`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -134,7 +135,7 @@ def audit(
             "Add --commits RANGE. For the ledger's entries, use `evidence log --csv`.",
         )
     else:
-        passed = _audit_files(paths or [], signers, expect_head or [], store, as_json)
+        passed = _audit_files(paths or (None,), signers, expect_head or [], store, as_json)
     raise typer.Exit(0 if passed else 1)
 
 
@@ -160,7 +161,11 @@ def _audit_commits(
 
 
 def _audit_files(
-    paths: list[Path], signers: Path | None, heads: list[str], store: str | None, as_json: bool
+    paths: Sequence[Path | None],
+    signers: Path | None,
+    heads: list[str],
+    store: str | None,
+    as_json: bool,
 ) -> bool:
     from evidence.model.text import counted, some
     from evidence.report import results
@@ -172,7 +177,7 @@ def _audit_files(
             evidence.audit(
                 path, signers=signers, expect_heads=heads, progress=progress, store=store
             )
-            for path in paths or [None]
+            for path in paths
         ]
     failed = [typed_path(audit.path) for audit in audits if not audit.passed]
     if as_json:

@@ -9,10 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from attrs import evolve
+
 from evidence.history.archive import SUFFIXES, Archive
 from evidence.history.audit_ledger import IntactEntries, PromotionAudit, Remarks, read_entry
 from evidence.history.entries import file_name, require_ledger_length
 from evidence.history.keys import PublicKey, Role, signer_of
+from evidence.history.ledger import include_exported_entries
+from evidence.history.packets import OpenPacket
+from evidence.history.project import Project
 from evidence.history.signers import Signers
 from evidence.history.store import Store, links_in, unlinked
 from evidence.kinds import KINDS
@@ -25,7 +30,7 @@ from evidence.packet.containers import require_zip_size
 from evidence.packet.layout import PARTIAL
 from evidence.packet.reading import Packet, read_packet
 from evidence.packet.writing import is_as_written
-from evidence.trust.policy import Signed, Signer
+from evidence.trust.policy import PacketFacts, Signed, Signer, review_status
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -98,8 +103,9 @@ class Audit(Remarks):
             raise CouldNotMeasure("The ledger changed during the audit.", "Audit it again.")
         return self._result(ledger, replay.replayed, baselines)
 
-    def of_zip(self) -> Audited:
-        file, found = self._path.name, {}
+    def of_zip(self, project: Project) -> Audited:
+        """As for `verify`, the ledger of `project` counts too: it may retire a key of the zip."""
+        file, found, review = self._path.name, {}, None
         carried: dict[str, bytes] = {}
         with self._checking(file):
             packet, key = self._packet(self._path, file)
@@ -117,8 +123,32 @@ class Audit(Remarks):
             if not (packet.contract.review.unlisted_runs or runner.retired):
                 self._signers.require(runner, Role.RUN, "The packet's key")
         ledger = IntactEntries(found, self._signers)
+        if not self.problems:
+            with self._checking(file):
+                opened = OpenPacket(packet, runner, self._signers, project)
+                whole = opened.ledger()
+                # A missing parent is reported below, by its name.
+                if ledger.whole == ledger.entries.keys():
+                    include_exported_entries(whole, packet)
+                    ledger.entries = {id: whole.signed(id) for id in ledger.entries}
+                    self._retired_runner(file, opened.facts(whole), relied_on=True)
+                    review = opened.view(whole).review
         ledger.check(self, carried, self._expected, "decisions/{}.json")
-        return self._result(ledger, 0, 0)
+        return evolve(self._result(ledger, 0, 0), review=review)
+
+    def _retired_runner(self, file: str, facts: PacketFacts, *, relied_on: bool) -> None:
+        """Say what `verify` says of a packet whose run key is retired."""
+        if not facts.too_late:
+            return
+        try:
+            self._signers.require(facts.runner, Role.RUN, "The packet's key")
+        except Refused as refusal:
+            if relied_on:
+                raise
+            self.note(file, f"{refusal.problem} It doesn't verify, and nobody accepts it.")
+        else:
+            why = "was retired before any decision named it, so no acceptance of it counts"
+            self.note(file, f"Its run key, {facts.runner.key}, {why}.")
 
     @contextlib.contextmanager
     def _checking(self, file: str) -> Iterator[None]:
@@ -180,6 +210,19 @@ class Audit(Remarks):
         if packet.id not in replay.about:
             self.note(file, "No decision names it: a review was interrupted, or one was deleted.")
         replay.check(packet, runner)
+        if ledger.retirements.since(runner):
+            about = (ledger.entries[id] for id in replay.about.get(packet.id, ()))
+            seen = [Signed(e.id, e.body, e.signer) for e in about if isinstance(e.body, Decision)]
+            facts = PacketFacts(
+                records=packet.records,
+                runner=runner,
+                rules=packet.contract.review,
+                signers_checked=self._signers.checked,
+            )
+            facts = ledger.retirements.apply_to_packet(facts, packet.run.finished, seen)
+            # Entries are never removed, so withdrawing the acceptance must be enough to pass again.
+            review = review_status(facts, seen, ledger.history)
+            self._retired_runner(file, facts, relied_on=len(review.decisions) > len(review.holds))
 
     def _baselines(self, store: Store, replay: PromotionAudit) -> int:
         paths, regular = unlinked(store.baselines), []

@@ -223,6 +223,8 @@ class Audited:
     problems: tuple[Remark, ...]
     notes: tuple[Remark, ...]
     """Worth knowing, and no reason to fail."""
+    review: ReviewState | None = None
+    """For a zip whose packet verifies, where its review stands."""
 
 
 KEY_VARIABLES = {"run": "EVIDENCE_RUN_KEY", "review": "EVIDENCE_REVIEW_KEY"}

@@ -165,6 +165,8 @@ def audited(screen: Screen, result: Audited) -> None:
         screen.fact("Signers", "checked against the allowed signers")
     else:
         screen.fact("Signers", SELF_REVIEWED, "yellow")
+    if result.review:
+        screen.fact("Review", result.review.replace("_", " "))
     for head in result.heads:
         screen.fact("Head", head)
     if result.heads:
