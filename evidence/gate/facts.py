@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from evidence.gate import trees
 from evidence.gate.base import committed
+from evidence.gate.holds import dropped_holds, held_pull_requests
 from evidence.gate.proposals import ChangeChains, ProposedDiffs
 from evidence.gate.store_contents import unreviewed_files
 from evidence.history.baselines import verified_digest
@@ -23,6 +24,7 @@ from evidence.packet.reading import Packet
 from evidence.tree.inventory import inventory_file
 from evidence.tree.snapshot import Snapshot
 from evidence.trust import ancestry, gate, policy, promotions
+from evidence.trust.holds import DroppedHold, require_lifted, require_none_dropped
 from evidence.trust.policy import ReviewStatus, Signed
 
 _KEPT_OPEN = 16
@@ -99,6 +101,20 @@ class GateRun:
                 self._diffs.false_diffs(opened.packet),
                 trees.dirty_submodules(tree),
             )
+            if self._base:
+                self._check_branch_holds(opened)
+
+    def _check_branch_holds(self, opened: OpenPacket) -> None:
+        ledger, number = self.ledger, opened.packet.run.source.pr_number
+        require_none_dropped(number, self._dropped_holds)
+        if number is None:
+            own = ledger.about(opened.packet.id, Decision)
+            held = held_pull_requests(ledger, self._context.new_entries)
+            require_lifted(opened.facts(ledger), own, ledger.history, held)
+
+    @functools.cached_property
+    def _dropped_holds(self) -> list[DroppedHold]:
+        return list(dropped_holds(self._project.root, str(self._base), self.ledger))
 
     def check_merge(self, opened: OpenPacket, tree: Snapshot) -> tuple[str, ...]:
         """Refuse what else a merge would bring in. Returns the gaps that the gate tolerates."""

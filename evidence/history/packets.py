@@ -177,6 +177,7 @@ class OpenPacket:
             not_carried=review.not_carried,
             approvals=len(review.approvals),
             approvals_needed=review.needed,
+            objections=policy.objections(self.facts(ledger), review),
         )
 
 

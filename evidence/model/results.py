@@ -85,6 +85,8 @@ class PacketView:
     """The run key has since been retired."""
     unlisted_authors: tuple[str, ...] = ()
     """The authors that match no name in `allowed_signers`, and so are kept from nothing."""
+    objections: tuple[str, ...] = ()
+    """Why those of the standing acceptances that are no approvals don't count."""
     not_carried: tuple[str, ...] = ()
     """Why approvals of the same edits on other packets don't count, each in a sentence."""
     revisions: tuple[Revision, ...] = ()

@@ -34,6 +34,7 @@ def _header(view: PacketView) -> Table:
         "pr_number": view.run.source.pr_number,
         "authors": view.run.source.authors,
         "unlisted_authors": view.unlisted_authors,
+        "objections": view.objections,
         "approvals": view.approvals,
         "approvals_needed": view.approvals_needed,
         "decisions": _plain(view.decisions),

@@ -75,8 +75,8 @@ def review_state(screen: Screen, view: PacketView) -> None:
         screen.fact("  Carried", wording.carried(made.carried_from))
         screen.fact("  Waived", some(made.waived, _LINES))
         screen.fact("  Notes", made.notes)
-    for reason in view.not_carried:
-        screen.fact("Note", reason, "yellow")
+    for note in wording.review_notes(view):
+        screen.fact("Note", note, "yellow")
 
 
 def _revisions(screen: Screen, view: PacketView) -> None:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from evidence.model.codec import Metric
 from evidence.model.results import RevisedEdit, Revision
+from evidence.model.results import PacketView
 from evidence.model.run import Source
-from evidence.model.text import counted, some
+from evidence.model.text import counted, some, some
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"
@@ -48,12 +49,34 @@ def retired(is_retired: bool) -> str:
 
 
 def source(origin: Source) -> str:
-    if origin.commit is None:
-        return "no git commit"
-    dirty = ", with uncommitted changes" if origin.dirty else ""
     request = f", pull request {origin.pr_number}" if origin.pr_number else ""
+    authors = f", by {some([clipped(name, 100) for name in origin.authors], 10)}"
+    authors = authors if origin.authors else ""
+    if origin.commit is None:
+        return f"no git commit{request}{authors}"
+    dirty = ", with uncommitted changes" if origin.dirty else ""
     base = f", against {origin.base[:12]}" if origin.base else ""
-    return f"commit {origin.commit[:12]}{dirty}{base}{request}"
+    return f"commit {origin.commit[:12]}{dirty}{base}{request}{authors}"
+
+
+def review_notes(view: PacketView) -> list[str]:
+    """What the decisions alone don't say: holds from elsewhere, and who counts."""
+    notes = [
+        f"The {made.decision} by {made.reviewer} was made on packet {made.packet[:12]}, and stands "
+        "until they lift it."
+        for made in view.decisions
+        if made.decision != "accept" and made.packet not in ("", view.id, made.carried_from)
+    ]
+    notes += view.not_carried
+    notes += [f"An acceptance is not counted: {why}" for why in view.objections]
+    if view.unlisted_authors and view.self_reviewed:
+        notes.append("No signers are listed, so nothing keeps an author from accepting.")
+    elif view.unlisted_authors:
+        notes.append(
+            f"No listed name matches the author {some(view.unlisted_authors)}. If that is a "
+            "reviewer, their acceptance counts until `evidence signers add --alias` lists the name."
+        )
+    return notes
 
 
 def metric(value: Metric) -> str:

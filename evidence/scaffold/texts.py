@@ -36,7 +36,7 @@ isolation = "auto"
 # These count once `evidence signers add` has listed who may run and who may review.
 [review]
 approvals = 1
-self_review = false    # may whoever ran a packet accept it?
+self_review = false    # may a packet's runner or author accept it?
 unlisted_runs = false  # may a packet from an unlisted key, such as a fork's CI, be accepted?
 carry = true           # do decisions outlast a rebase that leaves the edits the same?
 """

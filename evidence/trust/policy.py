@@ -258,6 +258,16 @@ def objection(
     return None
 
 
+def objections(facts: PacketFacts, review: ReviewStatus) -> tuple[str, ...]:
+    """Why each standing acceptance that is no approval doesn't count."""
+    refusals = (
+        objection(facts, found.signer, found.body.waived, found.body.notes)
+        for found in review.decisions
+        if found.body.decision is Choice.ACCEPT and found not in review.approvals
+    )
+    return tuple(dict.fromkeys(refusal.problem for refusal in refusals if refusal))
+
+
 def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
     if review.holds:
         said = some([f"{hold.body.decision} by {hold.signer.name}" for hold in review.holds])
@@ -281,7 +291,8 @@ def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
         raise unacceptable(facts) or Refused(
             f"The packet is not accepted: it has {len(review.approvals)} of the "
             f"{counted(review.needed, 'approval')} that it needs."
-            + "".join(f"\n{reason}" for reason in review.not_carried),
+            + "".join(f"\n{reason}" for reason in review.not_carried)
+            + "".join(f"\nNot counted: {why}" for why in objections(facts, review)),
             "Each reviewer runs `evidence review --decision accept`, with a key of their own.",
         )
 
