@@ -282,8 +282,8 @@ def _locate(packet: StrPath | None, project: Project) -> tuple[Path, str | None]
             f"More than one packet's id begins with {name}: {some([id[:16] for id in found])}.",
             "Give more of the id.",
         )
-    [(id, path)] = found.items()
-    return path or project.archive.zip(id), id
+    [(id, local)] = found.items()
+    return local or project.archive.zip(id), id
 
 
 def _known(project: Project) -> Iterator[tuple[str, Path | None]]:
