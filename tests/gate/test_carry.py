@@ -159,14 +159,12 @@ def test_losing_the_packet_loses_its_approvals_and_keeps_its_holds(repo):
     assert "no intact copy" in view.not_carried[0]
 
 
-def test_an_approval_by_a_key_that_is_no_longer_listed_does_not_carry(repo):
-    first = repo.start()
-    repo.git("checkout", "-q", "main")
-    repo.allow("second")
+def test_an_approval_that_a_retirement_voids_does_not_carry(repo):
+    repo.decide(repo.start())
     repo.commit()
-    repo.git("checkout", "-q", "topic")
-    repo.decide(first)
-    repo.git("rebase", "-q", "main")
+    repo.git("checkout", "-q", "main")
+    repo.evidence("signers", "retire", "first", "--key", repo.key("second"))
+    repo.rebase({})
     assert "0 of the 1" in repo.refuses()
 
 
