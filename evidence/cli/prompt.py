@@ -97,6 +97,8 @@ def _ask_and_decide(
     report = reports.verified_report(opened.packet, view)
     failed = [record.name for record in report.failed]
     if not _has_terminal(as_json):
+        if not (as_json or flags):
+            terminal.revisions(Screen(stderr=True), view)
         keyed = ["--key", str(key)] if key else []
         start = ["review", *(flags or [wording.typed_path(view.packet)])]
         forms = advice.decisions(report, acceptable=obstacle is None).values()

@@ -79,7 +79,8 @@ def review_state(screen: Screen, view: PacketView) -> None:
         screen.fact("Note", note, "yellow")
 
 
-def _revisions(screen: Screen, view: PacketView) -> None:
+def revisions(screen: Screen, view: PacketView) -> None:
+    """Print what changed since each reviewer last looked."""
     for revision in view.revisions:
         screen.heading(wording.since(revision))
         screen.say(wording.revision_legend(revision))
@@ -110,7 +111,7 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     screen.bullets(map(wording.clipped, report.limitations), "Not proven")
     screen.bullets(first(tried.change.stored.notes, _TRY_LINES), "Notes")
     if report.view:
-        _revisions(screen, report.view)
+        revisions(screen, report.view)
     _behaviour(screen, tried.change, "Behaviour", _EXAMPLES)
     _outline(screen, report.advisories(_TRY_LINES), "To look at")
     _outline(screen, tried.outline(_FINDINGS), "Findings")

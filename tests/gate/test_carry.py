@@ -122,7 +122,7 @@ def test_a_reviewer_is_shown_what_changed_since_they_looked(repo):
     assert "0 of the 1" in repo.refuses()
     said = repo.evidence("show", "--html", "build/page.html").stdout + repo.evidence("show").stdout
     page = (repo.root / "build/page.html").read_text()
-    for text in (said, page):
+    for text in (said, page, repo.evidence("review", code=2).stderr):
         assert f"Since first last looked, at packet {repo.first[:12]}" in text
         assert "m.py, in pay" in text and "new mode 100755" in text
     assert "-    return 1\n    +    return '<b>'" in said and "import os" not in said
