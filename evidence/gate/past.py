@@ -58,6 +58,7 @@ class PastGate(GateRun):
             if any(approval.id in self._context.new_entries for approval in found.review.approvals):
                 with contextlib.suppress(Refused):
                     gate.check_packet(self._context, found)
+                    self._check_branch_holds(opened)
                     self.check_record()
                     return evolve(self._accepted([found.review]), carried=True)
         return None

@@ -10,6 +10,7 @@ from attrs import frozen
 
 from evidence.model.errors import InvalidInput
 from evidence.model.text import shown
+from evidence.tree.filters import ATTRIBUTES
 from evidence.tree.git import git, git_root, git_value, try_git
 
 # The auditor's own filters and hooks must not run: a smudge filter may fetch, or decrypt.
@@ -101,7 +102,13 @@ class ScratchClone:
 
     def check_out(self, commit: str) -> Path:
         """The project's root, as it was in this commit."""
+        attributes = ("HEAD", commit, "--", f":(glob)**/{ATTRIBUTES}")
+        converts_anew = try_git(self._top, "diff-tree", "-r", "--name-only", *attributes).stdout
         self._git("checkout", "-qf", "--detach", commit)
+        # Git leaves the line ends of unchanged files as they were, unlike in a fresh clone.
+        if converts_anew:
+            (self._top / ".git/index").unlink()
+            self._git("reset", "-q", "--hard")
         if self._root.resolve() != self._root or not self._root.is_dir():
             raise InvalidInput("The project's folder is not in this commit.")
         return self._root

@@ -184,6 +184,30 @@ def test_an_approval_that_was_carried_is_found_and_is_spent_once(tmp_path):
     assert main.verdicts(f"{undone}..main") == ["not_accepted"]
 
 
+def test_a_commit_is_read_as_a_fresh_clone_has_it_wherever_the_range_starts(main):
+    main.push(a="pushed\n")
+    main.write({".gitattributes": "b.txt eol=crlf\n", "b.txt": "b\r\n"})
+    base = main.commit()
+    main.write({"a.txt": "one\n"})
+    main.accept(base)
+    assert main.verdicts()[-1:] == main.verdicts(f"{base}..main") == ["first"]
+
+
+def test_a_hold_that_a_merged_branch_deleted_is_not_passed_as_carried(tmp_path):
+    main = Branch(tmp_path / "project").start(STRICT + "[review]\ncarry = true\n")
+    main.git("checkout", "-qb", "topic")
+    main.write({"a.txt": "one\n"})
+    main.decide(main.propose(pr_number=7), "reject", by="second", notes="no")
+    main.commit()
+    main.git("rm", "-rq", ".evidence/ledger", ".evidence/archive")
+    main.write({"a.txt": "two\n"})
+    main.decide(main.propose(pr_number=7))
+    main.commit()
+    main.git("checkout", "-q", "main")
+    main.git("merge", "-q", "--no-ff", "-m", "merge", "topic")
+    assert main.verdicts() == ["not_accepted"]
+
+
 def test_a_project_in_a_folder_of_its_repository(tmp_path):
     outer = Repository(tmp_path / "outer")
     outer.commit()
