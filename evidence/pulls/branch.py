@@ -14,6 +14,8 @@ from evidence.tree.git import git, git_value, try_git
 
 # Hooks may be files of the branch, and a review runs none of its code. LFS pointers are enough.
 _INERT = ("-c", f"core.hooksPath={os.devnull}", "-c", "submodule.recurse=false")
+# Every file, as CI has it, however the user checks out their own.
+_AS_IN_CI = ("-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c", "core.sparseCheckout=false")
 _NO_LFS = {"GIT_LFS_SKIP_SMUDGE": "1"}
 _REVIEWS_SEARCHED = 20
 
@@ -68,7 +70,7 @@ class Branch:
             top = Path(scratch).resolve() / f"pull-{self.pull.number}"
             try:
                 adding = ("worktree", "add", "--quiet", "--detach", str(top), self.tip)
-                git(self.root, *_INERT, *adding, env=_NO_LFS)
+                git(self.root, *_INERT, *_AS_IN_CI, *adding, env=_NO_LFS)
                 if not (top / prefix).is_dir() or (top / prefix).resolve() != top / prefix:
                     raise Refused(
                         f"Pull request {self.pull.number} has no folder {prefix}.",

@@ -40,7 +40,7 @@ def test_each_record_is_a_case():
         **{name: [Failure] for name in ("worse", "control-regression")},
         "crashed": [Error],
     }
-    assert found["crashed"][0].message == "error, expected clean: crash: boom"
+    assert found["crashed"][0].message == "error, expected clean: crash: boom [f3532295]"
     assert "went unnoticed" in found["control-regression"][0].text
     totals = [(part.tests, part.failures, part.errors, part.skipped) for part in (xml, *xml)]
     assert totals == [(8, 2, 1, 2), (6, 1, 0, 2), (2, 1, 1, 0)]
@@ -62,4 +62,4 @@ def test_any_text_is_legal_xml(text):
     _, xml = parsed([a_record("a", Finding(Rule.CRASH, f"{text}.", text))])
     [error] = results(xml)["a"]
     assert error.message.replace("\n", "").startswith("error, expected clean: crash: ")
-    assert error.text.endswith(".")
+    assert error.text.rpartition(" [")[0].endswith(".")

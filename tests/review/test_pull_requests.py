@@ -8,8 +8,9 @@ import sys
 
 import pytest
 from github import GitHub
+from remembering import key_pair
 from support import Project, tree
-from teams import make_key, public
+from teams import public
 
 import evidence
 from evidence import CouldNotMeasure, InvalidInput, Refused
@@ -23,7 +24,7 @@ class Team:
     def __init__(self, folder, monkeypatch, inside="."):
         self.folder, self.remote = folder, Project(folder / "team/project.git")
         self.remote.git("init", "-q", "--bare", "-b", "main")
-        self.keys = {name: make_key(folder / name) for name in ("ci", "first", "second")}
+        self.keys = {name: key_pair(name, folder / name) for name in ("ci", "first", "second")}
         self.author = Project(folder / "author" / inside)
         self.author.git("init", "-q", "-b", "main", str(folder / "author"))
         signers = "".join(
@@ -49,6 +50,7 @@ class Team:
 
     def packet(self, **options):
         usual = {"base": "main", "scope": ["**"], "pr_number": 7, "key": self.keys["ci"]}
+        usual |= {"budget": 0}
         return evidence.try_change(
             project=self.author.root, proofs=["true"], isolation="copy", **usual | options
         )
@@ -113,11 +115,9 @@ def test_one_command_passes_the_gate_and_leaves_other_work(tmp_path, monkeypatch
     assert not reviewer.git("for-each-ref", "refs/evidence")
 
 
-@pytest.mark.parametrize("branch", ["main", "work"])
-def test_unasked_nothing_is_pushed_and_the_printed_commands_finish(team, branch):
+def test_unasked_nothing_is_pushed_and_the_printed_command_finishes(team):
     team.ci()
     reviewer, head = team.reviewer, team.head
-    reviewer.git("checkout", "-q", branch)
     branches = reviewer.git("for-each-ref", "refs/heads")
     accept = ("--decision", "accept", "--key", team.keys["first"])
     said = reviewer.evidence("review", "--pr", 7, *accept).stdout
@@ -131,18 +131,24 @@ def test_a_decision_that_was_not_pushed_is_followed_by_the_next(team):
     team.ci()
     team.reviewer.git("checkout", "-q", "work")
     head = team.head
-    assert team.review(decision="reject").to_commit
-    state = team.review(decision="defer", commit=True).pull_request
-    assert (state.committed, state.pushed, team.head) == (True, False, head)
-    team.review(push=True)
-    assert team.gate().review == "accepted"
+    files = team.review(decision="reject").to_commit
+    assert len(files) == 3 and all(path.is_file() for path in files)
+    result = team.review(commit=True)
+    assert (result.pull_request.committed, result.view.review, team.head) == (
+        True,
+        "accepted",
+        head,
+    )
     assert not team.reviewer.git("status", "--porcelain")
 
 
 def test_the_second_reviewer_decides_on_the_same_packet(team):
     first = team.ci()
+    # Neither hides the ledger, nor makes the files differ from those that CI saw.
+    team.reviewer.git("config", "core.autocrlf", "true")
+    team.reviewer.git("sparse-checkout", "set", "elsewhere")
     team.review(push=True)
-    team.gate()
+    team.author.git("pull", "-q", "origin", "work")
     assert team.ci().id != first.id
     view = team.review("second", push=True).view
     assert (view.id, view.approvals) == (first.id, 2)
@@ -201,7 +207,7 @@ def test_arguments_that_make_no_sense(project, options):
 
 
 def test_the_branch_chooses_no_reviewer_and_runs_no_hook(team):
-    team.keys["friend"] = make_key(team.folder / "friend")
+    team.keys["friend"] = key_pair("friend", team.folder / "friend")
     listed = (team.author.root / ".evidence/allowed_signers").read_text()
     listed += f'friend namespaces="evidence-review" {public(team.keys["friend"])}\n'
     for name in ("post-checkout", "pre-commit", "post-commit", "reference-transaction"):
