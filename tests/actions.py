@@ -53,7 +53,7 @@ case "$method $path" in
     edit "$API/$path" ". + [{id: $$, user: {login: \\"github-actions[bot]\\"}, body: \\$body}]" ;;
   "PATCH issues/comments/"*)
     for file in "$API"/issues/*/comments; do
-      edit "$file" "map(if .id == ${path##*/} then .body = \\$body end)"
+      edit "$file" "map(if .id == ${path##*/} then .body = \\$body else . end)"
     done ;;
   *) exit 1 ;;
 esac

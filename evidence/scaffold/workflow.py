@@ -30,7 +30,8 @@ _EVIDENCE = """\
       exit 1
     fi
     python -I -m venv "$RUNNER_TEMP/evidence"
-    "$RUNNER_TEMP/evidence/bin/pip" install -q "evidence-packets @ $EVIDENCE_INSTALL_FROM"
+    "$RUNNER_TEMP/evidence/bin/pip" install -q \\
+      "evidence-packets$EVIDENCE_EXTRAS @ $EVIDENCE_INSTALL_FROM"
 - uses: actions/checkout@v6
   with:
     ref: ${{ github.event.pull_request.head.sha || github.sha }} # a head, not its trial merge
