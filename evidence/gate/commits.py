@@ -59,6 +59,11 @@ class _BranchAudit:
         self._source_changes = functools.cache(self._find_source_changes)
         self._reviewed: set[str] = set()
         """The files written by packets that were reviewed since a commit last passed."""
+        self._recent: set[str] = set()
+        """Those packets, and the ones that passed then. Empty until a commit has passed.
+
+        Without this, each commit that no packet leaves would have the whole archive opened.
+        """
         self.results: dict[int, AuditedCommit] = {}
 
     def judge(self, at: int) -> None:
@@ -91,7 +96,9 @@ class _BranchAudit:
         refusals: list[Refused | InvalidInput] = []
         for base, covered in self._series(at):
             try:
-                found = self._gate(root, base, at).acceptance(tree(), self._line[at].id)
+                found = self._gate(root, base, at).acceptance(
+                    tree(), self._line[at].id, self._recent
+                )
             except (Refused, InvalidInput) as error:
                 refusals.append(error)
                 continue
@@ -102,6 +109,7 @@ class _BranchAudit:
                 break
         if not self._is_open(at):
             self._reviewed.clear()
+            self._recent = {approval.packet for approval in self.results[at].approvals}
         elif self._source_changes(at):
             raise refusals[0]
         else:
@@ -174,5 +182,7 @@ class _BranchAudit:
             if f"{STORE}/ledger/{entries.name(id)}" in self._changes(at):
                 with contextlib.suppress(Refused, InvalidInput):
                     if isinstance(body := entries[id], Decision):
+                        if self._recent:
+                            self._recent.add(body.packet)
                         packet = OpenPacket.archived(body.packet, project, Signers()).packet
                         self._reviewed.update(p for r in packet.records for p in r.writes)

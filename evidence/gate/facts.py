@@ -56,14 +56,18 @@ class GateRun:
         gate.require_whole_ledger([str(path.relative_to(project.root)) for path in missing])
         self.ledger = Ledger(self._store, signers)
 
-    def find_packet(self, tree: Snapshot) -> OpenPacket:
-        """An archived packet that leaves this tree and passes `check`: one with no gap, if any."""
+    def find_packet(self, tree: Snapshot, recent: Collection[str] = ()) -> OpenPacket:
+        """An archived packet that leaves this tree and passes `check`: one with no gap, if any.
+
+        With `recent`, only those packets are opened, and any that lists this tree's digest.
+        """
         wanted = inventory_file(tree.stored.inventory.digest)
         likely = [id for id, names in self._listings.items() if wanted in names]
         with_gap: OpenPacket | None = None
         refusals: list[Refused] = []
         others: list[tuple[int, str]] = []
-        for id in dict.fromkeys([*likely, *self._listings]):
+        rest = [id for id in self._listings if id in recent] or self._listings
+        for id in dict.fromkeys([*likely, *rest]):
             opened = self._archived(id)
             distance = trees.distance(opened.packet, tree)
             if distance == 0:

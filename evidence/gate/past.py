@@ -1,7 +1,7 @@
 """The gate, asked about a commit of the past, under the rules and signers of its base."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from attrs import evolve, frozen
 
@@ -39,10 +39,10 @@ def as_of(signers: Signers, time: str) -> Signers:
 class PastGate(GateRun):
     """The gate on a checkout of one commit. It raises `Refused` as the gate does."""
 
-    def acceptance(self, tree: Snapshot, commit: str) -> Acceptance:
+    def acceptance(self, tree: Snapshot, commit: str, recent: Collection[str]) -> Acceptance:
         """Who accepted the change from the base to this commit."""
         try:
-            opened = self.find_packet(tree)
+            opened = self.find_packet(tree, recent)
             unshown = self.check_merge(opened, tree)
         except Refused:
             if carried := self._carried(tree, commit):

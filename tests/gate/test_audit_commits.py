@@ -115,22 +115,29 @@ def test_each_reviewer_of_a_chain_is_named(main):
     assert main.verdicts() == ["second first"]
 
 
-def test_rules_and_signers_are_those_of_the_time(main, tmp_path):
+def test_the_signers_are_those_of_the_time(main, tmp_path):
     main.push(a="one\n")
     base = main.accept("start")
     evidence.signers.retire("first", key=main.key("second"), project=main.root)
-    main.write({CONTRACT: STRICT + "[review]\napprovals = 2\n"})
-    main.commit()
-    main.git("checkout", "-q", base, "--", CONTRACT)
-    main.commit()
     base = main.accept(base, by="second")
-    assert main.verdicts() == ["first"] * 2 + ["second"] * 3
+    assert main.verdicts() == ["first"] * 2 + ["second"]
     # A reviewer whom the change itself lists has no say in it.
     main.allow("second", "third")
     main.accept(base, by="third")
     assert main.verdicts(f"{base}..main") == ["not_accepted"]
     (tmp_path / "nobody").write_text("")
-    assert "first" not in main.verdicts("start..main~4", signers=tmp_path / "nobody")
+    assert "first" not in main.verdicts("start..main~2", signers=tmp_path / "nobody")
+
+
+def test_a_rule_applies_from_the_commit_after_it(main):
+    main.write({"a.txt": "one\n"})
+    main.accept("start")
+    main.write({CONTRACT: STRICT + "[review]\napprovals = 2\n"})
+    base = main.commit()
+    main.write({"a.txt": "two\n"})
+    main.accept(base)
+    assert main.verdicts() == ["first", "not_accepted", "not_accepted"]
+    assert "1 of the 2 approvals" in main.audit(f"{base}..main").commits[0].reason
 
 
 def test_a_key_that_expired_since_still_counts_for_its_time(main, monkeypatch):
