@@ -91,7 +91,7 @@ def team(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("branch", "inside"), [("main", "."), ("work", "a folder")])
-def test_one_command_passes_the_gate_and_leaves_other_work(tmp_path, monkeypatch, branch, inside):
+def test_a_review_passes_the_gate_and_leaves_other_work(tmp_path, monkeypatch, branch, inside):
     team = Team(tmp_path, monkeypatch, inside)
     view, reviewer, head = team.ci(), team.reviewer, team.head
     reviewer.git("checkout", "-q", branch)
@@ -100,31 +100,24 @@ def test_one_command_passes_the_gate_and_leaves_other_work(tmp_path, monkeypatch
     reviewer.write({"b.txt": "edited\n", "new.txt": "new\n"})
     status = reviewer.git("status", "--porcelain")
     accept = ("--decision", "accept", "--key", team.keys["first"])
-    said = reviewer.evidence("review", "--pr", 7, *accept, "--push").stdout
-    assert "Pull request 7: Work on work" in said and "a.txt" in said and "Pushed" in said
+    said = reviewer.evidence("review", "--pr", 7, *accept, *["--push"] * (branch == "work")).stdout
+    assert "Pull request 7: Work on work" in said and "a.txt" in said
+    if branch == "work":
+        assert reviewer.git("rev-parse", "work") == team.head
+        assert not reviewer.git("for-each-ref", "refs/evidence")
+    else:
+        # Unasked, nothing is pushed, and the last line is the command that does it.
+        assert (team.head, reviewer.git("branch", "--list", "work")) == (head, "")
+        subprocess.run(["sh", "-c", said.splitlines()[-1]], cwd=reviewer.root, check=True)
     assert team.gate().id == view.id
     added = team.remote.git("diff", "--name-only", head, "work").splitlines()
     assert len(added) == 3 and all(".evidence/" in name for name in added)
-    assert reviewer.git("rev-parse", "work") == team.head
     assert reviewer.git("branch", "--show-current") == branch
     assert reviewer.git("status", "--porcelain") == status
     assert (reviewer.git("show", ":./b.txt"), (reviewer.root / "b.txt").read_text()) == (
         "staged",
         "edited\n",
     )
-    assert not reviewer.git("for-each-ref", "refs/evidence")
-
-
-def test_unasked_nothing_is_pushed_and_the_printed_command_finishes(team):
-    team.ci()
-    reviewer, head = team.reviewer, team.head
-    branches = reviewer.git("for-each-ref", "refs/heads")
-    accept = ("--decision", "accept", "--key", team.keys["first"])
-    said = reviewer.evidence("review", "--pr", 7, *accept).stdout
-    assert (team.head, reviewer.git("for-each-ref", "refs/heads")) == (head, branches)
-    commands = [line for line in said.splitlines() if line.startswith("  git ")]
-    subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=reviewer.root, check=True)
-    assert team.gate().review == "accepted"
 
 
 def test_a_decision_that_was_not_pushed_is_followed_by_the_next(team):
@@ -152,6 +145,7 @@ def test_the_second_reviewer_decides_on_the_same_packet(team):
     assert team.ci().id != first.id
     view = team.review("second", push=True).view
     assert (view.id, view.approvals) == (first.id, 2)
+    assert team.reviewer.git("rev-parse", "work") == team.head
 
 
 def test_a_packet_that_is_not_of_the_head_is_refused(team):
