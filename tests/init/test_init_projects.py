@@ -152,7 +152,8 @@ def test_two_languages_get_a_suite_each_and_the_default_rules(project):
     contract, *suites = evidence.init(project=project.root).written
     assert suites == ["scenarios/python/suite.toml", "scenarios/node/suite.toml"]
     written = parse_contract((project.root / contract).read_bytes(), contract)
-    assert written == parse_contract(DEFAULT_CONTRACT + b"require_diff = true", "default")
+    chosen = b"require_diff = true\nreview.carry = true"
+    assert written == parse_contract(DEFAULT_CONTRACT + chosen, "default")
 
 
 def test_nothing_is_overwritten_or_written_through_a_link(project, tmp_path):
