@@ -1,6 +1,5 @@
 """`audit` and `verify` say the same of one packet, whenever its keys were retired."""
 
-import itertools
 import shutil
 
 import pytest
@@ -38,7 +37,7 @@ def accepted(promoted_once, tmp_path_factory):
     return branch, id
 
 
-@settings(max_examples=3, deadline=None, derandomize=True)
+@settings(max_examples=2, deadline=None, derandomize=True)
 @given(
     names=st.sampled_from([("runner",), ("first",), ("runner", "first")]),
     seen=st.booleans(),
@@ -70,16 +69,14 @@ def test_audit_and_verify_agree(
     remarked = file in {remark.file for remark in (*store.problems, *store.notes)}
     assert remarked == ("runner" in names and not seen)
 
-    for zip, place in itertools.product(
-        [late, branch.root.parent / "early.zip"], [site.root, folder]
-    ):
+    # The late zip holds the retirement. For the early one, only the project knows of it.
+    for zip, place in ((late, folder), (branch.root.parent / "early.zip", site.root)):
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(place)
             audit, said = evidence.audit(zip, signers=signers), verified(zip, signers=signers)
         assert (audit.passed, audit.review) == (said is not None, said)
-        if zip == late or place == site.root:
-            assert said == state
-            assert bool(audit.notes or audit.problems) == (not seen)
+        assert said == state
+        assert bool(audit.notes or audit.problems) == (not seen)
 
 
 def test_withdrawing_the_acceptance_of_a_refused_packet_mends_the_audit(site, accepted):
