@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evidence.model.codec import Metric
-from evidence.model.results import RevisedEdit, Revision
-from evidence.model.results import PacketView
+from evidence.model.results import PacketView, RevisedEdit, Revision
 from evidence.model.run import Source
-from evidence.model.text import counted, some, some
+from evidence.model.text import counted, some
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
 KEY_RETIRED = "key since retired"
