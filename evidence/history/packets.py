@@ -204,8 +204,9 @@ def view_of(
     # The packet is written: a spoiled ledger is for the next command to report.
     with contextlib.suppress(EvidenceError):
         runner = Ledger(Store(project.store), signers, lazy=True).identify(key.public, Role.RUN)
-        # A rebased change may have its decisions already.
-        if run.is_try and contract.review.carry and visible(Store(project.store).ledger):
+        # A rebased change may have its decisions already, and a pull request its holds.
+        inherits = run.source.pr_number or (run.is_try and contract.review.carry)
+        if inherits and visible(Store(project.store).ledger):
             opened = OpenPacket.find(path, project, signers)
             return opened.view(opened.ledger())
     view = _unreviewed(path.resolve(), peek_id(path), run, records, runner, signers)

@@ -135,6 +135,7 @@ def test_a_hold_stops_a_promotion_and_the_audit_agrees(repo, monkeypatch):
     repo.suite("s", [{"id": "one", "command": ["true"]}], kind="command")
     held, packet = (repo.run(key=repo.key("runner"), pr_number=n).packet for n in (7, 7))
     repo.decide(held, "defer")
+    assert repo.run(key=repo.key("runner"), pr_number=7).review == "deferred"
     repo.decide(packet, by="second")
     promoting = {"key": repo.key("second"), "project": repo.root}
     with pytest.raises(evidence.Refused, match="deferred"):
