@@ -59,7 +59,7 @@ def test_the_loop_tells_each_next_step(looped):
     assert "1 of 1 scenario as expected" in shown
     assert "src/sums.py" in looped[0].evidence("show", "--scenario", "format").stdout
     assert verified.startswith("Verified")
-    assert reviewed.endswith("  evidence promote\n")
+    assert reviewed.count("  evidence promote\n") == 1
     assert "created .evidence/baselines/formatter.json, 1 scenario" in promoted
     assert "formatter: compared with baseline" in second
 
