@@ -1,7 +1,7 @@
 """Try a change in a disposable workspace, sign what happened, and review it.
 
 The functions here mirror the commands; `score_candidates` is the ranking behind `locate`, and
-`choose_try` is what `try` does where its flags are silent.
+`choose_try` is what `try` does where its flags are silent. `audit_commits` is `audit --commits`.
 Every other module is private.
 """
 
