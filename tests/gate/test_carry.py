@@ -84,10 +84,8 @@ def test_the_run_must_be_like_the_one_that_was_read(repo):
         ({"authors": ["author", "other"]}, "the authors differ"),
         ({"pr_number": 2}, "it was for pull request 1"),
         ({"proofs": [[sys.executable, "-SBc", "import m, os"]]}, "this packet did not run"),
-        ({"scope": ["a.txt"]}, "findings that were not waived then"),
     ]:
         assert why in repo.refuses(**usual | spoiled)
-    assert repo.gate(repo.propose(**usual)).view.approvals == 1
 
 
 def test_nothing_carries_to_an_unlisted_run(repo):

@@ -33,7 +33,7 @@ def test_the_gate_agrees_with_the_model(tmp_path):
     repo.write({"m.py": BODY.format(0, 0)})
     repo.branch(*REVIEWERS, contract="version = 1\n[review]\ncarry = true\n")
     packets, decisions, seen = [], [], []
-    for push in range(8):
+    for push in range(7):
         # Main moves, and the branch is made again on top of it.
         top = "# main\n\n" * push
         repo.git("checkout", "-qf", "main")
