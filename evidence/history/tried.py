@@ -1,7 +1,6 @@
 """The change that a packet from `try` judged, in the form that is compared with another's."""
 
 from evidence.kinds.change.details import ProofReport
-from evidence.model.errors import Refused
 from evidence.model.hunks import Places
 from evidence.packet.hunks import hunks_of
 from evidence.packet.reading import Packet
@@ -9,7 +8,7 @@ from evidence.trust.carry import TriedChange
 
 
 def tried_change(packet: Packet) -> TriedChange | None:
-    """None for a packet from `run`, or one that has no diff of the project or no places."""
+    """None for a packet from `run`, or one with no diff of the project and places that fit it."""
     record = next((record for record in packet.records if record.is_scenario), None)
     if not (packet.run.is_try and record and record.details.changes_project):
         return None
@@ -30,9 +29,5 @@ def tried_change(packet: Packet) -> TriedChange | None:
         ),
         pr_number=packet.run.source.pr_number,
     )
-    if len(change.hunks) != len(change.places):
-        raise Refused(
-            f"{places} in {packet.path} does not fit the diff beside it.",
-            "It was signed this way, so don't rely on it or on its runner. Run again.",
-        )
-    return change
+    # A packet whose diff is false must still open, so that it can be rejected.
+    return change if len(change.hunks) == len(change.places) else None
