@@ -40,6 +40,7 @@ def init(
         contract=CONTRACT,
         suites=[f"scenarios/{name}/suite.toml" for name in Project(root).suite_files()],
         has_signers=os.path.isfile(root / SIGNERS),
+        find_store=lambda: Project(root).contract().rules.archive.store,
         example=example,
         github=github,
         install_from=install_from,

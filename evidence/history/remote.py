@@ -59,7 +59,7 @@ class Folder:
     def put(self, name: str, file: Path) -> None:
         if self._path.is_relative_to(self._project):
             raise InvalidInput(
-                f"The store {self._path} is inside the project..",
+                f"The store {self._path} is inside the project.",
                 "Name a folder outside it, as `store` under [archive] in the contract.",
             )
         self._require_parent()

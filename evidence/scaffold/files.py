@@ -1,9 +1,10 @@
 """Choosing and writing a project's first files, and saying what is left for the user to do."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from evidence.model.contract import STORE_PACKAGES, store_protocol
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Initialized, Toolchain
 from evidence.scaffold import detect, texts, workflow
@@ -16,6 +17,7 @@ def write_first_files(
     contract: str,
     suites: Sequence[str],
     has_signers: bool,
+    find_store: Callable[[], str | None],
     example: bool,
     github: bool,
     install_from: str | None,
@@ -23,6 +25,7 @@ def write_first_files(
     """Write the files that the project lacks.
 
     `contract` is where the contract goes, and `suites` are the files of the suites that it has.
+    `find_store` reads the contract, so it is called only for a new workflow.
     """
     found = detect(root) if github or not (example or suites) else ()
     todo: list[str] = []
@@ -42,11 +45,15 @@ def write_first_files(
         name = os.path.relpath(top / workflow.PATH, root)
         url = workflow.installed_from() if install_from is None else workflow.checked(install_from)
         folder, branch = os.path.relpath(root, top), workflow.main_branch(top)
-        files[name] = workflow.render(found, folder, url, branch).encode()
-        if os.path.lexists(root / name):
+        exists = os.path.lexists(root / name)
+        store = None if exists else find_store()
+        bucket = store is not None and store_protocol(store) != "file"
+        files[name] = workflow.render(found, folder, url, branch, bucket=bucket).encode()
+        if exists:
             url = None
         else:
             todo += _workflow_gaps(found, name, url, has_signers)
+            todo += _store_gaps(store, name) if store else ()
     written = _write(root, files)
     return Initialized(
         root=root,
@@ -87,6 +94,16 @@ def _workflow_gaps(
         "`evidence signers add ci --role run --key KEY.pub`."
     )
     yield "On GitHub, require the `gate` check, and up-to-date branches or a merge queue."
+
+
+def _store_gaps(store: str, name: str) -> Iterator[str]:
+    package = STORE_PACKAGES.get(store_protocol(store))
+    if package is None:
+        yield f"The gate reads the folder {store}: set `runs-on` in {name} to a runner that has it."
+        return
+    if package != "s3fs":
+        yield f"The store needs {package}: add it to the `Install evidence` steps in {name}."
+    yield f"The gate reads {store}: give the `gate` job in {name} read-only credentials."
 
 
 def _write(root: Path, files: Mapping[str, bytes]) -> tuple[str, ...]:

@@ -54,7 +54,9 @@ git -c core.quotePath=false ls-files --others --exclude-standard --directory --f
   sed 's|^|/|' >>"$(git rev-parse --git-path info/exclude)\""""
 
 
-def render(found: Sequence[Toolchain], folder: str, install_from: str | None, branch: str) -> str:
+def render(
+    found: Sequence[Toolchain], folder: str, install_from: str | None, branch: str, *, bucket: bool
+) -> str:
     """The workflow's text. `folder` is the project's path from the root of its repository."""
     install = [line for toolchain in found for line in toolchain.install]
     proofs = [f"{flag} {shlex.quote(value)} \\" for flag, value in proof_options(found)]
@@ -68,6 +70,7 @@ def render(found: Sequence[Toolchain], folder: str, install_from: str | None, br
         "tools": "\n".join([_SANDBOX, *setup]),
         "install": "\n".join([*(install or [": # EDIT: install what the tests need"]), _LEFTOVERS]),
         "proofs": "\n".join(proofs),
+        "extras": json.dumps("[store]" if bucket else ""),
         "folder": json.dumps(folder, ensure_ascii=False),
         # The filter is a pattern, in which these two have a meaning. Git forbids the others.
         "branch": json.dumps(re.sub(r"[+!]", r"\\\g<0>", branch), ensure_ascii=False),

@@ -53,6 +53,25 @@ def test_actionlint_finds_nothing(project, files, url):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(
+    ("store", "extras", "advice"),
+    [
+        (None, "", []),
+        ("/mnt/packets", "", ["a runner that has it"]),
+        ("s3://bucket/shop", "[store]", ["credentials"]),
+        ("gs://bucket", "[store]", ["gcsfs", "credentials"]),
+    ],
+)
+def test_the_workflow_installs_what_the_store_needs(project, store, extras, advice):
+    if store:
+        project.write({"contracts/default.toml": f'version = 1\n[archive]\nstore = "{store}"\n'})
+    todo = " ".join(evidence.init(project=project.root, github=True, install_from=URL).todo)
+    assert yaml.safe_load((project.root / PATH).read_text())["env"]["EVIDENCE_EXTRAS"] == extras
+    assert [
+        word for word in ("a runner that has it", "gcsfs", "credentials") if word in todo
+    ] == advice
+
+
 def test_the_key_meets_no_suite_and_no_script_holds_an_expression(project):
     project.write(MANY)
     evidence.init(project=project.root, github=True, install_from=URL)

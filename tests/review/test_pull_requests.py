@@ -120,6 +120,26 @@ def test_a_review_passes_the_gate_and_leaves_other_work(tmp_path, monkeypatch, b
     )
 
 
+def test_two_reviews_go_to_the_store_of_the_base(team):
+    # A relative folder starts at the reviewer's clone, not at the temporary checkout.
+    team.author.git("checkout", "-q", "main")
+    team.push({"contracts/default.toml": 'version = 1\n[archive]\nstore = "../shelf"\n'})
+    team.author.git("checkout", "-q", "work")
+    team.author.git("merge", "-q", "--no-edit", "main")
+    team.author.git("push", "-q", "origin", "work")
+    first, head = team.ci(), team.head
+    team.review(push=True)
+    assert team.gate().id == first.id
+    team.ci()
+    assert team.review("second", push=True).view.approvals == 2
+    added = team.remote.git("diff", "--name-only", head, "work").splitlines()
+    assert [name for name in added if "archive" in name] == [f".evidence/archive/{first.id}.json"]
+    [stored] = (team.folder / "shelf").iterdir()
+    stored.unlink()
+    with pytest.raises(Refused, match="missing from the store"):
+        team.gate()
+
+
 def test_a_decision_that_was_not_pushed_is_followed_by_the_next(team):
     team.ci()
     team.reviewer.git("checkout", "-q", "work")
