@@ -48,7 +48,13 @@ def store(
             if progress:
                 progress(done, len(ids), id[:12])
             zipped, pointer = archive.files(id)
-            file = earlier.zip(id)
+            try:
+                file = earlier.zip(id)
+            except Refused:
+                # One that was reviewed since the move was never in the earlier store.
+                if address is not None and _is_stored(archive, id):
+                    continue
+                raise
             # A digest taken of a spoiled zip would vouch for it from then on.
             if OpenPacket.find(file, found).packet.id != id or not is_as_written(file):
                 raise Refused(f"{file} is not the zip that was archived.", "Restore it from git.")
@@ -64,3 +70,11 @@ def store(
                 archive.send(id, file)
                 zipped.unlink(missing_ok=True)
     return Moved(store=address, packets=tuple(moved), bytes=size, dry_run=dry_run)
+
+
+def _is_stored(archive: Archive, id: str) -> bool:
+    try:
+        archive.fetch(id)
+    except Refused:
+        return False
+    return True

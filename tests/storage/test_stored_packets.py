@@ -184,6 +184,13 @@ def test_a_project_adopts_a_store_moves_to_another_and_leaves_it(tmp_path, shelf
         repo.write({CONTRACT: contract})
         evidence.store(source=str(source), project=repo.root)
         shutil.rmtree(source)
+        if source == shelf:
+            # A packet that only the new store has is passed over. One that neither has is named.
+            assert evidence.store(source=str(shelf), project=repo.root).packets == ()
+            aside = (tmp_path / "new").rename(tmp_path / "aside")
+            with pytest.raises(evidence.Refused, match="missing from the store"):
+                evidence.store(source=str(shelf), project=repo.root)
+            aside.rename(tmp_path / "new")
         assert evidence.audit(repo.root).passed
         today = Project(earlier.root, origin=Project(repo.root))
         assert today.archive.zip(zipped.stem).read_bytes() == data
