@@ -95,6 +95,17 @@ def test_a_push_and_its_revert_are_covered_by_no_later_approval(main):
     assert main.verdicts() == ["first"] * 2 + ["not_accepted"] * 2 + ["first"] * 2
 
 
+def test_a_change_that_was_reverted_needs_a_new_approval(main):
+    main.push(a="one\n")
+    landed = main.accept("start")
+    main.push(a="a\n")
+    reverted = main.accept(landed)
+    main.push(a="one\n")
+    assert main.verdicts(f"{reverted}..main") == ["not_accepted"]
+    main.accept(reverted, by="second")
+    assert main.verdicts(f"{reverted}..main") == ["second"] * 2
+
+
 def test_a_series_that_was_reviewed_twice_and_undoes_a_commit_of_its_own(main):
     main.push(a="one\n")
     main.accept("start")
