@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from evidence.gate import trees
 from evidence.gate.base import committed
-from evidence.gate.holds import dropped_holds, held_pull_requests
+from evidence.gate.holds import dropped_holds, held_pull_requests, on_same_files
 from evidence.gate.proposals import ChangeChains, ProposedDiffs
 from evidence.gate.store_contents import unreviewed_files
 from evidence.history.baselines import verified_digest
@@ -111,9 +111,13 @@ class GateRun:
     def _check_branch_holds(self, opened: OpenPacket) -> None:
         ledger, number = self.ledger, opened.packet.run.source.pr_number
         require_none_dropped(number, self._dropped_holds)
-        if number is None:
-            own = ledger.about(opened.packet.id, Decision)
-            held = held_pull_requests(ledger, self._context.new_entries)
+        new = self._context.new_entries
+        held = [] if number else list(held_pull_requests(ledger, new))
+        if unnumbered := on_same_files(opened, ledger, new):
+            held.append(unnumbered)
+        if held:
+            # An acceptance that was carried over a rebase still lifts what it lifted.
+            own = [*ledger.about(opened.packet.id, Decision), *opened.review(ledger).decisions]
             require_lifted(opened.facts(ledger), own, ledger.history, held)
 
     @functools.cached_property

@@ -8,6 +8,7 @@ from pathlib import Path
 from evidence.history.entries import author, body_of
 from evidence.history.keys import Role
 from evidence.history.ledger import Ledger
+from evidence.history.packets import OpenPacket
 from evidence.history.project import STORE
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Choice, Decision
@@ -30,6 +31,31 @@ def held_pull_requests(ledger: Ledger, entries: Iterable[str]) -> Iterator[list[
         and body.pr_number
     }
     return map(ledger.on_pull_request, sorted(numbers))
+
+
+def on_same_files(
+    opened: OpenPacket, ledger: Ledger, entries: Iterable[str]
+) -> list[Signed[Decision]]:
+    """The holds among these entries that name no pull request, and the acceptances that lift them.
+
+    With no number, a change is known by its files: a packet from `try` that edits one of those
+    that `opened` edits is taken for an earlier version of it.
+    """
+    bodies = {
+        entry: body
+        for entry in entries
+        if isinstance(body := ledger.history[entry], Decision) and body.edits
+        if body.decision is Choice.ACCEPT or not body.pr_number
+    }
+    if all(body.decision is Choice.ACCEPT for body in bodies.values()):
+        return []
+    return [
+        found
+        for id in sorted({body.packet for body in bodies.values()})
+        if (earlier := opened.earlier(id)) and earlier.paths & opened.paths
+        for found in ledger.about(id, Decision)
+        if found.id in bodies
+    ]
 
 
 def dropped_holds(root: Path, base: str, ledger: Ledger) -> Iterator[DroppedHold]:

@@ -124,6 +124,11 @@ class OpenPacket:
         """The digest by which a decision on this packet is found from one with the same edits."""
         return edits_digest(self.change.hunks) if self.change else None
 
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """The files that its change edits, if it is from `try`."""
+        return frozenset(hunk.path for hunk in self.change.hunks) if self.change else frozenset()
+
     def earlier(self, id: str) -> "OpenPacket | None":
         """Another packet that a decision names, or None if the archive has no intact copy."""
         if id not in self._earlier:

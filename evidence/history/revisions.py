@@ -65,12 +65,8 @@ def _on_other_versions(opened: OpenPacket, ledger: Ledger) -> Iterator[Signed[De
     for id in list(newest)[:_SEARCHED]:
         old = opened.earlier(id)
         same = old and spellings(old.packet.run.source.authors) == spellings(source.authors)
-        if old and same and _paths(old) & _paths(opened):
+        if old and same and old.paths & opened.paths:
             yield from ledger.about(id, Decision)
-
-
-def _paths(opened: OpenPacket) -> set[str]:
-    return {hunk.path for hunk in opened.change.hunks} if opened.change else set()
 
 
 def revised(then: TriedChange, now: TriedChange) -> tuple[RevisedEdit, ...]:

@@ -36,14 +36,20 @@ def require_lifted(
     facts: PacketFacts,
     decisions: Sequence[Signed[Decision]],
     history: EntriesById,
-    pull_requests: Iterable[Sequence[Signed[Decision]]],
+    changes: Iterable[Sequence[Signed[Decision]]],
 ) -> None:
-    """Refuse a packet that names no pull request, on a branch that brings a hold on one.
+    """Refuse a packet whose branch brings a hold, where either of them names no pull request.
 
-    `pull_requests` gives all the decisions on each that the branch has a new hold on.
+    `changes` gives the decisions on each change that the branch has a new hold on.
     """
-    for related in pull_requests:
+    for related in changes:
         for hold in policy.review_status(facts, decisions, history, related).holds:
+            if not hold.body.pr_number:
+                raise Refused(
+                    f"The branch has a standing {hold.body.decision} by {hold.signer.name} on "
+                    f"packet {hold.body.packet[:12]}, which changes some of the same files.",
+                    "Only the same reviewer lifts that, with `evidence review --decision accept`.",
+                )
             raise Refused(
                 f"The branch has a standing {hold.body.decision} by {hold.signer.name} on pull "
                 f"request {hold.body.pr_number}, and the packet names no pull request.",

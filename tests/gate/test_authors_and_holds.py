@@ -102,6 +102,24 @@ def test_a_hold_stands_on_its_pull_request_until_its_reviewer_lifts_it(repo, tmp
     assert shown(repo, held.view.packet).review == "rejected"
 
 
+def test_a_hold_with_no_pull_request_follows_the_files_on_its_branch(repo):
+    held = repo.decide(repo.propose(), "reject")
+    packet = amended(repo)
+    repo.decide(packet, by="second")
+    assert f"standing reject by first on packet {held.view.id[:12]}" in repo.refused()
+    repo.decide(packet)
+    repo.decide(amended(repo), by="second")
+    assert repo.gate().view.approvals == 1
+
+
+def test_a_hold_on_other_files_leaves_the_branch_alone(repo):
+    repo.decide(repo.propose(), "reject")
+    repo.git("checkout", "main", "--", "a.txt")
+    repo.write({"other.txt": "new\n"})
+    repo.decide(repo.propose(), by="second")
+    assert repo.gate().view.approvals == 1
+
+
 def test_a_reviewer_who_became_an_author_lifts_their_hold_and_approves_nothing(repo):
     repo.decide(repo.propose(pr_number=7), "defer")
     packet = amended(repo, pr_number=7, authors=["first"])
