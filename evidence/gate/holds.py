@@ -15,7 +15,7 @@ from evidence.model.ledger import Choice, Decision
 from evidence.packet.envelope import Envelope
 from evidence.tree.git import git, read_blobs
 from evidence.trust.holds import DroppedHold
-from evidence.trust.policy import Signed
+from evidence.trust.policy import Signed, counts
 
 _COMMIT = re.compile("[0-9a-f]{40,64}")
 _ADDED = re.compile(r":\d+ 100\d+ \w+ (\w+) A\t(.*/decision-([0-9a-f]{64})[-0-9a-f]*\.json)")
@@ -73,9 +73,10 @@ def dropped_holds(root: Path, base: str, ledger: Ledger) -> Iterator[DroppedHold
             signer = ledger.identify(author(envelope, body), Role.REVIEW)
         except (Refused, InvalidInput):
             continue  # It was nobody's decision, and deleting it was the mend.
-        counts = signer.listed or not ledger.signers.checked
-        if counts and isinstance(body, Decision) and body.decision is not Choice.ACCEPT:
-            yield DroppedHold(Signed(envelope.id, body, signer), path, commit)
+        if isinstance(body, Decision) and body.decision is not Choice.ACCEPT:
+            hold = Signed(envelope.id, body, signer)
+            if counts(hold, ledger.signers.checked):
+                yield DroppedHold(hold, path, commit)
 
 
 def _added_decisions(root: Path, base: str) -> Iterator[tuple[str, str, str, str]]:

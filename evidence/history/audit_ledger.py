@@ -89,6 +89,9 @@ class IntactEntries:
                 remarks.problem(pattern.format(parent), f"It is missing: {file} follows it.")
             if signer.listed or not self.signers.checked:
                 continue
+            body = entry.body
+            if isinstance(body, Decision) and policy.counts(Signed(entry.id, body, signer), True):
+                continue
             if signer.retired:
                 remarks.note(file, f"It doesn't count: no retirement of {signer.key} follows it.")
             else:

@@ -31,7 +31,7 @@ def with_revisions(opened: OpenPacket, ledger: Ledger, view: PacketView) -> Pack
     current = {d.entry for d in view.decisions if d.packet == view.id or d.carried_from}
     reviewers: dict[str, list[str]] = defaultdict(list)
     decisions = [*ledger.about(view.id, Decision), *_on_other_versions(opened, ledger)]
-    counting = (found for found in decisions if found.signer.listed or not opened.signers.checked)
+    counting = (found for found in decisions if policy.counts(found, opened.signers.checked))
     for own in policy.group_by_person(counting):
         last = own[latest(ledger.history, own)[0]]
         if current.isdisjoint(own) and last.body.packet != view.id:

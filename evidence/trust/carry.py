@@ -54,7 +54,7 @@ def carried(
     reasons: list[str] = []
     own_ids = {found.id for found in own}
     moved = {id for id, earlier in packets.items() if earlier and _moved(earlier, fresh)}
-    counting = (d for d in (*own, *others) if d.signer.listed or not fresh.facts.signers_checked)
+    counting = (d for d in (*own, *others) if policy.counts(d, fresh.facts.signers_checked))
     for decisions in policy.group_by_person(counting):
         here = [id for id, found in decisions.items() if found.body.packet not in moved]
         holds = [id for id in here if decisions[id].body.decision is not Choice.ACCEPT]

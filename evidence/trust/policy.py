@@ -143,7 +143,7 @@ def review_status(
     current = []
     here = {found.id: found for found in decisions}
     every = (*here.values(), *related)
-    counting = [found for found in every if found.signer.listed or not facts.signers_checked]
+    counting = [found for found in every if counts(found, facts.signers_checked)]
     for own in group_by_person(counting):
         last = [own[entry] for entry in latest(history, own.keys() & here.keys())]
         if own.keys() - here.keys():
@@ -162,6 +162,12 @@ def review_status(
     return ReviewStatus(
         decisions=tuple(current), approvals=tuple(approvals), needed=facts.rules.approvals
     )
+
+
+def counts(found: Signed[Decision], signers_checked: bool) -> bool:
+    """Whether a decision is a reviewer's. Ending their key lifts no hold on a pull request."""
+    is_hold = found.body.decision is not Choice.ACCEPT and found.body.pr_number is not None
+    return not signers_checked or (found.signer.granted if is_hold else found.signer.listed)
 
 
 def group_by_person(decisions: Iterable[Signed[Decision]]) -> list[dict[str, Signed[Decision]]]:

@@ -120,6 +120,23 @@ def test_a_hold_on_other_files_leaves_the_branch_alone(repo):
     assert repo.gate().view.approvals == 1
 
 
+def test_a_hold_outlives_a_key_that_main_retired_and_the_next_key_lifts_it(repo):
+    repo.decide(repo.propose(pr_number=7), "reject")
+    repo.commit()
+    repo.git("checkout", "-q", "main")
+    evidence.signers.retire("first", key=repo.key("second"), project=repo.root)
+    public = repo.key("laptop").with_suffix(".pub")
+    evidence.signers.add("first", role="review", public_key=public, project=repo.root)
+    repo.commit()
+    repo.git("checkout", "-q", "topic")
+    repo.git("rebase", "-q", "main")
+    packet = amended(repo, pr_number=7)
+    repo.decide(packet, by="second")
+    assert "reject by first" in repo.refused()
+    repo.decide(packet, by="laptop")
+    assert repo.gate().view.approvals == 2
+
+
 def test_a_reviewer_who_became_an_author_lifts_their_hold_and_approves_nothing(repo):
     repo.decide(repo.propose(pr_number=7), "defer")
     packet = amended(repo, pr_number=7, authors=["first"])

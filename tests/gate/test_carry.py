@@ -147,6 +147,15 @@ def test_a_hold_carries_until_its_reviewer_lifts_it(repo):
     assert "defer by first" in repo.refused(packet=fresh)
 
 
+def test_an_acceptance_that_lifted_a_hold_still_does_after_a_rebase(repo):
+    repo.decide(repo.start(pr_number=7), "reject")
+    repo.edit("return 1", "return 2")
+    repo.decide(repo.propose())
+    repo.commit()
+    repo.rebase({"later.txt": "x\n"})
+    assert repo.gate(repo.propose()).view.decisions[0].carried_from
+
+
 def test_losing_the_packet_loses_its_approvals_and_keeps_its_holds(repo):
     first = repo.start()
     repo.decide(first)

@@ -25,6 +25,10 @@ def model(packet, decisions):
             return "held"
         while said and said[-1][1] == "accept":
             approved |= said.pop()[0][1] == authors
+    # Every version edits one file, so a hold on any stands until its reviewer accepts another.
+    last_words = {by: choice for _, by, choice in decisions}
+    if approved and set(last_words.values()) != {"accept"}:
+        return "held"
     return "passed" if approved else "unreviewed"
 
 

@@ -45,7 +45,7 @@ def test_a_chain_of_every_form_passes_only_while_each_step_stands(repo):
     repo.commit()
     repo.decide(repo.propose(base=None, patch=PATCH))
     repo.write({"b.txt": "patched\n"})
-    repo.decide(repo.propose(base=None, command=sh("echo again > a.txt")))
+    repo.decide(last := repo.propose(base=None, command=sh("echo again > a.txt")))
     repo.write({"a.txt": "again\n"})
     assert not_shown(repo) == ["a.txt"]
     repo.decide(first)
@@ -53,6 +53,8 @@ def test_a_chain_of_every_form_passes_only_while_each_step_stands(repo):
     said = repo.evidence("verify", "--tree", ".", "--require", "accepted", "--base", "main").stdout
     assert "shown by other accepted packets" in said and "no accepted diff" not in said
     repo.decide(first, "defer", by="second")
+    assert "standing defer by second" in repo.refused()
+    repo.decide(last, by="second")
     assert not_shown(repo) == ["a.txt"]
 
 
