@@ -18,6 +18,8 @@ SCHEMA_OF = {
     "build/latest/suites/*/*/changes.json": "changes",
     "build/latest/suites/*/*/*-proof.json": "proof",
     "build/latest/suites/*/*/rollback.json": "rollback",
+    "build/latest/suites/*/*/places.json": "places",
+    ".evidence/archive/*.json": "pointer",
     ".evidence/baselines/*.json": "baseline",
     ".evidence/ledger/*.json": "envelope",
 }

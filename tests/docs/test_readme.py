@@ -83,8 +83,15 @@ def test_stored_documents_match_their_schemas(looped, project):
     [kept] = (REPOSITORY / "tests/formats/v1/store/ledger").glob("retirement-*")
     retirement = json.loads(base64.b64decode(read(kept)["payload"]))["predicate"]
     assert problems(retirement, "retirement") == []
-    assert checked | {"retirement"} == {path.name.split(".")[0] for path in SCHEMAS.iterdir()}
     assert set((root / "build/latest").rglob("*.json")) <= paths
+    # Nor does it try one change, or name a store.
+    project.write({"contracts/default.toml": 'version = 1\n[archive]\nstore = "../store"\n'})
+    project.evidence("store")
+    project.evidence(
+        "try", "--scope=*", "--proof=test ! -s a", "--budget=0", "--", "touch", "a", code=None
+    )
+    checked |= check_stored(root)[0] | {"retirement"}
+    assert checked == {path.name.split(".")[0] for path in SCHEMAS.iterdir()}
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,8 @@ def test_one_true_fewer_exits_1_and_names_scenario_mode_and_metric(project, prom
     promoted(ai_refund=answer("east.py"))
     text = words(project.evidence("run", "--isolation", "copy", code=1).stdout)
     assert "bench/refund: regression, expected clean" in text
-    assert "- worse: ai.files_ok: true → false - worse: ai.overall: true → false" in text
+    assert "- worse: ai.files_ok: true → false" in text
+    assert "- worse: ai.overall: true → false" in text
     assert "refund ✗ — ✓ ✗ ✗ — ✓ ✗ (was ✓ — ✓ ✓) east.py" in text
     assert "det 1/2 (+0) 1/1 (+0) 2/2 (+0) 1/2 (+0) ai 1/2 (-1) 1/1 (+0)" in text
     shown = words(project.evidence("show", "--scenario", "refund").stdout)
