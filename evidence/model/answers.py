@@ -6,13 +6,26 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from evidence.model.codec import sha256
 from evidence.model.records import Record
 
 _LINE = re.compile(r".*\n|.+")
 _DIFF_LINES = 20_000
 
 
+def is_binary(data: bytes) -> bool:
+    """Whether it is not UTF-8 and holds a NUL, as text in a legacy encoding does not."""
+    if b"\0" in data:
+        try:
+            data.decode()
+        except UnicodeDecodeError:
+            return True
+    return False
+
+
 def as_text(answer: bytes | None) -> str | None:
+    if answer and is_binary(answer):
+        return f"binary data: {len(answer):,} bytes, SHA-256 {sha256(answer)}\n"
     return None if answer is None else answer.decode(errors="surrogateescape")
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from attrs import frozen
 
+from evidence.model.artifacts import Artifact
+
 if TYPE_CHECKING:
     from evidence.model.records import Record
 
@@ -53,6 +55,10 @@ class Details:
     def flaky(self) -> str | None:
         """`k/N` if the result varied over N repeats."""
         return None
+
+    @property
+    def artifacts(self) -> tuple[Artifact, ...]:
+        return ()
 
     @property
     def family(self) -> str | None:

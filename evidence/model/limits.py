@@ -15,6 +15,10 @@ SOURCE_FILES = 1_000_000
 LEDGER_ENTRIES = 100_000
 NESTING = 100
 BRACE_PATTERNS = 1000
+ARTIFACT_BYTES = 10 << 20
+ARTIFACTS_BYTES = 64 << 20
+ARTIFACTS = 1000
+"""Of one file, of a scenario's together, and their number. Past these, only digests are kept."""
 
 
 @frozen

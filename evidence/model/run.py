@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from evidence.model.codec import FORMAT, Format
+from evidence.model.environments import Environment
 from evidence.model.findings import Strict
 
 
@@ -113,6 +114,8 @@ class Run:
     limitations: tuple[str, ...]
     strict: Strict = False
     """Which advisories blocked, by the contract or by `--strict`."""
+    environments: tuple[Environment, ...] = ()
+    """The interpreters that `command` scenarios ran in, with their libraries."""
 
     @property
     def is_try(self) -> bool:

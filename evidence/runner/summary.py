@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from evidence import __version__
+from evidence.model.environments import Environment
 from evidence.model.findings import Strict
 from evidence.model.records import Record
 from evidence.model.run import NO_AUTHORITY, Run, Source, SuiteRun
@@ -30,6 +31,7 @@ def describe_run(
     finished: str,
     strict: Strict,
     limitations: Sequence[str],
+    environments: Sequence[Environment] = (),
 ) -> Run:
     general = _general_limitations(context.isolator, suites, compared=command == "run")
     return Run(
@@ -50,6 +52,7 @@ def describe_run(
         authority=NO_AUTHORITY,
         limitations=tuple(dict.fromkeys([*limitations, *general])),
         strict=strict,
+        environments=tuple(environments),
     )
 
 

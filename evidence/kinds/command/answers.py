@@ -9,6 +9,7 @@ from typing import Any
 from attrs import frozen
 
 from evidence.kinds.command.spec import NoValue, Query, QuestionKeys, search
+from evidence.model.answers import as_text, is_binary
 from evidence.model.codec import encode, parse_json
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Finding
@@ -24,6 +25,8 @@ class RawAnswer:
     """What came back from a tool, with this machine's folders replaced by placeholders."""
 
     text: str = ""
+    undecoded: bytes | None = None
+    """The answer's bytes, if they are not UTF-8. `text` then has escapes such as `\\xff`."""
     exit_code: int | None = None
     files: frozenset[str] = frozenset()
     """Those of `expect_file` that were there afterwards."""
@@ -39,8 +42,8 @@ class RawAnswer:
 class Answer:
     """An answer's text, and its JSON value if it has one."""
 
-    def __init__(self, text: str, keys: QuestionKeys) -> None:
-        self.text, self._keys = text, keys
+    def __init__(self, text: str, keys: QuestionKeys, undecoded: bytes | None = None) -> None:
+        self.text, self._keys, self._undecoded = text, keys, undecoded
         self.document: Any = _NOT_JSON
         with contextlib.suppress(InvalidInput):
             document = _parse(text.removeprefix("\ufeff"), keys.format)
@@ -66,6 +69,11 @@ class Answer:
     def stored(self) -> tuple[str, bytes]:
         """A file name, and the bytes that are hashed: masked, and one value to a line."""
         name, text, keys = "answer.txt", self.text, self._keys
+        if self._undecoded is not None and text:
+            text = self._undecoded.decode(errors="surrogateescape")
+            for pattern in keys.mask_regex:
+                text = re.sub(pattern, _masked, text, flags=re.MULTILINE)
+            return "answer.bin", text.encode(errors="surrogateescape")
         if isinstance(self.document, dict | list) and keys.format != "lines":
             kept = _without(self.document, keys.mask) if keys.mask else self.document
             name = "answer.json"
@@ -88,6 +96,7 @@ def _masked(match: re.Match[str]) -> str:
 
 
 def preview(data: bytes) -> str:
+    data = str(as_text(data)).encode() if is_binary(data) else data
     text = " ".join(data[: 20 * _PREVIEW].decode(errors="ignore").split())
     return text if len(text) <= _PREVIEW else text[: _PREVIEW - 1] + "…"
 

@@ -2,6 +2,7 @@
 
 from attrs import frozen
 
+from evidence.model.artifacts import Artifact
 from evidence.model.details import AnswerDetails, Grade
 
 
@@ -15,3 +16,4 @@ class CommandDetails(AnswerDetails):
     fixture: str | None = None
     flaky: str | None = None
     """`k/N` if the case varied over N repeats."""
+    artifacts: tuple[Artifact, ...] = ()
