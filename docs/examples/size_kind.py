@@ -15,7 +15,7 @@ from evidence.kinds.protocol import (
     plant_out_of_scope_write,
 )
 from evidence.model.findings import failed_check
-from evidence.model.records import MetricGate
+from evidence.model.metrics import MetricGate
 from evidence.workspace.context import RunContext
 
 

@@ -15,8 +15,8 @@ from evidence.model.codec import Metric, Table
 from evidence.model.details import Details
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Advisory, Finding, not_restored
+from evidence.model.metrics import MetricGate
 from evidence.model.patterns import outside, valid_patterns
-from evidence.model.records import MetricGate
 from evidence.tree.inventory import Inventory
 from evidence.workspace.context import RunContext
 from evidence.workspace.diffs import follow_diff, make_diff
@@ -81,6 +81,7 @@ class Measurement:
     executed: bool = True
     metrics: dict[str, Metric] = field(factory=dict)
     gates: dict[str, MetricGate] = field(factory=dict)
+    samples: dict[str, tuple[float, ...]] = field(factory=dict)
     findings: tuple[Finding, ...] = ()
     advisories: tuple[Advisory, ...] = ()
     skip_reason: str | None = None
@@ -155,6 +156,7 @@ def plant_out_of_scope_write(
     return Measurement(
         metrics=first.metrics,
         gates=first.gates,
+        samples=first.samples,
         findings=tuple(findings),
         writes=written(changes),
         rollback_verified=not problems,

@@ -53,6 +53,7 @@ class Rule(StrEnum):
     REMOVED = "removed", Outcome.REGRESSION
     PROOF_BROKE = "proof-broke", Outcome.REGRESSION
     CHECK_FAILED = "check-failed", Outcome.FAILED
+    TOO_FEW_SAMPLES = "too-few-samples", Outcome.FAILED
     PROOF_BLIND = "proof-blind", Outcome.FAILED
     CONTRACT_UNMET = "contract-unmet", Outcome.FAILED
     TEST_EDITED = "test-edited", Outcome.FAILED
@@ -86,7 +87,7 @@ class Cause(StrEnum):
 
 
 _GRAVEST_FIRST = tuple(Outcome)
-COMPARISON_RULES = frozenset({Rule.WORSE, Rule.REMOVED, Rule.REDEFINED})
+COMPARISON_RULES = frozenset({Rule.WORSE, Rule.REMOVED, Rule.REDEFINED, Rule.TOO_FEW_SAMPLES})
 ADVISORY_RULES = (
     Rule.SPECIAL_CASED,
     Rule.TEST_PROVES_NOTHING,

@@ -18,6 +18,7 @@ from evidence.model.findings import (
     Rule,
     outcome_of,
 )
+from evidence.model.metrics import MetricGate
 
 NOT_FOR_FIXTURE = "not for this fixture"
 NAME = re.compile(r"(?!\.)[A-Za-z0-9_.-]{1,128}")
@@ -31,14 +32,6 @@ CONTROLS = {
 }
 
 
-@frozen
-class MetricGate:
-    """How a numeric metric is compared. One without a gate is only shown."""
-
-    direction: Literal["higher", "lower"]
-    tolerance: float = 0
-
-
 @frozen(kw_only=True)
 class Observation:
     """What later runs are compared with."""
@@ -50,6 +43,7 @@ class Observation:
     grade: Grade | None = None
     result_hash: str | None = None
     latency_ms: int | None = None
+    samples: dict[str, tuple[float, ...]] = field(factory=dict)
 
 
 # An audit derives a baseline's bytes again, so keys that a kind doesn't have stay out of them.
@@ -84,6 +78,10 @@ class Record:
     advisories: tuple[Advisory, ...] = ()
     skip_reason: str | None = None
     gates: dict[str, MetricGate] = field(factory=dict)
+    samples: dict[str, tuple[float, ...]] = field(factory=dict)
+    """Each repeat's value of each number that is noisy, or was measured more than once."""
+    correction: int = field(default=1, validator=attrs.validators.ge(1))
+    """What the level of its statistical tests is divided by, given the others in the run."""
     definition: dict[str, str] | None = None
     """A short digest of each key as written. None for a control, or a scenario that is gone."""
     inventories: dict[str, str] = field(factory=dict)
@@ -169,6 +167,7 @@ class Record:
             grade=details.grade,
             result_hash=details.result_hash if isinstance(details, AnswerDetails) else None,
             latency_ms=details.latency_ms,
+            samples=self.samples,
         )
 
 

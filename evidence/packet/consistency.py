@@ -10,12 +10,13 @@ from evidence.model.changes import Rollback
 from evidence.model.contract import Contract
 from evidence.model.details import Details, DetailsByKind, SignedFiles
 from evidence.model.findings import ADVISORY_RULES, COMPARISON_RULES, Outcome, Rule, strict_rules
+from evidence.model.metrics import mean_of
 from evidence.model.patterns import outside, pattern_problem
 from evidence.model.records import CONTROLS, NAME, Record
 from evidence.model.run import Run
 from evidence.model.text import some, storable
 from evidence.packet.layout import RUN
-from evidence.rules.baseline import compare
+from evidence.rules.baseline import compare, correction, tests_of
 from evidence.rules.verdicts import counters_of, results_digest, settle, status_of, under_strict
 from evidence.tree.inventory import inventory_file
 
@@ -83,11 +84,29 @@ def _advisories(
             yield f"{name}: its findings are not those that its advisories and `strict` give"
 
 
+def _samples(run: Run, _: Contract, records: Mapping[str, Record], *__: object) -> Iterator[str]:
+    tested = {
+        name: (record, record.baseline)
+        for name, record in records.items()
+        if record.is_scenario and record.baseline and tests_of(record, record.baseline)
+    }
+    divisor = correction(tested.values())
+    for name, record in records.items():
+        derived = divisor if name in tested else 1
+        for problem in _differs("correction", record.correction, derived, "run's samples"):
+            yield f"{name}: {problem}"
+        for metric, gate in record.gates.items():
+            samples = record.samples.get(metric)
+            if gate.noisy and samples and record.metrics.get(metric) != mean_of(samples):
+                yield f"{name}: `{metric}` is not the mean of its samples"
+
+
 # Each check, with the first format that it holds of. A released format never gains one: that could
 # turn the verdict on a packet that was signed long ago.
 _CHECKS = (
     (1, _format_1),
     (2, _advisories),
+    (2, _samples),
 )
 
 

@@ -1,14 +1,13 @@
 """Comparing a record with its baseline. It does no I/O."""
 
-from collections.abc import Iterator
-from fractions import Fraction
+from collections.abc import Iterable, Iterator
 
 import attrs
 
-from evidence.model.codec import Metric
 from evidence.model.details import AnswerDetails, Grade
 from evidence.model.findings import Finding, Outcome, Rule
-from evidence.model.records import MetricGate, Observation, Record
+from evidence.model.records import Observation, Record
+from evidence.rules import metrics
 
 ANSWER_CHANGED = "the answer changed"
 LATENCY = "latency: "
@@ -29,6 +28,19 @@ def compare(record: Record, baseline: Observation) -> Record:
             improvements.append(said)
         else:
             notes.append(said)
+    # These verdicts allow for the spread between repeats, so being flaky doesn't excuse them.
+    for name, gate in record.gates.items():
+        if not (gate.noisy or metrics.collapsed(record, baseline, name)):
+            continue
+        found = metrics.compare_metric(record, baseline, name)
+        if found.verdict == "worse":
+            findings.append(Finding(Rule.WORSE, metrics.described(found)))
+        elif found.verdict == "better":
+            improvements.append(metrics.described(found))
+        elif found.verdict == "untested" and not record.is_control:
+            findings.append(Finding(Rule.TOO_FEW_SAMPLES, f"{name} was not tested: {found.caveat}"))
+        elif found.too_few and not record.is_control:
+            notes.append(metrics.described(found))
     return attrs.evolve(
         record,
         baseline=baseline,
@@ -36,6 +48,16 @@ def compare(record: Record, baseline: Observation) -> Record:
         improvements=tuple(improvements),
         notes=(*record.notes, *notes, *latency_move(baseline, seen)),
     )
+
+
+def correction(pairs: Iterable[tuple[Record, Observation]]) -> int:
+    """The `correction` of a run, from each of its scenarios with what it is compared with."""
+    return metrics.holm(test for record, then in pairs for test in tests_of(record, then))
+
+
+def tests_of(record: Record, then: Observation) -> list[tuple[float, float]]:
+    """The p-value and the level of each statistical test that comparing a record takes."""
+    return list(metrics.p_values(record, then))
 
 
 def redefined_keys(record: Record, then: Observation) -> str:
@@ -75,25 +97,12 @@ def _moves(record: Record, then: Observation, now: Observation) -> Iterator[tupl
     elif isinstance(record.details, AnswerDetails) and answer_changed(then, now):
         yield -record.details.exact, ANSWER_CHANGED
     for name, value in now.metrics.items():
-        old = then.metrics.get(name)
-        if move := _move(old, value, record.gates.get(name)):
+        old, gate = then.metrics.get(name), record.gates.get(name)
+        if isinstance(old, bool) and isinstance(value, bool):
+            move = value - old
+        elif gate and not gate.noisy and not metrics.collapsed(record, then, name):
+            move = {"worse": -1, "better": 1}.get(metrics.verdict(record, then, name), 0)
+        else:
+            continue
+        if move:
             yield move, f"{name}: {str(old).lower()} → {str(value).lower()}"
-
-
-def _move(then: Metric, now: Metric, gate: MetricGate | None) -> int:
-    """1 for better, -1 for worse."""
-    if then is None or now is None or then == now:
-        return 0
-    if isinstance(then, bool) and isinstance(now, bool):
-        return now - then
-    if gate is None:
-        return 0
-    # As decimals: in floating point, 0.8 - 0.7 is past a tolerance of 0.1.
-    gain = _exact(now) - _exact(then)
-    if abs(gain) <= _exact(gate.tolerance):
-        return 0
-    return 1 if (gain > 0) == (gate.direction == "higher") else -1
-
-
-def _exact(number: float) -> Fraction:
-    return Fraction(str(number)) if isinstance(number, float) else Fraction(number)

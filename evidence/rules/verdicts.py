@@ -95,4 +95,5 @@ def results_digest(records: Sequence[Record]) -> str:
 def _result(record: Record) -> list[object]:
     seen = record.observation()
     answer = [seen.grade, seen.result_hash] if seen.grade or seen.result_hash else []
-    return [record.inventories, record.metrics, seen.outcome, *answer]
+    noisy = {name: record.samples.get(name) for name, gate in record.gates.items() if gate.noisy}
+    return [record.inventories, record.metrics, seen.outcome, *answer, *([noisy] if noisy else [])]

@@ -11,10 +11,10 @@ import attrs
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Measurement
 from evidence.model.findings import Finding, Outcome, Rule, Strict, outcome_of
-from evidence.model.records import CONTROLS, Record
+from evidence.model.records import CONTROLS, Observation, Record
 from evidence.model.results import Progress
 from evidence.model.text import require_utf8, some
-from evidence.rules.baseline import compare
+from evidence.rules.baseline import compare, correction, tests_of
 from evidence.rules.verdicts import settle, under_strict
 from evidence.runner.controls import run_control
 from evidence.runner.measuring import Measured, measure
@@ -58,6 +58,8 @@ class Execution:
         self._context, self._store, self._keep = context, store, keep
         self._progress = progress or (lambda *_: None)
         self._records: list[tuple[Record, Sequence[str]]] = []
+        self._tested: dict[int, tuple[Record, Observation]] = {}
+        """By position: each record that takes a statistical test, before it was compared."""
         self._stored: set[str] = set()
         self._total = 0
         self._strict = strict
@@ -73,6 +75,7 @@ class Execution:
         )
         for plan in plans:
             self._run_suite(plan, measure_all)
+        self._correct()
         self._starting("checking that the source is untouched")
         return tuple(self._with_source_checked())
 
@@ -105,10 +108,22 @@ class Execution:
         required = plan.required.get(scenario.id)
         record = under_contract(measured.record(plan.suite.name), scenario, required)
         if plan.baseline and scenario.id in plan.baseline.scenarios:
-            record = compare(record, plan.baseline.scenarios[scenario.id])
+            then = plan.baseline.scenarios[scenario.id]
+            if tests_of(record, then):
+                self._tested[len(self._records)] = record, then
+            record = compare(record, then)
         elif plan.baseline:
             record = attrs.evolve(record, notes=(*record.notes, "new: not in the baseline"))
         self._add(record, found, kind_named(scenario.kind).inputs(scenario.spec))
+
+    def _correct(self) -> None:
+        """Compare the noisy scenarios again, now that all the run's tests are known."""
+        divisor = correction(self._tested.values())
+        for index, (record, then) in self._tested.items() if divisor > 1 else ():
+            record = compare(attrs.evolve(record, correction=divisor), then)
+            record = settle(under_strict(record, self._strict))
+            self._records[index] = record, self._records[index][1]
+            self._keep(record)
 
     def _step(self, step: str) -> None:
         # With several jobs, a step may be that of any scenario.

@@ -119,6 +119,7 @@ class Measured:
             advisories=found.advisories,
             skip_reason=found.skip_reason,
             gates=found.gates,
+            samples=found.samples,
             definition=scenario.definition,
             inventories={role: inventory.digest for role, inventory in found.inventories.items()},
             scope=scenario.scope,

@@ -154,9 +154,7 @@ def _in_script(workspace: Workspace, text: str, access: Access) -> list[Interpre
                 raise Unknown(f"its script chooses an environment with `{means}`")
             if activated and word == name and not _NODE.fullmatch(name):
                 found.append(("python", (f"{activated}python",)))
-            elif _is_known(name):
-                found += interpreters(workspace, [word], access)
-            elif _PYTHON.search(_shebang(_script(workspace, workspace.find(word, access) or word))):
+            elif _is_known(name) or _PYTHON.search(_shebang(_script(workspace, workspace.find(word, access) or word))):
                 found += interpreters(workspace, [word], access)
     return list(dict.fromkeys(found))
 

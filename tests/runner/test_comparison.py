@@ -7,7 +7,8 @@ import pytest
 from support import one, sh, verdict
 
 from evidence.model.findings import Outcome
-from evidence.model.records import MetricGate, Observation, Record
+from evidence.model.metrics import MetricGate
+from evidence.model.records import Observation, Record
 from evidence.rules.baseline import compare
 from evidence.rules.verdicts import settle
 

@@ -94,7 +94,7 @@ class Placeholders:
             "suite": spec.suite,
             "project": str(context.project),
         }
-        self._values: dict[str, Any] = dict(self._folders)
+        self._values: dict[str, Any] = {**self._folders, "repeat": 1}
         # An earlier answer's paths were hidden, and may be another workspace's.
         self._values |= {name: self.fill(value) for name, value in values.items()}
         self._spec = spec

@@ -6,7 +6,7 @@ import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -14,12 +14,12 @@ from attrs import frozen
 
 from evidence.kinds.command.answers import Answer, RawAnswer, preview
 from evidence.kinds.command.details import CommandDetails
-from evidence.kinds.command.spec import CommandSpec, NoValue, Query, QuestionKeys
+from evidence.kinds.command.spec import CommandSpec, MetricKeys, NoValue, Query, QuestionKeys
 from evidence.kinds.protocol import Measurement
 from evidence.model.codec import Metric, encode, sha256
 from evidence.model.details import Grade
 from evidence.model.findings import Rule, failed_check
-from evidence.model.records import MetricGate
+from evidence.model.metrics import MetricGate, exact, mean_of
 
 _LISTS = ("results", "nodes", "edges", "rows", "items", "paths", "callees", "callers", "matches")
 _WORST_FIRST = (Grade.ERROR, Grade.FAIL, Grade.PARTIAL, Grade.NA, Grade.PASS)
@@ -59,15 +59,25 @@ def evaluate(keys: QuestionKeys, raw: RawAnswer, answer: Answer) -> Iterator[Che
         yield _asked("non_empty", lambda: "the answer is empty" if _empty(keys, answer) else None)
 
 
-def number(name: str, query: Query, answer: Answer) -> tuple[float | None, Check]:
+def number(name: str, keys: MetricKeys, answer: Answer) -> tuple[float | None, Check]:
     """A metric's value, and the check that the answer has one."""
+    query = keys.path
     try:
         value = answer.search(query)
         if not (type(value) is int or (type(value) is float and math.isfinite(value))):
             raise NoValue(f"`{query}` is {_shown(value)}, not a number")
+        if keys.noisy and abs(value) > 1e150:
+            raise NoValue(f"`{query}` is {_shown(value)}, too large for a test")
     except NoValue as why:
         return None, Check(f"metric:{name}", f"no `{name}`: {why}", stated=False)
     return value, Check(f"metric:{name}", None, stated=False)
+
+
+def _bounds(name: str, gate: MetricGate, value: float) -> Iterator[Check]:
+    what = f"the mean of `{name}`" if gate.noisy else f"`{name}`"
+    for key, holds in gate.bounds_held(value).items():
+        limit = f"under {gate.at_least}" if key == "at_least" else f"over {gate.at_most}"
+        yield Check(f"{key}:{name}", None if holds else f"{what} is {value}, {limit}")
 
 
 def _asked(name: str, problem: Callable[[], str | None]) -> Check:
@@ -123,8 +133,13 @@ def _shown(value: Any) -> str:
     return text if len(text) <= 120 else text[:119] + "…"
 
 
-def grade(spec: CommandSpec, raw: RawAnswer) -> Measurement:
-    """The grade, findings, metrics and stored answer of one attempt."""
+def grade(
+    spec: CommandSpec, raw: RawAnswer, samples: Mapping[str, tuple[float, ...]] = {}
+) -> Measurement:
+    """The grade, findings, metrics and stored answer of one attempt.
+
+    A noisy metric is held to its bounds only once `samples` has the values of all the attempts.
+    """
     files = {"stderr.log": encode(raw.log)} if raw.log else {}
     ran = raw.latency_ms is not None
     if raw.error:
@@ -141,8 +156,12 @@ def grade(spec: CommandSpec, raw: RawAnswer) -> Measurement:
     checks = list(evaluate(keys, raw, answer))
     numbers: dict[str, Metric] = {}
     for name, metric in keys.metrics.items():
-        numbers[name], present = number(name, metric.path, answer)
+        numbers[name], present = number(name, metric, answer)
         checks.append(present)
+        if metric.noisy and name in samples:
+            numbers[name] = mean_of(samples[name])
+        if (value := numbers[name]) is not None and (name in samples or not metric.noisy):
+            checks += _bounds(name, metric.gate, value)
     findings = tuple(failed_check(check.name, check.problem) for check in checks if check.problem)
     some_hold = any(check.stated and not check.problem for check in checks)
     name, data = answer.stored()
@@ -150,7 +169,8 @@ def grade(spec: CommandSpec, raw: RawAnswer) -> Measurement:
     details = _details(spec, mark, raw)
     return Measurement(
         metrics={check.name: not check.problem for check in checks} | numbers,
-        gates={name: MetricGate(m.direction, m.tolerance) for name, m in keys.metrics.items()},
+        gates={name: metric.gate for name, metric in keys.metrics.items()},
+        samples=dict(samples),
         findings=findings,
         files=files | {name: data},
         notes=() if findings else tuple(_caveats(spec, checks, raw.text, data)),
@@ -177,9 +197,18 @@ def not_applicable(spec: CommandSpec, why: str) -> Measurement:
 
 def combine_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measurement:
     """The worst of repeated measurements, marked as flaky if they differ."""
-    if len(runs) == 1:
+    noisy = any(metric.noisy for metric in spec.keys.metrics.values())
+    if len(runs) == 1 and not noisy:
         return runs[0]
     worst = min(runs, key=lambda run: (_rank(run), -len(run.findings)))
+    samples = {
+        name: values
+        for name, gate in worst.gates.items()
+        if (values := tuple(_values(name, runs))) and (gate.noisy or len(runs) > 1)
+    }
+    if noisy and isinstance(worst.raw, RawAnswer):
+        worst = grade(spec, worst.raw, samples)
+    worst = attrs.evolve(worst, samples=samples)
     latencies = [ms for run in runs if (ms := _details_of(run).latency_ms) is not None]
     details = attrs.evolve(
         _details_of(worst), latency_ms=statistics.median_low(latencies) if latencies else None
@@ -188,7 +217,7 @@ def combine_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measureme
     results = [
         (
             _details_of(run).grade,
-            _details_of(run).result_hash,
+            None if noisy and not spec.keys.exact else _details_of(run).result_hash,
             _failing(run),
             *map(run.metrics.get, unsteady),
         )
@@ -202,6 +231,8 @@ def combine_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measureme
     findings, notes = worst.findings, worst.notes
     if unsteady or len(set(grades)) > 1 or spec.keys.exact:
         varies = f"; {', '.join(f'`{name}`' for name in unsteady)} varied" if unsteady else ""
+        if any(name in samples for name in unsteady):
+            varies += ". If that is chance, mark the metric `noisy = true`"
         findings += (failed_check("stable", message + varies),)
     else:
         notes += (f"{message}, but the answer varied: mask what is volatile",)
@@ -225,15 +256,27 @@ def _steady_metrics(
 ) -> tuple[dict[str, Metric], list[str]]:
     metrics, unsteady = dict(worst.metrics), []
     for name in metrics:
-        values = [value for run in runs if (value := run.metrics.get(name)) is not None]
-        gate = worst.gates.get(name)
-        if values and max(values) - min(values) > (gate.tolerance if gate else 0):
+        values, gate = _values(name, runs), worst.gates.get(name)
+        if not values or (gate and gate.noisy):
+            continue
+        if _varies(values, gate):
             unsteady.append(name)
-        if gate and values:
+        if gate:
             metrics[name] = statistics.median_low(values)
         elif name in unsteady:
             metrics[name] = None
     return metrics, unsteady
+
+
+def _values(name: str, runs: Sequence[Measurement]) -> list[float]:
+    return [value for run in runs if (value := run.metrics.get(name)) is not None]
+
+
+def _varies(values: Sequence[float], gate: MetricGate | None) -> bool:
+    if gate is None:
+        return max(values) != min(values)
+    spread = exact(max(values)) - exact(min(values))
+    return bool(gate.direction) and spread > gate.tolerance_at(statistics.median_low(values))
 
 
 def _rank(run: Measurement) -> int:

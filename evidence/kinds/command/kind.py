@@ -42,7 +42,8 @@ class _Attempt:
 def measure(spec: CommandSpec, context: RunContext) -> Measurement:
     if not spec.applies:
         return not_applicable(spec, NOT_FOR_FIXTURE)
-    attempts = [_attempt(spec, context) for _ in range(context.options.repeat)]
+    repeats = context.options.repeat if context.options.repeat > 1 else spec.keys.repeat
+    attempts = [_attempt(spec, context, repeat) for repeat in range(1, repeats + 1)]
     tool, setup_log = attempts[0].tool, attempts[0].setup_log
     stale = (*_pin_findings(spec, context), *_version(spec, attempts[0]))
     warnings = _outdated(tool, spec, context) if tool and spec.built_from else ()
@@ -60,11 +61,11 @@ def measure(spec: CommandSpec, context: RunContext) -> Measurement:
     )
 
 
-def _attempt(spec: CommandSpec, context: RunContext) -> _Attempt:
+def _attempt(spec: CommandSpec, context: RunContext, repeat: int = 1) -> _Attempt:
     values = _values(spec, context)
     if isinstance(values, RawAnswer):
         return _Attempt(values)
-    keys = spec.keys
+    keys, values = spec.keys, {"repeat": repeat} | values
     with prepared_workspace(spec, context) as (workspace, setup):
         # An index can be thousands of files: each record repeats only those that it must judge.
         strays = tuple(outside(keys.scope, setup.writes)) if setup.writes else ()
@@ -173,7 +174,7 @@ def plant(fault: Fault, spec: CommandSpec, first: Measurement, context: RunConte
     raw = first.raw
     assert isinstance(raw, RawAnswer)
     if fault is Fault.NOTHING:
-        return grade(spec, raw)
+        return grade(spec, raw, first.samples)
     spoiled = attrs.evolve(raw, text="" if raw.text else "spoiled\n", files=frozenset())
     found = grade(spec, spoiled)
     stored = {Answer(text, spec.keys).stored()[1] for text in (raw.text, spoiled.text)}

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from typing import Any, Literal, NewType
 
 import jmespath
-from attrs import field, frozen
+from attrs import asdict, field, frozen
 from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 
 from evidence.kinds.commands import Argv, CommandKeys, expand_path, positive
 from evidence.kinds.protocol import Case, Place
 from evidence.model.codec import Table, converter, nearest, structure
+from evidence.model.metrics import LEVEL, MetricGate
 from evidence.model.records import NAME
 from evidence.model.results import check_pin_form
 from evidence.workspace.environment import Access
@@ -26,11 +27,12 @@ Pending = NewType("Pending", str)
 PLACES = ("fixture", "suite", "project", "home", "tmp")
 """The placeholders that stand for folders."""
 _CHECK_NAMES = ("exit", "non_empty", "min_results", "format")
+_MOST_REPEATS = 10_000
 _OVERRIDABLE = (
     "command", "tool", "args", "use", "setup", "setup_timeout", "timeout", "env", "pending",
     "expect_exit", "expect_contains", "expect_regex", "expect_file", "expect_json",
     "expect_min_results", "expect_non_empty", "results", "metrics", "mask", "mask_regex", "exact",
-    "format",
+    "format", "repeat",
 )  # fmt: skip
 # They hold this machine's paths, or speak of other fixtures.
 _NOT_DEFINING = ("fixture", "fixtures", "override", "built_from", "read")
@@ -100,6 +102,11 @@ def _not_negative(_: Any, attribute: Any, value: float | None) -> None:
         raise ValueError(f"`{attribute.name}` can't be negative")
 
 
+def _not_too_often(_: Any, attribute: Any, value: int) -> None:
+    if value > _MOST_REPEATS:
+        raise ValueError(f"`{attribute.name}` can be at most {_MOST_REPEATS:,}, not {value:,}")
+
+
 def _json_only(_: Any, attribute: Any, table: Table) -> None:
     if not table:
         return
@@ -140,8 +147,33 @@ class FixtureKeys:
 @frozen(kw_only=True)
 class MetricKeys:
     path: Query
-    direction: Literal["higher", "lower"]
+    direction: Literal["higher", "lower"] | None = None
     tolerance: float = field(default=0, validator=_not_negative)
+    relative_tolerance: float = field(default=0, validator=_not_negative)
+    noisy: bool = False
+    level: float | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+    range: tuple[float, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        bounds = [bound for bound in (self.at_least, self.at_most) if bound is not None]
+        compared = self.tolerance or self.relative_tolerance or self.level or not bounds
+        if compared and self.direction is None:
+            raise ValueError('needs `direction`: "higher" or "lower", whichever is better')
+        if bounds != sorted(bounds):
+            raise ValueError("has `at_least` above `at_most`, so no value could pass")
+        if self.level is not None and not self.noisy:
+            raise ValueError("has a `level`, which only a test has: add `noisy = true`")
+        if self.level is not None and not 1e-9 <= self.level < 0.5:
+            raise ValueError(f"needs a `level` from 1e-9 to under 0.5, like 0.05, not {self.level}")
+        if self.range and (len(self.range) != 2 or self.range[0] >= self.range[1]):
+            raise ValueError("needs a `range` of its lowest and highest value, like [0, 1]")
+
+    @property
+    def gate(self) -> MetricGate:
+        keys = asdict(self, recurse=False, filter=lambda key, _: key.name not in ("path", "level"))
+        return MetricGate(**keys, level=self.level or LEVEL)
 
 
 @frozen(kw_only=True)
@@ -174,6 +206,7 @@ class QuestionKeys(CommandKeys):
     format: Literal["lines", "json-lines"] | None = None
     results: Query | None = None
     metrics: dict[str, MetricKeys] = field(factory=dict, validator=_names_but(*_CHECK_NAMES))
+    repeat: int = field(default=1, validator=[positive, _not_too_often])
     mask: Texts = Texts(())
     mask_regex: Regexes = Regexes(())
     exact: bool = False

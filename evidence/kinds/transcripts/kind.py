@@ -36,7 +36,7 @@ from evidence.kinds.transcripts.scanning import (
     warnings,
 )
 from evidence.model.findings import failed_check
-from evidence.model.records import MetricGate
+from evidence.model.metrics import MetricGate
 from evidence.model.text import counted
 from evidence.workspace.context import RunContext
 
