@@ -38,6 +38,11 @@ class Keys:
     id: str
     scope: tuple[str, ...] = field(default=(), validator=valid_patterns)
 
+    @property
+    def writable(self) -> tuple[str, ...]:
+        """The scope, and the files that other keys ask the commands to write."""
+        return self.scope
+
 
 @frozen
 class Place:

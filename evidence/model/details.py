@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from attrs import frozen
 
 from evidence.model.artifacts import Artifact
+from evidence.model.cases import Cases
 
 if TYPE_CHECKING:
     from evidence.model.records import Record
@@ -59,6 +60,10 @@ class Details:
     @property
     def artifacts(self) -> tuple[Artifact, ...]:
         return ()
+
+    @property
+    def cases(self) -> Cases | None:
+        return None
 
     @property
     def family(self) -> str | None:

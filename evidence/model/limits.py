@@ -11,6 +11,10 @@ SCENARIOS = 100_000
 """In a suite, and in a run."""
 CHANGE_WEIGHT = 5
 """How many of a run's scenarios one `change` counts as: it adds that much more to a packet."""
+CASES = 1_000_000
+"""That one scenario reads from its answer or its files."""
+CASES_BYTES = 256 << 20
+"""Of those files together."""
 SOURCE_FILES = 1_000_000
 LEDGER_ENTRIES = 100_000
 NESTING = 100

@@ -7,6 +7,7 @@ import attrs
 from attrs import field, frozen
 from cattrs.gen import make_dict_unstructure_fn
 
+from evidence.model.cases import Cases
 from evidence.model.codec import FORMAT, Format, Metric, Table, converter
 from evidence.model.details import AnswerDetails, Details, Grade
 from evidence.model.findings import (
@@ -43,6 +44,7 @@ class Observation:
     grade: Grade | None = None
     result_hash: str | None = None
     latency_ms: int | None = None
+    cases: Cases | None = None
     samples: dict[str, tuple[float, ...]] = field(factory=dict)
 
 
@@ -168,6 +170,7 @@ class Record:
             result_hash=details.result_hash if isinstance(details, AnswerDetails) else None,
             latency_ms=details.latency_ms,
             samples=self.samples,
+            cases=details.cases,
         )
 
 

@@ -7,7 +7,7 @@ import attrs
 from evidence.model.details import AnswerDetails, Grade
 from evidence.model.findings import Finding, Outcome, Rule
 from evidence.model.records import Observation, Record
-from evidence.rules import metrics
+from evidence.rules import cases, metrics
 
 ANSWER_CHANGED = "the answer changed"
 LATENCY = "latency: "
@@ -41,6 +41,13 @@ def compare(record: Record, baseline: Observation) -> Record:
             findings.append(Finding(Rule.TOO_FEW_SAMPLES, f"{name} was not tested: {found.caveat}"))
         elif found.too_few and not record.is_control:
             notes.append(metrics.described(found))
+    for move, said in cases.moves(record, baseline):
+        if move < 0:
+            findings.append(Finding(Rule.WORSE, said))
+        else:
+            (improvements if move else notes).append(said)
+    if not record.is_control and (why := cases.untested(record, baseline)):
+        findings.append(Finding(Rule.TOO_FEW_SAMPLES, f"the cases were not tested: {why}"))
     return attrs.evolve(
         record,
         baseline=baseline,
@@ -57,7 +64,7 @@ def correction(pairs: Iterable[tuple[Record, Observation]]) -> int:
 
 def tests_of(record: Record, then: Observation) -> list[tuple[float, float]]:
     """The p-value and the level of each statistical test that comparing a record takes."""
-    return list(metrics.p_values(record, then))
+    return [*metrics.p_values(record, then), *cases.p_values(record, then)]
 
 
 def redefined_keys(record: Record, then: Observation) -> str:

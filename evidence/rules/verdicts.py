@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
+from evidence.model.cases import FAILING_CHECK, READING_CHECK
 from evidence.model.codec import digest_of
 from evidence.model.findings import (
     ADVISORY_RULES,
@@ -17,6 +18,7 @@ from evidence.model.findings import (
 )
 from evidence.model.records import Record
 from evidence.model.run import Counters, Status
+from evidence.rules.cases import failures_known
 
 _NEVER_EXPECTED = COMPARISON_RULES | {Rule.CONTRACT_UNMET}
 
@@ -33,7 +35,11 @@ def settle(record: Record) -> Record:
     """The record with `outcome`, `passed` and each finding's `known` derived afresh."""
     failing = record.baseline.failing if record.baseline and not record.is_control else ()
     # A whole proof that fails says nothing of what else broke, so it is never excused.
-    excused = {check for check in failing if not check.startswith(("proof:", "scope"))}
+    excused = {
+        check for check in failing if not check.startswith(("proof:", "scope", READING_CHECK))
+    }
+    if FAILING_CHECK in excused and not failures_known(record):
+        excused.remove(FAILING_CHECK)
     findings = tuple(
         attrs.evolve(finding, known=finding.rule is Rule.CHECK_FAILED and finding.check in excused)
         for finding in record.findings
@@ -95,5 +101,7 @@ def results_digest(records: Sequence[Record]) -> str:
 def _result(record: Record) -> list[object]:
     seen = record.observation()
     answer = [seen.grade, seen.result_hash] if seen.grade or seen.result_hash else []
+    if seen.cases:
+        answer.append(digest_of(seen.cases.results))
     noisy = {name: record.samples.get(name) for name, gate in record.gates.items() if gate.noisy}
     return [record.inventories, record.metrics, seen.outcome, *answer, *([noisy] if noisy else [])]

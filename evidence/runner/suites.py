@@ -183,7 +183,7 @@ def _scenarios(kind_name: str, place: Place) -> Iterator[Scenario]:
             written_id=table.get("id", ""),
             kind=kind_name,
             spec=case.spec,
-            scope=keys.scope,
+            scope=keys.writable,
             expect=common.expect,
             pins=common.pins,
             folder=place.folder,

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
@@ -13,6 +13,9 @@ from evidence.model.answers import as_text, is_binary
 from evidence.model.codec import encode, parse_json
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Finding
+
+if TYPE_CHECKING:
+    from evidence.kinds.command.case_files import CasesRead
 
 _NOT_JSON = object()
 _JSON_START = re.compile(r'\s*[\[{"\dtfn-]')
@@ -37,6 +40,8 @@ class RawAnswer:
     """How the tool said that it doesn't know a pending question."""
     unasked: Finding | None = None
     """An earlier answer lacked a value that the question needs."""
+    cases: "CasesRead | str | None" = None
+    """The cases in it or in the command's file, or why they can't be read."""
 
 
 class Answer:

@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from evidence.model.artifacts import Artifact
+from evidence.model.cases import Cases
 from evidence.model.details import AnswerDetails, Grade
 
 
@@ -16,4 +17,5 @@ class CommandDetails(AnswerDetails):
     fixture: str | None = None
     flaky: str | None = None
     """`k/N` if the case varied over N repeats."""
+    cases: Cases | None = None
     artifacts: tuple[Artifact, ...] = ()

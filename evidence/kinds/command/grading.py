@@ -197,7 +197,7 @@ def not_applicable(spec: CommandSpec, why: str) -> Measurement:
 
 def combine_repeats(spec: CommandSpec, runs: Sequence[Measurement]) -> Measurement:
     """The worst of repeated measurements, marked as flaky if they differ."""
-    noisy = any(metric.noisy for metric in spec.keys.metrics.values())
+    noisy = any(keys and keys.noisy for keys in (*spec.keys.metrics.values(), spec.keys.cases))
     if len(runs) == 1 and not noisy:
         return runs[0]
     worst = min(runs, key=lambda run: (_rank(run), -len(run.findings)))

@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 from attrs import evolve, frozen
 
+from evidence.kinds.command import cases
 from evidence.kinds.command.answers import Answer, RawAnswer
 from evidence.kinds.command.asking import Placeholders, ask, prepared_workspace
 from evidence.kinds.command.grading import combine_repeats, grade, not_applicable
@@ -49,6 +50,7 @@ def measure(spec: CommandSpec, context: RunContext) -> Measurement:
     warnings = _outdated(tool, spec, context) if tool and spec.built_from else ()
     inventory = context.source(spec.folder).snapshot.inventory if spec.folder else None
     found = combine_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
+    found = cases.with_cases_graded(found, [attempt.raw for attempt in attempts])
     unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
     return attrs.evolve(
         found,
@@ -68,14 +70,16 @@ def _attempt(spec: CommandSpec, context: RunContext, repeat: int = 1) -> _Attemp
     keys, values = spec.keys, {"repeat": repeat} | values
     with prepared_workspace(spec, context) as (workspace, setup):
         # An index can be thousands of files: each record repeats only those that it must judge.
-        strays = tuple(outside(keys.scope, setup.writes)) if setup.writes else ()
+        strays = tuple(outside(keys.writable, setup.writes)) if setup.writes else ()
         if setup.error:
             return _Attempt(RawAnswer(error=setup.error), writes=strays, setup_log=setup.log)
         placeholders, tree = Placeholders(spec, workspace, context, values), workspace.tree
         tool = _tool(spec, workspace, placeholders, context)
         workspace.reset_home()
+        cases.remove_stale(keys.cases, tree)
         raw = ask(spec, workspace, placeholders, context)
         changes = tree.observe()
+        raw = cases.with_cases_read(spec, raw, tree, changes, placeholders)
         if keys.expect_file:
             now = {change.path: change.after for change in changes}
             nodes = {path: now.get(path, tree.before(path)) for path in keys.expect_file}
@@ -170,11 +174,13 @@ def plant(fault: Fault, spec: CommandSpec, first: Measurement, context: RunConte
     """Run one control, by grading the first answer again, spoiled or as it was."""
     if fault is Fault.OUT_OF_SCOPE_WRITE:
         with prepared_workspace(spec, context) as (workspace, _):
-            return plant_out_of_scope_write(workspace, spec.keys.scope, first, spec.keys.caches)
+            return plant_out_of_scope_write(workspace, spec.keys.writable, first, spec.keys.caches)
     raw = first.raw
     assert isinstance(raw, RawAnswer)
     if fault is Fault.NOTHING:
-        return grade(spec, raw, first.samples)
+        return cases.with_cases_of(grade(spec, raw, first.samples), first)
+    if first.details.cases:
+        return cases.with_cases_of(grade(spec, raw, first.samples), first, broken=True)
     spoiled = attrs.evolve(raw, text="" if raw.text else "spoiled\n", files=frozenset())
     found = grade(spec, spoiled)
     stored = {Answer(text, spec.keys).stored()[1] for text in (raw.text, spoiled.text)}

@@ -15,6 +15,7 @@ from evidence.kinds.commands import Argv, CommandKeys, expand_path, positive
 from evidence.kinds.protocol import Case, Place
 from evidence.model.codec import Table, converter, nearest, structure
 from evidence.model.metrics import LEVEL, MetricGate
+from evidence.model.patterns import pattern_problem
 from evidence.model.records import NAME
 from evidence.model.results import check_pin_form
 from evidence.workspace.environment import Access
@@ -28,11 +29,15 @@ PLACES = ("fixture", "suite", "project", "home", "tmp")
 """The placeholders that stand for folders."""
 _CHECK_NAMES = ("exit", "non_empty", "min_results", "format")
 _MOST_REPEATS = 10_000
+_CASE_FORMATS = {
+    "json": "json", "jsonl": "json-lines", "ndjson": "json-lines",
+    "csv": "csv", "tsv": "csv", "xml": "junit",
+}  # fmt: skip
 _OVERRIDABLE = (
     "command", "tool", "args", "use", "setup", "setup_timeout", "timeout", "env", "pending",
     "expect_exit", "expect_contains", "expect_regex", "expect_file", "expect_json",
     "expect_min_results", "expect_non_empty", "results", "metrics", "mask", "mask_regex", "exact",
-    "format", "repeat",
+    "format", "repeat", "cases",
 )  # fmt: skip
 # They hold this machine's paths, or speak of other fixtures.
 _NOT_DEFINING = ("fixture", "fixtures", "override", "built_from", "read")
@@ -107,6 +112,13 @@ def _not_too_often(_: Any, attribute: Any, value: int) -> None:
         raise ValueError(f"`{attribute.name}` can be at most {_MOST_REPEATS:,}, not {value:,}")
 
 
+def _check_level(level: float | None, noisy: bool) -> None:
+    if level is not None and not noisy:
+        raise ValueError("has a `level`, which only a test has: add `noisy = true`")
+    if level is not None and not 1e-9 <= level < 0.5:
+        raise ValueError(f"needs a `level` from 1e-9 to under 0.5, like 0.05, not {level}")
+
+
 def _json_only(_: Any, attribute: Any, table: Table) -> None:
     if not table:
         return
@@ -163,10 +175,7 @@ class MetricKeys:
             raise ValueError('needs `direction`: "higher" or "lower", whichever is better')
         if bounds != sorted(bounds):
             raise ValueError("has `at_least` above `at_most`, so no value could pass")
-        if self.level is not None and not self.noisy:
-            raise ValueError("has a `level`, which only a test has: add `noisy = true`")
-        if self.level is not None and not 1e-9 <= self.level < 0.5:
-            raise ValueError(f"needs a `level` from 1e-9 to under 0.5, like 0.05, not {self.level}")
+        _check_level(self.level, self.noisy)
         if self.range and (len(self.range) != 2 or self.range[0] >= self.range[1]):
             raise ValueError("needs a `range` of its lowest and highest value, like [0, 1]")
 
@@ -174,6 +183,34 @@ class MetricKeys:
     def gate(self) -> MetricGate:
         keys = asdict(self, recurse=False, filter=lambda key, _: key.name not in ("path", "level"))
         return MetricGate(**keys, level=self.level or LEVEL)
+
+
+@frozen(kw_only=True)
+class CasesKeys:
+    file: str | None = None
+    format: Literal["json", "json-lines", "csv", "junit"] | None = None
+    path: Query | None = None
+    id: Query = Query("id")
+    passed: Query = Query("passed")
+    score: Query | None = None
+    answer: Query | None = None
+    noisy: bool = False
+    level: float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.file is None and self.format:
+            raise ValueError("has a `format` but no `file`: for an answer, set the scenario's")
+        if self.file is not None and (problem := pattern_problem((self.file,))):
+            raise ValueError(f"has a `file` that can't be used: {problem}")
+        if self.file and not self.file_format:
+            raise ValueError('needs a `format` for its file: "json", "json-lines", "csv", "junit"')
+        if self.path and self.file_format in ("csv", "junit"):
+            raise ValueError("has a `path`, which only JSON has: remove it")
+        _check_level(self.level, self.noisy)
+
+    @property
+    def file_format(self) -> str | None:
+        return self.format or _CASE_FORMATS.get((self.file or "").rpartition(".")[2].lower())
 
 
 @frozen(kw_only=True)
@@ -206,12 +243,17 @@ class QuestionKeys(CommandKeys):
     format: Literal["lines", "json-lines"] | None = None
     results: Query | None = None
     metrics: dict[str, MetricKeys] = field(factory=dict, validator=_names_but(*_CHECK_NAMES))
+    cases: CasesKeys | None = None
     repeat: int = field(default=1, validator=[positive, _not_too_often])
     mask: Texts = Texts(())
     mask_regex: Regexes = Regexes(())
     exact: bool = False
     built_from: Texts = Texts(())
     tool_version: str | None = None
+
+    @property
+    def writable(self) -> tuple[str, ...]:
+        return (*self.scope, *([self.cases.file] if self.cases and self.cases.file else ()))
 
 
 @frozen(kw_only=True)

@@ -1,0 +1,70 @@
+"""The results of the many cases that one command answers, and how they moved."""
+
+import re
+from typing import Any
+
+from attrs import field, frozen
+
+from evidence.model.metrics import LEVEL
+
+PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+FAILING_CHECK = "cases"
+"""The check that no case fails."""
+READING_CHECK = "cases:read"
+"""The check that every case could be read."""
+LISTING = "cases.jsonl"
+"""In a scenario's folder: each case, with the start of its answer."""
+_LINE = re.compile(r"(?:passed|failed|skipped)(?: score=-?\d[\d.e+-]*)?(?: answer=[0-9a-f]+)?")
+
+
+def _well_formed(_: Any, __: Any, results: dict[str, str]) -> None:
+    for line in results.values():
+        if not _LINE.fullmatch(line):
+            raise ValueError(f"{line!r:.60} is not the result of a case")
+
+
+@frozen(kw_only=True)
+class Cases:
+    results: dict[str, str] = field(validator=_well_formed)
+    """By id: `passed`, `failed` or `skipped`, then `score=N` and `answer=DIGEST` if it has them.
+
+    One line a case keeps a large baseline small in memory, and readable in a diff.
+    """
+    noisy: bool = False
+    """Whether the rate is gated, and not each case."""
+    level: float = LEVEL
+    """For noisy cases: the chance of a false alarm that is accepted."""
+
+    def ids(self, status: str) -> list[str]:
+        return [id for id, line in self.results.items() if line.startswith(status)]
+
+
+@frozen(kw_only=True)
+class CaseChanges:
+    """The ids of the cases that differ from the baseline's."""
+
+    broke: tuple[str, ...] = ()
+    mended: tuple[str, ...] = ()
+    new: tuple[str, ...] = ()
+    new_failing: tuple[str, ...] = ()
+    """Those of `new` that fail."""
+    gone: tuple[str, ...] = ()
+    """They ran in the baseline, and are now missing or skipped."""
+    score_fell: tuple[str, ...] = ()
+    score_rose: tuple[str, ...] = ()
+    answer_changed: tuple[str, ...] = ()
+    """This and the two above hold only cases that pass or fail as they did."""
+
+
+def result_line(status: str, score: float | None, answer_digest: str | None) -> str:
+    line = status if score is None else f"{status} score={score!r}"
+    return line if answer_digest is None else f"{line} answer={answer_digest}"
+
+
+def status_of(line: str) -> str:
+    return line.partition(" ")[0]
+
+
+def part_of(line: str, name: str) -> str:
+    """The `score` or the `answer` in a result. Empty if it has none."""
+    return line.partition(f" {name}=")[2].partition(" ")[0]
