@@ -55,7 +55,11 @@ def compare(before: StrPath, after: StrPath, *, project: StrPath | None = None) 
     def diff(then: Record, now: Record) -> str | None:
         return Answers(text_of(old, then.answer_file), text_of(new, now.answer_file)).diff()
 
-    return compare_runs(old_view, new_view, _deleted(old, new), diff)
+    def edited() -> Iterable[str]:
+        then, now = (packet.inventory(packet.run.source.inventory) for packet in (old, new))
+        return then.differences(now)
+
+    return compare_runs(old_view, new_view, _deleted(old, new), diff, edited)
 
 
 def _deleted(old: Packet, new: Packet) -> set[str]:
@@ -73,12 +77,14 @@ def log(
     suites: Iterable[str] = (),
     limit: int | None = None,
     summary: bool = False,
+    metrics: bool = False,
     html: StrPath | None = None,
     project: StrPath | None = None,
 ) -> History:
     """The reviewed packets, newest first, and with `summary` what they add up to.
 
     `html` names a file for a page of both, so it implies `summary`.
+    With `metrics`, each packet has its gated numbers beside the baseline that it was compared with.
     A packet whose archive or signatures fail is left out, and named in `unverified`.
     A ledger with an entry changed or missing raises `Refused`.
     """
@@ -87,7 +93,7 @@ def log(
         alone("limit", html=html is not None, summary=summary)
     summary, wanted = summary or html is not None, set(many(suites))
     here = Project.find(project)
-    history = read_log(here, wanted, limit, summary)
+    history = read_log(here, wanted, limit, summary, metrics)
     if html is not None and history.summary:
         from evidence.api import reports
         from evidence.report.html.history import render

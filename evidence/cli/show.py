@@ -139,6 +139,7 @@ def compare(
 
 
 def log(
+    *,
     suites: options.Suites = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Only the newest N packets.")
@@ -146,8 +147,13 @@ def log(
     summary: Annotated[
         bool, typer.Option("--summary", help="Counts, recurring findings and drift. Advisory.")
     ] = False,
+    metrics: Annotated[
+        bool, typer.Option("--metrics", help="Each packet's metrics, beside its baseline's.")
+    ] = False,
     as_json: options.Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print one row an event.")] = False,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print one row an event, or with --metrics a metric.")
+    ] = False,
     html: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write a page that plots each suite across promotions."),
@@ -161,6 +167,7 @@ def log(
     Examples:
       evidence log --limit 5
       evidence log --suite formatter --csv > history.csv
+      evidence log --metrics --csv > metrics.csv
       evidence log --summary
       evidence log --html build/history.html
     """
@@ -170,11 +177,15 @@ def log(
 
     if as_csv:
         alone("csv", json=as_json, summary=summary, html=html)
-    result = evidence.log(suites=suites or (), limit=limit, summary=summary, html=html)
+    if metrics:
+        alone("metrics", summary=summary, html=html)
+    result = evidence.log(
+        suites=suites or (), limit=limit, summary=summary, metrics=metrics, html=html
+    )
     if as_json:
         print_json(result)
     elif as_csv:
-        print_bytes(history.to_csv(result))
+        print_bytes(history.metrics_to_csv(result) if metrics else history.to_csv(result))
     elif html and not summary:
         Screen().whole(f"Wrote {html}")
     elif result.summary:

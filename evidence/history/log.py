@@ -25,13 +25,16 @@ from evidence.model.log import (
     Weight,
 )
 from evidence.model.text import shown
+from evidence.rules.metric_rows import metric_rows
 from evidence.trust import policy
 
 _UNLISTED = "Its key is not listed for `evidence-review`."
 _RETIRED = "Its key is out of service, and no retirement follows this decision."
 
 
-def read_log(project: Project, wanted: set[str], limit: int | None, summary: bool) -> History:
+def read_log(
+    project: Project, wanted: set[str], limit: int | None, summary: bool, metrics: bool = False
+) -> History:
     """The history of the `wanted` suites, or of all. Each packet is verified as it is read."""
     project.contract()  # A broken contract must not be blamed on each archive in turn.
     ledger = Ledger(Store(project.store), Signers.of(project.store))
@@ -59,8 +62,11 @@ def read_log(project: Project, wanted: set[str], limit: int | None, summary: boo
             continue
         if truncated := len(found) == limit:
             break
-        records = (r for r in opened.packet.records if summary and not r.is_control)
-        found.append(LoggedRecords(packet, [r for r in records if not wanted or r.suite in wanted]))
+        records = [r for r in opened.packet.records if not wanted or r.suite in wanted]
+        if metrics:
+            rows = (row for record in records for row in metric_rows(record, record.baseline))
+            packet = attrs.evolve(packet, metrics=tuple(rows))
+        found.append(LoggedRecords(packet, [r for r in records if summary and not r.is_control]))
     if (unknown := sorted(wanted - known)) and known and not (truncated or failed):
         raise InvalidInput(f"There is no suite `{unknown[0]}`.", nearest(unknown[0], known))
     oldest = found[-1].packet.order if truncated else 0

@@ -1,6 +1,7 @@
 """`log --summary`: counts and drift over verified packets. No I/O, and no gate reads it."""
 
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
@@ -24,6 +25,7 @@ from evidence.model.log import (
 )
 from evidence.model.records import Observation, Record
 from evidence.model.results import ReviewState
+from evidence.rules.metric_rows import deviation
 from evidence.trust import ancestry, policy, promotions
 
 Scenarios = Mapping[str, Observation]
@@ -145,7 +147,11 @@ def _trend(
 
 def _point(promotion: LoggedPromotion, packet: str, scenarios: Scenarios) -> Point:
     values: dict[str, list[float]] = defaultdict(list)
+    spreads: dict[str, list[float]] = defaultdict(list)
     for observation in scenarios.values():
+        for name, samples in observation.samples.items():
+            if (spread := deviation(samples)) is not None:
+                spreads[name].append(spread)
         for name, value in observation.metrics.items():
             if value is not None:
                 values[name].append(value)
@@ -160,6 +166,7 @@ def _point(promotion: LoggedPromotion, packet: str, scenarios: Scenarios) -> Poi
                 scenarios=len(found),
                 sum=math.fsum(found),
                 boolean=all(isinstance(value, bool) for value in found),
+                deviation=statistics.mean(spreads[name]) if name in spreads else None,
             )
             for name, found in sorted(values.items())
         },

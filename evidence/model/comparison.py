@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from attrs import frozen
 
+from evidence.model.metrics import MetricComparison
 from evidence.model.results import PacketView
 
 
@@ -23,6 +24,26 @@ class ComparedTotal:
     before_of: int
     after: int
     after_of: int
+
+
+@frozen(kw_only=True)
+class ScenarioMetric(MetricComparison):
+    """A row of the table of metrics."""
+
+    suite: str
+    id: str
+    noisy: bool = False
+    flaky: bool = False
+    """Whether it is not marked noisy, and varies enough between repeats to explain its verdict."""
+    baseline_deviation: float | None = None
+    now_deviation: float | None = None
+    """The standard deviation of its samples."""
+    broken_bounds: tuple[str, ...] = ()
+    """`at_least` or `at_most`, if it doesn't keep to it."""
+
+    @property
+    def scenario(self) -> str:
+        return f"{self.suite}/{self.id}"
 
 
 @frozen
@@ -56,6 +77,9 @@ class Comparison:
     """The answer changed, and no check or metric noticed."""
     flaky: tuple[Difference, ...]
     latency: tuple[Difference, ...]
+    metrics: tuple[ScenarioMetric, ...] = ()
+    project_changes: tuple[str, ...] = ()
+    """The files that differ, if the project itself is a fixture."""
 
     @property
     def verdict(self) -> ComparisonVerdict:

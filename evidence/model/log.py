@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import frozen
 
 from evidence.model.codec import Metric
+from evidence.model.comparison import ScenarioMetric
 from evidence.model.ledger import Move
 from evidence.model.results import DecisionView, ReviewState, Trust
 from evidence.model.run import Source, Status
@@ -65,6 +66,8 @@ class LoggedPacket:
     decisions: tuple[LoggedDecision, ...]
     """All of them, oldest first."""
     promotions: tuple[LoggedPromotion, ...]
+    metrics: tuple[ScenarioMetric, ...] | None = None
+    """None unless they were asked for."""
 
 
 @frozen(kw_only=True)
@@ -102,6 +105,8 @@ class MetricTotal:
     sum: float
     """True counts as 1."""
     boolean: bool
+    deviation: float | None = None
+    """The standard deviation between repeats, averaged over the scenarios that have samples."""
 
 
 @frozen(kw_only=True)

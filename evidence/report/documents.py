@@ -11,6 +11,7 @@ from evidence.model.records import Record
 from evidence.model.results import Applied, PacketView, PinUpdate, Promoted, Reviewed, Verified
 from evidence.report.model import Report
 from evidence.report.records import ReportedRecord
+from evidence.rules.metric_rows import metric_rows
 from evidence.trust.waivers import finding_ids
 
 _plain = converter.unstructure
@@ -51,6 +52,7 @@ def packet(view: PacketView) -> Table:
         "suites": _plain(view.run.suites),
         "limitations": view.run.limitations,
         "revisions": _plain(view.revisions),
+        "metrics": [_plain(row) for r in view.records for row in metric_rows(r, r.baseline)],
         "records": [_record(record) for record in view.records],
     }
 
@@ -70,6 +72,8 @@ def comparison(result: Comparison) -> Table:
         "after": _header(result.after),
         "compared": result.compared,
         "not_comparable": result.not_comparable,
+        "project_changes": result.project_changes,
+        "metrics": _plain(result.metrics),
         "totals": _plain(result.totals),
     } | {section: _plain(getattr(result, section)) for section in SECTIONS}
 

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from evidence.model.codec import Metric
 from evidence.model.log import (
@@ -18,7 +18,8 @@ from evidence.model.log import (
     Trend,
 )
 from evidence.model.text import counted, shown, some
-from evidence.report import inert, wording
+from evidence.report import inert, terminal, wording
+from evidence.report.metrics import metric_table
 from evidence.report.screen import STYLES, Screen
 
 Step = LoggedDecision | LoggedPromotion | LoggedRetirement
@@ -27,6 +28,11 @@ _UNDER = " " * 12
 COLUMNS = (
     *("packet", "suites", "status", "review", "commit", "event", "time", "signer", "weight"),
     *("reason", "notes", "waived", "baselines", "retired_key", "entry", "self_reviewed"),
+)
+_METRIC_COLUMNS = (
+    *("packet", "time", "commit", "review", "suite", "scenario", "metric", "baseline", "now"),
+    *("difference", "interval_low", "interval_high", "confidence", "verdict", "too_few", "flaky"),
+    *("baseline_deviation", "now_deviation", "baseline_samples", "now_samples", "broken_bounds"),
 )
 
 
@@ -48,6 +54,7 @@ def log(screen: Screen, history: History) -> None:
     for item in items:
         if isinstance(item, LoggedPacket):
             _packet(screen, item)
+            terminal.metrics(screen, metric_table(item.metrics or ()))
         else:
             screen.say(f"Retirement of {some(item.principals)}: {item.key}", "bold")
             _step(screen, "retire", _who(item.signer), item)
@@ -201,7 +208,8 @@ def _total(total: MetricTotal | None) -> str:
         return "-"
     if total.boolean:
         return f"true in {total.sum:,.0f} of {total.scenarios:,}"
-    return f"mean {total.sum / total.scenarios:,.6g} over {total.scenarios:,}"
+    spread = f" ± {total.deviation:,.2g}" if total.deviation else ""
+    return f"mean {total.sum / total.scenarios:,.6g}{spread} over {total.scenarios:,}"
 
 
 def _value(value: Metric) -> str:
@@ -214,7 +222,40 @@ def to_csv(history: History) -> bytes:
     return csv_table(COLUMNS, (row | flag for row in _rows(history)))
 
 
-def csv_table(columns: Sequence[str], rows: Iterable[dict[str, str]]) -> bytes:
+def metrics_to_csv(history: History) -> bytes:
+    """One row for each gated number of each packet, unrounded."""
+    return csv_table(_METRIC_COLUMNS, (row for one in history.packets for row in _metric_rows(one)))
+
+
+def _metric_rows(packet: LoggedPacket) -> Iterator[dict[str, str | Metric]]:
+    for one in packet.metrics or ():
+        low, high = one.interval or (None, None)
+        yield {
+            "packet": packet.id,
+            "time": packet.started,
+            "commit": packet.source.commit,
+            "review": packet.review,
+            "suite": one.suite,
+            "scenario": one.id,
+            "metric": one.name,
+            "baseline": one.baseline,
+            "now": one.now,
+            "difference": one.difference,
+            "interval_low": low,
+            "interval_high": high,
+            "confidence": one.confidence,
+            "verdict": one.verdict,
+            "too_few": one.too_few,
+            "flaky": one.flaky,
+            "baseline_deviation": one.baseline_deviation,
+            "now_deviation": one.now_deviation,
+            "baseline_samples": one.baseline_samples,
+            "now_samples": one.now_samples,
+            "broken_bounds": " ".join(one.broken_bounds),
+        }
+
+
+def csv_table(columns: Sequence[str], rows: Iterable[Mapping[str, str | Metric]]) -> bytes:
     text = io.StringIO()
     # Quoted throughout, for spreadsheets that also split on `;`.
     writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_ALL)
@@ -224,8 +265,10 @@ def csv_table(columns: Sequence[str], rows: Iterable[dict[str, str]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _csv_cell(cell: str) -> str:
-    """Escape a cell, so that a spreadsheet does not run it as a formula."""
+def _csv_cell(cell: str | Metric) -> str:
+    """Escape a text, so that a spreadsheet does not run it as a formula. A number stays one."""
+    if not isinstance(cell, str):
+        return "" if cell is None else _value(cell)
     risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
     return "'" * risky + inert.line(shown(cell))
 

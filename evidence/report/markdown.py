@@ -8,6 +8,7 @@ from typing import TypeVar
 from evidence.model.display import Accuracy, ShownExample
 from evidence.model.text import counted, shown
 from evidence.report import causes, wording
+from evidence.report.metrics import MetricRow, MetricTable
 from evidence.report.model import Report, TrySummary
 from evidence.report.records import ReportedRecord
 
@@ -54,7 +55,8 @@ def render(report: Report) -> str:
         _change(tried) if tried else f"{report.headline}.\n",
         "" if tried else _fitted([r for r in report.records if r.tested], _tested, 1_000),
         "" if report.measured_something else f"**{wording.NOTHING_MEASURED}**\n",
-        _section("Did not pass", _fitted(report.failed, _failure, 15_000)),
+        _section("Did not pass", _fitted(report.failed, _failure, 14_000)),
+        _metrics(report.metrics) if report.metrics else "",
         _section("To look at", _advisories(report)),
         _section("Behaviour", _behaviour(report)),
         _section("Changed answers", _fitted(answers, lambda pair: _answer(*pair), 7_000)),
@@ -144,6 +146,18 @@ def _failure(record: ReportedRecord) -> str:
     return f"- {code(record.name)}: **{record.verdict}**\n{''.join(reasons)}"
 
 
+def _metrics(table: MetricTable) -> str:
+    def row(one: MetricRow) -> str:
+        cells = zip(table.columns, table.cells(one), strict=True)
+        return _cells(
+            code(text) if name in ("Scenario", "Metric") else text for name, text in cells
+        )
+
+    rows = _fitted(table.rows, row, 2_900, _head(table.columns))
+    parts = (rows, table.legend and f"{table.legend}\n", _fitted(table.caveats, _bullet, 600))
+    return _section(prose(table.title), "\n".join(filter(None, parts)))
+
+
 def _advisories(report: Report) -> str:
     outline = report.advisories(8)
     return _fitted(outline, lambda item: _outlined(item, 3_000 // len(outline)), 4_000)
@@ -209,7 +223,7 @@ def _records(report: Report) -> str:
         cells = [one.result, code(one.name), one.stored.outcome, one.stored.expected]
         return _cells([*cells, prose(one.grade), prose(one.latency)][: len(columns)])
 
-    return _fitted(report.worst_first, row, 9_000, _head(columns))
+    return _fitted(report.worst_first, row, 6_000, _head(columns))
 
 
 def _facts(report: Report) -> Iterator[str]:

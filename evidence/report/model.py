@@ -18,7 +18,9 @@ from evidence.model.run import Run, Status
 from evidence.model.text import counted, some
 from evidence.report import causes, wording
 from evidence.report.causes import NestedLines
+from evidence.report.metrics import MetricTable, metric_table
 from evidence.report.records import ReportedRecord, ResultWord
+from evidence.rules.metric_rows import metric_rows
 from evidence.rules.verdicts import measured_something
 
 _ANSWER_DIFFS = 3
@@ -333,6 +335,11 @@ class Report:
         """Every outcome and metric that differs from the baseline, the worst record first."""
         ordered = sorted(self.records, key=lambda record: record.rank)
         return [f"{record.name}: {move}" for record in ordered for move in record.baseline_moves()]
+
+    @cached_property
+    def metrics(self) -> MetricTable | None:
+        """Each gated number beside its baseline."""
+        return metric_table(row for r in self._records for row in metric_rows(r, r.baseline))
 
     @cached_property
     def accuracies(self) -> list[Accuracy]:

@@ -26,6 +26,7 @@ from evidence.model.results import (
 )
 from evidence.model.text import counted, some
 from evidence.report import inert, terminal, wording
+from evidence.report.metrics import metric_table
 from evidence.report.model import Report
 from evidence.report.screen import STYLES, Screen
 from evidence.report.wording import NO_BRANCH_DIFF, SELF_REVIEWED, typed_path
@@ -243,6 +244,7 @@ def _by_suite(paths: Sequence[str]) -> Iterator[str]:
 def comparison(screen: Screen, result: Comparison) -> None:
     """Print what `compare` found. The verdict comes last, where it is still on the screen."""
     _totals(screen, result.totals)
+    terminal.metrics(screen, metric_table(result.metrics))
     for section in SECTIONS:
         _section(screen, _TITLES.get(section, section.capitalize()), getattr(result, section))
     screen.bullets(wording.first(result.not_comparable, _ROWS), "Not comparable")
@@ -251,6 +253,7 @@ def comparison(screen: Screen, result: Comparison) -> None:
         screen.fact(label, f"{typed_path(view.packet)} ({view.id[:12]}, {view.run.status})")
         caveat = SELF_REVIEWED if view.self_reviewed else f"signer {view.trust}"
         screen.fact("", f"{wording.source(view.run.source)}; {caveat}")
+    screen.fact("Edited", some(result.project_changes, 8))
     screen.fact("Verdict", *_verdict(result))
 
 

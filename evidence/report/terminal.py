@@ -13,10 +13,12 @@ from evidence.model.run import Status
 from evidence.model.text import counted, some
 from evidence.report import advice, causes, wording
 from evidence.report.causes import NestedLines
+from evidence.report.metrics import MetricTable, metric_table
 from evidence.report.model import Report, TrySummary
 from evidence.report.records import ReportedRecord, ResultWord
 from evidence.report.screen import STYLES, Screen
 from evidence.report.wording import first, typed_path
+from evidence.rules.metric_rows import metric_rows
 
 _ROWS = 40
 _ACCURACY_ROWS = 50
@@ -34,6 +36,7 @@ def packet(screen: Screen, report: Report) -> None:
         _try(screen, report, report.tried)
         return
     _records(screen, report)
+    metrics(screen, report.metrics)
     for accuracy in report.accuracies:
         _accuracy(screen, accuracy)
     screen.bullets(first(report.notes, _LINES), "Notes")
@@ -182,6 +185,20 @@ def _row(record: ReportedRecord) -> tuple[str, ...]:
     return record.result, record.name, stored.outcome, stored.expected, time
 
 
+def metrics(screen: Screen, table: MetricTable | None, limit: int | None = _ROWS) -> None:
+    """Print the table of metrics, if there is one."""
+    if table is None:
+        return
+    rows = table.rows[:limit]
+    screen.heading(table.title)
+    screen.table(table.columns, map(table.cells, rows))
+    if rest := len(table.rows) - len(rows):
+        screen.say(f"... and {rest:,} more, none worse than these; --json has all.")
+    screen.say(table.legend, "dim")
+    for caveat in first(table.caveats, _LINES):
+        screen.say(caveat, "yellow", "  - ")
+
+
 def _accuracy(screen: Screen, accuracy: Accuracy) -> None:
     screen.heading(f"Accuracy of {accuracy.suite}")
     rest = len(accuracy.rows[_ACCURACY_ROWS:])
@@ -225,6 +242,10 @@ def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
         rows = ((key, *(_json(c.get(key)) for c in columns.values())) for key in stored.metrics)
         screen.print()
         screen.table(("Metric", *columns), rows)
+    if stored.samples:
+        metrics(screen, metric_table(metric_rows(stored, stored.baseline)), None)
+        samples = (f"{k}: {some([*map(wording.metric, v)], 50)}" for k, v in stored.samples.items())
+        screen.bullets(samples, "Samples")
     screen.bullets(stored.writes, "Writes")
     if record.description.complete:
         screen.print()

@@ -1,11 +1,17 @@
 """Comparing one run with another, by the rules for a baseline. It does no I/O."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import attrs
 
-from evidence.model.comparison import SECTIONS, ComparedTotal, Comparison, Difference
+from evidence.model.comparison import (
+    SECTIONS,
+    ComparedTotal,
+    Comparison,
+    Difference,
+    ScenarioMetric,
+)
 from evidence.model.details import Grade
 from evidence.model.findings import Outcome, Rule
 from evidence.model.records import Record
@@ -15,12 +21,16 @@ from evidence.rules.baseline import (
     ANSWER_CHANGED,
     answer_changed,
     compare,
+    correction,
     latency_move,
     redefined_keys,
 )
+from evidence.rules.metric_rows import metric_rows
+from evidence.rules.metrics import clearly_worse
 from evidence.rules.verdicts import measured_something, settle
 
 _GRAVEST_FIRST = list(Outcome)
+_STABLE = "stable"
 _NOT_AS_PINNED = (Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE)
 
 
@@ -29,32 +39,55 @@ def compare_runs(
     after: PacketView,
     deleted: Collection[str],
     diff: Callable[[Record, Record], str | None],
+    edited: Callable[[], Iterable[str]],
 ) -> Comparison:
     """What got worse, got better or changed between two runs.
 
     `deleted` names the suites that `after` lacks because its project no longer had them.
+    `edited` gives the project's files that differ between the two.
     """
     suites = _shared_suites(before, after)
     listed: dict[str, list[Difference]] = {section: [] for section in SECTIONS}
     caveats: defaultdict[str, list[str]] = defaultdict(list)
     olds = {record.name: record for record in before.records}
     news = {record.name: record for record in after.records}
-    compared = 0
+    shared = {
+        new.name: old.observation()
+        for new in after.records
+        if new.is_scenario
+        and new.suite in suites
+        and (old := olds.get(new.name))
+        and old.is_scenario
+    }
+    divisor = correction((news[name], then) for name, then in shared.items())
+    projects = (before.run.source.inventory, after.run.source.inventory)
+    metrics: list[ScenarioMetric] = []
+    compared, on_project = 0, False
     for new in after.records if suites else ():
         old = olds.get(new.name)
         if new.is_control and old and old.passed and not new.passed:
             reason = f"the control came out {new.outcome}, not {new.expected}"
             listed["regressions"].append(Difference(new.suite, new.id, (reason,)))
-        elif new.is_scenario and old and old.is_scenario and new.suite in suites:
+        elif old and new.name in shared:
             compared += old.applies or new.applies
-            found = _differences(old, new)
+            judged = compare(attrs.evolve(new.as_measured(), correction=divisor), shared[new.name])
+            metrics += metric_rows(judged, judged.baseline)
+            found = _differences(old, new, judged)
             text = diff(old, new) if answer_changed(old.observation(), new.observation()) else None
             for section, reasons in found.items():
                 shown = None if section in ("latency", "redefined") else text
                 listed[section].append(Difference(new.suite, new.id, tuple(reasons), shown))
+            inputs = _changed_inputs(old, new)
+            # A change to the project's own code is the very thing to compare.
+            on_project |= projects in inputs
+            if inputs - {projects}:
+                caveats["The fixture changed"].append(new.name)
+            if judged.flagged(Rule.TOO_FEW_SAMPLES):
+                caveats["A noisy metric has too few samples for a test"].append(new.name)
             for caveat in _caveats(old, new, found):
                 caveats[caveat].append(new.name)
         elif new.is_scenario and not (old and old.is_scenario) and not _left_out(before, new):
+            metrics += metric_rows(new, None)
             outcome = new.observation().outcome
             section = "regressions" if outcome is Outcome.ERROR else "new"
             listed[section].append(Difference(new.suite, new.id, (f"new, and {outcome}",)))
@@ -73,6 +106,8 @@ def compare_runs(
         after=after,
         compared=compared,
         not_comparable=tuple(not_comparable),
+        metrics=tuple(metrics),
+        project_changes=tuple(sorted(edited())) if on_project else (),
         totals=tuple(
             total for suite in suites for total in _totals(suite, before.records, after.records)
         ),
@@ -124,10 +159,9 @@ def _passes(record: Record, earlier: Record) -> bool:
     return settle(attrs.evolve(record.as_measured(), baseline=earlier.observation())).passed
 
 
-def _differences(old: Record, new: Record) -> dict[str, list[str]]:
+def _differences(old: Record, new: Record, judged: Record) -> dict[str, list[str]]:
     """The reasons to list a scenario, by section of the comparison."""
     then, now = old.observation(), new.observation()
-    judged = compare(new.as_measured(), then)
     worse = [found.message for found in judged.findings if found.rule is Rule.WORSE]
     better = list(judged.improvements)
     passed, passes = _passes(old, old), _passes(new, old)
@@ -150,8 +184,7 @@ def _differences(old: Record, new: Record) -> dict[str, list[str]]:
     found = {"redefined": [f"changed: {keys}"] * bool(keys), "latency": [*latency_move(then, now)]}
     sides = (("BEFORE", old), ("AFTER", new))
     varied = [f"flaky {record.flaky} in {side}" for side, record in sides if record.flaky]
-    if varied and worse and not new.flaky and not old.as_measured().findings:
-        # Every repeat passed before, and none does as well now.
+    if varied and worse and _worse_in_every_repeat(old, judged):
         found |= {"flaky": varied, "regressions": worse}
     elif varied and now.outcome is not Outcome.ERROR:
         found["flaky"] = [*varied, *worse, *better]
@@ -161,14 +194,33 @@ def _differences(old: Record, new: Record) -> dict[str, list[str]]:
     return {section: reasons for section, reasons in found.items() if reasons}
 
 
+def _worse_in_every_repeat(old: Record, new: Record) -> bool:
+    """Whether what got worse is more than the variation between repeats can explain."""
+    then, now = old.observation(), new.observation()
+    if not new.flaky and not old.as_measured().findings:
+        return True
+    # Without this check failing, only the text of the answer varied.
+    if _STABLE not in (*then.failing, *now.failing):
+        return True
+    # A check that varied between repeats has no value.
+    broke = any(value is False and then.metrics.get(n) is True for n, value in now.metrics.items())
+    # Format 1 kept no samples, so the spread of what varied is unknown.
+    known = all(record.samples or not record.flaky for record in (old, new))
+    return broke or (known and any(clearly_worse(new, then, name) for name in new.gates))
+
+
+def _changed_inputs(old: Record, new: Record) -> set[tuple[str, str]]:
+    """The digests, then and now, of each input that differs."""
+    roles = old.inventories.keys() & new.inventories.keys() - {"after"}
+    pairs = ((old.inventories[role], new.inventories[role]) for role in roles)
+    return {(then, now) for then, now in pairs if then != now}
+
+
 def _caveats(old: Record, new: Record, found: Collection[str]) -> Iterator[str]:
     if "redefined" in found:
         yield "The definition changed"
     if "flaky" in found:
         yield "The result varied between repeats"
-    inputs = old.inventories.keys() & new.inventories.keys() - {"after"}
-    if any(old.inventories[role] != new.inventories[role] for role in inputs):
-        yield "The fixture changed"
     for side, record in (("BEFORE", old), ("AFTER", new)):
         outcome = record.observation().outcome
         if outcome is Outcome.ERROR and not _passes(new, old):

@@ -68,13 +68,22 @@ def verdict(record: Record, then: Observation, name: str) -> Verdict:
 
 
 def collapsed(record: Record, then: Observation, name: str) -> bool:
-    """Whether a number that varies, and is not marked noisy, is clearly worse in every repeat.
+    """Whether a number that varies, and is not marked noisy, is clearly worse in every repeat."""
+    return bool(record.flaky and record.samples.get(name)) and clearly_worse(record, then, name)
 
-    The gap between the two sides must be past the tolerance, and wider than either's range.
+
+def clearly_worse(record: Record, then: Observation, name: str) -> bool:
+    """Whether a number is worse by more than the variation between repeats can explain.
+
+    A noisy one has its test. For another, the gap between the two sides must be past the
+    tolerance, and wider than either's range.
     """
-    after, old = record.samples.get(name), _number(then.metrics.get(name))
-    if not (record.flaky and after) or old is None or verdict(record, then, name) != "worse":
+    old, new = _number(then.metrics.get(name)), _number(record.metrics.get(name))
+    if old is None or new is None or verdict(record, then, name) != "worse":
         return False
+    if record.gates[name].noisy:
+        return True
+    after = record.samples.get(name, (new,))
     low, high = sorted(sorted(map(exact, side)) for side in (then.samples.get(name, (old,)), after))
     tolerance = record.gates[name].tolerance_at(old)
     return high[0] - low[-1] > max(tolerance, low[-1] - low[0], high[-1] - high[0])

@@ -98,6 +98,26 @@ def test_another_kind_and_another_fixture_are_not_comparable(tool, project):
     assert tool.compare(before, project.run()).not_comparable == ("The fixture changed: demo/a.",)
 
 
+@pytest.mark.parametrize(("score", "code"), [(9, 0), (1, 1)])
+def test_the_project_as_its_own_fixture_is_compared_when_its_code_changes(project, score, code):
+    def run(score, data="a"):
+        project.write({"score.json": f'{{"n": {score}}}', "data/a.txt": data})
+        return project.run()
+
+    metrics = {"n": {"path": "n", "direction": "higher"}}
+    cases = [
+        {"id": "a", "fixtures": ["self"], "command": ["cat", "score.json"], "metrics": metrics},
+        {"id": "b", "fixtures": ["data"], "command": ["true"]},
+    ]
+    fixtures = [{"id": "self", "path": "../.."}, {"id": "data", "path": "../../data"}]
+    project.suite("ask", cases, kind="command", fixture=fixtures)
+    before, after = run(5), run(score)
+    found = project.json("compare", before.packet, after.packet, code=code)
+    assert (found["not_comparable"], found["project_changes"]) == ([], ["score.json"])
+    other_data = evidence.compare(before.packet, run(score, "b").packet, project=project.root)
+    assert other_data.not_comparable == ("The fixture changed: ask/data.b.",)
+
+
 def test_a_change_that_starts_to_stray_is_a_regression(tool, project):
     script = tool.folder / "script"
     script.write_text("true")
