@@ -77,7 +77,7 @@ def run(
         bool, typer.Option("--skip-setup", help="Don't run `setup`. The run can't be promoted.")
     ] = False,
     repeat: Annotated[
-        int, typer.Option(metavar="N", help="Ask N times, to find flaky answers.")
+        int, typer.Option(metavar="N", help="Ask N times, in place of `repeat`.")
     ] = 1,
     strict: options.Strict = False,
     key: options.Key = None,

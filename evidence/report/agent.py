@@ -47,6 +47,7 @@ _MENDS = {
     Rule.REMOVED: "Put the scenario back.",
     Rule.PROOF_BROKE: "Fix the code so that this passes again.",
     Rule.CHECK_FAILED: "Fix the code so that this check passes.",
+    Rule.TOO_FEW_SAMPLES: _TELL,
     Rule.PROOF_BLIND: "Add a test that runs the changed code and asserts on its result.",
     Rule.CONTRACT_UNMET: "Put back the scenario that you removed or changed.",
     Rule.TEST_EDITED: "Put the test back as it was, and add a new test for what is new.",

@@ -5,7 +5,7 @@ import math
 import statistics
 import warnings
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -203,7 +203,8 @@ def _with_interval(
 
 def short(number: float, sign: str = "") -> str:
     """A number to four figures, for a message."""
-    return format(Decimal(f"{number:.4g}"), f"{sign}{'f' if 1e-6 < abs(number) < 1e12 else 'g'}")
+    rounded = Context(prec=4).normalize(Decimal(number))
+    return format(rounded, f"{sign}{'f' if 1e-6 < abs(number) < 1e12 else 'g'}")
 
 
 def described(found: MetricComparison) -> str:

@@ -8,15 +8,71 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Fault, Measurement, NothingToPlant
-from evidence.model.findings import Finding, Outcome, Rule, outcome_of
-from evidence.model.records import CONTROLS, Record
+from evidence.model.details import AnswerDetails
+from evidence.model.findings import Finding, Outcome, Rule, failed_check, outcome_of
+from evidence.model.records import CONTROLS, Observation, Record
+from evidence.model.text import counted
 from evidence.rules.baseline import compare
+from evidence.rules.spoiling import spoil
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.suites import Suite
 from evidence.tree.snapshot import Snapshot
 from evidence.workspace.context import RunContext
 
 _SAMPLE = 1 << 20
+_WARNINGS = 10
+
+
+class SpoiledNumbers:
+    """The regression control's trial of every gated number in a suite's answers."""
+
+    def __init__(self, suite: str) -> None:
+        self._suite, self._tried = suite, 0
+        self._warnings: list[str] = []
+        self._missed: tuple[Record, Measurement] | None = None
+
+    def add(self, measured: Measured, then: Observation | None) -> None:
+        """Spoil each of a scenario's numbers in turn. `then` is the scenario's baseline."""
+        found = measured.measurement
+        if not (found.gates and isinstance(found.details, AnswerDetails)):
+            return
+        record = measured.record(self._suite)
+        for name in (name for name in record.gates if record.metrics.get(name) is not None):
+            spoiled = spoil(record, name, then)
+            self._tried += 1
+            if spoiled.missed and not self._missed:
+                planted = attrs.evolve(
+                    _as_control(Fault.BREAK.value, spoiled.record),
+                    findings=(failed_check(f"gate:{name}", spoiled.warning or name),),
+                    notes=(f"Planted: the worst plausible value of `{name}`",),
+                )
+                files = Measurement(files=found.files, inventories=found.inventories)
+                self._missed = compare(planted, record.observation()), files
+            elif spoiled.warning:
+                self._warnings.append(spoiled.warning)
+
+    def applied_to(self, record: Record, found: Measurement) -> tuple[Record, Measurement]:
+        """The regression control, or in its place the first spoiled number that got through."""
+        if self._missed:
+            record, found = self._missed
+        elif self._tried and record.skip_reason is None:
+            note = f"Also spoiled, one at a time: {counted(self._tried, 'gated number')}"
+            record = attrs.evolve(record, notes=(*record.notes, note))
+        warnings = self._warnings[:_WARNINGS]
+        if rest := len(self._warnings) - len(warnings):
+            warnings.append(f"{self._suite} has {counted(rest, 'more gate')} that may not trip.")
+        return record, attrs.evolve(found, limitations=(*found.limitations, *warnings))
+
+
+def _as_control(name: str, planted: Record) -> Record:
+    return attrs.evolve(
+        planted,
+        id=name,
+        expected=CONTROLS[name],
+        definition=None,
+        advisories=(),
+        planted_in=planted.id,
+    )
 
 
 def run_control(
@@ -37,14 +93,7 @@ def run_control(
             )
             found = attrs.evolve(planted.measurement, limitations=(limit,))
             planted = attrs.evolve(planted, measurement=found)
-        record = attrs.evolve(
-            planted.record(suite.name),
-            id=name,
-            expected=CONTROLS[name],
-            definition=None,
-            advisories=(),
-            planted_in=first.scenario.id,
-        )
+        record = _as_control(name, planted.record(suite.name))
         return compare(record, first.record(suite.name).observation()), planted.measurement
     skipped = Record(
         suite=suite.name,

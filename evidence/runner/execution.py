@@ -9,14 +9,14 @@ from pathlib import Path
 import attrs
 
 from evidence.kinds import kind_named
-from evidence.kinds.protocol import Measurement
+from evidence.kinds.protocol import Fault, Measurement
 from evidence.model.findings import Finding, Outcome, Rule, Strict, outcome_of
 from evidence.model.records import CONTROLS, Observation, Record
 from evidence.model.results import Progress
 from evidence.model.text import require_utf8, some
 from evidence.rules.baseline import compare, correction, tests_of
 from evidence.rules.verdicts import settle, under_strict
-from evidence.runner.controls import run_control
+from evidence.runner.controls import SpoiledNumbers, run_control
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.plan import SuitePlan, under_contract
 from evidence.runner.suites import Scenario
@@ -88,17 +88,23 @@ class Execution:
 
     def _run_suite(self, plan: SuitePlan, measure_all: MeasureAll) -> None:
         suite, clean = plan.suite, list[Measured]()
+        numbers = SpoiledNumbers(suite.name)
         results = iter(measure_all(plan.selected))
         for scenario in plan.selected:
             self._starting(f"{suite.name}/{scenario.id}")
             self._scenario = "" if scenario.is_proposal else f"{suite.name}/{scenario.id}: "
-            self._record(plan, clean, next(results))
+            measured = next(results)
+            self._record(plan, clean, measured)
+            numbers.add(
+                measured, plan.baseline.scenarios.get(scenario.id) if plan.baseline else None
+            )
         self._scenario = ""
         for record in plan.absent:
             self._add(record, Measurement(), ())
         for name in CONTROLS if plan.selected else ():
             self._starting(f"{suite.name}/{name}")
-            self._add(*run_control(name, suite, clean, self._context), ())
+            control = run_control(name, suite, clean, self._context)
+            self._add(*(numbers.applied_to(*control) if name == Fault.BREAK.value else control), ())
 
     def _record(self, plan: SuitePlan, clean: list[Measured], measured: Measured) -> None:
         scenario, found = measured.scenario, measured.measurement
