@@ -88,8 +88,8 @@ class Recording:
             with self._measuring(context, plans, execution.limitations) as measure_all:
                 records = execution.run(plans, measure_all)
             for baseline in filter(None, (plan.baseline for plan in plans)):
-                execution.limitations += reports.keep_old_answers(
-                    self.project, baseline, records, reporting.add
+                execution.limitations += reports.take_from_baseline(
+                    self.project, baseline, records, execution.environments, reporting.add
                 )
             if self.commit:
                 judged = records[0].inventories.get("after", source.inventory)
@@ -105,6 +105,7 @@ class Recording:
                 finished=now(),
                 strict=self._strict(),
                 limitations=[*self.limitations, *execution.limitations],
+                environments=execution.environments,
             )
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)

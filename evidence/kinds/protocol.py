@@ -13,6 +13,7 @@ from attrs import field, frozen
 from evidence.model.changes import written
 from evidence.model.codec import Metric, Table
 from evidence.model.details import Details
+from evidence.model.environments import Environment
 from evidence.model.errors import InvalidInput
 from evidence.model.findings import Advisory, Finding, not_restored
 from evidence.model.metrics import MetricGate
@@ -99,6 +100,8 @@ class Measurement:
     notes: tuple[str, ...] = ()
     limitations: tuple[str, ...] = ()
     details: Details = field(factory=Details)
+    environments: tuple[Environment, ...] = ()
+    """Those that its commands ran in."""
     raw: object = None
     """Plain data that the kind's controls start from. It is not stored."""
 

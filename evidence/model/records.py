@@ -7,6 +7,7 @@ import attrs
 from attrs import field, frozen
 from cattrs.gen import make_dict_unstructure_fn
 
+from evidence.model.artifacts import BASELINE_FOLDER, moves
 from evidence.model.cases import Cases
 from evidence.model.codec import FORMAT, Format, Metric, Table, converter
 from evidence.model.details import AnswerDetails, Details, Grade
@@ -44,6 +45,8 @@ class Observation:
     grade: Grade | None = None
     result_hash: str | None = None
     latency_ms: int | None = None
+    artifacts: dict[str, str] = field(factory=dict)
+    """Each artifact's SHA-256, by its path."""
     cases: Cases | None = None
     samples: dict[str, tuple[float, ...]] = field(factory=dict)
 
@@ -139,6 +142,21 @@ class Record:
         """Where the baseline's answer is kept, if this one differs."""
         return f"{self.folder}/baseline-answer.txt"
 
+    def baseline_artifact_file(self, digest: str) -> str:
+        """Where an artifact of the baseline is kept, if it changed and the page can show it."""
+        return f"{self.folder}/{BASELINE_FOLDER}/{digest}"
+
+    @property
+    def artifact_digests(self) -> dict[str, str]:
+        return {one.path: one.sha256 for one in self.details.artifacts if one.sha256}
+
+    @property
+    def artifact_moves(self) -> list[tuple[str, str]]:
+        """Each artifact of a scenario that is not the baseline's, with how it differs."""
+        if not (self.baseline and self.is_scenario):
+            return []
+        return list(moves(self.baseline.artifacts, self.artifact_digests))
+
     @property
     def flaky(self) -> str | None:
         return self.details.flaky
@@ -169,6 +187,7 @@ class Record:
             grade=details.grade,
             result_hash=details.result_hash if isinstance(details, AnswerDetails) else None,
             latency_ms=details.latency_ms,
+            artifacts=self.artifact_digests,
             samples=self.samples,
             cases=details.cases,
         )

@@ -101,11 +101,28 @@ def _samples(run: Run, _: Contract, records: Mapping[str, Record], *__: object) 
                 yield f"{name}: `{metric}` is not the mean of its samples"
 
 
+def _artifacts(
+    run: Run, contract: Contract, records: Mapping[str, Record], files: SignedFiles, *_: object
+) -> Iterator[str]:
+    for name, record in records.items():
+        for artifact in record.details.artifacts:
+            if (artifact.file is None) == (artifact.omitted is None):
+                yield f"{name}: the artifact {artifact.path} needs a `file`, or else `omitted`"
+            elif artifact.file and (
+                files.digests.get(f"{record.folder}/{artifact.file}", "") != artifact.sha256
+            ):
+                yield f"{name}: the packet lacks the artifact {artifact.path} with that digest"
+        for digest in record.baseline.artifacts.values() if record.baseline else ():
+            if files.digests.get(file := record.baseline_artifact_file(digest), digest) != digest:
+                yield f"{name}: {file} is not its baseline's artifact"
+
+
 # Each check, with the first format that it holds of. A released format never gains one: that could
 # turn the verdict on a packet that was signed long ago.
 _CHECKS = (
     (1, _format_1),
     (2, _advisories),
+    (2, _artifacts),
     (2, _samples),
 )
 

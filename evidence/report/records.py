@@ -204,6 +204,7 @@ class ReportedRecord:
         if not brief:
             return moves + [f"{name} " + f"{old} → {new}".lower() for name, old, new in moved]
         moves += ["answer changed"] * answer_changed(then, now)
+        moves += ["artifacts changed"] * (then.artifacts != now.artifacts)
         if moves or not moved:
             return moves
         if moved[1:]:
@@ -251,6 +252,7 @@ class ReportedRecord:
         if record.writes or record.scope:
             facts += [("Scope", some(record.scope, 10) or "nothing may be written")]
             facts += [("Wrote", some(record.writes, 6) or "nothing")]
+        facts += [("Artifacts", some([artifact.path for artifact in record.details.artifacts]))]
         facts += [("Rollback", self.rollback), ("Executed", "" if record.executed else "no")]
         facts += [("Worker", record.worker or ""), ("Made from", record.planted_in or "")]
         return [(label, text) for label, text in facts if text]
@@ -282,6 +284,9 @@ class ReportedRecord:
         return ["run", "--suite", record.suite, "--only", record.planted_in or record.id]
 
     # Its files. These are read on each use, so that a large run's are never all in memory.
+
+    def read(self, name: str) -> bytes | None:
+        return self._read(name)
 
     @property
     def has_new_answer(self) -> bool:

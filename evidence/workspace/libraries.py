@@ -9,6 +9,7 @@ from pathlib import Path
 
 from evidence.model.environments import Environment, Runtime
 from evidence.workspace.context import RunContext
+from evidence.workspace.copy import moved
 from evidence.workspace.environment import Access
 from evidence.workspace.workspace import Workspace
 
@@ -154,9 +155,15 @@ def _in_script(workspace: Workspace, text: str, access: Access) -> list[Interpre
                 raise Unknown(f"its script chooses an environment with `{means}`")
             if activated and word == name and not _NODE.fullmatch(name):
                 found.append(("python", (f"{activated}python",)))
-            elif _is_known(name) or _PYTHON.search(_shebang(_script(workspace, workspace.find(word, access) or word))):
+            elif _is_known(name) or _PYTHON.search(
+                _shebang(_script(workspace, workspace.find(word, access) or word))
+            ):
                 found += interpreters(workspace, [word], access)
     return list(dict.fromkeys(found))
+
+
+def _is_python_script(workspace: Workspace, name: str, access: Access) -> bool:
+    return bool(_PYTHON.search(_shebang(_script(workspace, workspace.find(name, access) or name))))
 
 
 def _script(workspace: Workspace, path: str) -> str:
@@ -183,6 +190,7 @@ def describe(workspace: Workspace, interpreter: Interpreter, access: Access) -> 
         normal = re.sub(r"[-_.]+", "-", name).lower() if runtime == "python" else name
         # The first on the search path is the one that is imported.
         libraries.setdefault(normal, release)
+    path = moved(path, workspace.root, ".")
     return Environment(
         runtime=runtime, version=version, path=path, libraries=dict(sorted(libraries.items()))
     )

@@ -85,7 +85,17 @@ def test_the_room_of_a_scenario_and_artifacts_that_vary(project, monkeypatch):
 
 
 def test_every_path_gets_a_name_of_its_own_that_a_packet_can_hold():
-    odd = ["A.png", "a.png", "D", "d/x", ".hidden", "그림.png", "표.png", "d e/" * 9 + "x", "x/" * 20 + "y"]
+    odd = [
+        "A.png",
+        "a.png",
+        "D",
+        "d/x",
+        ".hidden",
+        "그림.png",
+        "표.png",
+        "d e/" * 9 + "x",
+        "x/" * 20 + "y",
+    ]
     names = stored_names([*odd, "model/w.json"])
     assert names["model/w.json"] == "artifacts/model/w.json"
     assert len({name.lower() for name in names.values()}) == len(odd) + 1

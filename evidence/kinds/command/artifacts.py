@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
+from evidence.kinds.command.details import CommandDetails
+from evidence.kinds.protocol import Measurement
 from evidence.model import limits
 from evidence.model.artifacts import FOLDER, Artifact
 from evidence.model.changes import Change, Node, ancestors
@@ -116,6 +118,30 @@ class Collector:
         for reason, why in _WHY.items():
             if paths := [artifact.path for artifact in artifacts if artifact.omitted == reason]:
                 yield f"{why}: {some(paths)}."
+
+
+def with_artifacts(
+    found: Measurement, scenario: str, kept: Collected, repeats: Sequence[Collected]
+) -> Measurement:
+    """The measurement with the artifacts of the run whose answer it stores."""
+    notes = kept.remarks
+    others = {one for repeat in repeats for one in set(repeat.artifacts) ^ set(kept.artifacts)}
+    if others:
+        varied = some(sorted({artifact.path for artifact in others}))
+        number = next(n for n, repeat in enumerate(repeats, 1) if repeat is kept)
+        notes += (
+            f"Artifacts varied between repeats, and those of run {number} are kept: {varied}.",
+        )
+    if found.skip_reason or not (notes or kept.artifacts):
+        return found
+    assert isinstance(found.details, CommandDetails)
+    return evolve(
+        found,
+        details=evolve(found.details, artifacts=kept.artifacts),
+        files=found.files | kept.files,
+        notes=(*found.notes, *notes),
+        limitations=(*found.limitations, *(f"{scenario}: {text}" for text in kept.remarks)),
+    )
 
 
 def stored_names(paths: Sequence[str]) -> dict[str, str]:

@@ -15,8 +15,10 @@ from attrs import frozen
 from evidence.kinds.command.answers import RawAnswer
 from evidence.kinds.command.spec import CommandSpec, QuestionKeys
 from evidence.kinds.commands import Argv
+from evidence.model.answers import is_binary
 from evidence.model.changes import Change, written
 from evidence.model.findings import Finding, Rule
+from evidence.model.text import SURROGATE
 from evidence.workspace.context import RunContext
 from evidence.workspace.environment import Access
 from evidence.workspace.output import ANSWER_LIMIT, LOG_LIMIT
@@ -169,6 +171,7 @@ def _run(spec: CommandSpec, workspace: Workspace, placeholders: Placeholders) ->
     refused = code != 0 and error is None
     return RawAnswer(
         text=text,
+        undecoded=None if error else _undecoded(done.stdout.data, placeholders),
         exit_code=code,
         log=log,
         latency_ms=done.duration_ms if code is not None or done.duration_ms else None,
@@ -217,6 +220,16 @@ def _pending(spec: CommandSpec, words: Sequence[str], said: str) -> str | None:
 def _text(data: bytes, placeholders: Placeholders) -> str:
     # Not U+FFFD, with which two different answers would have one hash.
     return placeholders.hide(data.decode(errors="backslashreplace")) if data else ""
+
+
+def _undecoded(data: bytes, placeholders: Placeholders) -> bytes | None:
+    """An answer that is not UTF-8. A placeholder in place of a path would corrupt a binary one."""
+    if is_binary(data):
+        return data
+    text = data.decode(errors="surrogateescape")
+    if not SURROGATE.search(text):
+        return None
+    return placeholders.hide(text).encode(errors="surrogateescape")
 
 
 def _ends(data: bytes) -> bytes:

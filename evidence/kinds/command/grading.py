@@ -152,7 +152,7 @@ def grade(
     if raw.unasked:
         details = _details(spec, Grade.FAIL, raw)
         return Measurement(executed=False, findings=(raw.unasked,), details=details)
-    keys, answer = spec.keys, Answer(raw.text, spec.keys)
+    keys, answer = spec.keys, Answer(raw.text, spec.keys, raw.undecoded)
     checks = list(evaluate(keys, raw, answer))
     numbers: dict[str, Metric] = {}
     for name, metric in keys.metrics.items():

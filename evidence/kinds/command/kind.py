@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 
 from evidence.kinds.command import cases
 from evidence.kinds.command.answers import Answer, RawAnswer
+from evidence.kinds.command.artifacts import Collected, Collector, with_artifacts
 from evidence.kinds.command.asking import Placeholders, ask, prepared_workspace
 from evidence.kinds.command.grading import combine_repeats, grade, not_applicable
 from evidence.kinds.command.spec import CommandSpec, NoValue, QuestionKeys, inputs, load
@@ -19,6 +20,7 @@ from evidence.kinds.pins import check_pin
 from evidence.kinds.protocol import Fault, Kind, LocalOnly, Measurement, plant_out_of_scope_write
 from evidence.model.changes import written
 from evidence.model.codec import encode
+from evidence.model.environments import Environment
 from evidence.model.findings import Finding, Rule, failed_check, not_restored
 from evidence.model.patterns import outside
 from evidence.model.records import NOT_FOR_FIXTURE
@@ -26,6 +28,7 @@ from evidence.model.run import Tool
 from evidence.tree.snapshot import maybe_lstat
 from evidence.workspace.context import RunContext
 from evidence.workspace.copy import moved
+from evidence.workspace.libraries import environments_of
 from evidence.workspace.tree import without_caches
 from evidence.workspace.workspace import Workspace
 
@@ -38,6 +41,9 @@ class _Attempt:
     unrestored: tuple[str, ...] | None = None
     """None if nothing ran."""
     setup_log: str = ""
+    collected: Collected = attrs.Factory(Collected)
+    environments: tuple[Environment | str, ...] = ()
+    """Each that it ran in, or why that is not known."""
 
 
 def measure(spec: CommandSpec, context: RunContext) -> Measurement:
@@ -51,6 +57,14 @@ def measure(spec: CommandSpec, context: RunContext) -> Measurement:
     inventory = context.source(spec.folder).snapshot.inventory if spec.folder else None
     found = combine_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
     found = cases.with_cases_graded(found, [attempt.raw for attempt in attempts])
+    stored = next((a for a in attempts if a.raw is found.raw or a.raw.error), attempts[0])
+    found = with_artifacts(found, spec.id, stored.collected, [a.collected for a in attempts])
+    environments = stored.environments
+    warnings += tuple(
+        f"The libraries of `{spec.argv[0]}` are not recorded: {why}."
+        for why in environments
+        if isinstance(why, str)
+    )
     unrestored = sorted({path for attempt in attempts for path in attempt.unrestored or ()})
     return attrs.evolve(
         found,
@@ -59,7 +73,8 @@ def measure(spec: CommandSpec, context: RunContext) -> Measurement:
         rollback_verified=None if attempts[0].unrestored is None else not unrestored,
         inventories={} if inventory is None else {"fixture": inventory},
         files=found.files | ({"setup.log": encode(setup_log)} if setup_log else {}),
-        limitations=warnings,
+        limitations=(*found.limitations, *warnings),
+        environments=tuple(one for one in environments if isinstance(one, Environment)),
     )
 
 
@@ -75,10 +90,13 @@ def _attempt(spec: CommandSpec, context: RunContext, repeat: int = 1) -> _Attemp
             return _Attempt(RawAnswer(error=setup.error), writes=strays, setup_log=setup.log)
         placeholders, tree = Placeholders(spec, workspace, context, values), workspace.tree
         tool = _tool(spec, workspace, placeholders, context)
+        environments = _environments(spec, workspace, placeholders, context)
         workspace.reset_home()
+        collector = Collector(tree, keys.artifacts, spec.access.secrets)
         cases.remove_stale(keys.cases, tree)
         raw = ask(spec, workspace, placeholders, context)
         changes = tree.observe()
+        collected = collector.collect(changes)
         raw = cases.with_cases_read(spec, raw, tree, changes, placeholders)
         if keys.expect_file:
             now = {change.path: change.after for change in changes}
@@ -87,7 +105,14 @@ def _attempt(spec: CommandSpec, context: RunContext, repeat: int = 1) -> _Attemp
             raw = attrs.evolve(raw, files=frozenset(there))
         writes = written(without_caches(changes, tree.inventory, keys.caches)) if changes else ()
         unrestored = tuple(change.path for change in workspace.restore(changes))
-        return _Attempt(raw, tool, (*strays, *writes), unrestored)
+        return _Attempt(
+            raw,
+            tool,
+            (*strays, *writes),
+            unrestored,
+            collected=collected,
+            environments=environments,
+        )
 
 
 def _values(spec: CommandSpec, context: RunContext) -> dict[str, Any] | RawAnswer:
@@ -122,6 +147,18 @@ def _tool(
     return context.once(
         ("asked tool", name, workspace.source.root, spec.access.env.get("PATH"), pinned),
         lambda: context.tool(workspace, name, placeholders.access, ask=pinned),
+    )
+
+
+def _environments(
+    spec: CommandSpec, workspace: Workspace, placeholders: Placeholders, context: RunContext
+) -> tuple[Environment | str, ...]:
+    argv, state = placeholders.argv(spec.argv), (spec.suite, spec.keys.setup)
+    return tuple(
+        placeholders.hide(one)
+        if isinstance(one, str)
+        else evolve(one, path=placeholders.hide(one.path))
+        for one in environments_of(argv, workspace, placeholders.access, context, state)
     )
 
 

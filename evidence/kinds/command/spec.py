@@ -15,7 +15,7 @@ from evidence.kinds.commands import Argv, CommandKeys, expand_path, positive
 from evidence.kinds.protocol import Case, Place
 from evidence.model.codec import Table, converter, nearest, structure
 from evidence.model.metrics import LEVEL, MetricGate
-from evidence.model.patterns import pattern_problem
+from evidence.model.patterns import pattern_problem, valid_patterns
 from evidence.model.records import NAME
 from evidence.model.results import check_pin_form
 from evidence.workspace.environment import Access
@@ -34,6 +34,7 @@ _CASE_FORMATS = {
     "csv": "csv", "tsv": "csv", "xml": "junit",
 }  # fmt: skip
 _OVERRIDABLE = (
+    "artifacts",
     "command", "tool", "args", "use", "setup", "setup_timeout", "timeout", "env", "pending",
     "expect_exit", "expect_contains", "expect_regex", "expect_file", "expect_json",
     "expect_min_results", "expect_non_empty", "results", "metrics", "mask", "mask_regex", "exact",
@@ -237,6 +238,7 @@ class QuestionKeys(CommandKeys):
     expect_contains: Texts = Texts(())
     expect_regex: Regexes = Regexes(())
     expect_file: Texts = field(default=Texts(()), validator=_inside)
+    artifacts: Texts = field(default=Texts(()), validator=valid_patterns)
     expect_json: dict[Query, Any] = field(factory=dict, validator=_json_only)
     expect_min_results: int | None = field(default=None, validator=_not_negative)
     expect_non_empty: bool = False
@@ -253,7 +255,11 @@ class QuestionKeys(CommandKeys):
 
     @property
     def writable(self) -> tuple[str, ...]:
-        return (*self.scope, *([self.cases.file] if self.cases and self.cases.file else ()))
+        return (
+            *self.scope,
+            *self.artifacts,
+            *([self.cases.file] if self.cases and self.cases.file else ()),
+        )
 
 
 @frozen(kw_only=True)

@@ -16,6 +16,7 @@ from evidence.model.text import counted, some
 from evidence.report import advice, causes, wording
 from evidence.report.causes import FindingGroup
 from evidence.report.html import diffs, pages
+from evidence.report.html.artifacts import Gallery, ShownArtifact
 from evidence.report.html.diffs import DiffBudget, DiffRow, FileRows, ShownDiff
 from evidence.report.model import Report
 from evidence.report.records import ReportedRecord, ResultWord
@@ -36,6 +37,8 @@ class Card:
     anchor: str
     diff: ShownDiff | None
     answer_diff: tuple[DiffRow, ...]
+    artifacts: Sequence[ShownArtifact]
+    artifacts_left_out: int
 
     def link(self, finding: Finding | ShownExample) -> str:
         """The anchor of a finding's line or file. Empty if the diff shows neither."""
@@ -66,8 +69,8 @@ def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | No
     detailed = [record for record in ordered if not (record.is_control and record.passed)]
     # Controls follow the change that they could not be planted in.
     detailed.sort(key=lambda record: report.is_try and record.is_control)
-    budget = DiffBudget()
-    cards = [_card(record, f"r{n}", budget) for n, record in enumerate(detailed[:_CARDS])]
+    budget, gallery = DiffBudget(), Gallery()
+    cards = [_card(record, f"r{n}", budget, gallery) for n, record in enumerate(detailed[:_CARDS])]
     controls: dict[str, dict[str, ReportedRecord]] = {}
     for record in ordered:
         if record.is_control:
@@ -106,18 +109,20 @@ def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | No
 
 def _interest(record: ReportedRecord) -> tuple[bool, bool]:
     moved = record.passed and (
-        bool(record.stored.improvements or record.advisories) or record.has_new_answer
+        bool(record.stored.improvements or record.advisories or record.stored.artifact_moves)
+        or record.has_new_answer
     )
     return record.passed, not moved
 
 
-def _card(record: ReportedRecord, anchor: str, budget: DiffBudget) -> Card:
+def _card(record: ReportedRecord, anchor: str, budget: DiffBudget, gallery: Gallery) -> Card:
     diff = None
     if record.change and (data := record.diff) is not None:
         diff = diffs.of_change(
             data, [*record.findings, *record.advisories], record.change, anchor, budget
         )
-    return Card(record, anchor, diff, diffs.of_answers(record.answers.diff() or "", budget))
+    answer_diff = diffs.of_answers(record.answers.diff() or "", budget)
+    return Card(record, anchor, diff, answer_diff, *gallery.of(record.stored, record.read))
 
 
 def _revisions(
@@ -188,6 +193,10 @@ def _to_read(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
         text = "Only a reader can tell whether that is right."
         link = next((card.anchor for card in cards if card.record is quiet[0]), "scenarios")
         yield Need(f"{counted(len(quiet), 'passing answer')} changed", text, link, "known")
+    if moved := [record for record in report.worst_first if record.stored.artifact_moves]:
+        paths = [path for record in moved for path, _ in record.stored.artifact_moves]
+        link = next((card.anchor for card in cards if card.record is moved[0]), "scenarios")
+        yield Need(f"{counted(len(paths), 'artifact')} changed", some(paths, 3), link, "known")
     shown = [c.diff for c in cards if c.diff and c.record.stored.expected is Outcome.CLEAN]
 
     def first_file(wanted: Callable[[FileRows], bool]) -> str:
