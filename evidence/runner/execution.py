@@ -10,6 +10,7 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Fault, Measurement
+from evidence.model.environments import Environment
 from evidence.model.findings import Finding, Outcome, Rule, Strict, outcome_of
 from evidence.model.records import CONTROLS, Observation, Record
 from evidence.model.results import Progress
@@ -61,6 +62,7 @@ class Execution:
         self._tested: dict[int, tuple[Record, Observation]] = {}
         """By position: each record that takes a statistical test, before it was compared."""
         self._stored: set[str] = set()
+        self._environments: dict[Environment, set[str]] = {}
         self._total = 0
         self._strict = strict
         self._scenario = ""
@@ -78,6 +80,12 @@ class Execution:
         self._correct()
         self._starting("checking that the source is untouched")
         return tuple(self._with_source_checked())
+
+    @property
+    def environments(self) -> list[Environment]:
+        """Those that the scenarios so far ran in, each with its suites."""
+        found = self._environments.items()
+        return [attrs.evolve(one, suites=tuple(sorted(suites))) for one, suites in found]
 
     def store_inventory(self, inventory: Inventory) -> None:
         if inventory.digest not in self._stored:
@@ -145,6 +153,9 @@ class Execution:
         self._records.append((record, inputs))
         self._keep(record)
         self.limitations += found.limitations
+        for environment in found.environments:
+            placed = attrs.evolve(environment, worker=record.worker)
+            self._environments.setdefault(placed, set()).add(record.suite)
         for inventory in found.inventories.values():
             self.store_inventory(inventory)
         for name, data in found.files.items():

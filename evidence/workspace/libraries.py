@@ -20,6 +20,7 @@ _PREFIXES = re.compile(r"env|timeout|nice|nohup|stdbuf|taskset|time")
 _MANAGERS = re.compile(r"uvx?|poetry|pdm|pipenv|pipx|pixi|hatch|conda|(?:micro)?mamba|tox|nox")
 _SEARCH_FLAGS = re.compile(r"-[BEIOPSsu]+")
 _WORD = re.compile(r"""[^\s;&|()<>`'"]+""")
+_FIRST_WORD = re.compile(r"(?:^|[;&|(])[ \t]*(?:exec )?([\w./-]{1,200})", re.MULTILINE)
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 _ELSEWHERE = re.compile(r"(?:PYTHON)?PATH=.*|PYTHONHOME=.*")
 _SEARCH_VARIABLE = re.compile(r".*(?:PATH|HOME|ENV|PYTHON|NODE|CONDA|UV_).*")
@@ -143,21 +144,25 @@ def _is_known(name: str) -> bool:
 def _in_script(workspace: Workspace, text: str, access: Access) -> list[Interpreter]:
     found: list[Interpreter] = []
     activated = unsure = ""
-    for word in _WORD.findall(_COMMENT.sub("", text)):
+    text = _COMMENT.sub("", text)
+    starts = set(_FIRST_WORD.findall(text))
+    for word in _WORD.findall(text):
         name = os.path.basename(word)
         if word.endswith("bin/activate"):
             activated = word.removesuffix("activate")
         elif _MANAGERS.fullmatch(name) or _ELSEWHERE.fullmatch(word):
             unsure = word.partition("=")[0]
-        elif _is_known(name) or name == "pytest":
+        elif (
+            _is_known(name)
+            or name == "pytest"
+            or (word in starts and _is_python_script(workspace, word, access))
+        ):
             if unsure or "$" in activated + word:
                 means = unsure or activated or word
                 raise Unknown(f"its script chooses an environment with `{means}`")
             if activated and word == name and not _NODE.fullmatch(name):
                 found.append(("python", (f"{activated}python",)))
-            elif _is_known(name) or _PYTHON.search(
-                _shebang(_script(workspace, workspace.find(word, access) or word))
-            ):
+            elif _is_known(name) or _is_python_script(workspace, word, access):
                 found += interpreters(workspace, [word], access)
     return list(dict.fromkeys(found))
 

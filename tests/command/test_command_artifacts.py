@@ -136,6 +136,7 @@ def test_the_libraries_are_those_of_the_interpreter_that_ran(project, venv):
         "activated": sh(f". {folder}/activate; python -c ''"),
         "launcher": ["env", f"PATH={folder}", "python", "-c", ""],
         "shebang": [str(folder / "tool")],
+        "within": sh(f"true && {folder}/tool"),
         "unsure": sh(f"PATH={folder} python -c ''"),
         "none": ["true"],
     }
@@ -146,7 +147,7 @@ def test_the_libraries_are_those_of_the_interpreter_that_ran(project, venv):
     run = project.run().run
     [found] = run.environments
     assert (found.libraries, found.version) == ({"made-up": "1.0"}, sys.version.split()[0])
-    assert found.suites == ("activated", "direct", "launcher", "shebang")
+    assert found.suites == ("activated", "direct", "launcher", "shebang", "within")
     assert "are not recorded: its script chooses" in " ".join(run.limitations)
 
 

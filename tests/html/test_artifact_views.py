@@ -20,7 +20,7 @@ def test_an_image_stands_beside_the_baselines_and_runs_no_script(project, visit)
     page = visit(project.run().packet / "report.html")
     old, new = page.locator(".pictures img").all()
     assert [image.evaluate("image => image.naturalWidth") for image in (old, new)] == [30, 900]
-    assert old.bounding_box()["y"] == new.bounding_box()["y"]
+    assert old.bounding_box()["x"] + 30 < new.bounding_box()["x"]
     assert page.locator(".pictures figcaption").all_inner_texts() == ["Baseline", "Now"]
     assert "<script>console.log(1)" in page.locator(".artifacts pre").text_content()
     page.set_viewport_size(PHONE)
