@@ -35,6 +35,11 @@ class Cases:
     level: float = LEVEL
     """For noisy cases: the chance of a false alarm that is accepted."""
 
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many passed, failed and were skipped."""
+        return {status: len(self.ids(status)) for status in (PASSED, FAILED, SKIPPED)}
+
     def ids(self, status: str) -> list[str]:
         return [id for id, line in self.results.items() if line.startswith(status)]
 

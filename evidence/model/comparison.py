@@ -2,8 +2,9 @@
 
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import field, frozen
 
+from evidence.model.cases import CaseChanges
 from evidence.model.metrics import MetricComparison
 from evidence.model.results import PacketView
 
@@ -78,6 +79,8 @@ class Comparison:
     flaky: tuple[Difference, ...]
     latency: tuple[Difference, ...]
     metrics: tuple[ScenarioMetric, ...] = ()
+    cases: dict[str, CaseChanges] = field(factory=dict)
+    """By `suite/scenario`, for those that have cases in both packets."""
     project_changes: tuple[str, ...] = ()
     """The files that differ, if the project itself is a fixture."""
 

@@ -11,6 +11,7 @@ from evidence.model.records import Record
 from evidence.model.results import Applied, PacketView, PinUpdate, Promoted, Reviewed, Verified
 from evidence.report.model import Report
 from evidence.report.records import ReportedRecord
+from evidence.rules.cases import changes_of
 from evidence.rules.metric_rows import metric_rows
 from evidence.trust.waivers import finding_ids
 
@@ -62,6 +63,8 @@ def _record(record: Record) -> Table:
     table: Table = _plain(record)
     for finding, id in zip(table["findings"], finding_ids(record), strict=True):
         finding["id"] = id
+    if moved := changes_of(record, record.baseline):
+        table["case_changes"] = _plain(moved)
     return table
 
 
@@ -74,6 +77,7 @@ def comparison(result: Comparison) -> Table:
         "not_comparable": result.not_comparable,
         "project_changes": result.project_changes,
         "metrics": _plain(result.metrics),
+        "cases": _plain(result.cases),
         "totals": _plain(result.totals),
     } | {section: _plain(getattr(result, section)) for section in SECTIONS}
 

@@ -274,7 +274,10 @@ class ReportedRecord:
     def details(self) -> Table:
         """The stored details that have a value, less those that only quote an answer at hand."""
         skipped = self.description.answer_keys if self.answers.new else ()
-        items = converter.unstructure(self.stored.details).items()
+        table: Table = converter.unstructure(self.stored.details)
+        if cases := self.stored.details.cases:
+            table["cases"] = cases.counts
+        items = table.items()
         return {k: v for k, v in items if k not in skipped and v not in (None, "", (), [])}
 
     @property

@@ -25,6 +25,7 @@ from evidence.rules.baseline import (
     latency_move,
     redefined_keys,
 )
+from evidence.rules.cases import changes_of
 from evidence.rules.metric_rows import metric_rows
 from evidence.rules.metrics import clearly_worse
 from evidence.rules.verdicts import measured_something, settle
@@ -107,6 +108,9 @@ def compare_runs(
         compared=compared,
         not_comparable=tuple(not_comparable),
         metrics=tuple(metrics),
+        cases={
+            name: moved for name, then in shared.items() if (moved := changes_of(news[name], then))
+        },
         project_changes=tuple(sorted(edited())) if on_project else (),
         totals=tuple(
             total for suite in suites for total in _totals(suite, before.records, after.records)

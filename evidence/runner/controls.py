@@ -13,6 +13,7 @@ from evidence.model.findings import Finding, Outcome, Rule, failed_check, outcom
 from evidence.model.records import CONTROLS, Observation, Record
 from evidence.model.text import counted
 from evidence.rules.baseline import compare
+from evidence.rules.cases import only_differing
 from evidence.rules.spoiling import spoil
 from evidence.runner.measuring import Measured, measure
 from evidence.runner.suites import Suite
@@ -80,7 +81,7 @@ def run_control(
 ) -> tuple[Record, Measurement]:
     """Measure a control, planted in the first clean scenario that can carry its fault."""
     why = "no scenario measured clean"
-    for first in sorted(clean, key=lambda measured: not measured.measurement.writes):
+    for first in sorted(clean, key=_preference):
         try:
             planted = _plant(name, first, context)
         except NothingToPlant as nothing:
@@ -94,7 +95,8 @@ def run_control(
             found = attrs.evolve(planted.measurement, limitations=(limit,))
             planted = attrs.evolve(planted, measurement=found)
         record = _as_control(name, planted.record(suite.name))
-        return compare(record, first.record(suite.name).observation()), planted.measurement
+        then = first.record(suite.name).observation()
+        return compare(*only_differing(record, then)), planted.measurement
     skipped = Record(
         suite=suite.name,
         id=name,
@@ -106,6 +108,10 @@ def run_control(
         skip_reason=why,
     )
     return skipped, Measurement(limitations=(f"{skipped.name} was skipped: {why}.",))
+
+
+def _preference(measured: Measured) -> tuple[bool, bool]:
+    return not measured.measurement.details.cases, not measured.measurement.writes
 
 
 def _plant(name: str, first: Measured, context: RunContext) -> Measured:

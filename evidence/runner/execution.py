@@ -10,6 +10,7 @@ import attrs
 
 from evidence.kinds import kind_named
 from evidence.kinds.protocol import Fault, Measurement
+from evidence.model.cases import FAILING_CHECK
 from evidence.model.environments import Environment
 from evidence.model.findings import Finding, Outcome, Rule, Strict, outcome_of
 from evidence.model.records import CONTROLS, Observation, Record
@@ -116,7 +117,9 @@ class Execution:
 
     def _record(self, plan: SuitePlan, clean: list[Measured], measured: Measured) -> None:
         scenario, found = measured.scenario, measured.measurement
-        is_clean = outcome_of(found.findings, found.skip_reason is not None) is Outcome.CLEAN
+        # Some cases fail in most harnesses. The controls are planted in the others.
+        findings = [finding for finding in found.findings if finding.check != FAILING_CHECK]
+        is_clean = outcome_of(findings, found.skip_reason is not None) is Outcome.CLEAN
         if is_clean and len(clean) < _KEPT_FOR_CONTROLS:
             clean.append(measured)
         required = plan.required.get(scenario.id)

@@ -86,6 +86,17 @@ def trying(project, reader):
     assert {name: (project.root / name).read_text() for name in FIX | NEW_TEST} == FIX | NEW_TEST
 
 
+@walk("cases.md")
+def many_cases(project, reader):
+    tests = "def test_a(): assert {}\ndef test_b(): assert {}\n"
+    suite = blocks("docs/cases.md", "toml")[1].replace('"python"', json.dumps(sys.executable))
+    suite += 'env = { PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1" }\n'
+    project.write({"app/test_x.py": tests.format(1, 0), "scenarios/unit/suite.toml": suite})
+    assert "1 known" in reader.rest()[-1].stdout
+    project.write({"app/test_x.py": tests.format(0, 1)})
+    assert "1 case broke: test_x::test_a" in project.evidence("run", code=1).stdout
+
+
 @walk("hook.md")
 def hooked(project, reader):
     project.write(BUGGY)

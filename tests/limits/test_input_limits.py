@@ -177,6 +177,8 @@ def test_the_page_states_each_limit():
         "Files in a source tree": f"{limits.SOURCE_FILES:,}",
         "What one process prints": size(output.OUTPUT_LIMIT),
         "A `command` answer": size(output.ANSWER_LIMIT),
+        "Cases in a scenario": f"{limits.CASES:,}",
+        "The files that hold them": size(limits.CASES_BYTES),
         "An artifact": size(limits.ARTIFACT_BYTES),
         "A scenario's artifacts together": size(limits.ARTIFACTS_BYTES),
         "Artifacts in a scenario": f"{limits.ARTIFACTS:,}",

@@ -183,7 +183,7 @@ def _caveats(spec: CommandSpec, checks: Sequence[Check], text: str, stored: byte
     """Why a PASS may say less than it seems to."""
     if spec.keys.pending:
         yield "It is marked `pending`, but the tool answers it."
-    if not text.strip() and not any(check.stated for check in checks):
+    if not (text.strip() or spec.keys.cases or any(check.stated for check in checks)):
         yield "The answer is empty and no check is stated: only the exit code was judged."
     if _CONTENT.search(encode(text)) and not _CONTENT.search(stored.replace(b"{masked}", b"")):
         yield "The masks leave nothing of the answer, so its hash can't show a change."

@@ -4,7 +4,7 @@ import io
 import json
 
 from evidence.kinds.command.details import CommandDetails
-from evidence.model.cases import FAILED, LISTING, PASSED, SKIPPED, Cases, part_of, status_of
+from evidence.model.cases import FAILED, LISTING, Cases, part_of, status_of
 from evidence.model.display import (
     Attachments,
     Description,
@@ -26,8 +26,8 @@ def _describe(record: Record) -> Description:
         return Description()
     facts = [("Question", details.question), ("Fixture", details.fixture or "")]
     if cases := details.cases:
-        counts = ((len(cases.ids(status)), status) for status in (PASSED, FAILED, SKIPPED))
-        facts.append(("Cases", ", ".join(f"{n:,} {status}" for n, status in counts if n)))
+        counts = (f"{count:,} {status}" for status, count in cases.counts.items() if count)
+        facts.append(("Cases", ", ".join(counts)))
     return Description(facts=facts, answer_keys=("preview",))
 
 
