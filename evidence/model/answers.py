@@ -42,7 +42,7 @@ class Answers:
         new = read(record.answer_file) if record.answer_file else None
         return cls(as_text(read(record.baseline_answer_file)), as_text(new))
 
-    def diff(self) -> str | None:
+    def diff(self, noun: str = "answer") -> str | None:
         """A unified diff of the answers. None if they are equal, or one is missing."""
         if self.old is None or self.new is None or self.old == self.new:
             return None
@@ -51,6 +51,6 @@ class Answers:
         if max(len(old), len(new)) > _DIFF_LINES:
             return f"Too long to diff: {len(old):,} lines, then {len(new):,}.\n"
         return "".join(
-            line if line.endswith("\n") else f"{line}\n\\ No newline at end of answer\n"
+            line if line.endswith("\n") else f"{line}\n\\ No newline at end of {noun}\n"
             for line in difflib.unified_diff(old, new, "old", "new", n=2)
         )

@@ -247,12 +247,20 @@ def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
         samples = (f"{k}: {some([*map(wording.metric, v)], 50)}" for k, v in stored.samples.items())
         screen.bullets(samples, "Samples")
     screen.bullets(stored.writes, "Writes")
+    artifacts = (
+        f"{one.path}: {one.size:,} bytes, " + (f"in {one.file}" if one.file else "not stored")
+        for one in stored.details.artifacts
+    )
+    screen.bullets(artifacts, "Artifacts")
     if record.description.complete:
         screen.print()
         for label, text in record.description.facts:
             screen.fact(label, wording.clipped(text, 2000))
     else:
-        screen.bullets((f"{k}: {_json(value)}" for k, value in record.details.items()), "Details")
+        details = (
+            f"{k}: {_json(value)}" for k, value in record.details.items() if k != "artifacts"
+        )
+        screen.bullets(details, "Details")
     _answers(screen, record.answers)
     screen.print()
     screen.fact("Tested", record.tested_in_full)

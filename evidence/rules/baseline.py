@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from evidence.model import artifacts
 from evidence.model.details import AnswerDetails, Grade
 from evidence.model.findings import Finding, Outcome, Rule
 from evidence.model.records import Observation, Record
+from evidence.model.text import some
 from evidence.rules import cases, metrics
 
 ANSWER_CHANGED = "the answer changed"
@@ -48,6 +50,8 @@ def compare(record: Record, baseline: Observation) -> Record:
             (improvements if move else notes).append(said)
     if not record.is_control and (why := cases.untested(record, baseline)):
         findings.append(Finding(Rule.TOO_FEW_SAMPLES, f"the cases were not tested: {why}"))
+    if record.is_scenario and (moved := list(artifacts.moves(baseline.artifacts, seen.artifacts))):
+        notes.append(f"artifacts: {some([' '.join(move) for move in moved])}")
     return attrs.evolve(
         record,
         baseline=baseline,

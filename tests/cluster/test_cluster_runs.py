@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -49,6 +50,16 @@ def questions(project, scripts, files=(("a.txt", "a\n"),), **keys):
 
 def answer(view, id):
     return (view.packet / one(view, id).answer_file).read_text()
+
+
+def test_artifacts_and_libraries_come_back_from_a_worker(cluster, project):
+    script = f"{sys.executable} -c ''; printf '\\377' > out.bin"
+    questions(project, {"train": script}, artifacts=["out.bin"])
+    view = project.run(cluster=cluster.address)
+    record, [environment] = one(view, "f.train"), view.run.environments
+    assert (view.packet / record.folder / "artifacts/out.bin").read_bytes() == b"\xff"
+    assert record.worker and environment.worker == record.worker
+    assert environment.libraries["pytest"] == pytest.__version__
 
 
 @needs_bwrap

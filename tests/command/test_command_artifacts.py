@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import attrs
 import pytest
@@ -13,6 +14,8 @@ from support import artifact, one, paths, sh
 import evidence
 from evidence.kinds.command.artifacts import stored_names
 from evidence.model import limits
+from evidence.model.artifacts import Artifact
+from evidence.packet import consistency
 from evidence.packet.layout import is_subject_name
 
 PNG = r"\211PNG\r\n\032\n\000\377"
@@ -56,7 +59,7 @@ def test_what_the_command_wrote_is_kept_and_nothing_else(project, isolation, mon
     train = one(view, "f.train")
     assert train.passed
     assert train.artifact_digests["model/large.json"] == hashlib.sha256(b"0" * 21).hexdigest()
-    said = " ".join(view.run.limitations)
+    said = " ".join(train.notes)
     assert all(word in said for word in ("`gone`", "link.json", "secret.json", "large.json"))
     assert "varied" not in " ".join(train.notes)
     assert paths(one(view, "f.stray"), "out-of-scope-write") == {"b"}
@@ -66,6 +69,22 @@ def test_what_the_command_wrote_is_kept_and_nothing_else(project, isolation, mon
     artifact(view, "f.train", "artifacts/plot.png").write_bytes(b"other")
     with pytest.raises(evidence.Refused, match=r"plot\.png"):
         evidence.verify(view.packet, project=project.root)
+
+
+@pytest.mark.parametrize(
+    "spoiled", [{"sha256": "0" * 64}, {"file": "artifacts/other"}, {"file": None}], ids=str
+)
+def test_a_record_that_misstates_an_artifact_contradicts_its_packet(spoiled):
+    honest = Artifact(path="a", size=1, sha256="1" * 64, file="artifacts/a")
+    files = SimpleNamespace(digests={"s/artifacts/a": "1" * 64})
+
+    def problems(stated):
+        details = SimpleNamespace(artifacts=[stated])
+        record = SimpleNamespace(details=details, folder="s", baseline=None)
+        return list(consistency._artifacts(None, None, {"r": record}, files))
+
+    assert problems(honest) == []
+    assert len(problems(attrs.evolve(honest, **spoiled))) == 1
 
 
 def test_the_room_of_a_scenario_and_artifacts_that_vary(project, monkeypatch):
@@ -170,6 +189,7 @@ def test_compare_names_the_libraries_and_artifacts_that_differ(project, venv):
     after = project.run()
     assert after.run.results_digest == before.run.results_digest
     assert "made-up: 1.0 → 2.0" in " ".join(after.run.limitations)
+    assert "artifacts: v.txt changed" in one(after, "f.a").notes
     assert "-1.0" in (after.packet / "report.html").read_text()
     text = project.evidence("compare", before.packet, after.packet).stdout
     assert "made-up: 1.0 → 2.0" in text and "other: not installed → 3" in text

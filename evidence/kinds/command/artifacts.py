@@ -121,7 +121,7 @@ class Collector:
 
 
 def with_artifacts(
-    found: Measurement, scenario: str, kept: Collected, repeats: Sequence[Collected]
+    found: Measurement, kept: Collected, repeats: Sequence[Collected]
 ) -> Measurement:
     """The measurement with the artifacts of the run whose answer it stores."""
     notes = kept.remarks
@@ -140,7 +140,6 @@ def with_artifacts(
         details=evolve(found.details, artifacts=kept.artifacts),
         files=found.files | kept.files,
         notes=(*found.notes, *notes),
-        limitations=(*found.limitations, *(f"{scenario}: {text}" for text in kept.remarks)),
     )
 
 

@@ -58,7 +58,7 @@ def measure(spec: CommandSpec, context: RunContext) -> Measurement:
     found = combine_repeats(spec, [grade(spec, attempt.raw) for attempt in attempts])
     found = cases.with_cases_graded(found, [attempt.raw for attempt in attempts])
     stored = next((a for a in attempts if a.raw is found.raw or a.raw.error), attempts[0])
-    found = with_artifacts(found, spec.id, stored.collected, [a.collected for a in attempts])
+    found = with_artifacts(found, stored.collected, [a.collected for a in attempts])
     environments = stored.environments
     warnings += tuple(
         f"The libraries of `{spec.argv[0]}` are not recorded: {why}."

@@ -87,7 +87,7 @@ class Gallery:
             if data and (kind := image_type(path, data))
         )
         was, text = (None if pictures or data is None else short_text(data) for data in (old, new))
-        whole = Answers(was, text).diff() or text or ""
+        whole = Answers(was, text).diff("file") or text or ""
         start = "".join(whole[:_CHARACTERS].splitlines(keepends=True)[:_LINES])
         start += "\n[…]" * (start != whole)
         return ShownArtifact(path=path, move=move, facts=facts, pictures=pictures, text=start)
