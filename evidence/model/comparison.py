@@ -4,7 +4,9 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
+from evidence.model.artifacts import moves
 from evidence.model.cases import CaseChanges
+from evidence.model.environments import LibraryChange, library_changes, recorded_only_in
 from evidence.model.metrics import MetricComparison
 from evidence.model.results import PacketView
 
@@ -83,6 +85,37 @@ class Comparison:
     """By `suite/scenario`, for those that have cases in both packets."""
     project_changes: tuple[str, ...] = ()
     """The files that differ, if the project itself is a fixture."""
+
+    @property
+    def libraries(self) -> tuple[LibraryChange, ...]:
+        """Those whose versions differ between the environments that ran. They change no verdict."""
+        return tuple(library_changes(self.before.run.environments, self.after.run.environments))
+
+    @property
+    def libraries_unknown(self) -> tuple[str, ...]:
+        """A sentence for each suite of both packets whose libraries only one records."""
+        sides = (
+            ("BEFORE", self.before.run, self.after.run),
+            ("AFTER", self.after.run, self.before.run),
+        )
+        return tuple(
+            f"{side} does not record the {runtime} libraries of {suite}."
+            for side, run, other in sides
+            for suite, runtime in sorted(recorded_only_in(other.environments, run.environments))
+            if any(suite == own.name for own in run.suites)
+        )
+
+    @property
+    def artifacts(self) -> tuple[Difference, ...]:
+        """The scenarios of both packets whose artifacts differ. They change no verdict."""
+        olds = {record.name: record for record in self.before.records if record.is_scenario}
+        found = []
+        for new in self.after.records:
+            if new.is_scenario and (old := olds.get(new.name)):
+                moved = moves(old.artifact_digests, new.artifact_digests)
+                if reasons := tuple(f"{path} {move}" for path, move in moved):
+                    found.append(Difference(new.suite, new.id, reasons))
+        return tuple(found)
 
     @property
     def verdict(self) -> ComparisonVerdict:

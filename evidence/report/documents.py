@@ -79,6 +79,9 @@ def comparison(result: Comparison) -> Table:
         "metrics": _plain(result.metrics),
         "cases": _plain(result.cases),
         "totals": _plain(result.totals),
+        "artifacts": _plain(result.artifacts),
+        "libraries": _plain(result.libraries),
+        "libraries_unknown": result.libraries_unknown,
     } | {section: _plain(getattr(result, section)) for section in SECTIONS}
 
 

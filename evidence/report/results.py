@@ -247,6 +247,9 @@ def comparison(screen: Screen, result: Comparison) -> None:
     terminal.metrics(screen, metric_table(result.metrics))
     for section in SECTIONS:
         _section(screen, _TITLES.get(section, section.capitalize()), getattr(result, section))
+    _section(screen, "Artifacts that differ", result.artifacts)
+    libraries = [*map(str, result.libraries), *result.libraries_unknown]
+    screen.bullets(wording.first(libraries, 2 * _ROWS), "Libraries")
     screen.bullets(wording.first(result.not_comparable, _ROWS), "Not comparable")
     screen.print()
     for label, view in (("Before", result.before), ("After", result.after)):
