@@ -204,4 +204,4 @@ def test_compare_names_the_libraries_and_artifacts_that_differ(project, venv):
     found = attrs.evolve(found, before=unrecorded)
     assert found.libraries == ()
     assert found.libraries_unknown == ("BEFORE does not record the python libraries of demo.",)
-    assert evidence.audit(project=project.root).passed
+    assert evidence.audit(project.root / ".evidence").passed
