@@ -20,6 +20,7 @@ from evidence.report import causes, wording
 from evidence.report.causes import NestedLines
 from evidence.report.metrics import MetricTable, metric_table
 from evidence.report.records import ReportedRecord, ResultWord
+from evidence.rules.comparison import has_surprising_answer
 from evidence.rules.metric_rows import metric_rows
 from evidence.rules.verdicts import measured_something
 
@@ -326,7 +327,8 @@ class Report:
     @cached_property
     def answer_diffs(self) -> dict[str, str]:
         """The first few answers that differ from the baseline's, by record, failures first."""
-        changed = sorted((r for r in self.records if r.has_new_answer), key=lambda r: r.passed)
+        found = (record for record in self.records if has_surprising_answer(record.stored))
+        changed = sorted(found, key=lambda record: record.passed)
         diffs = ((record.name, diff) for record in changed if (diff := record.answers.diff()))
         return dict(itertools.islice(diffs, _ANSWER_DIFFS))
 

@@ -12,16 +12,16 @@ from evidence.model.comparison import (
     Difference,
     ScenarioMetric,
 )
-from evidence.model.details import Grade
+from evidence.model.details import AnswerDetails, Grade
 from evidence.model.findings import Outcome, Rule
 from evidence.model.records import Record
 from evidence.model.results import PacketView
 from evidence.model.text import some
 from evidence.rules.baseline import (
     ANSWER_CHANGED,
-    answer_changed,
     compare,
     correction,
+    has_new_answer,
     latency_move,
     redefined_keys,
 )
@@ -74,7 +74,7 @@ def compare_runs(
             judged = compare(attrs.evolve(new.as_measured(), correction=divisor), shared[new.name])
             metrics += metric_rows(judged, judged.baseline)
             found = _differences(old, new, judged)
-            text = diff(old, new) if answer_changed(old.observation(), new.observation()) else None
+            text = diff(old, new) if has_surprising_answer(judged) else None
             for section, reasons in found.items():
                 shown = None if section in ("latency", "redefined") else text
                 listed[section].append(Difference(new.suite, new.id, tuple(reasons), shown))
@@ -117,6 +117,12 @@ def compare_runs(
         ),
         **{section: tuple(found) for section, found in listed.items()},
     )
+
+
+def has_surprising_answer(record: Record) -> bool:
+    """Whether its answer differs from the baseline's, and isn't meant to vary."""
+    exact = isinstance(record.details, AnswerDetails) and record.details.exact
+    return has_new_answer(record) and (exact or not any(g.noisy for g in record.gates.values()))
 
 
 def _shared_suites(before: PacketView, after: PacketView) -> list[str]:
@@ -194,7 +200,7 @@ def _differences(old: Record, new: Record, judged: Record) -> dict[str, list[str
         found["flaky"] = [*varied, *worse, *better]
     else:
         found |= {"regressions": worse, "improvements": better}
-        found["changed"] = [ANSWER_CHANGED] * (answer_changed(then, now) and not worse + better)
+        found["changed"] = [ANSWER_CHANGED] * (has_surprising_answer(judged) and not worse + better)
     return {section: reasons for section, reasons in found.items() if reasons}
 
 

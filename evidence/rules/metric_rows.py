@@ -12,7 +12,7 @@ from evidence.rules import metrics
 
 
 def metric_rows(record: Record, then: Observation | None) -> Iterator[ScenarioMetric]:
-    """One row for each number that the scenario gates. None for a control."""
+    """One row for each number that the scenario gates. A control has none."""
     for name, gate in record.gates.items() if record.is_scenario else ():
         found = metrics.compare_metric(record, then, name)
         if found.baseline is None and found.now is None and record.skip_reason:
@@ -23,7 +23,8 @@ def metric_rows(record: Record, then: Observation | None) -> Iterator[ScenarioMe
             for side in (before, after)
             if side and gate.direction
         )
-        held = {} if found.now is None else gate.bounds_held(found.now)
+        bounded = after if after and not gate.noisy else (found.now,)
+        held = [gate.bounds_held(value) for value in bounded if value is not None]
         yield ScenarioMetric(
             **attrs.asdict(found, recurse=False),
             suite=record.suite,
@@ -32,7 +33,7 @@ def metric_rows(record: Record, then: Observation | None) -> Iterator[ScenarioMe
             flaky=varies and not (then and metrics.clearly_worse(record, then, name)),
             baseline_deviation=deviation(before),
             now_deviation=deviation(after),
-            broken_bounds=tuple(bound for bound, holds in held.items() if not holds),
+            broken_bounds=tuple(sorted({bound for one in held for bound in one if not one[bound]})),
         )
 
 

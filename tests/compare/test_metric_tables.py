@@ -40,13 +40,20 @@ def run(project, scores, *, others=(), **gate):
         (GOOD, COLLAPSED, {"noisy": True}, "regressed", "worse"),
         (GOOD, [0.93, 0.95, 0.94, 0.935], {"noisy": True}, "no-regressions", "no clear change"),
         ([0.9, 0.8], [0.88, 0.7], {"noisy": True}, "no-regressions", "too few samples"),
+        (
+            GOOD,
+            [0.94, 0.95, 0.925],
+            {"tolerance": 0.1, "at_least": 0.93},
+            "not-comparable",
+            "fails at_least",
+        ),
         ([0.94], COLLAPSED, {"noisy": True}, "not-comparable", "not tested"),
     ],
 )
 def test_a_collapse_is_told_from_variation(project, before, after, gate, verdict, result):
     packets = [run(project, scores, **gate).packet for scores in (before, after)]
     found = evidence.compare(*packets, project=project.root)
-    assert found.verdict == verdict
+    assert (found.verdict, found.changed) == (verdict, ())
     assert metric_table(found.metrics).rows[0].cells["Result"] == result
 
 

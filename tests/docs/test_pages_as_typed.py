@@ -4,9 +4,12 @@ A page may have several walks, each from a heading to the next walk's. The READM
 typed in test_readme.py, and the cluster's in tests/cluster.
 """
 
+import importlib.util
 import json
+import os
 import re
 import shutil
+import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -95,6 +98,33 @@ def many_cases(project, reader):
     assert "1 known" in reader.rest()[-1].stdout
     project.write({"app/test_x.py": tests.format(0, 1)})
     assert "1 case broke: test_x::test_a" in project.evidence("run", code=1).stdout
+
+
+@walk("experiments.md")
+def experiment(project, reader):
+    shutil.copytree(REPOSITORY / "docs/examples/experiment", project.root, dirs_exist_ok=True)
+    suite = (project.root / "scenarios/digits/suite.toml").read_text()
+    assert blocks("docs/experiments.md", "toml") == [suite]
+    # The sandbox can't keep bytecode, and without it each repeat takes three times as long.
+    if not Path(importlib.util.find_spec("sklearn").cached).exists():
+        env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+        subprocess.run([sys.executable, "train.py", "1"], cwd=project.root, env=env, check=True)
+    first, *_ = reader.through("evidence promote")
+    script = project.root / "train.py"
+    script.write_text(script.read_text().replace("max_depth=12", "max_depth=6"))
+    ran, compared = (reader.shell(f"{reader.left.pop(0)}; test $? = 1") for _ in range(2))
+
+    def shape(text):
+        """Another release of scikit-learn may give other figures."""
+        return re.sub(r"[\d.]+", "0", " ".join(text.split()))
+
+    alone, beside = map(shape, blocks("docs/experiments.md", "text"))
+    assert alone in shape(first.stdout)
+    assert beside in shape(ran.stdout) and beside in shape(compared.stdout)
+    assert "Edited     train.py" in compared.stdout
+    reader.rest()
+    assert (project.root / "build/metrics.csv").read_text().count('"worse"') == 2
+    assert 'class="spread"' in (project.root / "build/history.html").read_text()
 
 
 @walk("hook.md")
