@@ -150,5 +150,5 @@ def only_differing(record: Record, then: Observation) -> tuple[Record, Observati
         results = {id: line for id, line in cases.results.items() if id in kept or id not in old}
         return attrs.evolve(cases, results=results)
 
-    details = attrs.evolve(record.details, cases=cut(now))  # type: ignore[misc]
+    details = attrs.evolve(record.details, cases=cut(now))  # type: ignore[call-arg]
     return attrs.evolve(record, details=details), attrs.evolve(then, cases=cut(then.cases))

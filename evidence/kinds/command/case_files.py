@@ -149,7 +149,7 @@ def rows_of_document(path: Query | None, document: Any, where: str) -> Rows:
 
 def rows_of_files(keys: CasesKeys, files: Mapping[str, bytes]) -> Rows:
     if not files:
-        raise NoValue(f"the command wrote no file `{keys.file}`")
+        raise NoValue(f"the command wrote no new or changed file `{keys.file}`")
     for name, data in files.items():
         try:
             yield from _rows_of_file(keys, name, data)
@@ -206,12 +206,13 @@ def _junit(name: str, data: bytes) -> Rows:
         reading = junit.read(data)
     except UnreadableReport as why:
         raise NoValue(f"{name} can't be read: {why}") from None
-    failed = (result for result in reading.results if result.status not in (PASSED, SKIPPED))
+    results = reading.results or ()
+    failed = (result for result in results if result.status not in (PASSED, SKIPPED))
     listed = {f"the teardown of {result.id} fails" for result in failed}
     if unlisted := [error for error in reading.errors if error not in listed]:
         raise NoValue(f"{name} has a failure that belongs to no test: {unlisted[0]:.300}")
     seen = Counter[str]()
-    for number, result in enumerate(reading.results, 1):
+    for number, result in enumerate(results, 1):
         # Runners let two tests share a title, so their order tells them apart.
         seen[result.id] += 1
         suffix = f" ({seen[result.id]})" if seen[result.id] > 1 else ""

@@ -36,7 +36,8 @@ def _attachments(record: Record, read: ReadFile) -> Attachments:
     now = record.details.cases
     if now is None or record.is_control:
         return Attachments()
-    then, moved = record.baseline and record.baseline.cases, changes_of(record, record.baseline)
+    then = record.baseline.cases if record.baseline else None
+    moved = changes_of(record, record.baseline)
     groups = {"fails": tuple(now.ids(FAILED))}
     if moved:
         groups = {
