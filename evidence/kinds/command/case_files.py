@@ -177,15 +177,14 @@ def _json_lines(name: str, data: bytes) -> Rows:
 
 def _csv(name: str, text: str) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    delimiter = "\t" if name.lower().endswith(".tsv") else ","
+    delimiter = max(",\t;", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    filled = (cells for cells in reader if any(map(str.strip, cells)))
     try:
-        header = [column.strip() for column in next(filter(any, reader), [])]
+        header = [column.strip() for column in next(filled, [])]
         if repeated := [column for column, n in Counter(header).items() if column and n > 1]:
             raise NoValue(f"{name} has two columns named `{repeated[0]:.80}`")
-        if len(header) == 1 and ";" in header[0]:
-            raise NoValue(f"{name} has `;` between its columns: write it with commas")
-        for cells in filter(any, reader):
+        for cells in filled:
             place = f"line {reader.line_num:,} of {name}"
             if len(cells) != len(header):
                 raise NoValue(f"{place} has {len(cells)} cells, but the header has {len(header)}")
