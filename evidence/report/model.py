@@ -22,6 +22,7 @@ from evidence.report.metrics import MetricTable, metric_table
 from evidence.report.records import ReportedRecord, ResultWord
 from evidence.rules.comparison import has_surprising_answer
 from evidence.rules.metric_rows import metric_rows
+from evidence.rules.metrics import described
 from evidence.rules.verdicts import measured_something
 
 _ANSWER_DIFFS = 3
@@ -312,10 +313,16 @@ class Report:
         lines: list[str] = []
         noisy: list[str] = []
         skipped: dict[str, list[str]] = defaultdict(list)
+        # The table of metrics gives these.
+        tabled = {
+            (row.metric.scenario, described(row.metric))
+            for row in (self.metrics.rows if self.metrics else ())
+            if row.metric.too_few
+        }
         # A control that was skipped is among the limitations.
         for record in (record for record in self.records if not record.is_control):
             lines += [f"{record.name} improved: {text}" for text in record.stored.improvements]
-            for text in record.stored.notes:
+            for text in (note for note in record.stored.notes if (record.name, note) not in tabled):
                 (noisy if text in record.latency_notes else lines).append(f"{record.name}: {text}")
             if record.result is ResultWord.KNOWN:
                 lines += [f"{record.name} {text}" for text in record.reasons]

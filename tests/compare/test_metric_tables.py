@@ -8,7 +8,10 @@ import pytest
 
 import evidence
 from evidence.model.comparison import ScenarioMetric
+from evidence.report import documents, history, results, terminal
 from evidence.report.metrics import metric_table
+from evidence.report.model import Report
+from evidence.report.screen import Screen
 
 GOOD = [0.94, 0.95, 0.93, 0.945]
 COLLAPSED = [0.10, 0.11, 0.09, 0.12]
@@ -62,9 +65,21 @@ def test_compare_corrects_for_the_number_of_metrics_as_run_does(project, others,
     before = run(project, GOOD, others=others, noisy=True)
     project.promote(before)
     after = run(project, [score - 0.015 for score in GOOD], others=others, noisy=True)
-    found = project.json("compare", before.packet, after.packet, code=int(worse))
+    found = evidence.compare(before.packet, after.packet, project=project.root)
+    assert found.verdict == ("regressed" if worse else "no-regressions")
     assert after.run.status == ("failed" if worse else "passed")
-    assert found["metrics"] == project.json("show")["metrics"]
+    assert documents.comparison(found)["metrics"] == documents.packet(after)["metrics"]
+    # With the correction, four samples are too few. The table alone says so.
+    table, _, rest = (after.packet / "report.md").read_text().partition("## Notes")
+    assert ("could be missed" in table, "could be missed" in rest) == (not worse, False)
+
+
+def printed(view, *shown):
+    screen = Screen()
+    screen.width = 80
+    with screen.capture() as captured:
+        view(screen, *shown)
+    return captured.get()
 
 
 def test_every_view_has_the_same_table(project):
@@ -73,11 +88,11 @@ def test_every_view_has_the_same_table(project):
     after = run(project, [0.90, 0.91, 0.89, 0.905], noisy=True)
     evidence.review(decision="reject", notes="It fell.", project=project.root)
     cells = ["0.9413 ± 0.0085", "0.9012 ± 0.0085", "-0.0400", "-0.0517 to -0.0283", "worse"]
+    report, root = Report.of(after), project.root
     views = [
-        project.evidence("show").stdout,
-        project.evidence("show", "--scenario", "p.fit").stdout,
-        project.evidence("compare", before.packet, after.packet, code=1).stdout,
-        project.evidence("log", "--metrics").stdout,
+        printed(terminal.scenario, report, report.records[0]),
+        printed(results.comparison, evidence.compare(before.packet, after.packet, project=root)),
+        printed(history.log, evidence.log(metrics=True, project=root)),
         *((after.packet / name).read_text() for name in ("report.md", "report.html")),
     ]
     assert [cell for view in views for cell in cells if cell not in view] == []
@@ -89,8 +104,8 @@ def test_every_view_has_the_same_table(project):
     assert (old["baseline"], old["now"], old["now_samples"]) == ("", "0.94125", "4")
     assert "go together" in project.evidence("log", "--metrics", "--summary", code=2).stderr
 
-    history = evidence.log(html=project.root / "build/history.html", project=project.root)
-    assert history.summary.trends[0].points[0].metrics["acc"].deviation == pytest.approx(
+    logged = evidence.log(html=project.root / "build/history.html", project=project.root)
+    assert logged.summary.trends[0].points[0].metrics["acc"].deviation == pytest.approx(
         0.008539, abs=1e-6
     )
     page = (project.root / "build/history.html").read_text()

@@ -109,6 +109,8 @@ def experiment(project, reader):
     if not Path(importlib.util.find_spec("sklearn").cached).exists():
         env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
         subprocess.run([sys.executable, "train.py", "1"], cwd=project.root, env=env, check=True)
+    # Idle threads of NumPy's would spin in each command.
+    reader.shell("export OPENBLAS_NUM_THREADS=1")
     first, *_ = reader.through("evidence promote")
     script = project.root / "train.py"
     script.write_text(script.read_text().replace("max_depth=12", "max_depth=6"))
