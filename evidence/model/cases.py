@@ -1,6 +1,8 @@
 """The results of the many cases that one command answers, and how they moved."""
 
 import re
+import statistics
+from collections.abc import Iterable
 from typing import Any
 
 from attrs import field, frozen
@@ -14,7 +16,10 @@ READING_CHECK = "cases:read"
 """The check that every case could be read."""
 LISTING = "cases.jsonl"
 """In a scenario's folder: each case, with the start of its answer."""
-_LINE = re.compile(r"(?:passed|failed|skipped)(?: score=-?\d[\d.e+-]*)?(?: answer=[0-9a-f]+)?")
+_LINE = re.compile(
+    r"(?:passed|failed|skipped)(?: score=-?\d[\d.e+-]*)?(?: answer=[0-9a-f]+)?"
+    r"(?: passes=\d{1,5}/[1-9]\d{0,4})?"
+)
 
 
 def _well_formed(_: Any, __: Any, results: dict[str, str]) -> None:
@@ -28,6 +33,7 @@ class Cases:
     results: dict[str, str] = field(validator=_well_formed)
     """By id: `passed`, `failed` or `skipped`, then `score=N` and `answer=DIGEST` if it has them.
 
+    A noisy case that was repeated ends with `passes=K/N`: it passed in K of N repeats.
     One line a case keeps a large baseline small in memory, and readable in a diff.
     """
     noisy: bool = False
@@ -70,6 +76,17 @@ def status_of(line: str) -> str:
     return line.partition(" ")[0]
 
 
+def passes_of(line: str) -> tuple[int, int]:
+    """In how many repeats a case passed, and of how many."""
+    passes, _, repeats = part_of(line, "passes").partition("/")
+    return (int(passes), int(repeats)) if repeats else (int(line.startswith(PASSED)), 1)
+
+
+def pass_rate(lines: Iterable[str]) -> float:
+    """The mean share of its repeats that each of these cases passed."""
+    return statistics.fmean(passes / repeats for passes, repeats in map(passes_of, lines))
+
+
 def part_of(line: str, name: str) -> str:
-    """The `score` or the `answer` in a result. Empty if it has none."""
+    """The `score`, `answer` or `passes` in a result. Empty if it has none."""
     return line.partition(f" {name}=")[2].partition(" ")[0]

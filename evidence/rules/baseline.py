@@ -111,6 +111,8 @@ def _moves(record: Record, then: Observation, now: Observation) -> Iterator[tupl
         old, gate = then.metrics.get(name), record.gates.get(name)
         if isinstance(old, bool) and isinstance(value, bool):
             move = value - old
+        elif gate and not gate.noisy and metrics.further_out(record, then, name):
+            move = -1
         elif gate and not gate.noisy and not metrics.collapsed(record, then, name):
             move = {"worse": -1, "better": 1}.get(metrics.verdict(record, then, name), 0)
         else:

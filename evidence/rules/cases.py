@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from evidence.model.cases import FAILED, PASSED, SKIPPED, CaseChanges, Cases, part_of, status_of
+from evidence.model.cases import (
+    FAILED,
+    PASSED,
+    SKIPPED,
+    CaseChanges,
+    Cases,
+    part_of,
+    pass_rate,
+    passes_of,
+    status_of,
+)
 from evidence.model.details import AnswerDetails
 from evidence.model.records import Observation, Record
 from evidence.model.text import counted, some
@@ -41,7 +51,11 @@ def _changes_of(old: str, new: str) -> Sequence[str]:
     before, after = status_of(old), status_of(new)
     if before == SKIPPED:
         return {PASSED: ["new"], FAILED: ["new", "new_failing"], SKIPPED: []}[after]
-    if before != after:
+    (passed, of), (passes, repeats) = passes_of(old), passes_of(new)
+    # With unequal repeats, chance alone would move more shares one way than the other.
+    if after != SKIPPED and of == repeats and passed != passes:
+        return ["broke" if passes < passed else "mended"]
+    if before != after and (after == SKIPPED or of != repeats):
         return [{PASSED: "mended", FAILED: "broke", SKIPPED: "gone"}[after]]
     found = []
     was, score = part_of(old, "score"), part_of(new, "score")
@@ -83,8 +97,8 @@ def moves(record: Record, then: Observation) -> Iterator[tuple[int, str]]:
             yield 0, _NO_CASES
         return
     exact = isinstance(record.details, AnswerDetails) and record.details.exact
-    if now.noisy:
-        yield from _rate(now, moved, now.level / record.correction)
+    if now.noisy and then.cases:
+        yield from _rate(then.cases, now, moved, now.level / record.correction)
     for move, ids, what in (
         (0 if now.noisy else -1, moved.broke, "broke"),
         # What is no longer asked can't be seen to break.
@@ -100,17 +114,17 @@ def moves(record: Record, then: Observation) -> Iterator[tuple[int, str]]:
             yield move, f"{counted(len(ids), 'case')} {what}: {named(ids)}"
 
 
-def _rate(now: Cases, moved: CaseChanges, level: float) -> Iterator[tuple[int, str]]:
+def _rate(then: Cases, now: Cases, moved: CaseChanges, level: float) -> Iterator[tuple[int, str]]:
     broke, mended = len(moved.broke), len(moved.mended)
-    pairs = len(now.results) - len(now.ids(SKIPPED)) - len(moved.new)
+    pairs = now.results.keys() - {*now.ids(SKIPPED), *moved.new}
     if broke != mended:
-        passed = len(now.ids(PASSED)) - len(moved.new) + len(moved.new_failing)
+        before, after = (pass_rate(side.results[id] for id in pairs) for side in (then, now))
         chance = mcnemar(max(broke, mended), min(broke, mended))
         move = 0 if chance > level else 1 if mended > broke else -1
         yield (
             move,
-            f"pass rate of {counted(pairs, 'paired case')}: "
-            f"{(passed + broke - mended) / pairs:.2%} → {passed / pairs:.2%}, "
+            f"pass rate of {counted(len(pairs), 'paired case')}: "
+            f"{before:.2%} → {after:.2%}, "
             f"{'more than' if move else 'within'} chance ({broke:,} broke, {mended:,} mended; "
             f"p = {chance:.2g}, level {level:.2g})",
         )

@@ -76,7 +76,8 @@ def clearly_worse(record: Record, then: Observation, name: str) -> bool:
     """Whether a number is worse by more than the variation between repeats can explain.
 
     A noisy one has its test. For another, the gap between the two sides must be past the
-    tolerance, and wider than either's range.
+    tolerance, and wider than the baseline's range. A collapse often scatters the values, so
+    their own range counts only where there are too few to trust the gap.
     """
     old, new = _number(then.metrics.get(name)), _number(record.metrics.get(name))
     if old is None or new is None or verdict(record, then, name) != "worse":
@@ -84,9 +85,23 @@ def clearly_worse(record: Record, then: Observation, name: str) -> bool:
     if record.gates[name].noisy:
         return True
     after = record.samples.get(name, (new,))
-    low, high = sorted(sorted(map(exact, side)) for side in (then.samples.get(name, (old,)), after))
+    sides = [sorted(map(exact, side)) for side in (then.samples.get(name, (old,)), after)]
+    low, high = sorted(sides)
+    ranges = [side[-1] - side[0] for side in (sides[:1] if min(map(len, sides)) > 2 else sides)]
     tolerance = record.gates[name].tolerance_at(old)
-    return high[0] - low[-1] > max(tolerance, low[-1] - low[0], high[-1] - high[0])
+    return high[0] - low[-1] > max(tolerance, *ranges)
+
+
+def further_out(record: Record, then: Observation, name: str) -> bool:
+    """Whether a number with only bounds was past one in the baseline, and is further past now."""
+    old, new = _number(then.metrics.get(name)), _number(record.metrics.get(name))
+    gate = record.gates[name]
+    if old is None or new is None or gate.direction:
+        return False
+    held = gate.bounds_held(old)
+    return (held.get("at_least") is False and new < old) or (
+        held.get("at_most") is False and new > old
+    )
 
 
 def p_values(record: Record, then: Observation) -> Iterator[tuple[float, float]]:

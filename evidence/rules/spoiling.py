@@ -12,6 +12,8 @@ from evidence.rules.metrics import short, verdict
 
 # An error of 0.06 can't pass 1, and a latency of 0.06 can. Only the name tells them apart.
 _SHARE = re.compile(r"(?i)(?:^|[_.-])(?:rate|share|fraction|error|err|wer|cer|fpr|fnr|brier|ece)$")
+# These errors are in the units of what is predicted.
+_IN_UNITS = re.compile(r"(?i)(?:^|[_.-])(?:squared?|sq|abs|absolute|max|std|standard)[_.-]")
 _FAR = 10**6
 
 
@@ -75,7 +77,8 @@ def _plausible(name: str, gate: MetricGate, seen: tuple[float, ...]) -> tuple[fl
     if min(seen) < 0:
         return -far, far
     fractional = max(seen) <= 1 and any(isinstance(value, float) for value in seen)
-    is_score = gate.direction == "higher" or gate.at_least is not None or _SHARE.search(name)
+    is_share = _SHARE.search(name) and not (_IN_UNITS.search(name) and "err" in name.lower()[-5:])
+    is_score = gate.direction == "higher" or gate.at_least is not None or is_share
     if fractional and is_score:
         return 0, 1
     return 0 if any(seen) else -far, far

@@ -148,7 +148,35 @@ def test_a_case_that_varies_between_repeats_fails_unless_noisy(project):
     assert any("1 case varied between repeats: b" in line for line in said(project.run()))
     suite(project, sh(script), {"file": "out.csv", "noisy": True}, repeat=3)
     record = one(project.run(), "f.quiz")
-    assert record.passed and record.details.cases.results["b"] == "passed"
+    assert record.passed and record.details.cases.results["b"] == "passed passes=2/3"
+
+
+def test_noisy_cases_that_fail_in_a_minority_of_repeats_still_lower_the_rate(project):
+    script = "echo id,passed; for n in $(seq 12); do echo $n,$((n % 3 + 1 != $1)); done"
+    for failing in ("0", "{repeat}"):
+        command = sh(f"set -- {failing}; ({script}) > out.csv")
+        suite(project, command, {"file": "out.csv", "noisy": True}, repeat=3)
+        view = project.run()
+        if failing == "0":
+            project.promote(view)
+    assert any("100.00% → 66.67%, more than chance" in line for line in said(view))
+    assert one(view, "f.quiz").metrics["cases:rate"] == pytest.approx(2 / 3)
+    evidence.verify(view.packet, project=project.root)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "broke", "mended"),
+    [
+        ("passed passes=3/3", "passed passes=2/3", 1, 0),
+        ("failed passes=0/3", "failed passes=1/3", 0, 1),
+        ("passed passes=1/2", "failed passes=1/2", 0, 0),
+        ("passed", "passed passes=7/8", 0, 0),
+        ("passed passes=2/2", "failed passes=1/3", 1, 0),
+    ],
+)
+def test_shares_are_compared_only_over_equal_repeats(old, new, broke, mended):
+    moved = changes(Cases(results={"a": old}), Cases(results={"a": new}))
+    assert (len(moved.broke), len(moved.mended)) == (broke, mended)
 
 
 def test_a_secret_in_the_file_is_not_stored(project, monkeypatch):

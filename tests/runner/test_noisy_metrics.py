@@ -14,7 +14,7 @@ from evidence.model.metrics import MetricGate, mean_of
 from evidence.model.records import Record
 from evidence.packet.consistency import _samples
 from evidence.rules.baseline import compare
-from evidence.rules.metrics import compare_metric, holm
+from evidence.rules.metrics import clearly_worse, compare_metric, holm
 from evidence.rules.spoiling import spoil
 from evidence.rules.verdicts import results_digest, settle
 
@@ -130,6 +130,9 @@ def test_samples_are_verified_and_digested():
         ("acc", HIGH, NOISY | {"tolerance": 2}, "missed"),
         ("acc", (0.94,), NOISY, "missed"),
         ("error_rate", 0.06, {"direction": "lower", "tolerance": 2}, "missed"),
+        ("mean_squared_error", 0.3, {"direction": "lower", "tolerance": 0.8}, "trips"),
+        ("mean_absolute_error", 0.3, {"at_most": 2}, "trips"),
+        ("max_error_rate", 0.3, {"at_most": 2}, "missed"),
         ("seconds", 0.06, {"direction": "lower", "tolerance": 2}, "doubted"),
         ("loss", 0.06, {"direction": "lower", "tolerance": 2, "range": (0, 1)}, "missed"),
         ("reward", 0.5, {"direction": "higher", "tolerance": 2, "range": (-9, 9)}, "trips"),
@@ -146,6 +149,29 @@ def test_samples_are_verified_and_digested():
 def test_a_gate_that_cannot_trip_is_missed(name, value, gate, wanted):
     found = spoil(holding(value, name, **gate), name, None)
     assert ("missed" if found.missed else "doubted" if found.warning else "trips") == wanted
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "wanted"),
+    [
+        (HIGH, (0.1, 0.6, 0.12), True),
+        (HIGH, (0.1, 0.6), False),
+        (HIGH, (0.1, 0.94, 0.12), False),
+        (HIGH, LOW, False),
+    ],
+)
+def test_a_collapse_may_scatter_the_values(then, now, wanted):
+    before = holding(then, direction="higher").observation()
+    assert clearly_worse(holding(now, direction="higher"), before, "x") is wanted
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "worse"),
+    [(0.79, 0.1, True), (0.79, 0.79, False), (0.7, 0.79, False), (0.85, 0.8, False), (1, 2, True)],
+)
+def test_a_known_broken_bound_may_not_get_worse(then, now, worse):
+    before, record = (holding(value, at_least=0.8, at_most=0.9) for value in (then, now))
+    assert [f.rule for f in compare(record, before.observation()).findings] == ["worse"] * worse
 
 
 def test_a_collapse_says_nothing_against_its_gate():

@@ -23,6 +23,7 @@ from evidence.model.cases import (
     SKIPPED,
     Cases,
     part_of,
+    pass_rate,
     status_of,
 )
 from evidence.model.changes import Change
@@ -126,9 +127,10 @@ def with_cases_graded(found: Measurement, answers: Sequence[RawAnswer]) -> Measu
 
 def _totals(cases: Cases, passed: int, failed: int) -> dict[str, Metric]:
     totals: dict[str, Metric] = {"cases:passed": passed, "cases:failed": failed}
-    with contextlib.suppress(ZeroDivisionError, statistics.StatisticsError):
-        totals["cases:rate"] = passed / (passed + failed)
-        scores = (part_of(line, "score") for line in cases.results.values())
+    lines = cases.results.values()
+    with contextlib.suppress(statistics.StatisticsError):
+        totals["cases:rate"] = pass_rate(line for line in lines if status_of(line) != SKIPPED)
+        scores = (part_of(line, "score") for line in lines)
         totals["cases:score"] = statistics.fmean(map(float, filter(None, scores)))
     return totals
 
@@ -148,6 +150,8 @@ def _combined(repeats: Sequence[Cases]) -> tuple[Cases, list[str]]:
         commonest = Counter(statuses).most_common(1)[0][0]
         status = commonest if first.noisy else min(statuses, key=(FAILED, SKIPPED, PASSED).index)
         results[id] = lines[statuses.index(status)]
+        if first.noisy:
+            results[id] += f" passes={statuses.count(PASSED)}/{len(statuses)}"
     return attrs.evolve(first, results=results), varied
 
 
