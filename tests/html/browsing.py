@@ -34,11 +34,15 @@ _TOO_WIDE = """() => [...document.querySelectorAll("html, body *")]
   .map((part) => part.outerHTML.slice(0, 80))"""
 
 
+def url_of(file):
+    return file if isinstance(file, str) else file.as_uri()
+
+
 class Tab:
     def __init__(self, context, file):
         self.page, self._faults = context.new_page(), []
-        url, note = file.as_uri(), self._faults.append
-        context.set_offline(True)
+        url, note = url_of(file), self._faults.append
+        context.set_offline(url.startswith("file:"))
         context.set_default_timeout(15_000)
         context.on("request", lambda request: request.url == url or note(request.url))
         # Chromium reports each breach of the policy on the console.

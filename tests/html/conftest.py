@@ -1,17 +1,23 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
-from browsing import DESKTOP, Tab
+from browsing import DESKTOP, Tab, url_of
+from windows import ChromiumWindow, FirefoxWindow
+
+
+def _program(*names):
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    required = os.environ.get("EVIDENCE_REQUIRE_BROWSER") == "1"
+    return (pytest.fail if required else pytest.skip)(f"{names[0]} is not installed")
 
 
 @pytest.fixture(scope="module")
 def browser():
     """Not for the session: while Playwright runs, no other test could start an event loop."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        required = os.environ.get("EVIDENCE_REQUIRE_BROWSER") == "1"
-        (pytest.fail if required else pytest.skip)("Chromium is not installed")
+    path = _program("chromium", "chromium-browser")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -29,6 +35,35 @@ def visit(browser):
 
     yield visit
     assert [fault for tab in tabs for fault in tab.close()] == []
+
+
+@pytest.fixture(scope="session")
+def firefox():
+    driver, program = _program("geckodriver"), _program("firefox", "firefox-esr")
+    from selenium import webdriver
+
+    options = webdriver.FirefoxOptions()
+    # conda-forge's `firefox` is a script, which geckodriver refuses.
+    packaged = Path(program).resolve().parent / "FirefoxApp/firefox"
+    options.binary_location = str(packaged) if packaged.exists() else program
+    options.add_argument("-headless")
+    options.enable_bidi = True
+    options.set_preference("network.dns.disabled", True)
+    # Starting a process for each page would take most of the time.
+    options.set_preference("fission.autostart", False)
+    options.set_preference("dom.ipc.processPrelaunch.enabled", False)
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as started:
+        yield started
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def look(request):
+    """Opens a file, or a URL on this machine, as a `Window`. The test runs once in each browser."""
+    if request.param == "chromium":
+        visit = request.getfixturevalue("visit")
+        return lambda file, viewport=DESKTOP: ChromiumWindow(visit(file, viewport))
+    driver = request.getfixturevalue("firefox")
+    return lambda file, viewport=DESKTOP: FirefoxWindow(driver, url_of(file), viewport)
 
 
 @pytest.fixture(scope="module")
