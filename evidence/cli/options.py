@@ -52,6 +52,14 @@ Authors = Annotated[
     ),
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Make every advisory block.")]
+Timestamp = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="Have this RFC 3161 authority vouch for the time."),
+]
+Sarif = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Also write findings and advisories for code scanning."),
+]
 Many = list[str] | None
 
 

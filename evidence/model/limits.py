@@ -35,8 +35,8 @@ class Size:
 
     def check(self, size: int, where: str) -> None:
         if size > self.most:
-            problem = f"{where} is larger than the limit of {self.most >> 20:,} MiB."
-            raise self.error(problem, self.mend)
+            most = f"{self.most >> 20:,} MiB" if self.most >> 20 else f"{self.most >> 10} KiB"
+            raise self.error(f"{where} is larger than the limit of {most}.", self.mend)
 
     def read(self, path: Path, where: str) -> bytes:
         with path.open("rb") as file:
@@ -52,3 +52,5 @@ AGENT_SETTINGS = Size(8 << 20, "Add the hook to it by hand.")
 HOOK_EVENT = Size(64 << 20, "Run the hook only when a conversation starts or stops.")
 ENTRY = Size(16 << 20, "evidence writes none so large: restore the ledger from git.", Refused)
 BASELINE = Size(256 << 20, "evidence writes none so large: restore it from git.", Refused)
+TIMESTAMP = Size(64 << 10, "evidence writes none so large: restore it from git.", Refused)
+ROOTS = Size(1 << 20, "Name a file that holds only the authority's certificates.")

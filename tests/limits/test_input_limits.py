@@ -173,6 +173,8 @@ def test_the_page_states_each_limit():
         "A coding agent's settings file": size(limits.AGENT_SETTINGS.most),
         "Nesting in those files": f"{limits.NESTING}",
         "Patterns that the braces of one key stand for": f"{limits.BRACE_PATTERNS:,}",
+        "The file of `--timestamp-root`": size(limits.ROOTS.most),
+        "A timestamp": size(limits.TIMESTAMP.most),
         "A patch": size(limits.PATCH.most),
         "Files in a source tree": f"{limits.SOURCE_FILES:,}",
         "What one process prints": size(output.OUTPUT_LIMIT),
