@@ -15,7 +15,7 @@ from evidence.kinds import KINDS
 from evidence.kinds.change.details import ProofReport
 from evidence.model.archive import Pointer
 from evidence.model.changes import Change, Changes, NodeType, Rollback
-from evidence.model.codec import key_of
+from evidence.model.codec import FORMAT, key_of
 from evidence.model.contract import Contract
 from evidence.model.hunks import Places
 from evidence.model.ledger import Decision, Promotion, Retirement
@@ -127,7 +127,11 @@ def of_document(name, cls):
     if cls is _Statement:
         schema["properties"]["_type"] = {"const": STATEMENT_TYPE}
         schema["required"].append("_type")
-    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": name}
+    head = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$id": f"urn:evidence-packets:schema:{name}:v{FORMAT}",
+        "title": name,
+    }
     return head | schema | {"unevaluatedProperties": False, "$defs": definitions}
 
 
