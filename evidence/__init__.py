@@ -13,6 +13,7 @@ from evidence.model.errors import CouldNotMeasure, EvidenceError, InvalidInput, 
 if TYPE_CHECKING:
     from evidence.api.agent_hook import hook
     from evidence.api.apply import apply
+    from evidence.api.attest import attest
     from evidence.api.audit import archive, audit, audit_commits
     from evidence.api.choose_try import choose_try
     from evidence.api.doctor import doctor
@@ -40,6 +41,7 @@ __all__ = [
     "Refused",
     "apply",
     "archive",
+    "attest",
     "audit",
     "audit_commits",
     "choose_try",

@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 
 from evidence.cli import (
     apply,
+    attest,
     doctor,
     hook,
     locate,
@@ -150,6 +151,7 @@ app.command()(review.promote)
 app.command()(show.log)
 app.add_typer(signers.app, name="signers")
 app.command()(verify.archive)
+app.command()(attest.attest)
 app.command()(verify.audit)
 app.command()(storage.store)
 app.command()(storage.prune)

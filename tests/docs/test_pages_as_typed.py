@@ -49,6 +49,18 @@ def history(project, reader):
     assert "quick" in (project.root / "build/history.html").read_text()
 
 
+@walk("attest.md")
+def attesting(project, reader):
+    with_suite(project)
+    project.run()
+    evidence.review(decision="accept", project=project.root)
+    key = project.root.parent / "key.pem"
+    subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", key], check=True)
+    attested, checked = reader.rest()
+    assert "grants nothing" in attested.stdout
+    assert checked.stdout == "true\n"
+
+
 @walk("storage.md")
 def storing(project, reader):
     with_suite(project)

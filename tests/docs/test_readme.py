@@ -90,7 +90,8 @@ def test_stored_documents_match_their_schemas(looped, project):
     project.evidence(
         "try", "--scope=*", "--proof=test ! -s a", "--budget=0", "--", "touch", "a", code=None
     )
-    checked |= check_stored(root)[0] | {"retirement"}
+    # tests/attest holds an attestation to its schema.
+    checked |= check_stored(root)[0] | {"retirement", "attestation"}
     assert checked == {path.name.split(".")[0] for path in SCHEMAS.iterdir()}
 
 

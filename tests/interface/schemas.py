@@ -14,6 +14,7 @@ import attrs
 from evidence.kinds import KINDS
 from evidence.kinds.change.details import ProofReport
 from evidence.model.archive import Pointer
+from evidence.model.attestation import Attestation
 from evidence.model.changes import Change, Changes, NodeType, Rollback
 from evidence.model.codec import FORMAT, key_of
 from evidence.model.contract import Contract
@@ -47,6 +48,7 @@ class Inventory:
 
 
 DOCUMENTS = {
+    "attestation": Attestation,
     "baseline": Baseline,
     "changes": Changes,
     "contract": Contract,
