@@ -32,13 +32,7 @@ def apply(
     include_exported_entries(gate.ledger, opened.packet)
     gate.check(opened, None)
     view = opened.view(gate.ledger)
-    record, source = _chosen(view, scenario)
-    change = PacketChange(opened.packet, record, found.root, source)
-    if not change.root.is_relative_to(found.root):
-        raise Refused(
-            f"{record.name} changes {change.root}, which is outside the project.",
-            "Try the change in that folder, and apply it there.",
-        )
+    record, change = change_to_apply(opened, view, scenario)
     wrote = change.apply()
     return Applied(
         view=view,
@@ -48,6 +42,20 @@ def apply(
         already_applied=not wrote,
         left_out=change.left_out,
     )
+
+
+def change_to_apply(
+    opened: OpenPacket, view: PacketView, scenario: str | None
+) -> tuple[Record, PacketChange]:
+    root = opened.project.root
+    record, source = _chosen(view, scenario)
+    change = PacketChange(opened.packet, record, root, source)
+    if not change.root.is_relative_to(root):
+        raise Refused(
+            f"{record.name} changes {change.root}, which is outside the project.",
+            "Try the change in that folder, and apply it there.",
+        )
+    return record, change
 
 
 def _chosen(view: PacketView, scenario: str | None) -> tuple[Record, str]:

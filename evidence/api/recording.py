@@ -109,7 +109,7 @@ class Recording:
             )
             writer.add("run.json", dump(run))
             writer.add("contract.toml", self.contract.data)
-            reporting.write(run, records, self.project, out_dir)
+            reporting.write(run, records, self.project, out_dir, writer.content_digest())
             path = writer.seal(key.sign)
         return view_of(path, run, records, self.contract.rules, key, self.project, self.signers)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project, StrPath
 from evidence.model.answers import as_text
@@ -24,14 +23,13 @@ from evidence.model.run import Run
 from evidence.model.text import decode_name, encode_name, some
 from evidence.packet.atomic import replacing
 from evidence.packet.diffs import path_of, sections
-from evidence.packet.layout import ENVELOPE, LATEST, RUN
+from evidence.packet.layout import ENVELOPE, RUN
 from evidence.packet.reading import Packet
 from evidence.report import ci, markdown
 from evidence.report.model import Report
 from evidence.report.records import EXCERPT_BYTES, ReportedRecord
-from evidence.report.wording import typed_path
+from evidence.report.wording import packet_name
 from evidence.rules.baseline import has_new_answer
-from evidence.trust import policy
 
 _IN_MEMORY = 16 << 20
 _DIFF_BODY = re.compile(rb"^(?:@@ |GIT binary patch$)", re.MULTILINE)
@@ -212,32 +210,31 @@ class ReportWriter:
         elif name.startswith("suites/") and not name.endswith("/changes.json"):
             self._kept[name] = data
 
-    def write(self, run: Run, records: Sequence[Record], project: Project, out_dir: Path) -> None:
-        """Add `report.md`, `junit.xml` and `report.html`."""
+    def write(
+        self, run: Run, records: Sequence[Record], project: Project, out_dir: Path, digest: str
+    ) -> None:
+        """Add `report.md`, `junit.xml` and `report.html`, which name the packet by `digest`."""
         from evidence.report.html.packet import render
 
         report = Report(run, records, self._kept.get)
         # A path outside the project means nothing to a reader on another machine.
-        inside = out_dir.is_relative_to(project.root)
-        latest = str(out_dir.relative_to(project.root) / LATEST) if inside else "PACKET"
-        name = f"./{latest}" if latest.startswith("-") else latest
+        name = f"@{digest[:12]}"
+        if out_dir != project.out_dir and out_dir.is_relative_to(project.root):
+            name = f"./{out_dir.relative_to(project.root) / name}"
         self_reviewed = not (project.store / "allowed_signers").exists()
-        self._store("report.md", markdown.render(report).encode())
+        self._store("report.md", markdown.render(report, name).encode())
         self._store("junit.xml", ci.junit_xml(report))
         self._store("report.html", render(report, name, self_reviewed=self_reviewed))
 
 
-def verified_page(opened: OpenPacket, ledger: Ledger, view: PacketView) -> bytes:
+def verified_page(packet: Packet, view: PacketView) -> bytes:
     """The page of a verified packet, with the decisions so far."""
     from evidence.report.html.packet import render
 
-    packet = opened.packet
-    refusal = policy.unacceptable(opened.facts(ledger))
-    in_output = packet.path.parent == opened.project.out_dir.resolve()
-    by_id = in_output or opened.project.archive.is_source_of(packet)
+    refusal = view.prospects.unacceptable
     return render(
         verified_report(packet, view),
-        view.id[:12] if by_id else typed_path(packet.path),
+        packet_name(view),
         self_reviewed=view.self_reviewed,
         obstacle=refusal.problem if refusal else None,
     )

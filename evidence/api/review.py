@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from evidence.api.arguments import at_least, many, one_of
+from evidence.api.prospects import view_with_prospects
 from evidence.gate.proposals import ProposedDiffs
 from evidence.history.entries import now, sign_entry
 from evidence.history.packets import OpenPacket, decision_view
@@ -12,6 +13,7 @@ from evidence.model.errors import InvalidInput
 from evidence.model.ledger import Choice, Decision
 from evidence.model.results import Promoted, Reviewed
 from evidence.model.text import storable
+from evidence.report.wording import NOTES_PLACEHOLDER
 from evidence.trust import policy
 from evidence.trust.gate import require_true_diffs
 from evidence.trust.policy import Signed
@@ -51,6 +53,14 @@ def review(
 def require_acceptance_for(waivers: Sequence[str], decision: str | None) -> None:
     if waivers and decision not in (None, Choice.ACCEPT):
         raise InvalidInput("--waive only goes with --decision accept.", "Leave it out.")
+
+
+def refuse_placeholder(notes: str) -> None:
+    if notes.strip().strip("'\"<>") == NOTES_PLACEHOLDER:
+        raise InvalidInput(
+            f"The note {NOTES_PLACEHOLDER} is a placeholder, so nothing was signed.",
+            "Put your reason in its place, in quotes.",
+        )
 
 
 def review_with(
@@ -93,6 +103,7 @@ def decide(
 ) -> Reviewed:
     """Sign a decision on a packet that is already open."""
     choice = Choice(decision)
+    refuse_placeholder(notes)
     facts, store = opened.facts(), opened.store
     signing, reviewer = opened.reviewer(key)
     waived: tuple[str, ...] = ()
@@ -127,7 +138,7 @@ def decide(
     archive = opened.project.archive.file(opened.packet.id)
     signed = Signed(envelope.id, body, reviewer)
     return Reviewed(
-        view=opened.view(ledger),
+        view=view_with_prospects(opened, ledger),
         decision=decision_view(signed),
         archive=archive,
         to_commit=(store.entry_file(envelope.id), archive, store.root / ".gitattributes"),

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from evidence.api.arguments import alone, at_least, many
+from evidence.api.prospects import view_to_read
 from evidence.api.reports import text_of
 from evidence.history.ledger import Ledger, include_exported_entries
 from evidence.history.log import read_log
 from evidence.history.packets import OpenPacket, open_packet
 from evidence.history.project import Project, StrPath
-from evidence.history.revisions import with_revisions
 from evidence.model.answers import Answers
 from evidence.model.comparison import Comparison
 from evidence.model.log import History
@@ -30,11 +30,11 @@ def show(
     `signers` names a file to use in place of `.evidence/allowed_signers`.
     A packet that is not intact is refused.
     """
-    opened, ledger, view = open_to_show(packet, signers, project)
+    opened, _, view = open_to_show(packet, signers, project)
     if html is not None:
         from evidence.api import reports
 
-        reports.write_page(html, reports.verified_page(opened, ledger, view), opened.project)
+        reports.write_page(html, reports.verified_page(opened.packet, view), opened.project)
     return view
 
 
@@ -44,7 +44,7 @@ def open_to_show(
     opened = OpenPacket.find(packet, Project.find(project), signers)
     ledger = opened.ledger()
     include_exported_entries(ledger, opened.packet)
-    return opened, ledger, with_revisions(opened, ledger, opened.view(ledger))
+    return opened, ledger, view_to_read(opened, ledger)
 
 
 def compare(before: StrPath, after: StrPath, *, project: StrPath | None = None) -> Comparison:

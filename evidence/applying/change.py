@@ -45,14 +45,17 @@ class PacketChange:
         carried = {change.path for change in self._changes if change.in_diff}
         return tuple(path for path in written(self._changes) if path not in carried)
 
-    def apply(self) -> bool:
-        """Make the change, or raise and leave all as it was. False if it was there already."""
+    def is_pending(self) -> bool:
+        """Whether `apply` has work to do. It writes nothing, and raises where that would."""
+        return self._prepared() is not None
+
+    def _prepared(self) -> tuple[Files, Snapshot] | None:
         # 1. The tree is the one that the change was judged on.
         require_no_other(self.root)
         tree = self._read_tree()
         if not self._differences("after", tree):
             require_true_diffs(ProposedDiffs(self._project).false_diffs(self._packet))
-            return False
+            return None
         if differences := self._differences("before", tree):
             raise Refused(
                 _listing(f"{self.root} is not the tree that the change was judged on", differences),
@@ -60,7 +63,14 @@ class PacketChange:
                 "Nothing was changed.",
             )
         # 2. The diff that the reviewer read gives the content that the packet records.
-        files = self._as_checked_out(self._patched(tree), tree)
+        return self._patched(tree), tree
+
+    def apply(self) -> bool:
+        """Make the change, or raise and leave all as it was. False if it was there already."""
+        if (prepared := self._prepared()) is None:
+            return False
+        patched, tree = prepared
+        files = self._as_checked_out(patched, tree)
         if edited := tree.changed():
             raise Refused(f"Files were edited meanwhile: {some(edited)}.", "Try again.")
         # 3. With those files in place, the tree is the one that was accepted.

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evidence.api import reports
-from evidence.api.review import decide, require_acceptance_for, review_with
+from evidence.api.prospects import view_to_read
+from evidence.api.review import decide, refuse_placeholder, require_acceptance_for, review_with
 from evidence.cli.streams import typed
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project
-from evidence.history.revisions import with_revisions
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import PacketView, Reviewed
 from evidence.report import advice, causes, inert, terminal, wording
@@ -39,6 +39,7 @@ def prompt_for_decision(
     Only a pull request's packet comes here with its `decision`, to be shown and then pushed.
     """
     require_acceptance_for(waive, decision)
+    refuse_placeholder(notes)
     flags = ["--pr", str(pr), *["--commit"] * commit, *["--push"] * push] if pr else []
 
     def deciding(opened: OpenPacket, heading: str) -> Reviewed:
@@ -65,8 +66,7 @@ def prompt_for_decision(
 
 
 def _view(opened: OpenPacket) -> PacketView:
-    ledger = opened.ledger()
-    return with_revisions(opened, ledger, opened.view(ledger))
+    return view_to_read(opened, opened.ledger())
 
 
 def _offer_to_push(branch: str, as_json: bool) -> bool:
@@ -100,8 +100,8 @@ def _ask_and_decide(
         if not (as_json or flags):
             terminal.revisions(Screen(stderr=True), view)
         keyed = ["--key", str(key)] if key else []
-        start = ["review", *(flags or [wording.typed_path(view.packet)])]
-        forms = advice.decisions(report, acceptable=obstacle is None).values()
+        start = ["review", *(flags or [wording.packet_name(view)])]
+        forms = advice.decisions(report).values()
         raise InvalidInput(
             "There is no terminal to ask on, so give --decision:",
             "\n".join(f"  evidence {inert.command([*start, *form, *keyed])}" for form in forms),

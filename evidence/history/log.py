@@ -17,13 +17,12 @@ from evidence.model.errors import InvalidInput, Refused
 from evidence.model.ledger import Choice, Decision, Promotion, Retirement
 from evidence.model.log import (
     History,
-    LoggedDecision,
     LoggedPacket,
     LoggedPromotion,
     LoggedRetirement,
     Unverified,
-    Weight,
 )
+from evidence.model.results import LoggedDecision, PacketView, Weight
 from evidence.model.text import shown
 from evidence.rules.metric_rows import metric_rows
 from evidence.trust import policy
@@ -78,6 +77,27 @@ def read_log(
         truncated=truncated,
         summary=summarize(found, ledger.history, failed.keys()) if summary else None,
     )
+
+
+def every_decision(
+    opened: OpenPacket, ledger: Ledger, view: PacketView
+) -> tuple[LoggedDecision, ...]:
+    """Those on a packet, and those that stand on it from other packets, in the ledger's order."""
+    if not (view.decisions or ledger.about(view.id, Decision)):
+        return ()
+    order = _order(ledger.history)
+    inherited = (
+        LoggedDecision(
+            **attrs.asdict(made, recurse=False),
+            order=order[made.entry],
+            weight="counts",
+            reason=None,
+        )
+        for made in view.decisions
+        if made.packet != view.id
+    )
+    found = [*_decisions(opened, ledger, order), *inherited]
+    return tuple(sorted(found, key=lambda made: made.order))
 
 
 def _order(history: policy.EntriesById) -> dict[str, int]:

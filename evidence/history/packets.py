@@ -21,18 +21,27 @@ from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import EvidenceError, InvalidInput, Refused
 from evidence.model.ledger import Decision, Promotion, Retirement
 from evidence.model.records import Record
-from evidence.model.results import Archived, DecisionView, PacketView, ReviewState, Trust
+from evidence.model.results import (
+    Archived,
+    DecisionView,
+    Obstacle,
+    PacketView,
+    Prospects,
+    ReviewState,
+    Trust,
+)
 from evidence.model.run import Run
 from evidence.model.text import some
 from evidence.packet.hunks import edits_digest
 from evidence.packet.layout import LATEST
-from evidence.packet.reading import Packet, peek_id, read_packet
+from evidence.packet.reading import Packet, peek_content_digest, peek_id, read_packet
 from evidence.packet.writing import zip_packet
 from evidence.tree.hashing import hash_file
 from evidence.trust import ancestry, carry, policy
 from evidence.trust.policy import PacketFacts, Signed, Signer
 
 _ID_PREFIX = re.compile("[0-9a-fA-F]{4,64}")
+_BY_CONTENT = re.compile("(?P<folder>.*/)?@(?P<digest>[0-9a-f]{12,64})")
 
 
 @frozen
@@ -164,14 +173,15 @@ class OpenPacket:
         return carry.carried(fresh, own, others, packets, ledger.history)
 
     def view(self, ledger: Ledger) -> PacketView:
-        packet, review = self.packet, self.review(ledger)
+        packet, review, facts = self.packet, self.review(ledger), self.facts(ledger)
+        in_output = packet.path.parent == self.project.out_dir.resolve()
         return attrs.evolve(
             _unreviewed(
                 packet.path,
                 packet.id,
                 packet.run,
                 packet.records,
-                self.facts(ledger).runner,
+                facts.runner,
                 self.signers,
             ),
             review=ReviewState.PROMOTED if self.promotions(ledger) else review.state,
@@ -182,7 +192,11 @@ class OpenPacket:
             not_carried=review.not_carried,
             approvals=len(review.approvals),
             approvals_needed=review.needed,
-            objections=policy.objections(self.facts(ledger), review),
+            objections=policy.objections(facts, review),
+            prospects=Prospects(
+                found_by_id=in_output or self.project.archive.is_source_of(packet),
+                unacceptable=obstacle(policy.unacceptable(facts)),
+            ),
         )
 
 
@@ -215,7 +229,19 @@ def view_of(
             opened = OpenPacket.find(path, project, signers)
             return opened.view(opened.ledger())
     view = _unreviewed(path.resolve(), peek_id(path), run, records, runner, signers)
-    return attrs.evolve(view, approvals_needed=_rules(contract, project).approvals)
+    rules = _rules(contract, project)
+    facts = PacketFacts(
+        records=records, runner=runner, rules=rules, signers_checked=signers.checked
+    )
+    prospects = Prospects(
+        found_by_id=view.packet.parent == project.out_dir.resolve(),
+        unacceptable=obstacle(policy.unacceptable(facts)),
+    )
+    return attrs.evolve(view, approvals_needed=rules.approvals, prospects=prospects)
+
+
+def obstacle(refusal: EvidenceError | None) -> Obstacle | None:
+    return Obstacle(refusal.problem, refusal.mend) if refusal else None
 
 
 def decision_view(decision: Signed[Decision], *, carried: bool = False) -> DecisionView:
@@ -272,6 +298,9 @@ def _locate(packet: StrPath | None, project: Project) -> tuple[Path, str | None]
     name = os.fspath(packet)
     if not name:
         raise InvalidInput("The packet's name is empty.", "Name a packet by its path or id.")
+    if (match := _BY_CONTENT.fullmatch(name)) and not os.path.lexists(name):
+        folder = Path(match["folder"]) if match["folder"] else project.out_dir
+        return _with_content(match["digest"], folder, project)
     if os.path.lexists(name) or not _ID_PREFIX.fullmatch(name):
         path = Path(name)
         if path.suffix == ".json" and path.resolve() == project.archive.file(path.stem):
@@ -290,6 +319,29 @@ def _locate(packet: StrPath | None, project: Project) -> tuple[Path, str | None]
         )
     [(id, local)] = found.items()
     return local or project.archive.zip(id), id
+
+
+def _with_content(digest: str, folder: Path, project: Project) -> tuple[Path, str]:
+    """The packet that its own reports call `@digest`, and its id. No zip is fetched to look."""
+    found: dict[str, Path] = {}
+    for paths in (visible(folder), map(project.archive.file, project.archive.ids())):
+        for path in paths:
+            if path.name != LATEST and (path.is_dir() or path.suffix == ".zip"):
+                with contextlib.suppress(Refused, InvalidInput, OSError):
+                    if peek_content_digest(path).startswith(digest):
+                        found[peek_id(path)] = path
+        if len(found) > 1:
+            raise InvalidInput(
+                f"More than one packet has the contents @{digest}.",
+                f"Name one by its path: {some([str(path) for path in found.values()])}.",
+            )
+        if found:
+            [(id, path)] = found.items()
+            return path, id
+    raise InvalidInput(
+        f"No packet in {folder} or the archive has the contents @{digest}.",
+        "Name the folder that holds its report, or the zip that it came in.",
+    )
 
 
 def _known(project: Project) -> Iterator[tuple[str, Path | None]]:

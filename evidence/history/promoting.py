@@ -10,7 +10,7 @@ from evidence.history.packets import OpenPacket
 from evidence.history.project import CONTRACT, StrPath
 from evidence.model import limits
 from evidence.model.codec import nearest, sha256
-from evidence.model.errors import InvalidInput, Refused
+from evidence.model.errors import EvidenceError, InvalidInput, Refused
 from evidence.model.ledger import Move, Promotion
 from evidence.model.results import BaselineChange, Promoted
 from evidence.model.run import SuiteRun
@@ -44,6 +44,22 @@ def promote_packet(opened: OpenPacket, names: Iterable[str], key: StrPath | None
     return Promoted(view=opened.view(ledger), entry=entry, baselines=tuple(changes))
 
 
+def awaiting_promotion(opened: OpenPacket, ledger: Ledger) -> dict[str, EvidenceError | None]:
+    """Each suite that is not yet promoted, with what would stop that once it is accepted."""
+    done = {suite for found in opened.promotions(ledger) for suite in found.body.baselines}
+    files = opened.store.read_baselines()
+
+    def refusal(suite: SuiteRun) -> EvidenceError | None:
+        try:
+            _require_same_rules(opened, [suite])
+            promotions.require_promotable(suite, verified_digest(ledger, suite.name, files))
+        except EvidenceError as error:
+            return error
+        return None
+
+    return {one.name: refusal(one) for one in opened.packet.run.suites if one.name not in done}
+
+
 def _chosen(suites: Sequence[SuiteRun], names: set[str]) -> list[SuiteRun]:
     held = [suite.name for suite in suites]
     if unknown := sorted(names.difference(held)):
@@ -55,23 +71,16 @@ def _sign_promotion(
     opened: OpenPacket, ledger: Ledger, suites: Sequence[SuiteRun], key: StrPath | None
 ) -> tuple[str, dict[str, Move]]:
     packet, store = opened.packet, opened.store
-    # 1. The rules and the suites on disk are those that were run.
-    signed = _defining_files(opened, suites)
-    policy.require_unchanged(signed, {name: _digest(opened.project.root / name) for name in signed})
-    # 2. Whichever contract it ran under, it was held to all that the default one demands.
-    if unmet := policy.unmet_demands(packet, opened.project.contract().rules):
-        raise Refused(
-            f"The packet was made under a laxer contract than {CONTRACT}: {'; '.join(unmet)}.",
-            "Run again without --contract, or with one that demands as much, and review that.",
-        )
-    # 3. The packet has its approvals, and nobody holds it.
+    # 1. It was made under the rules and the suites that are on disk.
+    _require_same_rules(opened, suites)
+    # 2. The packet has its approvals, and nobody holds it.
     facts, review = opened.facts(ledger), opened.review(ledger)
     policy.require_accepted(facts, review)
-    # 4. It covers each suite whole, and was compared with the baseline that it replaces.
+    # 3. It covers each suite whole, and was compared with the baseline that it replaces.
     files = store.read_baselines()
     for suite in suites:
         promotions.require_promotable(suite, verified_digest(ledger, suite.name, files))
-    # 5. Whoever promotes is a reviewer.
+    # 4. Whoever promotes is a reviewer.
     signing, promoter = opened.reviewer(key)
 
     baselines = {suite.name: promotions.baseline_of(packet, suite) for suite in suites}
@@ -107,6 +116,18 @@ def _sign_promotion(
     store.stage(envelope.id, baselines)
     ledger.add(envelope)
     return envelope.id, body.baselines
+
+
+def _require_same_rules(opened: OpenPacket, suites: Sequence[SuiteRun]) -> None:
+    # The rules and the suites on disk are those that were run.
+    signed = _defining_files(opened, suites)
+    policy.require_unchanged(signed, {name: _digest(opened.project.root / name) for name in signed})
+    # Whichever contract it ran under, it was held to all that the default one demands.
+    if unmet := policy.unmet_demands(opened.packet, opened.project.contract().rules):
+        raise Refused(
+            f"The packet was made under a laxer contract than {CONTRACT}: {'; '.join(unmet)}.",
+            "Run again without --contract, or with one that demands as much, and review that.",
+        )
 
 
 def _defining_files(opened: OpenPacket, suites: Sequence[SuiteRun]) -> dict[str, str | None]:

@@ -7,19 +7,8 @@ from attrs import frozen
 from evidence.model.codec import Metric
 from evidence.model.comparison import ScenarioMetric
 from evidence.model.ledger import Move
-from evidence.model.results import DecisionView, ReviewState, Trust
+from evidence.model.results import LoggedDecision, ReviewState, Trust, Weight
 from evidence.model.run import Source, Status
-
-Weight = Literal["counts", "superseded", "void"]
-
-
-@frozen(kw_only=True)
-class LoggedDecision(DecisionView):
-    order: int
-    """Its place in the ledger, from 1, after all its ancestors. A merge may renumber entries."""
-    weight: Weight
-    reason: str | None
-    """Why it is void."""
 
 
 @frozen(kw_only=True)

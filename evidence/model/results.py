@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from evidence.model.ledger import Choice
 from evidence.model.records import Record
@@ -42,6 +42,40 @@ class DecisionView:
     """The id of the packet on which it was made."""
     carried_from: str | None = None
     """That id again, if this packet inherits the decision because it makes the same edits."""
+
+
+Weight = Literal["counts", "superseded", "void"]
+
+
+@frozen(kw_only=True)
+class LoggedDecision(DecisionView):
+    order: int
+    """Its place in the ledger, from 1, after all its ancestors. A merge may renumber entries."""
+    weight: Weight
+    reason: str | None
+    """Why it is void."""
+
+
+@frozen
+class Obstacle:
+    """Why a command would refuse, in its own words."""
+
+    problem: str
+    mend: str = ""
+
+
+@frozen(kw_only=True)
+class Prospects:
+    """Which commands would work on a packet. It is advice: each command checks for itself."""
+
+    found_by_id: bool = False
+    unacceptable: Obstacle | None = None
+    promotable: tuple[str, ...] | None = None
+    """The suites whose baselines it could become. None if that was not worked out."""
+    unpromotable: Obstacle | None = None
+    """Why the first of its other suites that await promotion can't have it."""
+    unappliable: Obstacle | None = None
+    applied: bool = False
 
 
 @frozen(kw_only=True)
@@ -91,6 +125,9 @@ class PacketView:
     """Why approvals of the same edits on other packets don't count, each in a sentence."""
     revisions: tuple[Revision, ...] = ()
     """What changed since reviewers last looked. Only `show` and `review` work it out."""
+    history: tuple[LoggedDecision, ...] = field(default=(), eq=False)
+    """Every decision, oldest first, superseded ones too. Only `show` and `review` work it out."""
+    prospects: Prospects = field(default=Prospects(), eq=False)
 
 
 @frozen(kw_only=True)

@@ -1,10 +1,10 @@
 """The names in a packet, and its limits. The writer and the reader hold to the same ones."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from evidence.model import limits
-from evidence.model.codec import FORMAT
+from evidence.model.codec import FORMAT, sha256
 from evidence.packet.envelope import predicate_type
 
 PACKET_TYPE = predicate_type("packet", FORMAT)
@@ -14,6 +14,7 @@ ENVELOPE = "envelope.json"
 RUN = "run.json"
 CONTRACT = "contract.toml"
 LATEST = "latest"
+REPORTS = ("report.md", "junit.xml", "report.html")
 PARTIAL = ".partial-"
 RECORD = re.compile(r"suites/[^/]+/scenario-[^/]+\.json")
 DECISION = re.compile(r"decisions/[0-9a-f]{64}\.json")
@@ -59,3 +60,12 @@ def tally_passed(files: int, largest: int, total: int, envelope: int) -> str | N
     if total > MAX_BYTES:
         return f"more than {MAX_BYTES >> 20:,} MiB in all"
     return None
+
+
+def content_digest(subjects: Mapping[str, str]) -> str:
+    """A digest of all of a packet's files but its reports, by which those reports can name it.
+
+    They can't hold its id, which is a digest of them too.
+    """
+    lines = (f"{subjects[name]}  {name}\n" for name in sorted(subjects) if name not in REPORTS)
+    return sha256("".join(lines).encode())

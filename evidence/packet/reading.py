@@ -128,6 +128,11 @@ def peek_id(path: Path) -> str:
     return _envelope(open_container(path)).id
 
 
+def peek_content_digest(path: Path) -> str:
+    """The digest of the contents that a packet claims, for finding it. Nothing is verified."""
+    return layout.content_digest(_format_and_subjects(_envelope(open_container(path)))[1])
+
+
 def read_packet(
     path: Path, kinds: DetailsByKind, check_signature: Callable[[Envelope], T]
 ) -> tuple[Packet, T]:

@@ -95,6 +95,9 @@ class PacketWriter:
         self._write(name, data)
         self._subjects[name] = sha256(data)
 
+    def content_digest(self) -> str:
+        return layout.content_digest(self._subjects)
+
     def seal(self, sign: Sign) -> Path:
         statement = Statement(
             subjects=self._subjects, predicate_type=layout.PACKET_TYPE, predicate=layout.PREDICATE

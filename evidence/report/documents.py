@@ -53,6 +53,7 @@ def packet(view: PacketView) -> Table:
         "suites": _plain(view.run.suites),
         "limitations": view.run.limitations,
         "revisions": _plain(view.revisions),
+        "history": _plain(view.history),
         "metrics": [_plain(row) for r in view.records for row in metric_rows(r, r.baseline)],
         "records": [_record(record) for record in view.records],
     }

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from evidence.model.codec import Metric
 from evidence.model.log import (
     History,
-    LoggedDecision,
     LoggedPacket,
     LoggedPromotion,
     LoggedRetirement,
@@ -17,6 +16,7 @@ from evidence.model.log import (
     Tally,
     Trend,
 )
+from evidence.model.results import LoggedDecision
 from evidence.model.text import counted, shown, some
 from evidence.report import inert, terminal, wording
 from evidence.report.metrics import metric_table

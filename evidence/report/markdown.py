@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from evidence.model.display import Accuracy, ShownExample
 from evidence.model.text import counted, shown
-from evidence.report import causes, wording
+from evidence.report import causes, inert, wording
 from evidence.report.metrics import MetricRow, MetricTable
 from evidence.report.model import Report, TrySummary
 from evidence.report.records import ReportedRecord
@@ -46,8 +46,8 @@ def prose(text: str) -> str:
     return _LIST_MARK.sub(r"\1\\\2", _TOKEN.sub(safe, wording.clipped(shown(text.strip()))))
 
 
-def render(report: Report) -> str:
-    """The text of `report.md`."""
+def render(report: Report, name: str = "PACKET") -> str:
+    """The text of `report.md`. Its command calls the packet `name`."""
     answers, tried = list(report.answer_diffs.items()), report.tried
     # Each section has its own room in bytes, 63,000 in all, so none crowds out another.
     sections = [
@@ -69,7 +69,8 @@ def render(report: Report) -> str:
             "Source, baselines, tools and counters", _fitted([*_facts(report)], _bullet, 5_000)
         ),
         f"This is the run's own report, written before any review. {wording.NO_AUTHORITY} "
-        "`evidence show` checks the packet, and gives its signer and decisions.\n",
+        f"{code(f'evidence show {inert.command([name])}')} checks the packet, and gives its signer "
+        "and decisions.\n",
     ]
     return "\n".join(filter(None, sections))
 

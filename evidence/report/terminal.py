@@ -38,14 +38,14 @@ def packet(screen: Screen, report: Report) -> None:
     _records(screen, report)
     metrics(screen, report.metrics)
     for accuracy in report.accuracies:
-        _accuracy(screen, accuracy)
+        _accuracy(screen, report, accuracy)
     screen.bullets(first(report.notes, _LINES), "Notes")
     for name, diff in report.answer_diffs.items():
         screen.heading(f"The answer of {name} changed")
         screen.answer_diff(diff)
     screen.bullets(first(report.limitations, _ROWS), "Not proven")
     for record in [record for record in report.worst_first if record.behaviour][:_FAILURES]:
-        _behaviour(screen, record, f"Behaviour of {record.name}", _EXAMPLES)
+        _behaviour(screen, report, record, f"Behaviour of {record.name}", _EXAMPLES)
     _outline(screen, report.advisories(_TRY_LINES), "To look at")
     _failures(screen, report)
     screen.print()
@@ -71,10 +71,13 @@ def review_state(screen: Screen, view: PacketView) -> None:
     caveat = f" ({wording.SELF_REVIEWED})" if view.self_reviewed else ""
     screen.fact("Review", f"{view.review}{caveat}", STYLES[view.review])
     if view.approvals_needed > 1:
-        screen.fact("Approvals", f"{view.approvals} of {view.approvals_needed}")
-    for made in view.decisions:
+        given, needed = view.approvals, view.approvals_needed
+        spare = f"{given} ({needed} needed)"
+        screen.fact("Approvals", spare if given > needed else f"{given} of {needed}")
+    for made in view.history or view.decisions:
         reviewer = made.reviewer + wording.retired(made.key_retired)
         screen.fact("Decision", f"{made.decision} at {made.time} by {reviewer}")
+        screen.fact("  Effect", wording.standing(made), "yellow")
         screen.fact("  Carried", wording.carried(made.carried_from))
         screen.fact("  Waived", some(made.waived, _LINES))
         screen.fact("  Notes", made.notes)
@@ -91,14 +94,21 @@ def revisions(screen: Screen, view: PacketView) -> None:
             screen.say(wording.revised_place(edit), "bold", "  ")
             screen.block(edit.diff, _ANSWER_LINES, is_diff=True)
         if rest := revision.edits[_ROWS:]:
-            screen.say(f"and {counted(len(rest), 'more edit')}: `evidence show --json` has all.")
+            whole = _show(view, "--json")
+            screen.say(f"and {counted(len(rest), 'more edit')}: {whole} has all.")
 
 
 def next_steps(screen: Screen, report: Report) -> None:
     for step in advice.next_steps(report):
-        screen.heading(step.title)
-        for line in step.commands:
-            screen.whole(f"  {line}", "cyan")
+        screen.heading(f"{step.title}:" if step.commands else f"{step.title}.")
+        for line in step.reason.splitlines():
+            screen.say(line, "yellow", "  ")
+        for command in step.commands:
+            screen.whole(f"  {command.line(report.view)}", "cyan")
+
+
+def _show(view: PacketView | None, *options: str) -> str:
+    return f"`{advice.Command('show', options).line(view)}`"
 
 
 def _provenance(screen: Screen, report: Report) -> None:
@@ -115,7 +125,7 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     screen.bullets(first(tried.change.stored.notes, _TRY_LINES), "Notes")
     if report.view:
         revisions(screen, report.view)
-    _behaviour(screen, tried.change, "Behaviour", _EXAMPLES)
+    _behaviour(screen, report, tried.change, "Behaviour", _EXAMPLES)
     _outline(screen, report.advisories(_TRY_LINES), "To look at")
     _outline(screen, tried.outline(_FINDINGS), "Findings")
     screen.print()
@@ -128,7 +138,9 @@ def _try(screen: Screen, report: Report, tried: TrySummary) -> None:
     screen.fact("Status", tried.status, STYLES[report.verdict_tone])
 
 
-def _behaviour(screen: Screen, record: ReportedRecord, title: str, limit: int | None) -> None:
+def _behaviour(
+    screen: Screen, report: Report, record: ReportedRecord, title: str, limit: int | None
+) -> None:
     """Print examples with their tests, and what came of the other functions."""
     behaviour = record.behaviour
     if not behaviour or not (behaviour.examples or behaviour.remarks):
@@ -141,7 +153,8 @@ def _behaviour(screen: Screen, record: ReportedRecord, title: str, limit: int | 
         screen.table(("Call", "Before", "After"), rows, indent=4)
     screen.bullets(map(wording.clipped, remarks))
     if rest := len(behaviour.examples) + len(behaviour.remarks) - len(examples) - len(remarks):
-        screen.say(f"... and {rest:,} more; `evidence show --scenario {record.name}` has all.")
+        whole = _show(report.view, "--scenario", record.name)
+        screen.say(f"... and {rest:,} more; {whole} has all.")
     if tests := [one.test for one in examples if one.test]:
         screen.heading("If the new results are right, paste these tests")
         for line in "\n\n".join(tests).split("\n"):
@@ -199,14 +212,14 @@ def metrics(screen: Screen, table: MetricTable | None, limit: int | None = _ROWS
         screen.say(caveat, "yellow", "  - ")
 
 
-def _accuracy(screen: Screen, accuracy: Accuracy) -> None:
+def _accuracy(screen: Screen, report: Report, accuracy: Accuracy) -> None:
     screen.heading(f"Accuracy of {accuracy.suite}")
     rest = len(accuracy.rows[_ACCURACY_ROWS:])
     rows = accuracy.worst_first[:_ACCURACY_ROWS] if rest else accuracy.rows
     cells = ((row.record.id, *row.marks, row.pick) for row in rows)
     screen.table(("Scenario", *accuracy.totals, "Pick"), cells)
     if rest:
-        screen.say(f"... and {rest:,} more; `evidence show --json` has all.")
+        screen.say(f"... and {rest:,} more; {_show(report.view, '--json')} has all.")
     screen.say(accuracy.legend, "dim")
     screen.print()
     totals = ((mode, *map(str, row.values())) for mode, row in accuracy.totals.items())
@@ -223,7 +236,7 @@ def _failures(screen: Screen, report: Report) -> None:
         screen.say(f"{names}: {record.verdict}", STYLES[record.result])
         _outline(screen, record.outline(4))
     if rest := sum(map(len, groups[_FAILURES:])):
-        screen.say(f"... and {rest:,} more; `evidence show --json` has all.")
+        screen.say(f"... and {rest:,} more; {_show(report.view, '--json')} has all.")
 
 
 def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
@@ -232,7 +245,7 @@ def scenario(screen: Screen, report: Report, record: ReportedRecord) -> None:
     screen.say(f"{record.name}: {record.verdict}", STYLES[record.result])
     screen.bullets(record.reasons, "Findings")
     screen.bullets(map(causes.describe, record.advisories), "To look at")
-    _behaviour(screen, record, "Behaviour", None)
+    _behaviour(screen, report, record, "Behaviour", None)
     screen.bullets(stored.improvements, "Improvements")
     screen.bullets(stored.notes, "Notes")
     if stored.metrics:
@@ -301,7 +314,7 @@ def diff_caveats(screen: Screen, view: PacketView) -> None:
     if view.review not in (ReviewState.ACCEPTED, ReviewState.PROMOTED):
         screen.whole(f"This packet is not accepted: its review is {view.review}.", "yellow")
     if view.run.status is not Status.PASSED:
-        screen.whole(f"Its status is {view.run.status}: `evidence show` says why.", "yellow")
+        screen.whole(f"Its status is {view.run.status}: {_show(view)} says why.", "yellow")
 
 
 def briefing(
@@ -341,6 +354,8 @@ def _choices(screen: Screen, report: Report, view: PacketView, obstacle: str | N
     if report.failed:
         accept += f" You must waive {counted(len(report.failed), 'record')}, and say why."
     screen.fact("accept", f"not possible. {obstacle}" if obstacle else accept)
+    if stale := view.prospects.unpromotable:
+        screen.fact("Note", stale.problem, "yellow")
     screen.fact("defer", "not yet: holds it, whoever else accepts, until you decide again.")
     screen.fact("reject", "no: holds it in the same way.")
     screen.fact("quit", "records nothing.")

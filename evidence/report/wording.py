@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evidence.model.codec import Metric
-from evidence.model.results import PacketView, RevisedEdit, Revision
+from evidence.model.results import DecisionView, LoggedDecision, PacketView, RevisedEdit, Revision
 from evidence.model.run import Source
 from evidence.model.text import counted, some
 
 SELF_REVIEWED = "self-reviewed, signer not checked"
+NOTES_PLACEHOLDER = "WHY"
 KEY_RETIRED = "key since retired"
 NO_AUTHORITY = "A packet is evidence: it does not authorize applying, merging or publishing."
 NOTHING_MEASURED = "No scenario was measured, and a run of nothing does not pass."
@@ -41,6 +42,26 @@ def typed_path(path: Path) -> str:
     here, whole = Path.cwd(), path.absolute()
     text = str(whole.relative_to(here) if whole.is_relative_to(here) else whole)
     return os.path.join(".", text) if text.startswith("-") else text
+
+
+def packet_name(view: PacketView) -> str:
+    """What names this packet in a command, whatever has run since."""
+    return view.id[:12] if view.prospects.found_by_id else typed_path(view.packet)
+
+
+def approvals(given: int, needed: int) -> str:
+    if given > needed:
+        return f"{counted(given, 'approval')} ({needed:,} needed)"
+    return f"{given:,} of {counted(needed, 'approval')}"
+
+
+def standing(made: DecisionView) -> str:
+    """Why a decision has no effect. Empty if it has."""
+    if not isinstance(made, LoggedDecision) or made.weight == "counts":
+        return ""
+    if made.weight == "superseded":
+        return "Superseded by the same reviewer's later decision."
+    return f"Does not count. {made.reason}"
 
 
 def retired(is_retired: bool) -> str:

@@ -182,11 +182,11 @@ def group_by_person(decisions: Iterable[Signed[Decision]]) -> list[dict[str, Sig
     return list(people.values())
 
 
-def unacceptable(facts: PacketFacts) -> Refused | None:
-    """Why nobody can accept this packet, whatever they waive, or None if someone can."""
+def unwaivable(records: Sequence[Record]) -> Refused | None:
+    """Why no waiver makes these records acceptable, or None."""
     broken = [
         f"{record.name} ({finding.rule})"
-        for record in facts.records
+        for record in records
         for finding in record.findings
         if not record.passed
         and (finding.rule.outcome is Outcome.ERROR or finding.rule in _UNWAIVABLE)
@@ -196,11 +196,18 @@ def unacceptable(facts: PacketFacts) -> Refused | None:
             f"An error or a wrong input can't be waived: {some(list(dict.fromkeys(broken)))}.",
             "Mend the cause (`evidence pin`, if pinned inputs were meant to change) and run again.",
         )
-    if not measured_something(facts.records):
+    if not measured_something(records):
         return Refused(
             "The packet measured nothing: it has no scenario that wasn't skipped.",
             "Run at least one scenario, and review that packet.",
         )
+    return None
+
+
+def unacceptable(facts: PacketFacts) -> Refused | None:
+    """Why nobody can accept this packet, whatever they waive, or None if someone can."""
+    if refusal := unwaivable(facts.records):
+        return refusal
     if facts.too_late:
         return Refused(
             f"The packet's key, {facts.runner.key}, is retired, and no decision from before its "
