@@ -25,7 +25,7 @@ from evidence.packet.atomic import replacing
 from evidence.packet.diffs import path_of, sections
 from evidence.packet.layout import ENVELOPE, RUN
 from evidence.packet.reading import Packet
-from evidence.report import ci, markdown
+from evidence.report import advice, ci, markdown
 from evidence.report.model import Report
 from evidence.report.records import EXCERPT_BYTES, ReportedRecord
 from evidence.report.wording import packet_name
@@ -222,9 +222,12 @@ class ReportWriter:
         if out_dir != project.out_dir and out_dir.is_relative_to(project.root):
             name = f"./{out_dir.relative_to(project.root) / name}"
         self_reviewed = not (project.store / "allowed_signers").exists()
+        refusal = advice.unacceptable(report)
+        obstacle = refusal.problem if refusal else None
+        page = render(report, name, self_reviewed=self_reviewed, obstacle=obstacle)
         self._store("report.md", markdown.render(report, name).encode())
         self._store("junit.xml", ci.junit_xml(report))
-        self._store("report.html", render(report, name, self_reviewed=self_reviewed))
+        self._store("report.html", page)
 
 
 def verified_page(packet: Packet, view: PacketView) -> bytes:

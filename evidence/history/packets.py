@@ -326,7 +326,7 @@ def _with_content(digest: str, folder: Path, project: Project) -> tuple[Path, st
     found: dict[str, Path] = {}
     for paths in (visible(folder), map(project.archive.file, project.archive.ids())):
         for path in paths:
-            if path.name != LATEST and (path.is_dir() or path.suffix == ".zip"):
+            if path.is_dir() or path.suffix == ".zip":
                 with contextlib.suppress(Refused, InvalidInput, OSError):
                     if peek_content_digest(path).startswith(digest):
                         found[peek_id(path)] = path

@@ -65,12 +65,13 @@ def test_show_gives_the_decisions_and_a_command_that_works(visit, project, tmp_p
     assert texts(page, "#review blockquote") == ["Why is it false?"]
     assert {view.id, view.signer} <= set(texts(page, "#provenance code"))
 
+    page.locator(".reason input").first.fill("It's known.")
     project.evidence(*shlex.split(page.inner_text(".command:has-text('Accept') code"))[1:])
     evidence.show(project=project.root, html=file)
     page.reload()
     assert "Waived: ask/f.bad" in page.inner_text("#review")
     assert texts(page, "h1") == ["Failed"]
-    assert texts(page, ".command code") == [f"evidence promote {view.id[:12]}"]
+    assert set(texts(page, ".command code")) == {f"evidence promote {view.id[:12]}"}
 
 
 @pytest.mark.parametrize("name", ["report.html", "suites/ask/scenario-f.bad.json"])

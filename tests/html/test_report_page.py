@@ -96,7 +96,7 @@ def test_without_scripts(visit, compared):
     page = visit(compared, java_script_enabled=False)
     assert texts(page, "button, input, select") == []
     assert texts(page, ".grid td:nth-child(2)") == ["ask/f.broken", "ask/f.reworded", "ask/f.same"]
-    assert texts(page, ".command code")[0] == "evidence review build/latest"
+    assert texts(page, ".command code")[0].startswith("evidence review @")
     page.click(".grid >> text=ask/f.same")
     assert page.locator(":target").get_by_text("cat same").is_visible()
 
@@ -221,7 +221,7 @@ def test_the_copied_command_names_a_downloaded_packet(visit, blocked, tmp_path):
 def test_a_page_holds_no_path_of_the_machine_that_ran(project, tmp_path):
     project.change([{"id": "a", "command": ["true"]}])
     page = (project.run(out_dir=tmp_path / "runner").packet / "report.html").read_text()
-    assert "evidence review <span data-packet>PACKET<" in page
+    assert "evidence review <span data-packet>@" in page
     assert str(tmp_path) not in page
 
 

@@ -103,7 +103,7 @@ def render(report: Report, name: str, *, self_reviewed: bool, obstacle: str | No
         controls=controls,
         control_ids=CONTROLS,
         authority=attrs.asdict(report.run.authority),
-        commands=list(_commands(report, obstacle)),
+        steps=list(advice.every_step(report)),
     )
 
 
@@ -233,29 +233,10 @@ def _review(report: Report, obstacle: str | None) -> Iterator[Need]:
     elif view is None:
         yield Need("A decision", "A run can't approve itself.", "review", "todo")
     elif view.review is ReviewState.REVIEW_REQUIRED:
-        so_far = f"{view.approvals} of {counted(view.approvals_needed, 'approval')} so far."
+        so_far = f"{wording.approvals(view.approvals, view.approvals_needed)} so far."
         yield Need("A decision", so_far, "review", "todo")
     elif view.review in (ReviewState.DEFERRED, ReviewState.REJECTED):
         text = "It is held until that reviewer decides again."
         yield Need(f"A reviewer {view.review} it", text, "review", "known")
     else:
         yield Need("No further decision", f"It was {view.review}.", "review", "ok")
-
-
-def _commands(report: Report, obstacle: str | None) -> Iterator[tuple[str, str, str]]:
-    """Each command's label, its verb, and what follows the packet's name."""
-    if report.view is None:
-        # `latest` may be another packet by now, so no command here decides without showing it.
-        yield "Verify it, read it and decide", "review", ""
-        yield "Only verify it, and see the decisions so far", "show", ""
-    elif report.view.review is ReviewState.ACCEPTED:
-        if report.is_try:
-            yield "Check that a tree is the one accepted", "verify", " --tree ."
-        elif advice.promotable(report):
-            yield "Make it the baseline", "promote", ""
-    elif report.view.review is not ReviewState.PROMOTED:
-        for decision, options in advice.decisions(report, acceptable=not obstacle).items():
-            label = decision.capitalize()
-            if decision == "accept" and report.failed:
-                label += f", waiving {counted(len(report.failed), 'record')}"
-            yield label, "review", f" {shlex.join(options)}"

@@ -1,5 +1,21 @@
 "use strict";
 const all = (selector) => [...document.querySelectorAll(selector)];
+const quoted = (word) => (/^[\w./@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+
+// A reason that is typed goes into each command that decides, in place of any placeholder.
+const reasons = all(".reason input");
+const endings = all("[data-decides]").map((code) => [code.lastChild, code.lastChild.data]);
+for (const input of reasons) {
+  input.parentElement.hidden = false;
+  input.addEventListener("input", () => {
+    const notes = input.value.trim();
+    for (const other of reasons) if (other !== input) other.value = input.value;
+    for (const [text, plain] of endings) {
+      text.data = notes ? `${plain.replace(/ --notes \w+$/, "")} --notes ${quoted(notes)}` : plain;
+    }
+    for (const hint of all(".placeholder")) hint.hidden = notes !== "";
+  });
+}
 
 for (const button of all(".command button")) {
   const code = button.previousElementSibling;
@@ -44,15 +60,14 @@ function unfold(hash) {
 addEventListener("click", (event) => unfold(event.target.closest("a")?.hash ?? ""));
 unfold(location.hash);
 
-// Wherever its packet was unpacked, the page can name that folder; `latest` may be a newer one.
+// Wherever its packet was unpacked, the page can name that folder, unless it is the link `latest`.
 // This comes last: a path that is not UTF-8 throws, and the stored name then stays.
 const naming = document.getElementById("naming");
 const folder = /^(.+)\/report\.html$/.exec(location.pathname)?.[1];
 const names = all("[data-packet]");
-const noBetter = folder?.endsWith("/latest") && names[0]?.textContent.endsWith("/latest");
-if (naming && folder && location.protocol === "file:" && !noBetter) {
-  const path = decodeURIComponent(folder);
-  const word = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`;
-  for (const name of names) name.textContent = word;
+if (naming && folder && location.protocol === "file:") {
+  const byContents = /@[0-9a-f]+(?='?$)/.exec(names[0].textContent)[0];
+  const path = decodeURIComponent(folder).replace(/\/latest$/, `/${byContents}`);
+  for (const name of names) name.textContent = quoted(path);
   naming.textContent = "The path is where your browser found this page. If you saved the page alone, name the packet's folder or zip.";
 }
