@@ -9,6 +9,7 @@ import sys
 
 import jsonschema
 import pytest
+from attrs import evolve
 from authority import Authority
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
@@ -19,6 +20,8 @@ from support import REPOSITORY, Project, sh, tree
 from toolchains import why_no_sandbox
 
 import evidence
+from evidence.model.findings import ADVISORY_RULES, Advisory
+from evidence.report import attestations
 
 OURS = "urn:evidence-packets:attestation:v1"
 TEST_RESULT = "https://in-toto.io/attestation/test-result/v0.1"
@@ -184,6 +187,7 @@ def test_a_commit_is_a_subject_only_if_it_holds_the_judged_tree(shop):
     statement = shop.attest()
     assert digests(statement)["tree"] == {"sha256": view.records[0].inventories["after"]}
     assert statement["predicate"]["source"]["commit"] == base
+    assert statement["predicate"]["tested"]["verdict"] != "fully"
     assert "commit" not in digests(statement)
     shop.write({"a.txt": "new\n"})
     assert "commit" not in digests(shop.attest())
@@ -212,11 +216,20 @@ def test_the_test_result_follows_the_run_and_no_waiver(shop):
 
 def test_a_skipped_scenario_is_a_warning(shop):
     ran = {"id": "answer", "command": ["echo", "42"], "expect_contains": ["42"]}
-    later = {"id": "later", "pending": True, "command": sh("echo unknown command >&2; exit 2")}
+    unknown = [*sh('echo "unknown command $0" >&2; exit 2'), "later"]
+    later = {"id": "later", "pending": True, "command": unknown}
     shop.suite("quick", [ran, ran | later], kind="command")
     shop.run()
     said = shop.attest(predicate="test-result")["predicate"]
     assert (said["result"], said["warnedTests"]) == ("WARNED", ["quick/later"])
+
+
+def test_an_advisory_is_a_warning(shop):
+    view = evidence.show(project=shop.root)
+    advisory = Advisory(rule=min(ADVISORY_RULES), message="No test noticed.")
+    advised = evolve(view.records[0], advisories=(advisory,))
+    said = attestations.test_result(evolve(view, records=(advised,)), b"")
+    assert (said["result"], said["warnedTests"]) == ("WARNED", ["quick/answer"])
 
 
 def test_a_timestamp_covers_it_and_a_failed_authority_leaves_nothing(shop, tmp_path):
