@@ -56,6 +56,10 @@ class LoggedRecords:
                 if finding.rule in COMPARISON_RULES or not foreseen:
                     yield finding
 
+    def unexpected(self, suite: str) -> int:
+        own = (record for record in self.records if record.is_scenario and record.suite == suite)
+        return sum(record.outcome not in (record.expected, Outcome.SKIPPED) for record in own)
+
     def scenarios(self, suite: str) -> Scenarios:
         return {r.id: r.observation() for r in self.records if r.is_scenario and r.suite == suite}
 
@@ -123,7 +127,7 @@ def _trend(
     suite: str, packets: Sequence[LoggedRecords], history: policy.EntriesById, lost: Collection[str]
 ) -> Trend:
     steps = [
-        (promotion, found.packet.id, found.scenarios(suite))
+        (promotion, found.packet.id, found.scenarios(suite), found.unexpected(suite))
         for found in packets
         for promotion in found.packet.promotions
         if promotion.weight != "void" and suite in promotion.baselines
@@ -145,7 +149,7 @@ def _trend(
     )
 
 
-def _point(promotion: LoggedPromotion, packet: str, scenarios: Scenarios) -> Point:
+def _point(promotion: LoggedPromotion, packet: str, scenarios: Scenarios, unexpected: int) -> Point:
     values: dict[str, list[float]] = defaultdict(list)
     spreads: dict[str, list[float]] = defaultdict(list)
     for observation in scenarios.values():
@@ -160,6 +164,7 @@ def _point(promotion: LoggedPromotion, packet: str, scenarios: Scenarios) -> Poi
         packet=packet,
         time=promotion.time,
         scenarios=len(scenarios),
+        unexpected=unexpected,
         outcomes=dict(Counter(observation.outcome.value for observation in scenarios.values())),
         metrics={
             name: MetricTotal(

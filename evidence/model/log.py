@@ -108,6 +108,8 @@ class Point:
     scenarios: int
     outcomes: dict[str, int]
     metrics: dict[str, MetricTotal]
+    unexpected: int = 0
+    """How many scenarios had another outcome than their suite expects. Skips are not counted."""
 
 
 @frozen(kw_only=True)

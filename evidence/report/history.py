@@ -88,7 +88,7 @@ def _caveat(screen: Screen, history: History) -> None:
 def _packet(screen: Screen, packet: LoggedPacket) -> None:
     state = str(packet.review)
     if packet.approvals_needed > 1 and packet.review != "promoted":
-        state += f", {packet.approvals} of {packet.approvals_needed} approvals"
+        state += f", {wording.approvals(packet.approvals, packet.approvals_needed)}"
     screen.say(f"{packet.id[:12]}  {state}  {some(packet.suites)}", STYLES[packet.review])
     unlisted = " (unlisted)" if packet.trust == "unlisted" else ""
     signer = _who(packet.signer, packet.key_retired)
@@ -200,16 +200,19 @@ def _trend(screen: Screen, trend: Trend) -> None:
 def _metrics(trend: Trend) -> Iterator[tuple[str, ...]]:
     then, now = trend.points[0].metrics, trend.points[-1].metrics
     for name in sorted(then.keys() | now.keys()):
-        yield name, _total(then.get(name)), _total(now.get(name))
+        totals = then.get(name), now.get(name)
+        digits = wording.digits_to_tell_apart((t.sum / t.scenarios for t in totals if t), 6)
+        yield name, *(_total(total, digits) for total in totals)
 
 
-def _total(total: MetricTotal | None) -> str:
+def _total(total: MetricTotal | None, digits: int) -> str:
     if total is None:
         return "-"
     if total.boolean:
         return f"true in {total.sum:,.0f} of {total.scenarios:,}"
-    spread = f" ± {total.deviation:,.2g}" if total.deviation else ""
-    return f"mean {total.sum / total.scenarios:,.6g}{spread} over {total.scenarios:,}"
+    spread = f" ± {wording.number(total.deviation, 2)}" if total.deviation else ""
+    mean = wording.number(total.sum / total.scenarios, digits)
+    return f"mean {mean}{spread} over {total.scenarios:,}"
 
 
 def _value(value: Metric) -> str:

@@ -1,7 +1,9 @@
 """Phrases and text helpers that all the reports share. They return plain, unescaped text."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from pathlib import Path
 
 from evidence.model.codec import Metric
@@ -99,10 +101,26 @@ def review_notes(view: PacketView) -> list[str]:
     return notes
 
 
+def number(value: float, digits: int = 4) -> str:
+    """With that many significant digits and its whole part. Only an extreme has an exponent."""
+    if not (math.isfinite(value) and 1e-9 <= abs(value) < 1e15):
+        return f"{value:.{digits}g}"
+    whole = len(str(int(abs(value))))
+    return f"{Decimal(f'{value:.{max(digits, whole)}g}'):,f}"
+
+
+def digits_to_tell_apart(values: Iterable[float], least: int = 4) -> int:
+    """The fewest significant digits at which no two different values read the same."""
+    # A float's last two digits are noise from adding and dividing.
+    distinct = {float(f"{value:.15g}") for value in values}
+    enough = (n for n in range(least, 15) if len({number(v, n) for v in distinct}) == len(distinct))
+    return next(enough, 15)
+
+
 def metric(value: Metric) -> str:
     if value is None:
         return "—"
-    return f"{value:,.6g}" if isinstance(value, float) else f"{value}".lower()
+    return number(value, 6) if isinstance(value, float) else f"{value}".lower()
 
 
 def hunks(answer_diff: str) -> str:
