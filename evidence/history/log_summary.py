@@ -146,6 +146,12 @@ def _trend(
         points=tuple(_point(*step) for step in steps),
         drift=None if reason else _drift(steps[0][2], steps[-1][2]),
         reason=reason,
+        failed_since=tuple(
+            found.packet.id
+            for found in packets
+            if found.packet.order > steps[-1][0].order and found.packet.id != steps[-1][1]
+            if any(record.suite == suite and not record.passed for record in found.records)
+        ),
     )
 
 

@@ -140,6 +140,8 @@ class Trend:
     """From the first point to the last. None where those may not be the first and the latest."""
     reason: str | None
     """Why there is no drift."""
+    failed_since: tuple[str, ...] = ()
+    """The packets reviewed after its last promotion in which it did not pass, newest first."""
 
 
 @frozen(kw_only=True)

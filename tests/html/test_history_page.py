@@ -52,7 +52,7 @@ def test_a_small_drift_and_a_regression_are_told(look, history):
     assert "1 of 2 first: 2 of 2" in clean
     assert "1 scenario did not come out as expected." in clean
     assert "f.b, score: 12,000 → 11,999.6" in page.texts(".changes li")
-    assert page.texts(f"{asked} .cut code") == [f"evidence show {worse[:12]}"]
+    assert page.texts("#trends .cut code") == [f"evidence show {worse[:12]}"]
     assert "e+" not in page.texts("main")[0]
     [guarded, *_] = page.texts("#trends section:last-child .legend")
     assert guarded.startswith("The rest: 1 out-of-scope. The suite expects that")

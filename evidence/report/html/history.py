@@ -64,8 +64,6 @@ class Chart:
     unplotted: int
     changes: list[str]
     """Each scenario's metrics that differ from the first baseline."""
-    since: Sequence[LoggedPacket]
-    """The packets of its suite that were reviewed after the last promotion, and did not pass."""
 
 
 def render(history: History, summary: Summary) -> bytes:
@@ -73,13 +71,13 @@ def render(history: History, summary: Summary) -> bytes:
         "history.html",
         history=history,
         summary=summary,
-        charts=[_chart(trend, history) for trend in summary.trends],
+        charts=[_chart(trend) for trend in summary.trends],
         packets=history.packets[:PACKETS],
         words=words,
     )
 
 
-def _chart(trend: Trend, history: History) -> Chart:
+def _chart(trend: Trend) -> Chart:
     points = trend.points[-POINTS:]
     clean = [
         MetricTotal(scenarios=p.scenarios, sum=p.outcomes.get("clean", 0), boolean=True)
@@ -94,14 +92,8 @@ def _chart(trend: Trend, history: History) -> Chart:
     if not outcomes.moved and any(point.outcomes != points[0].outcomes for point in points):
         outcomes = evolve(outcomes, course="the same count, but other outcomes changed")
     plots = [outcomes, *(plot for _, plot in metrics)]
-    promoted = next(one for one in history.packets if one.id == points[-1].packet)
-    since = [
-        one
-        for one in history.packets
-        if one.order > promoted.order and trend.suite in one.suites and one.status != "passed"
-    ]
     lines = wording.first([*map(_change, changes)], CHANGES)
-    return Chart(trend, points, plots[:PLOTS], len(plots[PLOTS:]), lines, since)
+    return Chart(trend, points, plots[:PLOTS], len(plots[PLOTS:]), lines)
 
 
 def _outcomes(point: Point) -> str:
