@@ -14,6 +14,7 @@ from evidence.model.records import Record
 from evidence.model.results import Applied, PacketView
 from evidence.model.text import some
 from evidence.report.model import Report
+from evidence.report.wording import packet_name
 
 
 def apply(
@@ -79,6 +80,6 @@ def _chosen(view: PacketView, scenario: str | None) -> tuple[Record, str]:
         holder = "The packet" if scenario is None else records[0].name
         raise InvalidInput(
             f"{holder} has no change to apply: none that changed a file and was meant to pass.",
-            "`evidence show` says what happened.",
+            f"`evidence show {packet_name(view)}` says what happened.",
         )
     return changes[0]

@@ -164,7 +164,8 @@ def mismatch(packet: Packet, tree: Snapshot) -> Refused:
     nearest = _nearest(packet, tree)
     if nearest is None:
         return Refused(
-            "The packet has no after state: its change was never made.", "See `evidence show`."
+            "The packet has no after state: its change was never made.",
+            f"See `evidence show {packet.id[:12]}`.",
         )
     paths, state = nearest
     what = f"what {state.record} leaves" if state.record else "the project that was measured"
@@ -189,7 +190,8 @@ def _mend(packet: Packet, state: AfterState, tree: Snapshot, paths: Mapping[str,
         if record.name == state.record:
             before = AfterState(record.inventories["before"], patch=state.patch)
             if not differences(packet, before, tree):
-                return "The change is not applied: once accepted, `evidence apply` does that."
+                command = f"evidence apply {packet.id[:12]}"
+                return f"The change is not applied: once accepted, `{command}` does that."
     if all(path in forms and forms[path].filter not in (None, LFS) for path in paths):
         return (
             "A git filter may store the same text differently each time. Undo these differences, "

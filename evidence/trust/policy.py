@@ -298,7 +298,7 @@ def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
         )
         raise Refused(
             f"The packet is {review.state}: {said}.{''.join([*carried, *places])}",
-            "Only the same reviewer lifts that, with `evidence review --decision accept`.",
+            "Only the same reviewer lifts that: `evidence review PACKET --decision accept`.",
         )
     if review.state is not ReviewState.ACCEPTED:
         raise unacceptable(facts) or Refused(
@@ -306,7 +306,7 @@ def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
             f"{counted(review.needed, 'approval')} that it needs."
             + "".join(f"\n{reason}" for reason in review.not_carried)
             + "".join(f"\nNot counted: {why}" for why in objections(facts, review)),
-            "Each reviewer runs `evidence review --decision accept`, with a key of their own.",
+            "Each reviewer runs `evidence review PACKET --decision accept`, with their own key.",
         )
 
 

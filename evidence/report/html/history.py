@@ -7,7 +7,6 @@ from attrs import evolve, frozen
 
 from evidence.model.log import (
     History,
-    LoggedPacket,
     MetricChange,
     MetricTotal,
     Point,
