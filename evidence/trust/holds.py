@@ -48,7 +48,8 @@ def require_lifted(
                 raise Refused(
                     f"The branch has a standing {hold.body.decision} by {hold.signer.name} on "
                     f"packet {hold.body.packet[:12]}, which changes some of the same files.",
-                    "Only the same reviewer lifts that: `evidence review PACKET --decision accept`.",
+                    "Only the same reviewer lifts that: "
+                    "`evidence review PACKET --decision accept`.",
                 )
             raise Refused(
                 f"The branch has a standing {hold.body.decision} by {hold.signer.name} on pull "
