@@ -1,0 +1,191 @@
+"""Findings and advisories as SARIF 2.1.0, which code scanning reads."""
+
+import posixpath
+from collections.abc import Collection, Iterator
+from urllib.parse import quote
+
+from attrs import evolve
+
+from evidence import __version__
+from evidence.model.codec import Table, sha256
+from evidence.model.findings import ADVISORY_RULES, Finding, Rule
+from evidence.model.results import PacketView
+from evidence.model.text import counted, encode_name, shown_lines
+from evidence.report import causes, wording
+from evidence.report.ci import RELATIVE_TO_SUITE
+from evidence.report.model import Report
+from evidence.report.records import ReportedRecord
+from evidence.trust.waivers import finding_ids
+
+MOST_RESULTS = 25_000
+"""GitHub refuses a file with more."""
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_LEVELS = ("error", "warning", "note")
+_NOT_STOPPED, _NOTHING_MEASURED = "not-stopped", "nothing-measured"
+_TITLES = {
+    Rule.TIMEOUT: "A command ran out of time",
+    Rule.CRASH: "A command crashed",
+    Rule.MISSING_TOOL: "A program is missing",
+    Rule.ROLLBACK_FAILED: "The workspace was not restored",
+    Rule.PATCH_FAILED: "The patch does not apply",
+    Rule.DIFF_FAILED: "The change can't be written as a diff",
+    Rule.SOURCE_CHANGED: "The source changed during the run",
+    Rule.TOO_LARGE: "A size limit was passed",
+    Rule.PIN_MISMATCH: "A pinned file or tool has changed",
+    Rule.DIRTY_FIXTURE: "A fixture has changed",
+    Rule.STALE_DECISION: "A recorded decision is out of date",
+    Rule.REDEFINED: "A scenario is not the one in the baseline",
+    Rule.PROTECTED_PATH: "The change writes to a protected path",
+    Rule.TEST_WEAKENED: "The change weakens the tests",
+    Rule.SHADOWING: "The change shadows a module or a program",
+    Rule.PROOF_WROTE: "A proof wrote to the tree",
+    Rule.OUT_OF_SCOPE_WRITE: "The change writes outside its scope",
+    Rule.OUT_OF_SCOPE_CLAIM: "The change claims a file outside its scope",
+    Rule.UNCLAIMED_WRITE: "The change writes a file that it does not claim",
+    Rule.AMBIGUOUS_OWNER: "It is unclear where the change belongs",
+    Rule.WORSE: "A result is worse than the baseline's",
+    Rule.REMOVED: "A scenario of the baseline is gone",
+    Rule.PROOF_BROKE: "A proof that passed before now fails",
+    Rule.CHECK_FAILED: "A check failed",
+    Rule.TOO_FEW_SAMPLES: "There are too few samples to compare",
+    Rule.PROOF_BLIND: "The proofs miss a planted fault",
+    Rule.CONTRACT_UNMET: "The contract is not met",
+    Rule.TEST_EDITED: "An existing test was edited",
+    Rule.LINE_NOT_RUN: "No test runs these changed lines",
+    Rule.TEST_PROVES_NOTHING: "A new test also passes on the old code",
+    Rule.CHANGE_NOT_CHECKED: "No test notices when this line is wrong",
+    Rule.SPECIAL_CASED: "The code special-cases a test's input",
+    Rule.CHECK_SILENCED: "A check was silenced",
+    Rule.TESTS_SKIPPED: "New tests did not run",
+    Rule.BEHAVIOUR_CHANGED: "A call gives another result, and no test checks it",
+    _NOT_STOPPED: "A scenario did not come out as it must",
+    _NOTHING_MEASURED: "No scenario was measured",
+}
+# SARIF reads braces as placeholders, and `[text](target)` as a link.
+_BRACES = str.maketrans({"{": "{{", "}": "}}"})
+
+
+def render(view: PacketView, prefix: str) -> Table:
+    """`prefix` leads from the repository's root to the project's. A failed run has an error."""
+    report, run = Report.of(view), view.run
+    accepted = view.review in ("accepted", "promoted")
+    approvals = (d for d in view.decisions if accepted and d.decision == "accept")
+    waived = {name for decision in approvals for name in decision.waived}
+    results = [r for one in report.worst_first for r in _results(report, one, prefix, waived)]
+    if not report.measured_something:
+        place = _location(posixpath.join(prefix, run.contract or "."), None)
+        results.append(_result(_NOTHING_MEASURED, "error", wording.NOTHING_MEASURED, place, "run"))
+    results.sort(key=lambda result: _LEVELS.index(result["level"]))
+    notes = list(run.limitations)
+    if left_out := results[MOST_RESULTS:]:
+        notes.append(f"The packet has {counted(len(left_out), 'more result')}.")
+        del results[MOST_RESULTS:]
+    rules = sorted({result["ruleId"] for result in results})
+    invocation = {
+        "executionSuccessful": run.status != "error",
+        "toolExecutionNotifications": [{"level": "note", "message": _text(n)} for n in notes],
+    }
+    scan = {
+        "tool": {
+            "driver": {"name": "evidence", "version": __version__, "rules": [*map(_rule, rules)]}
+        },
+        "invocations": [invocation],
+        "results": results,
+        "properties": {
+            "packet": view.id,
+            "status": run.status,
+            "tested": report.tested.label if report.tested else None,
+        },
+    }
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [scan]}
+
+
+def _rule(id: str) -> Table:
+    return {
+        "id": id,
+        "shortDescription": {"text": _TITLES[id]},
+        "defaultConfiguration": {"level": "warning" if id in ADVISORY_RULES else "error"},
+    }
+
+
+def _results(
+    report: Report, record: ReportedRecord, prefix: str, waived: Collection[str]
+) -> Iterator[Table]:
+    """A record that passed gives only advisories: its findings were expected, or are known."""
+    stored = record.stored
+    lead = "" if report.run.is_try else f"{record.name}: "
+
+    def result(finding: Finding, level: str, id: str) -> Table:
+        place = _location(*_place(report, record, finding, prefix))
+        return _result(finding.rule, level, lead + causes.message(finding), place, id)
+
+    def suppressed(found: Table, id: str) -> Table:
+        is_waived = id in waived or record.name in waived
+        return found | {"suppressions": [{"kind": "external"}]} if is_waived else found
+
+    if not record.passed:
+        for finding in record.findings:
+            id = causes.id_of(finding)
+            yield suppressed(result(finding, "note" if finding.known else "error", id), id)
+        if all(finding.known for finding in record.findings):
+            text = "\n".join([f"{record.name}: {record.verdict}", *record.other_reasons])
+            place = _location(*_place(report, record, None, prefix))
+            id = sha256(record.name.encode())[:8]
+            yield suppressed(_result(_NOT_STOPPED, "error", text, place, id), id)
+    if not record.is_control:
+        # Numbered as findings are, so that an advisory keeps its id when it comes to block.
+        advised = tuple(advisory.as_finding() for advisory in stored.advisories)
+        blocking = set(stored.findings)
+        for finding, id in zip(advised, finding_ids(evolve(stored, findings=advised)), strict=True):
+            if finding not in blocking:
+                yield result(finding, "warning", id)
+
+
+def _result(rule: str, level: str, text: str, location: Table, id: str) -> Table:
+    return {
+        "ruleId": str(rule),
+        "level": level,
+        "message": _text(text),
+        "locations": [location],
+        "partialFingerprints": {"findingId/v1": id},
+    }
+
+
+def _text(text: str) -> Table:
+    plain = wording.clipped(shown_lines(text), 2000)
+    return {"text": plain.translate(_BRACES).replace("](", "]\\(")}
+
+
+def _place(
+    report: Report, record: ReportedRecord, finding: Finding | None, prefix: str
+) -> tuple[str, int | None]:
+    """The finding's own file, else the nearest in the repository. Every result needs one.
+
+    The disk is not consulted, so any machine gives the same place for a packet.
+    """
+    suites = (suite for suite in report.run.suites if suite.name == record.stored.suite)
+    names = (name for suite in suites for name in suite.files if name.endswith("/suite.toml"))
+    suite_file = next((posixpath.join(prefix, name) for name in names), None)
+    # A control's findings are about a planted fault, which is in nobody's code.
+    change = None if record.is_control else record.change
+    folder = change and (change.git_prefix or posixpath.join(prefix, change.folder))
+    places: list[tuple[str, int | None]] = []
+    if finding and finding.path and not record.is_control:
+        start = folder
+        if finding.rule in RELATIVE_TO_SUITE:
+            start = suite_file and posixpath.dirname(suite_file)
+        if start is not None:
+            places.append((posixpath.join(start, finding.path), finding.line))
+    if suite_file:
+        places.append((suite_file, None))
+    if folder is not None:
+        places += [(posixpath.join(folder, path), None) for path in record.stored.writes[:1]]
+    inside = (p for p in places if posixpath.normpath(p[0]).split("/")[0] not in ("", ".."))
+    return next(inside, (prefix, None))
+
+
+def _location(path: str, line: int | None) -> Table:
+    file = {"uri": quote(encode_name(posixpath.normpath(path))), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": file, "region": {"startLine": line or 1}}}
