@@ -34,12 +34,17 @@ class Toolchains:
     def __init__(self, monkeypatch):
         self._monkeypatch = monkeypatch
 
+    def package(self, name):
+        """The folder of a JavaScript package."""
+        if not (_NODE_MODULES and Path(_NODE_MODULES, name).is_dir()):
+            _lacking(f"{name} is not in the folder that EVIDENCE_TEST_NODE_MODULES names")
+        return Path(_NODE_MODULES, name)
+
     def need(self, name, root=None):
         """Make a tool usable. A JavaScript package is installed in the project at `root`."""
         if name in _PACKAGES:
             self.need("node")
-            if not (_NODE_MODULES and Path(_NODE_MODULES, name).is_dir()):
-                _lacking(f"{name} is not in the folder that EVIDENCE_TEST_NODE_MODULES names")
+            self.package(name)
             modules = Path(_NODE_MODULES).resolve()
             self._monkeypatch.setenv("PATH", f"{modules}/.bin", prepend=os.pathsep)
             if root:

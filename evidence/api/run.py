@@ -7,6 +7,7 @@ from pathlib import Path
 from evidence.api.arguments import at_least, author_names, many
 from evidence.api.recording import Recording
 from evidence.history.baselines import current_baselines
+from evidence.api.sarif import sarif_target, write_sarif
 from evidence.history.project import Project, StrPath
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput
@@ -37,6 +38,7 @@ def run(
     strict: bool = False,
     pr_number: int | None = None,
     authors: Iterable[str] = (),
+    sarif: StrPath | None = None,
     progress: Progress | None = None,
 ) -> PacketView:
     """Measure the project's suites and write a signed packet, whatever its status.
@@ -47,6 +49,7 @@ def run(
     at_least(1, jobs=jobs, repeat=repeat)
     suites, only = many(suites), many(only)
     found = Project.find(project)
+    sarif_file = sarif_target(sarif, found)
     applied, files = found.contract(contract), found.suite_files()
     baselines = current_baselines(found.store)
     known = {*files, *baselines, *applied.rules.required}
@@ -74,7 +77,7 @@ def run(
         raise InvalidInput(
             f"No scenario matches {', '.join(only)}.", "Give --only an ID, SUITE/ID or a glob."
         )
-    return Recording(
+    view = Recording(
         command="run",
         project=found,
         contract=applied,
@@ -89,6 +92,7 @@ def run(
         cluster=cluster,
         options=RunOptions(repeat=repeat, skip_setup=skip_setup),
     ).make(plans)
+    return write_sarif(sarif_file, view, found)
 
 
 def pin(

@@ -9,6 +9,7 @@ from attrs import evolve
 from evidence import proposal
 from evidence.api.arguments import author_names, many
 from evidence.api.recording import Recording
+from evidence.api.sarif import sarif_target, write_sarif
 from evidence.history.project import Project, StrPath
 from evidence.model.codec import Table
 from evidence.model.contract import Isolation
@@ -43,6 +44,7 @@ def try_change(
     key: StrPath | None = None,
     pr_number: int | None = None,
     authors: Iterable[str] = (),
+    sarif: StrPath | None = None,
     project: StrPath | None = None,
     progress: Progress | None = None,
 ) -> PacketView:
@@ -62,6 +64,7 @@ def try_change(
             "Give --patch FILE, --base REV, --commit REV or -- COMMAND.",
         )
     found, here = Project.find(project), Path(project or ".").resolve()
+    sarif_file = sarif_target(sarif, found)
     written: Table = {
         "scope": many(scope),
         "full_proof": many(proofs),
@@ -80,7 +83,7 @@ def try_change(
         commit, base = commit_and_parent(found, commit)
     spec, applied = proposal.load(found, here, written, budget=budget, base=base, contract=contract)
     with proposal.with_patch(evolve(spec, commit=commit), patch) as spec:
-        return Recording(
+        view = Recording(
             command="try",
             project=found,
             contract=applied,
@@ -97,3 +100,4 @@ def try_change(
             not_source=(Path(spec.patch),) if spec.patch else (),
             limitations=tuple(proposal.limitations(spec)),
         ).make([proposal.plan(spec, written)])
+    return write_sarif(sarif_file, view, found)

@@ -96,6 +96,7 @@ def run(
     ] = None,
     pr_number: options.PrNumber = None,
     authors: options.Authors = None,
+    sarif: options.Sarif = None,
     as_json: options.Json = False,
 ) -> None:
     """Run the suites and write a signed packet.
@@ -128,6 +129,7 @@ def run(
             cluster=cluster,
             pr_number=pr_number,
             authors=authors or (),
+            sarif=sarif,
             progress=progress,
         )
     finish_run(view, as_json)

@@ -103,6 +103,7 @@ def try_change(
     key: options.Key = None,
     pr_number: options.PrNumber = None,
     authors: options.Authors = None,
+    sarif: options.Sarif = None,
     as_json: options.Json = False,
 ) -> None:
     """Judge one change, with no set-up, and write a signed packet.
@@ -155,6 +156,7 @@ def try_change(
             key=key,
             pr_number=pr_number,
             authors=authors or (),
+            sarif=sarif,
             progress=progress,
         )
     finish_run(view, as_json, choices.document(choice))

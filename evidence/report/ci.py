@@ -27,7 +27,7 @@ _ANNOTATIONS = 10
 """GitHub silently drops a step's further errors, and likewise its further warnings."""
 _DATA = str.maketrans({"%": "%25", "\n": "%0A"})
 _PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
-_RELATIVE_TO_SUITE = (Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE, Rule.STALE_DECISION)
+RELATIVE_TO_SUITE = (Rule.PIN_MISMATCH, Rule.DIRTY_FIXTURE, Rule.STALE_DECISION)
 
 
 def junit_xml(report: Report) -> bytes:
@@ -144,7 +144,7 @@ def _places(
     suite_file = next((file for file in files if file.name == "suite.toml"), None)
     # A control's findings are about a planted fault, which is in nobody's code.
     if finding and finding.path and not record.is_control:
-        if finding.rule in _RELATIVE_TO_SUITE:
+        if finding.rule in RELATIVE_TO_SUITE:
             if suite_file and os.path.isfile(suite_file.parent / finding.path):
                 yield suite_file.parent / finding.path, finding.line
         elif record.change:
