@@ -58,7 +58,7 @@ class Authority:
         return subprocess.run(command, cwd=self.folder, capture_output=True, check=True).stdout
 
     def accepts(self, data, token):
-        """Whether `openssl ts -verify` takes the file `token` for a timestamp of the file `data`."""
+        """Whether `openssl ts -verify` takes the file `token` as a timestamp of `data`."""
         command = ["openssl", "ts", "-verify", "-data", data, "-in", token, "-CAfile", self.root]
         return subprocess.run(command, capture_output=True).returncode == 0
 

@@ -11,6 +11,7 @@ from evidence.history.project import STORE, Project, StrPath
 from evidence.history.remote import typed_store
 from evidence.history.signers import Signers
 from evidence.history.store import Store
+from evidence.history.timestamps import read_roots
 from evidence.model.commits import AuditedCommits, CommitStatus
 from evidence.model.errors import InvalidInput
 from evidence.model.results import Archived, Audited, Progress
@@ -25,10 +26,13 @@ def audit(
     expect_heads: Iterable[str] = (),
     progress: Progress | None = None,
     store: str | None = None,
+    timestamp_root: StrPath | None = None,
 ) -> Audited:
     """Check a project's `.evidence/`, a copy of that folder, or a zip from `archive`.
 
     Packets outside git are read from `store`, by default the one that the contract names.
+    Timestamps are checked against the certificates in the PEM file `timestamp_root`.
+    Of an attestation, only the timestamp beside it is checked.
     What is wrong is not raised: see the result's `passed` and `problems`.
     """
     heads = [head.strip().lower() for head in many(expect_heads)]
@@ -38,14 +42,22 @@ def audit(
                 f"--expect-head `{shown(head):.80}` is not a digest.",
                 "Give all 64 digits of a head that an earlier audit printed.",
             )
+    roots = [] if timestamp_root is None else read_roots(Path(timestamp_root))
     place, chosen = _store_or_zip(path), None if signers is None else Path(signers)
+    if place.is_file() and place.suffix != ".zip" and (token := Path(f"{place}.tsr")).is_file():
+        if not roots or heads or chosen:
+            raise InvalidInput(
+                f"Only the timestamp of {path} can be audited, against its authority's root.",
+                "Give --timestamp-root FILE, with no --signers or --expect-head.",
+            )
+        return Audit(place, Signers(), (), roots).of_attestation(token)
     if place.is_file() and not place.is_symlink():
         project = Project.find()
-        return Audit(place, Signers.of(project.store, chosen), heads).of_zip(project)
+        return Audit(place, Signers.of(project.store, chosen), heads, roots).of_zip(project)
     # The audit reports a link as one problem among the others.
     linked = chosen is None and (place.is_symlink() or Store(place).signers.is_symlink())
     allowed = Signers() if linked else Signers.of(place, chosen)
-    return Audit(place, allowed, heads).of_store(_archive_of(place, store), progress)
+    return Audit(place, allowed, heads, roots).of_store(_archive_of(place, store), progress)
 
 
 def _archive_of(place: Path, store: str | None) -> Archive:

@@ -36,8 +36,10 @@ class OpenPullRequest:
         with store.writing():
             for name in files:
                 store.put(root / name, (checkout / name).read_bytes())
+        stamped = result.timestamp
         return evolve(
             result,
+            timestamp=stamped and evolve(stamped, file=root / stamped.file.relative_to(checkout)),
             archive=root / result.archive.relative_to(checkout),
             to_commit=tuple(root / name for name in files),
             pull_request=PullRequestReview(

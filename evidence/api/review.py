@@ -9,6 +9,7 @@ from evidence.history.entries import now, sign_entry
 from evidence.history.packets import OpenPacket, decision_view
 from evidence.history.project import Project, StrPath
 from evidence.history.promoting import promote_packet
+from evidence.history.timestamps import require_authority, stamp_entry
 from evidence.model.errors import InvalidInput
 from evidence.model.ledger import Choice, Decision
 from evidence.model.results import Promoted, Reviewed
@@ -31,17 +32,20 @@ def review(
     pr: int | None = None,
     commit: bool = False,
     push: bool = False,
+    timestamp: str | None = None,
 ) -> Reviewed:
     """Sign a decision (`accept`, `defer` or `reject`) on a packet, and archive the packet.
 
     `waive` takes findings' ids, and globs of records. With `pr`, the packet is that pull request's,
     from GitHub; `commit` puts the decision on its local branch, and `push` also pushes it.
+    `timestamp` is the address of an RFC 3161 authority. If it fails, nothing is recorded.
     """
     one_of(Choice, decision=str(decision))
     choice, globs = Choice(decision), many(waive)
     require_acceptance_for(globs, choice)
+    require_authority(timestamp)
     return review_with(
-        lambda opened, heading: decide(opened, choice, notes, globs, key),
+        lambda opened, heading: decide(opened, choice, notes, globs, key, timestamp),
         packet,
         Project.find(project),
         pr=pr,
@@ -99,7 +103,12 @@ def review_with(
 
 
 def decide(
-    opened: OpenPacket, decision: str, notes: str, globs: Sequence[str], key: StrPath | None
+    opened: OpenPacket,
+    decision: str,
+    notes: str,
+    globs: Sequence[str],
+    key: StrPath | None,
+    timestamp: str | None = None,
 ) -> Reviewed:
     """Sign a decision on a packet that is already open."""
     choice = Choice(decision)
@@ -132,16 +141,19 @@ def decide(
             edits=opened.edits,
         )
         envelope = sign_entry(body, signing)
+        stamped = stamp_entry(timestamp, envelope, store)
         # The archive comes first, so that no decision names a packet that is lost.
         opened.project.archive.keep(opened.packet)
         ledger.add(envelope)
     archive = opened.project.archive.file(opened.packet.id)
     signed = Signed(envelope.id, body, reviewer)
+    files = (store.entry_file(envelope.id), archive, store.root / ".gitattributes")
     return Reviewed(
         view=view_with_prospects(opened, ledger),
         decision=decision_view(signed),
         archive=archive,
-        to_commit=(store.entry_file(envelope.id), archive, store.root / ".gitattributes"),
+        to_commit=(*files, stamped.file) if stamped else files,
+        timestamp=stamped,
     )
 
 
@@ -151,7 +163,12 @@ def promote(
     suites: Iterable[str] = (),
     key: StrPath | None = None,
     project: StrPath | None = None,
+    timestamp: str | None = None,
 ) -> Promoted:
-    """Make an accepted packet the baseline of its suites, or of those named: all or none."""
+    """Make an accepted packet the baseline of its suites, or of those named: all or none.
+
+    `timestamp` is the address of an RFC 3161 authority. If it fails, no baseline moves.
+    """
+    require_authority(timestamp)
     opened = OpenPacket.find(packet, Project.find(project))
-    return promote_packet(opened, many(suites), key)
+    return promote_packet(opened, many(suites), key, timestamp)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from evidence.api.arguments import at_least, author_names, many
 from evidence.api.recording import Recording
-from evidence.history.baselines import current_baselines
 from evidence.api.sarif import sarif_target, write_sarif
+from evidence.history.baselines import current_baselines
 from evidence.history.project import Project, StrPath
 from evidence.model.contract import Isolation
 from evidence.model.errors import InvalidInput

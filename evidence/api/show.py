@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from evidence.api.arguments import alone, at_least, many
 from evidence.api.prospects import view_to_read
 from evidence.api.reports import text_of
+from evidence.api.sarif import sarif_target, write_sarif
 from evidence.history.ledger import Ledger, include_exported_entries
 from evidence.history.log import read_log
 from evidence.history.packets import OpenPacket, open_packet
@@ -22,20 +23,22 @@ def show(
     packet: StrPath | None = None,
     *,
     html: StrPath | None = None,
+    sarif: StrPath | None = None,
     signers: StrPath | None = None,
     project: StrPath | None = None,
 ) -> PacketView:
-    """A packet's records and review, also as a page in the file `html`.
+    """A packet's records and review, also as a page in the file `html`, and as SARIF in `sarif`.
 
     `signers` names a file to use in place of `.evidence/allowed_signers`.
     A packet that is not intact is refused.
     """
     opened, _, view = open_to_show(packet, signers, project)
+    sarif_file = sarif_target(sarif, opened.project)
     if html is not None:
         from evidence.api import reports
 
         reports.write_page(html, reports.verified_page(opened.packet, view), opened.project)
-    return view
+    return write_sarif(sarif_file, view, opened.project)
 
 
 def open_to_show(

@@ -11,6 +11,7 @@ from evidence.api.review import decide, refuse_placeholder, require_acceptance_f
 from evidence.cli.streams import typed
 from evidence.history.packets import OpenPacket
 from evidence.history.project import Project
+from evidence.history.timestamps import require_authority
 from evidence.model.errors import InvalidInput, Refused
 from evidence.model.results import PacketView, Reviewed
 from evidence.report import advice, causes, inert, terminal, wording
@@ -33,6 +34,7 @@ def prompt_for_decision(
     pr: int | None,
     commit: bool,
     push: bool,
+    timestamp: str | None = None,
 ) -> Reviewed:
     """Show the packet, ask for a decision with its notes and waivers, and sign it.
 
@@ -40,6 +42,7 @@ def prompt_for_decision(
     """
     require_acceptance_for(waive, decision)
     refuse_placeholder(notes)
+    require_authority(timestamp)
     flags = ["--pr", str(pr), *["--commit"] * commit, *["--push"] * push] if pr else []
 
     def deciding(opened: OpenPacket, heading: str) -> Reviewed:
@@ -51,8 +54,10 @@ def prompt_for_decision(
                 terminal.packet(screen, reports.verified_report(opened.packet, _view(opened)))
                 screen.print()
         if decision:
-            return decide(opened, decision, notes, waive, key)
-        return _ask_and_decide(opened, flags, notes=notes, waive=waive, key=key, as_json=as_json)
+            return decide(opened, decision, notes, waive, key, timestamp)
+        return _ask_and_decide(
+            opened, flags, notes=notes, waive=waive, key=key, timestamp=timestamp, as_json=as_json
+        )
 
     return review_with(
         deciding,
@@ -91,6 +96,7 @@ def _ask_and_decide(
     notes: str,
     waive: Sequence[str],
     key: Path | None,
+    timestamp: str | None,
     as_json: bool,
 ) -> Reviewed:
     view, obstacle = _view(opened), policy.unacceptable(opened.facts())
@@ -100,6 +106,7 @@ def _ask_and_decide(
         if not (as_json or flags):
             terminal.revisions(Screen(stderr=True), view)
         keyed = ["--key", str(key)] if key else []
+        keyed += ["--timestamp", timestamp] if timestamp else []
         start = ["review", *(flags or [wording.packet_name(view)])]
         forms = advice.decisions(report).values()
         raise InvalidInput(
@@ -125,7 +132,7 @@ def _ask_and_decide(
         notes = _ask(screen, "Why is it acceptable? " if needs_notes else "Notes (optional): ")
         if not needs_notes:
             break
-    return decide(opened, choice, notes, globs, key)
+    return decide(opened, choice, notes, globs, key, timestamp)
 
 
 def _waivers(screen: Screen, opened: OpenPacket, globs: list[str]) -> list[str]:

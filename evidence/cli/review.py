@@ -37,6 +37,7 @@ def review(
         bool, typer.Option("--push", help="With --pr: commit the decision, and push it.")
     ] = False,
     key: options.Key = None,
+    timestamp: options.Timestamp = None,
     as_json: options.Json = False,
 ) -> None:
     """Sign a decision on a packet, and archive it.
@@ -69,6 +70,7 @@ def review(
             pr=pr,
             commit=commit,
             push=push,
+            timestamp=timestamp,
         )
     else:
         result = evidence.review(
@@ -79,6 +81,7 @@ def review(
             key=key,
             commit=commit,
             push=push,
+            timestamp=timestamp,
         )
     if as_json:
         print_json(documents.review(result))
@@ -90,6 +93,7 @@ def promote(
     packet: options.Packet = None,
     suites: options.Suites = None,
     key: options.Key = None,
+    timestamp: options.Timestamp = None,
     as_json: options.Json = False,
 ) -> None:
     """Make an accepted packet the baseline.
@@ -106,7 +110,7 @@ def promote(
     from evidence.report import documents, results
     from evidence.report.screen import Screen
 
-    result = evidence.promote(packet, suites=suites or (), key=key)
+    result = evidence.promote(packet, suites=suites or (), key=key, timestamp=timestamp)
     if as_json:
         print_json(documents.promotion(result))
     else:

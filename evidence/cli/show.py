@@ -28,6 +28,7 @@ def show(
         Path | None,
         typer.Option(metavar="FILE", help="Write a page, with the decisions so far."),
     ] = None,
+    sarif: options.Sarif = None,
     signers: options.Signers = None,
     as_json: options.Json = False,
 ) -> None:
@@ -41,6 +42,7 @@ def show(
       evidence show --scenario formatter/oracle
       evidence show --diff > change.patch
       evidence show --html build/review.html
+      evidence show --sarif build/evidence.sarif
       evidence show packet.zip --signers allowed_signers
       evidence show 3f9c2a --json
     """
@@ -49,15 +51,17 @@ def show(
 
     if html:
         alone("html", diff=diff, scenario=scenario is not None)
+    if sarif:
+        alone("sarif", diff=diff, scenario=scenario is not None)
     if diff:
         alone("diff", json=as_json)
         _print_diff(packet, signers, scenario)
     elif scenario is not None:
         _print_scenario(packet, signers, scenario, as_json)
     elif as_json:
-        print_json(documents.packet(evidence.show(packet, html=html, signers=signers)))
-    elif html:
-        _write_page(packet, signers, html)
+        print_json(documents.packet(evidence.show(packet, html=html, sarif=sarif, signers=signers)))
+    elif html or sarif:
+        _write_files(packet, signers, html, sarif)
     else:
         print_packet(_open(packet, signers)[0])
 
@@ -70,15 +74,20 @@ def _open(name: str | None, signers: Path | None) -> "tuple[Report, PacketView]"
     return verified_report(opened.packet, view), view
 
 
-def _write_page(name: str | None, signers: Path | None, file: Path) -> None:
+def _write_files(
+    name: str | None, signers: Path | None, html: Path | None, sarif: Path | None
+) -> None:
     from evidence.report import terminal
     from evidence.report.model import Report
     from evidence.report.screen import Screen
 
     screen = Screen()
-    terminal.summary(screen, Report.of(evidence.show(name, html=file, signers=signers)))
+    terminal.summary(
+        screen, Report.of(evidence.show(name, html=html, sarif=sarif, signers=signers))
+    )
     screen.print()
-    screen.whole(f"Wrote {file}")
+    for file in filter(None, (html, sarif)):
+        screen.whole(f"Wrote {file}")
 
 
 def _print_scenario(name: str | None, signers: Path | None, scenario: str, as_json: bool) -> None:

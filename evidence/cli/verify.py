@@ -102,6 +102,10 @@ def audit(
         str | None,
         typer.Option(metavar="URL", help="The store of packets. By default, the contract's."),
     ] = None,
+    timestamp_root: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Check timestamps against these certificates, in PEM."),
+    ] = None,
     as_json: options.Json = False,
     as_csv: Annotated[
         bool, typer.Option("--csv", help="With --commits, print one row a commit.")
@@ -120,6 +124,7 @@ def audit(
       evidence audit
       evidence audit --commits v1.0..main --csv > commits.csv
       evidence audit handed-over/*.zip --signers allowed_signers
+      evidence audit --timestamp-root authority.pem
       evidence audit --expect-head "$(cat last-head)"
     """
     from evidence.api.arguments import alone
@@ -127,7 +132,7 @@ def audit(
     if as_csv:
         alone("csv", json=as_json)
     if commits is not None:
-        alone("commits", expect_head=expect_head, store=store)
+        alone("commits", expect_head=expect_head, store=store, timestamp_root=timestamp_root)
         passed = _audit_commits(commits, paths or [], signers, as_json, as_csv)
     elif as_csv:
         raise InvalidInput(
@@ -135,7 +140,9 @@ def audit(
             "Add --commits RANGE. For the ledger's entries, use `evidence log --csv`.",
         )
     else:
-        passed = _audit_files(paths or (None,), signers, expect_head or [], store, as_json)
+        passed = _audit_files(
+            paths or (None,), signers, expect_head or [], store, timestamp_root, as_json
+        )
     raise typer.Exit(0 if passed else 1)
 
 
@@ -165,6 +172,7 @@ def _audit_files(
     signers: Path | None,
     heads: list[str],
     store: str | None,
+    timestamp_root: Path | None,
     as_json: bool,
 ) -> bool:
     from evidence.model.text import counted, some
@@ -175,7 +183,12 @@ def _audit_files(
     with progress_bar() as progress:
         audits = [
             evidence.audit(
-                path, signers=signers, expect_heads=heads, progress=progress, store=store
+                path,
+                signers=signers,
+                expect_heads=heads,
+                progress=progress,
+                store=store,
+                timestamp_root=timestamp_root,
             )
             for path in paths
         ]

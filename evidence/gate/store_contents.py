@@ -12,6 +12,8 @@ from evidence.gate.base import GitEntry, committed, staged
 from evidence.history.archive import SUFFIXES
 from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
+from evidence.history.timestamps import is_about
+from evidence.model import limits
 from evidence.model.ledger import Decision
 from evidence.packet.writing import is_as_written
 from evidence.tree.git import git_root, git_value
@@ -38,6 +40,8 @@ def unreviewed_files(
     def problem(name: str) -> str | None:
         path, old, tracked = root / name, at_base.get(name), index.get(name)
         if not os.path.lexists(path):
+            if old and not tracked:
+                return "removed"
             return None if tracked == old else "tracked, but not checked out"
         status = path.lstat().st_mode
         if not (stat.S_ISREG(status) or stat.S_ISLNK(status)):
@@ -53,6 +57,8 @@ def unreviewed_files(
         if name in entries:
             ledger.signed(entries[name])
             return None
+        if folder == "timestamps" and path.suffix == ".tsr":
+            return "edited" if old else _why_no_timestamp(path, ledger)
         if name == ".gitattributes":
             return None if path.read_bytes() == b"* -text\n" else "edited"
         if folder == "archive" and path.suffix in SUFFIXES:
@@ -64,7 +70,7 @@ def unreviewed_files(
                 return "beside the zip that it stands for"
             if path.suffix == ".json" and not archive.is_exact(path.stem):
                 return "edited"
-            is_bare = not opened.packet.decisions
+            is_bare = not (opened.packet.decisions or opened.packet.timestamps)
             is_plain = is_bare and is_as_written(zipped) and _has_no_slack(zipped)
             return None if is_plain else "packed again"
         # The gate holds the signers to an accepted diff, and each baseline to its promotion.
@@ -75,9 +81,18 @@ def unreviewed_files(
             return "left by an interrupted promotion"
         return "not written by evidence"
 
-    for name in sorted({*index, *(prefix + name for name in listed)}):
+    stamped = (name for name in at_base if name.startswith(f"{prefix}timestamps/"))
+    for name in sorted({*index, *stamped, *(prefix + name for name in listed)}):
         if why := problem(name):
             yield name, why
+
+
+def _why_no_timestamp(path: Path, ledger: Ledger) -> str | None:
+    if path.stem not in ledger.history:
+        return "the timestamp of no entry"
+    entry = ledger.history.envelope(path.stem).data
+    fits = path.stat().st_size <= limits.TIMESTAMP.most and is_about(path.read_bytes(), entry)
+    return None if fits else "not a timestamp of its entry"
 
 
 def _is_unchanged(path: Path, mode: str, old: GitEntry) -> bool:

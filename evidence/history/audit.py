@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from attrs import evolve
 
 from evidence.history.archive import SUFFIXES, Archive
 from evidence.history.audit_ledger import IntactEntries, PromotionAudit, Remarks, read_entry
+from evidence.history.audit_timestamps import TimestampAudit
 from evidence.history.entries import file_name, require_ledger_length
 from evidence.history.keys import PublicKey, Role, signer_of
 from evidence.history.ledger import include_exported_entries
@@ -32,11 +33,14 @@ from evidence.packet.reading import Packet, read_packet
 from evidence.packet.writing import is_as_written
 from evidence.trust.policy import PacketFacts, Signed, Signer, review_status
 
+if TYPE_CHECKING:
+    from cryptography.x509 import Certificate
+
 T = TypeVar("T")
 R = TypeVar("R")
 # Each may hold a packet's records in memory.
 _MOST_THREADS = 4
-_FOLDERS = ("ledger", "archive", "baselines")
+_FOLDERS = ("ledger", "archive", "baselines", "timestamps")
 _KNOWN = {*_FOLDERS, "allowed_signers", ".gitattributes", "pending", "build"}
 _LEFTOVER = "An interrupted command left it. The next review or promotion settles it."
 
@@ -55,10 +59,17 @@ def prefetched(check: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T,
 
 
 class Audit(Remarks):
-    def __init__(self, path: Path, signers: Signers, expected: Sequence[str]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        signers: Signers,
+        expected: Sequence[str],
+        roots: Sequence["Certificate"] = (),
+    ) -> None:
         super().__init__()
         self._path, self._signers, self._expected = path, signers, tuple(expected)
         self._packets = 0
+        self._timestamps = TimestampAudit(roots, self)
 
     def of_store(self, archive: Archive, progress: Progress | None) -> Audited:
         store, links = Store(self._path), links_in(self._path)
@@ -97,6 +108,13 @@ class Audit(Remarks):
             self.problem(f"archive/{packet}{suffix}", f"It is missing: {named} names that packet.")
         # 3. The baselines are those last promoted.
         baselines = self._baselines(store, replay)
+        # 4. Each timestamp is of its entry, and by an authority under the root.
+        for path in unlinked(store.timestamps):
+            with self._checking(self._name(path)):
+                if path.suffix != ".tsr" or not path.is_file():
+                    raise Refused("It is not a timestamp.")
+                token = limits.TIMESTAMP.read(path, "It")
+                self._timestamp(self._name(path), token, ledger, self._stored_entry)
         if entries and not links:
             self._leftovers()
         if unlinked(store.ledger) != entries:
@@ -107,10 +125,11 @@ class Audit(Remarks):
         """As for `verify`, the ledger of `project` counts too: it may retire a key of the zip."""
         file, found, review = self._path.name, {}, None
         carried: dict[str, bytes] = {}
+        tokens: dict[str, bytes] = {}
         with self._checking(file):
             packet, key = self._packet(self._path, file)
             runner = self._runner(key, file)
-            carried = packet.decisions
+            carried, tokens = packet.decisions, packet.timestamps
             for name, data in carried.items():
                 with self._checking(name):
                     entry = read_entry(data, self._signers)
@@ -123,6 +142,9 @@ class Audit(Remarks):
             if not (packet.contract.review.unlisted_runs or runner.retired):
                 self._signers.require(runner, Role.RUN, "The packet's key")
         ledger = IntactEntries(found, self._signers)
+        for name, token in tokens.items():
+            with self._checking(name):
+                self._timestamp(name, token, ledger, carried.__getitem__)
         if not self.problems:
             with self._checking(file):
                 opened = OpenPacket(packet, runner, self._signers, project)
@@ -135,6 +157,22 @@ class Audit(Remarks):
                     review = opened.view(whole).review
         ledger.check(self, carried, self._expected, "decisions/{}.json")
         return evolve(self._result(ledger, 0, 0), review=review)
+
+    def of_attestation(self, token: Path) -> Audited:
+        with self._checking(token.name):
+            data = limits.ENTRY.read(self._path, self._path.name)
+            self._timestamps.check(token.name, limits.TIMESTAMP.read(token, "It"), data)
+        return evolve(self._result(IntactEntries({}, self._signers), 0, 0), only_timestamp=True)
+
+    def _timestamp(
+        self, file: str, token: bytes, ledger: IntactEntries, read: Callable[[str], bytes]
+    ) -> None:
+        if (id := Path(file).stem) not in ledger.entries:
+            raise Refused("The entry that it is the timestamp of is missing or not intact.")
+        self._timestamps.check(file, token, read(ledger.files[id]), id, ledger.history[id].time)
+
+    def _stored_entry(self, file: str) -> bytes:
+        return limits.ENTRY.read(self._path / file, file)
 
     def _retired_runner(self, file: str, facts: PacketFacts, *, relied_on: bool) -> None:
         """Say what `verify` says of a packet whose run key is retired."""
@@ -280,4 +318,6 @@ class Audit(Remarks):
             expected_heads=self._expected,
             problems=tuple(sorted(self.problems)),
             notes=tuple(sorted(self.notes)),
+            timestamps=tuple(self._timestamps.found),
+            timestamps_checked=bool(self._timestamps.roots),
         )

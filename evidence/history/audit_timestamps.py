@@ -24,13 +24,21 @@ class TimestampAudit:
         self.roots, self._remarks = roots, remarks
         self.found: list[AuditedTimestamp] = []
 
-    def check(self, file: str, token: bytes, entry: str, data: bytes, claimed: str) -> None:
-        """`data` is the entry's file, and `claimed` the time that its signer gave."""
+    def check(
+        self,
+        file: str,
+        token: bytes,
+        data: bytes,
+        entry: str | None = None,
+        claimed: str | None = None,
+    ) -> None:
+        """`data` is the stamped file. A ledger entry has an id, and its signer's time."""
         if not is_about(token, data):
-            raise Refused("It is not a timestamp of its entry: it was changed, or is another's.")
+            what = "entry" if entry else "attestation"
+            raise Refused(f"It is not a timestamp of its {what}: one of them was changed.")
         time = verified_time(token, data, self.roots) if self.roots else None
         self.found.append(AuditedTimestamp(file=file, entry=entry, claimed=claimed, time=time))
-        if time and not _is_near(claimed, time):
+        if time and claimed is not None and not _is_near(claimed, time):
             said = f"The signer claims {shown(claimed):.40}, but the authority saw it at {time}."
             self._remarks.note(file, said)
 

@@ -17,6 +17,7 @@ from evidence.history.signers import Signers
 from evidence.history.store import Store, visible
 from evidence.history.tried import tried_change
 from evidence.kinds import KINDS
+from evidence.model import limits
 from evidence.model.contract import Contract, ReviewRules
 from evidence.model.errors import EvidenceError, InvalidInput, Refused
 from evidence.model.ledger import Decision, Promotion, Retirement
@@ -371,12 +372,17 @@ def export_packet(opened: OpenPacket, to: Path) -> Archived:
     wanted.update(opened.review(ledger).carried)
     wanted |= ancestry.ancestors(history, wanted)
     entries = {f"decisions/{entry}.json": history.envelope(entry).data for entry in wanted}
-    if lost := sorted(opened.packet.decisions.keys() - entries.keys()):
+    tokens = {
+        f"decisions/{path.name}": limits.TIMESTAMP.read(path, str(path))
+        for path in map(opened.store.timestamp_file, wanted)
+        if path.is_file()
+    }
+    if lost := sorted({*opened.packet.decisions, *opened.packet.timestamps} - {*entries, *tokens}):
         raise InvalidInput(
             f"{opened.packet.path} holds {lost[0]}, which this project's ledger would leave out.",
             "Hand over that zip as it is, or archive the packet where it was reviewed.",
         )
-    zip_packet(opened.packet, target, entries)
+    zip_packet(opened.packet, target, entries | tokens)
     return Archived(
         id=id,
         archive=target,

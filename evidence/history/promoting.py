@@ -8,17 +8,20 @@ from evidence.history.entries import now, sign_entry
 from evidence.history.ledger import Ledger
 from evidence.history.packets import OpenPacket
 from evidence.history.project import CONTRACT, StrPath
+from evidence.history.timestamps import stamp_entry
 from evidence.model import limits
 from evidence.model.codec import nearest, sha256
 from evidence.model.errors import EvidenceError, InvalidInput, Refused
 from evidence.model.ledger import Move, Promotion
-from evidence.model.results import BaselineChange, Promoted
+from evidence.model.results import BaselineChange, Promoted, Timestamp
 from evidence.model.run import SuiteRun
 from evidence.tree.hashing import hash_file
 from evidence.trust import policy, promotions
 
 
-def promote_packet(opened: OpenPacket, names: Iterable[str], key: StrPath | None) -> Promoted:
+def promote_packet(
+    opened: OpenPacket, names: Iterable[str], key: StrPath | None, timestamp: str | None = None
+) -> Promoted:
     """Promote the named suites, or all. Where that was done, restore their spoiled baselines."""
     if opened.packet.run.is_try:
         raise Refused(
@@ -26,6 +29,7 @@ def promote_packet(opened: OpenPacket, names: Iterable[str], key: StrPath | None
             "Write the change as a suite, and use `evidence run`.",
         )
     chosen = _chosen(opened.packet.run.suites, set(names))
+    stamped = None
     with opened.store.writing():
         ledger = opened.ledger()
         done = {suite for found in opened.promotions(ledger) for suite in found.body.baselines}
@@ -39,9 +43,11 @@ def promote_packet(opened: OpenPacket, names: Iterable[str], key: StrPath | None
             )
         else:
             fresh = [suite for suite in chosen if suite.name not in done]
-            entry, moves = _sign_promotion(opened, ledger, fresh, key)
+            entry, moves, stamped = _sign_promotion(opened, ledger, fresh, key, timestamp)
     changes = (_change(opened, suite, move, bool(restored)) for suite, move in moves.items())
-    return Promoted(view=opened.view(ledger), entry=entry, baselines=tuple(changes))
+    return Promoted(
+        view=opened.view(ledger), entry=entry, baselines=tuple(changes), timestamp=stamped
+    )
 
 
 def awaiting_promotion(opened: OpenPacket, ledger: Ledger) -> dict[str, EvidenceError | None]:
@@ -68,8 +74,12 @@ def _chosen(suites: Sequence[SuiteRun], names: set[str]) -> list[SuiteRun]:
 
 
 def _sign_promotion(
-    opened: OpenPacket, ledger: Ledger, suites: Sequence[SuiteRun], key: StrPath | None
-) -> tuple[str, dict[str, Move]]:
+    opened: OpenPacket,
+    ledger: Ledger,
+    suites: Sequence[SuiteRun],
+    key: StrPath | None,
+    timestamp: str | None,
+) -> tuple[str, dict[str, Move], Timestamp | None]:
     packet, store = opened.packet, opened.store
     # 1. It was made under the rules and the suites that are on disk.
     _require_same_rules(opened, suites)
@@ -111,11 +121,12 @@ def _sign_promotion(
         signers=opened.signers.text,
     )
     envelope = sign_entry(body, signing)
+    stamped = stamp_entry(timestamp, envelope, store)
     if not opened.project.archive.has(packet.id):
         opened.project.archive.keep(packet)
     store.stage(envelope.id, baselines)
     ledger.add(envelope)
-    return envelope.id, body.baselines
+    return envelope.id, body.baselines, stamped
 
 
 def _require_same_rules(opened: OpenPacket, suites: Sequence[SuiteRun]) -> None:

@@ -2,7 +2,7 @@
 
 A promotion changes several files, so adding its ledger entry is the one step that counts. Its
 baselines wait in `pending/<entry>/` beforehand, and from that step until they are moved they stand
-for those in `baselines/`.
+for those in `baselines/`. An entry's timestamp waits there too.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ from evidence.model.text import shown
 from evidence.packet.atomic import flush, replacing, writing_to
 from evidence.packet.layout import LATEST, PARTIAL
 
-_RECORD_FOLDERS = ("ledger", "archive", "baselines", "pending")
+_RECORD_FOLDERS = ("ledger", "archive", "baselines", "timestamps", "pending")
 _ATTRIBUTES = b"* -text\n"
 
 
@@ -44,6 +44,10 @@ class Store:
         return self.root / "archive"
 
     @property
+    def timestamps(self) -> Path:
+        return self.root / "timestamps"
+
+    @property
     def _pending(self) -> Path:
         return self.root / "pending"
 
@@ -57,6 +61,9 @@ class Store:
         names = filter(named.match, visible_names(self.ledger))
         return self.ledger / next(names, f"{entry}.json")
 
+    def timestamp_file(self, entry: str) -> Path:
+        return self.timestamps / f"{entry}.tsr"
+
     def baseline_file(self, suite: str) -> Path:
         return self.baselines / f"{suite}.json"
 
@@ -66,7 +73,7 @@ class Store:
     def read_baselines(self) -> dict[str, bytes]:
         """The bytes of each suite's baseline, not yet checked against the ledger."""
         found = {path.stem: _baseline(path) for path in unlinked(self.baselines, ".json")}
-        for path in self._committed_baselines():
+        for path in self._committed(".json"):
             if data := _baseline(path):
                 found[path.stem] = data
             else:
@@ -119,20 +126,27 @@ class Store:
         for suite, data in baselines.items():
             self.put(self._pending / entry / f"{suite}.json", data or b"")
 
-    def _committed_baselines(self) -> list[Path]:
-        staged = [path for folder in unlinked(self._pending) for path in unlinked(folder, ".json")]
+    def stage_timestamp(self, entry: str, response: bytes) -> None:
+        self.put(self._pending / entry / f"{entry}.tsr", response)
+
+    def _committed(self, suffix: str) -> list[Path]:
+        staged = [path for folder in unlinked(self._pending) for path in unlinked(folder, suffix)]
         if self.ledger.is_symlink():
             return []
         return [path for path in staged if self.entry_file(path.parent.name).exists()]
 
     def _recover(self) -> None:
-        for path in self._committed_baselines():
+        for path in self._committed(".json"):
             self.prepare(self.baselines)
             if path.stat().st_size:
                 path.replace(self.baseline_file(path.stem))
             else:
                 self.baseline_file(path.stem).unlink(missing_ok=True)
             flush(self.baselines)
+        for path in self._committed(".tsr"):
+            self.prepare(self.timestamps)
+            path.replace(self.timestamp_file(path.parent.name))
+            flush(self.timestamps)
         if self._pending.exists():
             shutil.rmtree(self._pending)
         for folder in (self.root, self.ledger, self.baselines, self.archive):

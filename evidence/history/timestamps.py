@@ -15,9 +15,12 @@ from urllib.parse import urlsplit
 
 from attrs import field, frozen
 
+from evidence.history.store import Store
 from evidence.model import limits
 from evidence.model.errors import CouldNotMeasure, InvalidInput, Refused
+from evidence.model.results import Timestamp
 from evidence.model.text import shown
+from evidence.packet.envelope import Envelope
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -75,7 +78,7 @@ def stamp(url: str, data: bytes) -> Stamp:
         response = _decode(answer)
         if response.status != PKIStatus.GRANTED:
             why = " ".join(response.status_string) or f"status {response.status}"
-            raise _failed(url, f"refused: {shown(why):.200}")
+            raise _failed(url, f"refused: {shown(why).rstrip('.'):.200}")
         token = response.tst_info
         if token.nonce != request.nonce or not is_about(answer, data):
             raise _failed(url, "answered another request")
@@ -84,6 +87,15 @@ def stamp(url: str, data: bytes) -> Stamp:
         return Stamp(answer, _utc(token.gen_time))
     except ValueError:
         raise _failed(url, "did not answer with an RFC 3161 timestamp") from None
+
+
+def stamp_entry(url: str | None, entry: Envelope, store: Store) -> Timestamp | None:
+    """Stamp an entry before it is added, inside `Store.writing`. The token stays only if it is."""
+    if url is None:
+        return None
+    made = stamp(url, entry.data)
+    store.stage_timestamp(entry.id, made.response)
+    return Timestamp(made.time, store.timestamp_file(entry.id))
 
 
 def _post(url: str, query: bytes) -> bytes:

@@ -197,6 +197,13 @@ class PullRequestReview:
     """What would push it, if it is not pushed."""
 
 
+@frozen
+class Timestamp:
+    time: str
+    """The authority's. Only an audit checks who gave it."""
+    file: Path
+
+
 @frozen(kw_only=True)
 class Reviewed:
     view: PacketView
@@ -206,6 +213,7 @@ class Reviewed:
     to_commit: tuple[Path, ...] = ()
     """The files that hold the decision, unless the review has committed them."""
     pull_request: PullRequestReview | None = None
+    timestamp: Timestamp | None = None
 
 
 @frozen(kw_only=True)
@@ -225,6 +233,7 @@ class Promoted:
     entry: str
     """The id of the promotion's ledger entry."""
     baselines: tuple[BaselineChange, ...]
+    timestamp: Timestamp | None = None
 
 
 @frozen(kw_only=True)
@@ -248,6 +257,16 @@ class Remark:
 
 
 @frozen(kw_only=True)
+class AuditedTimestamp:
+    file: str
+    entry: str | None
+    claimed: str | None
+    """The time that the entry's signer gave. Both are None for an attestation."""
+    time: str | None
+    """The authority's. None where no root was given to check it against."""
+
+
+@frozen(kw_only=True)
 class Audited:
     path: Path
     passed: bool
@@ -264,6 +283,11 @@ class Audited:
     """Worth knowing, and no reason to fail."""
     review: ReviewState | None = None
     """For a zip whose packet verifies, where its review stands."""
+    timestamps: tuple[AuditedTimestamp, ...] = ()
+    """Those with no problem."""
+    timestamps_checked: bool = False
+    only_timestamp: bool = False
+    """It is an attestation, of which nothing else is checked."""
 
 
 KEY_VARIABLES = {"run": "EVIDENCE_RUN_KEY", "review": "EVIDENCE_REVIEW_KEY"}

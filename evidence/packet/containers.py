@@ -137,7 +137,7 @@ class Zip(Container):
                 "If you trust it, unzip it and name the folder.",
             )
         self._entries = self._by_name(entries)
-        carried = filter(layout.DECISION.fullmatch, self._entries)
+        carried = filter(layout.CARRIED.fullmatch, self._entries)
         if not layout.may_carry([self.size(name) for name in carried]):
             raise _too_much(path, "too many bytes of ledger entries")
 

@@ -18,6 +18,8 @@ REPORTS = ("report.md", "junit.xml", "report.html")
 PARTIAL = ".partial-"
 RECORD = re.compile(r"suites/[^/]+/scenario-[^/]+\.json")
 DECISION = re.compile(r"decisions/[0-9a-f]{64}\.json")
+CARRIED = re.compile(r"decisions/[0-9a-f]{64}\.(json|tsr)")
+"""What a zip may hold beside a packet: ledger entries, and their timestamps."""
 
 MAX_FILES = 500_000
 MAX_FILE_BYTES = 1 << 30

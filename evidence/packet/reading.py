@@ -24,7 +24,7 @@ from evidence.packet.envelope import (
     signed_document,
     signed_json,
 )
-from evidence.packet.layout import CONTRACT, DECISION, ENVELOPE, RECORD, RUN
+from evidence.packet.layout import CARRIED, CONTRACT, DECISION, ENVELOPE, RECORD, RUN
 from evidence.tree.inventory import Inventory, inventory_file
 
 T = TypeVar("T")
@@ -94,6 +94,8 @@ class Packet:
     contract_data: bytes
     decisions: dict[str, bytes]
     """Ledger entries that came in a zip, as `decisions/<digest>.json`. They are NOT verified."""
+    timestamps: dict[str, bytes]
+    """Their timestamps, as `decisions/<digest>.tsr`. Nor are these verified."""
     _files: _SignedFiles = field(alias="files")
 
     @property
@@ -144,7 +146,8 @@ def read_packet(
     # 2. What was signed is a packet, and every name in it stays inside the packet.
     files = _SignedFiles(container, *_format_and_subjects(envelope))
     # 3. The files are exactly those signed.
-    decisions = _check_files(container, files.digests)
+    carried = _check_files(container, files.digests)
+    decisions = list(filter(DECISION.fullmatch, carried))
     # 4. The documents are of the packet's format, in which no authority flag can be true.
     run = files.document(RUN, Run)
     records = {n: files.record(n, kinds) for n in files.digests if RECORD.fullmatch(n)}
@@ -172,6 +175,7 @@ def read_packet(
         contract=contract,
         contract_data=contract_data,
         decisions={name: container.read(name) for name in decisions},
+        timestamps={name: container.read(name) for name in carried if name.endswith(".tsr")},
         files=files,
     )
     return packet, signer
@@ -203,11 +207,13 @@ def _format_and_subjects(envelope: Envelope) -> tuple[Format, dict[str, str]]:
 
 
 def _check_files(container: Container, signed: dict[str, str]) -> list[str]:
-    """Refuse unless the files are those signed, and return the names of a zip's decisions."""
+    """Refuse unless the files are those signed, and return the names of what else a zip has."""
     listing = container.listing()
     unsigned = listing.sizes.keys() - signed.keys() - {ENVELOPE}
-    decisions = set(filter(DECISION.fullmatch, unsigned)) if isinstance(container, Zip) else set()
-    problems = dict.fromkeys(unsigned - decisions, "extra")
+    carried = set(filter(CARRIED.fullmatch, unsigned)) if isinstance(container, Zip) else set()
+    # A timestamp comes only with its entry.
+    carried = {name for name in carried if name.replace(".tsr", ".json") in carried}
+    problems = dict.fromkeys(unsigned - carried, "extra")
     for name, digest in signed.items():
         try:
             if name not in listing.sizes:
@@ -223,7 +229,7 @@ def _check_files(container: Container, signed: dict[str, str]) -> list[str]:
             "\n".join([f"{container.path} is not what was signed.", *lines]),
             "Get an intact copy, or run again.",
         )
-    return sorted(decisions)
+    return sorted(carried)
 
 
 def _in_order(run: Run, records: Collection[Record]) -> tuple[Record, ...]:

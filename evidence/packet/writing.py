@@ -190,8 +190,8 @@ def hide_from_git(out_dir: Path) -> None:
 def zip_packet(packet: Packet, to: Path, extra: Mapping[str, bytes] | None = None) -> None:
     """Write the packet, and `extra` ledger entries, atomically. Equal input gives equal bytes."""
     extra = extra or {}
-    if not all(map(layout.DECISION.fullmatch, extra)):
-        raise ValueError("only decisions/<digest>.json can go beside a packet")
+    if not all(map(layout.CARRIED.fullmatch, extra)):
+        raise ValueError("only decisions/<digest>.json and .tsr can go beside a packet")
     if extra:
         _require_room(packet, extra)
     with replacing(to) as file:

@@ -123,12 +123,14 @@ def review(result: Reviewed) -> Table:
     delivery = {
         "to_commit": [str(path) for path in result.to_commit],
         "pull_request": _plain(result.pull_request),
+        "timestamp": _plain(result.timestamp),
     }
     return _header(result.view) | recorded | delivery
 
 
 def promotion(result: Promoted) -> Table:
-    return _header(result.view) | {"entry": result.entry, "baselines": _plain(result.baselines)}
+    moved = {"entry": result.entry, "baselines": _plain(result.baselines)}
+    return _header(result.view) | moved | {"timestamp": _plain(result.timestamp)}
 
 
 def pins(updates: Iterable[PinUpdate]) -> Table:

@@ -22,6 +22,7 @@ from evidence.model.results import (
     PullRequestReview,
     Reviewed,
     SignerList,
+    Timestamp,
     Verified,
 )
 from evidence.model.text import counted, some
@@ -85,6 +86,7 @@ def diagnosis(screen: Screen, result: Diagnosis) -> None:
 def review(screen: Screen, result: Reviewed) -> None:
     screen.fact("Recorded", f"{result.decision.decision}, of a run that {_ended(result)}", "bold")
     screen.fact("Archive", typed_path(result.archive))
+    _timestamp(screen, result.timestamp)
     if not result.view.run.is_try and result.decision.decision == "accept":
         screen.fact("Note", NO_BRANCH_DIFF, "yellow")
     terminal.review_state(screen, result.view)
@@ -93,6 +95,11 @@ def review(screen: Screen, result: Reviewed) -> None:
         return
     terminal.next_steps(screen, Report.of(result.view))
     _commit(screen, result, "Others see the decision once you commit it:")
+
+
+def _timestamp(screen: Screen, timestamp: Timestamp | None) -> None:
+    if timestamp:
+        screen.fact("Timestamp", f"{timestamp.time}, in {typed_path(timestamp.file)}")
 
 
 def _commit(screen: Screen, result: Reviewed, title: str) -> None:
@@ -127,6 +134,7 @@ def promotion(screen: Screen, result: Promoted) -> None:
     for change in result.baselines:
         size = f", {counted(change.scenarios, 'scenario')}" if change.digest else ""
         screen.fact("Baseline", f"{change.action} {typed_path(change.path)}{size}", "green")
+    _timestamp(screen, result.timestamp)
     terminal.review_state(screen, result.view)
     screen.heading("Next, commit .evidence/ so that other clones compare with it too.")
 
@@ -155,6 +163,21 @@ def audited(screen: Screen, result: Audited) -> None:
                 screen.whole(f"  {remark.file}", "cyan")
                 screen.say(remark.message, lead="    ")
             screen.print()
+    if result.only_timestamp:
+        screen.fact("Checked", f"{typed_path(result.path)}: only its timestamp")
+        screen.fact("Signature", "not checked: use cosign or securesystemslib", "yellow")
+        for timestamp in result.timestamps:
+            screen.fact("Time", f"it existed at {timestamp.time}")
+    else:
+        _audited_ledger(screen, result)
+    if result.passed:
+        screen.fact("Audit", "passed", STYLES["passed"])
+    else:
+        problems = counted(len(result.problems), "problem")
+        screen.fact("Audit", f"failed: {problems}", STYLES["failed"])
+
+
+def _audited_ledger(screen: Screen, result: Audited) -> None:
     counts = (
         _entries(result),
         counted(result.packets, "packet"),
@@ -166,6 +189,7 @@ def audited(screen: Screen, result: Audited) -> None:
         screen.fact("Signers", "checked against the allowed signers")
     else:
         screen.fact("Signers", SELF_REVIEWED, "yellow")
+    _times(screen, result)
     if result.review:
         screen.fact("Review", result.review.replace("_", " "))
     for head in result.heads:
@@ -173,11 +197,18 @@ def audited(screen: Screen, result: Audited) -> None:
     if result.heads:
         limit = "A deleted last entry shows only against --expect-head: keep each head elsewhere."
         screen.fact("Limit", limit)
-    if result.passed:
-        screen.fact("Audit", "passed", STYLES["passed"])
-    else:
-        problems = counted(len(result.problems), "problem")
-        screen.fact("Audit", f"failed: {problems}", STYLES["failed"])
+
+
+def _times(screen: Screen, result: Audited) -> None:
+    count = len(result.timestamps)
+    if result.timestamps_checked:
+        text = f"{count:,} of {_entries(result)} with a timestamp that verifies"
+        whole = count == result.entries
+        rest = "" if whole else "; any other time is its signer's claim"
+        screen.fact("Times", text + rest, "green" if whole else "yellow")
+    elif count:
+        text = f"{counted(count, 'timestamp')} not checked: give --timestamp-root FILE"
+        screen.fact("Times", text, "yellow")
 
 
 def _entries(result: Archived | Audited) -> str:

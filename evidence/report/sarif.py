@@ -170,7 +170,7 @@ def _place(
     suite_file = next((posixpath.join(prefix, name) for name in names), None)
     # A control's findings are about a planted fault, which is in nobody's code.
     change = None if record.is_control else record.change
-    folder = change and (change.git_prefix or posixpath.join(prefix, change.folder))
+    folder = (change.git_prefix or posixpath.join(prefix, change.folder)) if change else None
     places: list[tuple[str, int | None]] = []
     if finding and finding.path and not record.is_control:
         start = folder

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 
 import pytest
+from authority import Authority
 from gating import Repository
 
 RIDERS = {
@@ -55,3 +56,27 @@ def test_an_archive_carries_no_bytes_beside_its_files(repo):
     body = b"#!/bin/sh\nexit\n" + archive.read_bytes()[:-71]
     archive.write_bytes(body + b"sha256:" + hashlib.sha256(body).hexdigest().encode())
     assert archive.name in repo.refused()
+
+
+def test_a_timestamp_comes_in_with_its_entry_and_then_never_changes(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Authority(tmp_path / "authority") as authority:
+        file = repo.decide(None, timestamp=authority.url).timestamp.file
+    repo.commit()
+    assert repo.gate().view.review == "accepted"
+    token = file.read_bytes()
+    file.write_bytes(token + b"rider")
+    assert "not a timestamp of its entry" in repo.refused()
+    file.write_bytes(token)
+    stray = shutil.copy(file, file.with_stem("0" * 64))
+    assert "the timestamp of no entry" in repo.refused()
+    stray.unlink()
+
+    repo.git("branch", "-f", "main")
+    repo.write({"b.txt": "next\n"})
+    repo.decide(repo.propose())
+    assert repo.gate().view.review == "accepted"
+    file.write_bytes(token[:-1] + bytes([token[-1] ^ 1]))
+    assert "edited: .evidence/timestamps/" in repo.refused()
+    repo.git("rm", "-qf", str(file))
+    assert "removed: .evidence/timestamps/" in repo.refused()

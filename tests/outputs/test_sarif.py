@@ -109,7 +109,9 @@ def test_only_a_run_that_did_not_pass_has_errors(project, monkeypatch):
     assert "The packet has 1 more result." in file.read_text()
 
 
-@pytest.mark.parametrize("name", ["a.py", ".evidence/x.sarif", "build/latest/x.sarif", "a.py/x.sarif"])
+@pytest.mark.parametrize(
+    "name", ["a.py", ".evidence/x.sarif", "build/latest/x.sarif", "a.py/x.sarif"]
+)
 def test_a_wrong_place_is_refused_before_the_run(app, name):
     with pytest.raises(evidence.InvalidInput, match="--sarif"):
         judge(app, Path(app.root, name))

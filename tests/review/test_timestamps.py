@@ -136,3 +136,16 @@ def test_without_the_extra_it_is_named(site, authority, monkeypatch):
     monkeypatch.setitem(sys.modules, "rfc3161_client", None)
     with pytest.raises(CouldNotMeasure, match=r"evidence-packets\[timestamp\]"):
         site.review(timestamp=authority.url)
+
+
+def test_the_timestamp_of_an_attestation_is_audited(site, authority):
+    site.run()
+    file, key = site.root.parent / "attestation.json", authority.folder / "signer.key"
+    evidence.attest(key=key, to=file, timestamp=authority.url, project=site.root)
+    shown = site.evidence("audit", file, "--timestamp-root", authority.root).stdout
+    assert "only its timestamp" in shown and "it existed at" in shown
+    with pytest.raises(InvalidInput, match="--timestamp-root"):
+        evidence.audit(file)
+    file.write_bytes(file.read_bytes() + b" ")
+    [problem] = evidence.audit(file, timestamp_root=authority.root).problems
+    assert "not a timestamp of its attestation" in problem.message
