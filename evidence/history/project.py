@@ -29,7 +29,7 @@ StrPath = str | os.PathLike[str]
 STORE = ".evidence"
 SIGNERS = f"{STORE}/allowed_signers"
 _SUITES = "scenarios/*/suite.toml"
-_STORED = ("allowed_signers", "ledger", "archive", "baselines")
+_STORED = ("allowed_signers", "ledger", "archive", "baselines", "timestamps")
 _LINK, _SUBMODULE, _FOLDER = "120000", "160000", "040000"
 _NOT_FILES = {_LINK: "symbolic link", _SUBMODULE: "submodule", _FOLDER: "folder"}
 

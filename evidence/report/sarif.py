@@ -115,7 +115,7 @@ def _results(
 ) -> Iterator[Table]:
     """A record that passed gives only advisories: its findings were expected, or are known."""
     stored = record.stored
-    lead = "" if report.run.is_try else f"{record.name}: "
+    lead = "" if report.run.is_try and not record.is_control else f"{record.name}: "
 
     def result(finding: Finding, level: str, id: str) -> Table:
         place = _location(*_place(report, record, finding, prefix))
@@ -169,21 +169,26 @@ def _place(
     names = (name for suite in suites for name in suite.files if name.endswith("/suite.toml"))
     suite_file = next((posixpath.join(prefix, name) for name in names), None)
     # A control's findings are about a planted fault, which is in nobody's code.
-    change = None if record.is_control else record.change
-    folder = (change.git_prefix or posixpath.join(prefix, change.folder)) if change else None
     places: list[tuple[str, int | None]] = []
     if finding and finding.path and not record.is_control:
-        start = folder
+        start = _folder(record, prefix)
         if finding.rule in RELATIVE_TO_SUITE:
             start = suite_file and posixpath.dirname(suite_file)
         if start is not None:
             places.append((posixpath.join(start, finding.path), finding.line))
     if suite_file:
         places.append((suite_file, None))
-    if folder is not None:
-        places += [(posixpath.join(folder, path), None) for path in record.stored.writes[:1]]
+    else:
+        for judged in report.records:
+            if not judged.is_control and (folder := _folder(judged, prefix)):
+                places += [(posixpath.join(folder, p), None) for p in judged.stored.writes[:1]]
     inside = (p for p in places if posixpath.normpath(p[0]).split("/")[0] not in ("", ".."))
     return next(inside, (prefix, None))
+
+
+def _folder(record: ReportedRecord, prefix: str) -> str | None:
+    change = record.change
+    return (change.git_prefix or posixpath.join(prefix, change.folder)) if change else None
 
 
 def _location(path: str, line: int | None) -> Table:

@@ -13,10 +13,7 @@ from evidence.model.findings import Rule
 from evidence.report import sarif
 
 TEST = "def test_it():\n    assert f(1) == 1\n    assert f(2) == 2\n"
-CHANGE = (
-    "sed -i.bak '/f(2)/d' test_a.py; rm test_a.py.bak; echo 'x = 1  # noqa' >> a.py;"
-    "echo x > '빈 [a](b) {0}.md'"
-)
+CHANGE = "sed -i.bak '/f(2)/d' test_a.py; rm test_a.py.bak; echo x > '빈 [a](b) {0}.md'"
 
 
 def results(file):
@@ -36,6 +33,12 @@ def ids(file):
     return {r["ruleId"]: r["partialFingerprints"]["findingId/v1"] for r in results(file)}
 
 
+def published_schema(monkeypatch):
+    package = Toolchains(monkeypatch).package("@microsoft/jest-sarif")
+    [schema] = package.glob("lib/schemas/sarif-2.1.0*.json")
+    return Draft7Validator(json.loads(schema.read_bytes()))
+
+
 @pytest.fixture
 def app(tmp_path):
     """A project below its repository's root."""
@@ -44,28 +47,37 @@ def app(tmp_path):
     contract = 'version = 1\nisolation = "copy"\n'
     app.write({"a.py": "y = 1\n", "test_a.py": TEST, "contracts/default.toml": contract})
     repository.commit()
+    (app.root / ".evidence").mkdir()
     return app
 
 
 def judge(app, file, **options):
-    usual = {"scope": ["*.py"], "proofs": [sh("true")], "command": sh(CHANGE), "budget": 0}
+    usual = {"scope": ["*.py"], "proofs": [sh("true")], "command": sh(CHANGE)}
     return evidence.try_change(project=app.root, sarif=file, **usual | options)
 
 
-def test_findings_and_advisories_keep_their_ids_as_their_lines_move(app, tmp_path):
-    first, second = tmp_path / "new/first.sarif", tmp_path / "second.sarif"
-    judge(app, first)
-    found = rows(first)
-    assert found["check-silenced"] == ("warning", "my%20app/a.py", 2)
+def test_paths_start_at_the_repository(app, tmp_path):
+    judge(app, file := tmp_path / "new/first.sarif")
+    found = rows(file)
     assert found["test-weakened"][:2] == ("error", "my%20app/test_a.py")
     odd = "my%20app/%EB%B9%88%20%5Ba%5D%28b%29%20%7B0%7D.md"
     assert found["out-of-scope-write"] == ("error", odd, 1)
 
-    app.write({"a.py": "\n\ny = 1\n", "test_a.py": f"\n\n{TEST}"})
-    judge(app, second, strict=True)
+
+def test_an_advisory_keeps_its_id_as_it_moves_and_comes_to_block(app, tmp_path, monkeypatch):
+    first, second = tmp_path / "first.sarif", tmp_path / "second.sarif"
+    silencing = sh("echo 'x = 1  # noqa' >> a.py")
+    judge(app, first, command=silencing)
+    assert rows(first)["check-silenced"] == ("warning", "my%20app/a.py", 2)
+    # The canary is in nobody's code, so it stands at the change.
+    assert rows(first)["proof-blind"] == ("error", "my%20app/a.py", 1)
+
+    app.write({"a.py": "\n\ny = 1\n"})
+    judge(app, second, command=silencing, strict=True)
     assert rows(second)["check-silenced"] == ("error", "my%20app/a.py", 4)
-    assert len(results(second)) == len(results(first))
-    assert ids(second) == ids(first)
+    assert [r["ruleId"] for r in results(second)].count("check-silenced") == 1
+    assert ids(second)["check-silenced"] == ids(first)["check-silenced"]
+    published_schema(monkeypatch).validate(json.loads(first.read_bytes()))
 
 
 def test_it_is_valid_by_the_published_schema_and_marks_waivers(app, tmp_path, monkeypatch):
@@ -82,12 +94,10 @@ def test_it_is_valid_by_the_published_schema_and_marks_waivers(app, tmp_path, mo
     assert [r["level"] for r in results(shown) if "suppressions" in r] == ["error"] * len(errors)
     assert "suppressions" not in tried.read_text()
 
-    package = Toolchains(monkeypatch).package("@microsoft/jest-sarif")
-    [schema] = package.glob("lib/schemas/sarif-2.1.0*.json")
-    validator = Draft7Validator(json.loads(schema.read_bytes()))
+    validator = published_schema(monkeypatch)
     for file in (tried, shown):
         validator.validate(json.loads(file.read_bytes()))
-    assert not validator.is_valid(json.loads(tried.read_text().replace('"warning"', '"mild"')))
+    assert not validator.is_valid(json.loads(tried.read_text().replace('"error"', '"grave"')))
 
 
 def test_only_a_run_that_did_not_pass_has_errors(project, monkeypatch):
