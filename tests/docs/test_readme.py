@@ -55,11 +55,12 @@ def test_the_loop_tells_each_next_step(looped):
     _, (first, shown, verified, reviewed, promoted, second) = looped
     assert "1 of 1 scenario as expected; 4 of 4 controls as expected" in first
     assert "formatter: no baseline" in first
-    assert first.endswith("  evidence review --decision accept\n")
+    name = first.split("\nId ")[1].strip()[:12]
+    assert first.endswith(f"  evidence review {name} --decision accept\n")
     assert "1 of 1 scenario as expected" in shown
     assert "src/sums.py" in looped[0].evidence("show", "--scenario", "format").stdout
     assert verified.startswith("Verified")
-    assert reviewed.count("  evidence promote\n") == 1
+    assert reviewed.count(f"  evidence promote {name}\n") == 1
     assert "created .evidence/baselines/formatter.json, 1 scenario" in promoted
     assert "formatter: compared with baseline" in second
 

@@ -102,6 +102,7 @@ def test_without_a_terminal_it_prints_a_command_that_works(repo):
     repo.propose(scope=["b.txt"])
     said = repo.evidence("review", "--key", repo.key("first"), code=2).stderr
     [line] = [line for line in said.splitlines() if "--decision accept" in line]
+    assert "placeholder" in repo.evidence(*shlex.split(line)[1:], code=2).stderr
     assert evidence.show(project=repo.root).decisions == ()
-    repo.evidence(*shlex.split(line)[1:])
+    repo.evidence(*shlex.split(line.replace("WHY", "Meant."))[1:])
     assert evidence.show(project=repo.root).review == "accepted"
