@@ -121,6 +121,8 @@ class Finding:
     old: str | None = None
     new: str | None = None
     """For a changed expectation: the value that was expected, and the one that is now."""
+    old_line: int | None = None
+    """For code that was removed: its line before the change. `line` is a place after it."""
 
 
 @frozen
@@ -131,9 +133,11 @@ class Advisory:
     message: str
     path: str | None = None
     line: int | None = None
+    old_line: int | None = None
+    """For code that was removed: its line before the change."""
 
     def as_finding(self) -> Finding:
-        return Finding(self.rule, self.message, self.path, self.line)
+        return Finding(self.rule, self.message, self.path, self.line, old_line=self.old_line)
 
 
 def strict_rules(strict: Strict) -> list[Rule]:

@@ -49,6 +49,11 @@ def place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
 
 
+def spot(finding: Finding) -> str:
+    """Its place in a diff, where removed code has the number that it had before."""
+    return f"{finding.path}, old line {finding.old_line}" if finding.old_line else place(finding)
+
+
 def message(finding: Finding) -> str:
     """Its message, with the old and the new value unless it already gives them."""
     text, old, new = finding.message, finding.old, finding.new

@@ -13,7 +13,7 @@ from evidence.model.display import Accuracy, Fact, ReadFile, TestedSummary
 from evidence.model.findings import Outcome, Rule
 from evidence.model.patterns import outside
 from evidence.model.records import Record
-from evidence.model.results import PacketView
+from evidence.model.results import PacketView, ReviewState
 from evidence.model.run import Run, Status
 from evidence.model.text import counted, some
 from evidence.report import causes, wording
@@ -75,10 +75,22 @@ class TrySummary:
         if not record.executed:
             return "The change was not tried"
         files = f"{counted(len(record.writes), 'file')} changed{self._scope}"
+        if record.passed and self.failed_controls:
+            return f"{self._control_failure[0].upper()}{self._control_failure[1:]}. {files}"
         # A caught canary would reassure where the experiments don't.
         superseded = self.canary.passed and self.change.tested and self.change.tested.lacking
         canary = f". Canary {self.canary_result}" if record.passed and not superseded else ""
         return f"{files}; {self._found}{canary}"
+
+    @property
+    def _control_failure(self) -> str:
+        """Why a change with no findings of its own did not pass."""
+        return "; ".join(
+            f"canary {self.canary_result}"
+            if control is self.canary
+            else f"{control.stored.id} came out {control.verdict}"
+            for control in self.failed_controls
+        )
 
     @property
     def _found(self) -> str:
@@ -128,8 +140,7 @@ class TrySummary:
         if not record.passed:
             outcome = "" if record.outcome.value == status.value else f"{record.outcome}, "
             return f"{self.verdict}: {outcome}{self._found}"
-        missed = some([control.stored.id for control in self.failed_controls])
-        return f"{self.verdict}: the change has no findings, but {missed} did not pass"
+        return f"{self.verdict}: {self._control_failure}"
 
     @property
     def _outside_scope(self) -> Sequence[str]:
@@ -164,7 +175,10 @@ class Report:
     @cached_property
     def records(self) -> list[ReportedRecord]:
         compared = {suite.name for suite in self.run.suites if suite.baseline}
-        return [ReportedRecord(one, one.suite in compared, self._read) for one in self._records]
+        return [
+            ReportedRecord(one, one.suite in compared, self._read, self.waived and not one.passed)
+            for one in self._records
+        ]
 
     @cached_property
     def listed(self) -> list[ReportedRecord]:
@@ -204,6 +218,19 @@ class Report:
         return any(record.grade for record in self.listed)
 
     # The verdict
+
+    @property
+    def waived(self) -> bool:
+        """Whether it failed, and was accepted. No acceptance counts unless it waives everything."""
+        accepted = self.view and self.view.review in (ReviewState.ACCEPTED, ReviewState.PROMOTED)
+        return bool(accepted) and self.run.status is Status.FAILED
+
+    @property
+    def subject(self) -> str:
+        """What was judged, in a few words: the change, or the suites."""
+        if self.tried and self.tried.candidate:
+            return self.tried.candidate
+        return some([suite.name for suite in self.run.suites], 3)
 
     @property
     def is_try(self) -> bool:
@@ -256,9 +283,9 @@ class Report:
 
     @property
     def verdict_tone(self) -> str:
-        """The status or, for a pass that the tests don't bear out, the tone of a warning."""
+        """The status, or a warning's tone for a doubtful pass or a waived failure."""
         passed = self.run.status is Status.PASSED
-        return ResultWord.KNOWN if passed and self.doubtful else self.run.status
+        return ResultWord.KNOWN if self.waived or (passed and self.doubtful) else self.run.status
 
     @property
     def measured_something(self) -> bool:

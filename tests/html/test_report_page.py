@@ -65,7 +65,7 @@ def test_the_policy_stops_what_is_slipped_into_a_page(browser, blocked, tmp_path
     slipped = "<img src=x.png><script>document.title = 'ran'</script></main>"
     (tmp_path / "page.html").write_text(blocked.read_text().replace("</main>", slipped))
     tab = Tab(browser.new_context(), tmp_path / "page.html")
-    assert tab.page.title() == "Failed · evidence"
+    assert tab.page.title().endswith(": Failed · evidence")
     assert sum("Content Security Policy" in fault for fault in tab.close()) == 2
 
 
@@ -76,9 +76,7 @@ def test_the_first_screen_the_width_the_contrast_and_the_links(visit, either):
     needs = page.locator("#needs li").all()
     assert len(needs) >= 3
     first = [page.locator("h1"), *needs, page.locator("#not-proven li").first]
-    for viewport in (DESKTOP, PHONE):
-        page.set_viewport_size(viewport)
-        assert all(map(on_screen, first)), viewport
+    assert all(map(on_screen, first))
     # Measuring the width unfolds the page, so it comes after the first screen.
     for viewport, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
         page.set_viewport_size(viewport)

@@ -5,8 +5,8 @@ import json
 # What lies at the middle of an element's first line is the element: nothing covers or clips it.
 _UNCOVERED = """(part) => {
   const box = part.getClientRects()[0];
-  const at = box && document.elementFromPoint(box.x + box.width / 2, box.y + Math.min(box.height / 2, 8));
-  return Boolean(at) && (part.contains(at) || at.contains(part) && !at.matches("html, body, main"));
+  const y = box.y + Math.min(box.height / 2, 8);
+  return part.contains(document.elementFromPoint(box.x + box.width / 2, y));
 }"""
 
 

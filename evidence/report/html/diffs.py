@@ -61,6 +61,8 @@ _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _ADDS_HIDDEN = re.compile(f"^\\+.*?[{HIDDEN}]|^\\+.*\r(?!$)", re.MULTILINE)
 _MODE = re.compile(r"^(new file|deleted file|old|new) mode (\d+)$", re.MULTILINE)
 _KINDS = {"+": "add", "-": "del", "@": "hunk", "\\": "eof"}
+_Place = tuple[str | None, int | None, int | None]
+"""A path, a line after the change, and a line before it."""
 
 
 def _language_of(path: str) -> str | None:
@@ -92,6 +94,12 @@ def _pieces(text: str, language: str | None) -> Iterable[tuple[str, str]]:
 def _shared(one: str, other: str) -> int:
     shorter = min(len(one), len(other))
     return next((n for n in range(shorter) if one[n] != other[n]), shorter)
+
+
+def _first_column(text: str, other: str) -> int:
+    """Where to start showing a long line, so that its first difference from the other shows."""
+    same, is_long = _shared(text, other), max(len(text), len(other)) > _COLUMNS
+    return same - _COLUMNS // 4 if is_long and same > _COLUMNS * 3 // 4 else 0
 
 
 def _changed_part(text: str, other: str) -> range:
@@ -179,8 +187,11 @@ class ShownDiff:
     """How many files are tests or configuration."""
     hiding: int
     """How many gain a character that can't be seen."""
-    links: dict[tuple[str | None, int | None], str]
-    """The anchor for a finding's path and line. With no line, the file's."""
+    links: dict[_Place, str]
+
+    def link(self, path: str | None, line: int | None = None, old_line: int | None = None) -> str:
+        """The anchor of a finding's line, or else of its file. Empty if neither is shown."""
+        return self.links.get((path, line, old_line)) or self.links.get((path, None, None), "")
 
     @property
     def marks(self) -> set[LineMark]:
@@ -226,9 +237,11 @@ def of_change(
     shown, few = parts[: budget.files], len(parts) <= _FEW_FILES
     budget.files -= len(shown)
     files = tuple(_file(part, f"{id}-f{n}", few, n, budget) for n, part in enumerate(shown))
-    links: dict[tuple[str | None, int | None], str] = {(f.path, None): f.anchor for f in files}
+    links: dict[_Place, str] = {(f.path, None, None): f.anchor for f in files}
     for file in files:
-        links |= {(f.path, f.line): row.anchor for row in file.rows for f in row.findings}
+        links |= {
+            (f.path, f.line, f.old_line): row.anchor for row in file.rows for f in row.findings
+        }
     return ShownDiff(
         files=files,
         total=len(parts),
@@ -290,21 +303,23 @@ def _lines(body: str) -> Iterator[_DiffLine]:
 
 
 def _places(lines: Sequence[_DiffLine], findings: Sequence[Finding]) -> dict[int, list[Finding]]:
-    """The findings by row. Their line numbers are the new file's, or the old one's if deleted."""
-    wanted = {finding.line for finding in findings} - {None}
-    gone = not any(line.new for line in lines)
-    numbers = (line.old if gone else line.new for line in lines)
-    best = {number: index for index, number in enumerate(numbers) if number in wanted}
+    """The findings by row. One about removed code stands under that code."""
+    old = {line.old: index for index, line in enumerate(lines) if line.old}
+    # A file that was deleted or emptied has no new lines.
+    new = {line.new: index for index, line in enumerate(lines) if line.new} or old
     places: dict[int, list[Finding]] = defaultdict(list)
     for finding in findings:
-        if finding.line in best and len(places[best[finding.line]]) < 5:
-            places[best[finding.line]].append(finding)
+        index = old.get(finding.old_line or 0, new.get(finding.line or 0))
+        if index is not None and len(places[index]) < 5:
+            places[index].append(finding)
     return places
 
 
 def _partners(lines: Sequence[_DiffLine]) -> dict[int, int]:
     """Each removed line with the added one that replaces it, where they are as many."""
-    runs = [list(run) for _, run in itertools.groupby(range(len(lines)), lambda n: lines[n].kind)]
+    # "No newline at end of file" stands between a last line and its replacement.
+    indexes = (n for n, line in enumerate(lines) if line.kind != "eof")
+    runs = [list(run) for _, run in itertools.groupby(indexes, lambda n: lines[n].kind)]
     pairs: dict[int, int] = {}
     for old, new in itertools.pairwise(runs):
         if (lines[old[0]].kind, lines[new[0]].kind, len(old)) == ("del", "add", len(new)):
@@ -321,24 +336,28 @@ def _rows(
     budget: DiffBudget,
 ) -> Iterator[DiffRow]:
     most = max(min(_FILE_LINES, budget.lines), 0)
-    numbered = any(finding.line for finding in findings)
+    numbered = any(finding.line or finding.old_line for finding in findings)
     lines = list(itertools.islice(_lines(body), None if numbered and most else most))
     places, partners = _places(lines, findings), _partners(lines)
     near = (n for place in places for n in range(max(place - _NEAR, 0), place + _NEAR + 1))
     chosen = dict.fromkeys(n for n in itertools.chain(near, range(most)) if n < len(lines))
     last = -1
     for index in sorted(itertools.islice(chosen, most)):
-        line, text = lines[index], lines[index].text[:_COLUMNS]
+        line = lines[index]
+        other = lines[partners[index]].text if index in partners else ""
+        start = _first_column(line.text, other)
+        text = line.text[start : start + _COLUMNS]
         if not budget.take(text):
             break
         if skipped := sum(one.kind not in ("hunk", "eof") for one in lines[last + 1 : index]):
             yield DiffRow("gap", None, None, Markup(), skipped)
-        last, changed = index, range(0)
-        if index in partners:
-            changed = _changed_part(text, lines[partners[index]].text[:_COLUMNS])
+        last = index
+        changed = _changed_part(text, other[start : start + _COLUMNS]) if other else range(0)
         coloured = language if budget.coloured > 0 and (line.old or line.new) else None
         budget.coloured -= len(text) if coloured else 0
         html, found = _highlighted(text, coloured, changed), places.get(index, ())
+        if start:
+            html = Markup('<span class="cut">…</span>') + html
         here = f"{anchor}-l{index}" if found else ""
         cut, mark = len(line.text) - len(text), marks.get(line.new or 0)
         yield DiffRow(line.kind, line.old, line.new, html, cut, here, found, mark)

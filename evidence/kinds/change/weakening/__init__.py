@@ -200,4 +200,5 @@ def _lost_doctests(edits: Sequence[Edit]) -> Iterator[EditRemark]:
                     path, successor.line, what.format("given a directive"), Cause.TEST_OFF
                 )
             else:
-                yield EditRemark(path, 1, what.format("removed"), Cause.TEST_REMOVED)
+                removed = what.format("removed")
+                yield EditRemark(path, 1, removed, Cause.TEST_REMOVED, old_line=test.line)

@@ -130,7 +130,8 @@ def _edited_assertions(old: Unit, new: Unit, retained: Retained) -> Iterator[Edi
                 successor.check.line for c, successor in pairs if c.check.line < placed.check.line
             ]
             what = f"an assertion was removed: `{old.file.quote(placed.check.line)}`"
-            yield remark(new, max(before, default=new.shape.line), what, Cause.ASSERTION_WEAKENED)
+            said = remark(new, max(before, default=new.shape.line), what, Cause.ASSERTION_WEAKENED)
+            yield said.removed_from(old, placed.check.line)
 
 
 def _fit(old: _PlacedAssertion, new: _PlacedAssertion) -> float:

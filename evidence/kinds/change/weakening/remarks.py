@@ -1,6 +1,6 @@
 """What the comparison of tests has to say about one place."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evidence.kinds.change.weakening.outline import Unit
 from evidence.model.findings import Advisory, Cause, Finding, Rule
@@ -20,6 +20,8 @@ class EditRemark:
     """A row or an input was replaced. What looks like its expected value may be an input."""
     owner: str = ""
     """The test, helper or group that it is about."""
+    old_line: int | None = None
+    """Where the code was, if it was removed."""
 
     @property
     def blocks(self) -> bool:
@@ -36,10 +38,16 @@ class EditRemark:
             test=self.test,
             old=self.old,
             new=self.new,
+            old_line=self.old_line,
         )
 
     def advisory(self, why: str = "") -> Advisory:
-        return Advisory(Rule.TEST_EDITED, f"{self.message} {why}".strip(), self.path, self.line)
+        message = f"{self.message} {why}".strip()
+        return Advisory(Rule.TEST_EDITED, message, self.path, self.line, self.old_line)
+
+    def removed_from(self, old: Unit, line: int) -> "EditRemark":
+        """The same remark, about a line that the old unit had, if that was in this file."""
+        return evolve(self, old_line=line) if old.file.path == self.path else self
 
 
 def remark(unit: Unit, line: int, what: str, cause: Cause | None = None) -> EditRemark:

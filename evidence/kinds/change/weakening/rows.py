@@ -66,7 +66,7 @@ def lost_cases(old: Unit, new: Unit, kept_elsewhere: Collection[Shape]) -> Itera
                 said = evolve(
                     said, cause=Cause.EXPECTATION_CHANGED, old=before, new=after, loses_case=True
                 )
-            yield said
+            yield said if near else said.removed_from(old, row.line)
 
 
 def _unescaped(literals: Counter[str]) -> Counter[str]:

@@ -141,7 +141,8 @@ def _rewritten(old: Unit, new: Unit, lost: list[Step], fresh: list[Step]) -> Edi
         before = old.file.quote(first_mismatch(successor, gone).line)
         after = new.file.quote(first_mismatch(gone, successor).line)
         what = f"a step was rewritten: `{before}`" + f" is now `{after}`" * (before != after)
-    return remark(new, line, what, Cause.EXPECTATION_CHANGED if values else None)
+    said = remark(new, line, what, Cause.EXPECTATION_CHANGED if values else None)
+    return said if successors else said.removed_from(old, gone.line)
 
 
 def _ignores_error(old: Shape, new: Shape) -> bool:

@@ -69,7 +69,7 @@ class SuiteEdit:
                 line = min(test.shape.line, len(new.lines))
                 yield EditRemark(
                     new.path, line, what, None if merged else Cause.TEST_REMOVED, test.name
-                )
+                ).removed_from(test, test.shape.line)
 
     def _is_merged(self, test: Unit) -> bool:
         return any(unit.is_test and set(test.body) <= set(unit.body) for unit in self._news)
@@ -165,4 +165,4 @@ class SuiteEdit:
                     new,
                     new.shape.line,
                     f"set-up code was removed or rewritten (it was at line {shape.line})",
-                )
+                ).removed_from(old, shape.line)

@@ -60,6 +60,11 @@ function unfold(hash) {
 addEventListener("click", (event) => unfold(event.target.closest("a")?.hash ?? ""));
 unfold(location.hash);
 
+// Firefox doesn't scroll to a focused element while any of it shows below the bar.
+addEventListener("keyup", (event) => {
+  if (event.key === "Tab") document.querySelector("main :focus")?.scrollIntoView({ block: "nearest" });
+});
+
 // Wherever its packet was unpacked, the page can name that folder, unless it is the link `latest`.
 // This comes last: a path that is not UTF-8 throws, and the stored name then stays.
 const naming = document.getElementById("naming");
