@@ -133,7 +133,8 @@ def _to_read(report: Report, cards: Sequence[Card]) -> Iterator[Need]:
     if moved := [record for record in report.worst_first if record.stored.artifact_moves]:
         paths = [path for record in moved for path, _ in record.stored.artifact_moves]
         link = next((card.anchor for card in cards if card.record is moved[0]), "scenarios")
-        yield Need(f"{counted(len(paths), 'artifact')} changed", some(paths, 3), link, "known")
+        text = some(list(dict.fromkeys(paths)), 3)
+        yield Need(f"{counted(len(paths), 'artifact')} changed", text, link, "known")
     shown = [c.diff for c in cards if c.diff and c.record.stored.expected is Outcome.CLEAN]
 
     def first_file(wanted: Callable[[FileRows], bool]) -> str:
