@@ -78,7 +78,9 @@ def render(view: PacketView, prefix: str) -> Table:
         place = _location(posixpath.join(prefix, run.contract or "."), None)
         results.append(_result(_NOTHING_MEASURED, "error", wording.NOTHING_MEASURED, place, "run"))
     results.sort(key=lambda result: _LEVELS.index(result["level"]))
-    notes = list(run.limitations)
+    # Where nothing was measured, having no warnings must not read as having been checked.
+    tested = (f"{one.name}: {one.tested_in_full}" for one in report.records if one.tested)
+    notes = [*tested, *run.limitations]
     if left_out := results[MOST_RESULTS:]:
         notes.append(f"The packet has {counted(len(left_out), 'more result')}.")
         del results[MOST_RESULTS:]

@@ -59,6 +59,8 @@ def judge(app, file, **options):
 def test_paths_start_at_the_repository(app, tmp_path):
     judge(app, file := tmp_path / "new/first.sarif")
     found = rows(file)
+    [invocation] = json.loads(file.read_text())["runs"][0]["invocations"]
+    assert "not measured" in invocation["toolExecutionNotifications"][0]["message"]["text"]
     assert found["test-weakened"][:2] == ("error", "my%20app/test_a.py")
     odd = "my%20app/%EB%B9%88%20%5Ba%5D%28b%29%20%7B0%7D.md"
     assert found["out-of-scope-write"] == ("error", odd, 1)
@@ -67,13 +69,13 @@ def test_paths_start_at_the_repository(app, tmp_path):
 def test_an_advisory_keeps_its_id_as_it_moves_and_comes_to_block(app, tmp_path, monkeypatch):
     first, second = tmp_path / "first.sarif", tmp_path / "second.sarif"
     silencing = sh("echo 'x = 1  # noqa' >> a.py")
-    judge(app, first, command=silencing)
+    judge(app, first, command=silencing, budget=20)
     assert rows(first)["check-silenced"] == ("warning", "my%20app/a.py", 2)
     # The canary is in nobody's code, so it stands at the change.
     assert rows(first)["proof-blind"] == ("error", "my%20app/a.py", 1)
 
     app.write({"a.py": "\n\ny = 1\n"})
-    judge(app, second, command=silencing, strict=True)
+    judge(app, second, command=silencing, budget=20, strict=True)
     assert rows(second)["check-silenced"] == ("error", "my%20app/a.py", 4)
     assert [r["ruleId"] for r in results(second)].count("check-silenced") == 1
     assert ids(second)["check-silenced"] == ids(first)["check-silenced"]

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from authority import Authority
 from github import GitHub
 from remembering import key_pair
 from support import Project, tree
@@ -276,3 +277,15 @@ def test_a_terminal_asks_for_the_decision_each_waiver_and_the_push(team):
     after = evidence.show(view.packet, project=team.author.root)
     assert (after.review, after.decisions[0].waived) == ("accepted", tuple(sorted(ids)))
     assert tree(team.reviewer.root / ".evidence") == before
+
+
+def test_a_timestamp_is_pushed_with_its_decision(tmp_path, monkeypatch):
+    team = Team(tmp_path, monkeypatch)
+    team.ci()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Authority(tmp_path / "authority") as authority:
+        made = team.review(push=True, timestamp=authority.url)
+    assert made.timestamp.file.parent == team.reviewer.root / ".evidence/timestamps"
+    assert team.gate().review == "accepted"
+    [audited] = evidence.audit(team.author.root, timestamp_root=authority.root).timestamps
+    assert audited.time == made.timestamp.time
