@@ -1,5 +1,6 @@
 """A timestamp authority on 127.0.0.1: `openssl ts` behind HTTP, with keys made on the spot."""
 
+import secrets
 import subprocess
 import threading
 from datetime import UTC, datetime, timedelta
@@ -16,7 +17,7 @@ default_tsa = own
 serial = serial
 signer_cert = signer.pem
 signer_key = signer.key
-certs = middle.pem
+certs = chain.pem
 signer_digest = sha256
 default_policy = 1.2.3.4
 ess_cert_id_alg = sha256
@@ -46,8 +47,11 @@ class Authority:
         stamping = x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.TIME_STAMPING])
         made = None
         for name, extension in (("root", issuing), ("middle", issuing), ("signer", stamping)):
-            made = _certificate(name, made, extension)
+            made = _certificate(f"{name} {secrets.token_hex(4)}", made, extension)
             (folder / f"{name}.pem").write_bytes(made[0].public_bytes(Encoding.PEM))
+        # Replies hold the root too, which a verifier must not trust for being there.
+        chain = (folder / "middle.pem").read_bytes() + self.root.read_bytes()
+        (folder / "chain.pem").write_bytes(chain)
         key = made[1].private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
         (folder / "signer.key").write_bytes(key)
 

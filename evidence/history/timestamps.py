@@ -155,9 +155,11 @@ def verified_time(response: bytes, data: bytes, roots: Sequence["Certificate"]) 
         VerifierBuilder(roots=list(roots)).build().verify_message(decoded, data)
         return _utc(decoded.tst_info.gen_time)
     except VerificationError as error:
+        # What follows is a dump of OpenSSL's own errors.
+        why = shown(str(error).partition(": ErrorStack")[0]).rstrip(".")
         raise Refused(
             "It does not verify against the timestamp root: it was changed, or another authority "
-            f"made it. {shown(str(error)):.300}"
+            f"made it. {why:.300}."
         ) from None
     except ValueError:
         raise Refused(_NOT_A_TOKEN) from None
