@@ -129,6 +129,12 @@ def test_a_link_to_removed_code_leads_to_the_removed_line(look, blocked):
         assert window.in_view(":target")
 
 
+def test_a_failure_of_an_original_test_has_its_old_line(blocked):
+    findings = blocked[1].records[0].findings
+    lines = {(one.test.rpartition(":")[2], one.old_line) for one in findings if one.test}
+    assert {("test_negative", 9), ("test_large", None)} <= lines
+
+
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_focus_stays_clear_of_the_sticky_bar(look, blocked, viewport):
     window = look(blocked[1].packet / "report.html", viewport)

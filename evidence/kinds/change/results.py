@@ -40,7 +40,8 @@ class _Fault:
         text += f" at `{failure.statement}`" if failure.statement else ""
         text += f": {failure.message}" if failure.message and not self.explained else ""
         text += f" (raised at {failure.raised_at})" if failure.raised_at else ""
-        return evolve(found, message=text, path=failure.path, line=failure.line)
+        old_line = failure.line if original and self.test else None
+        return evolve(found, message=text, path=failure.path, line=failure.line, old_line=old_line)
 
 
 def _failure_of(test: str, run: ProofRun) -> TestFailure | None:
