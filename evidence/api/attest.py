@@ -1,6 +1,5 @@
 """`evidence attest`."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from evidence.history import timestamps
 from evidence.history.entries import now
 from evidence.history.keys import Role
 from evidence.history.ledger import Ledger, include_exported_entries
-from evidence.history.packets import OpenPacket
+from evidence.history.packets import OpenPacket, new_file
 from evidence.history.project import Project, StrPath
 from evidence.model.attestation import PREDICATE_TYPES, Attested, PredicateName, Subject
 from evidence.model.codec import dump, sha256
@@ -55,8 +54,8 @@ def attest(
     ledger = opened.ledger()
     review = _checked_review(opened, ledger)
     view, heads = opened.view(ledger), ledger.heads()
-    target = _new_file(Path(to), opened)
-    token = None if timestamp is None else _new_file(Path(f"{to}.tsr"), opened)
+    target = new_file(Path(to), opened)
+    token = None if timestamp is None else new_file(Path(f"{to}.tsr"), opened)
 
     commit = _judged_commit(opened)
     own = list(_own_subjects(opened.packet, commit))
@@ -109,18 +108,6 @@ def _checked_review(opened: OpenPacket, ledger: Ledger) -> ReviewStatus:
     if review.state is not ReviewState.ACCEPTED:
         opened.signers.require(opened.facts(ledger).runner, Role.RUN, "The packet's key")
     return review
-
-
-def _new_file(to: Path, opened: OpenPacket) -> Path:
-    if os.path.lexists(to):
-        raise InvalidInput(f"{to} exists.", "Choose another name, or delete that file first.")
-    target = to.resolve()
-    for folder in (opened.project.store.resolve(), opened.packet.path):
-        if target.is_relative_to(folder):
-            raise InvalidInput(f"{to} is inside {folder}.", "Write it somewhere else.")
-    if not target.parent.is_dir():
-        raise InvalidInput(f"There is no folder {to.parent}.", "Make it, or choose another.")
-    return target
 
 
 def _own_subjects(packet: Packet, commit: str | None) -> Iterator[Subject]:

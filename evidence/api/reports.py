@@ -78,7 +78,8 @@ def one_diff(report: Report, scenario: str | None) -> bytes:
         )
     if not found:
         holder = "The packet" if scenario is None else chosen[0].name
-        raise InvalidInput(f"{holder} has no diff.", "`evidence show` says what happened.")
+        name = packet_name(report.view) if report.view else "PACKET"
+        raise InvalidInput(f"{holder} has no diff.", f"`evidence show {name}` says what happened.")
     return found.popitem()[1]
 
 

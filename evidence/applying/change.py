@@ -119,7 +119,8 @@ class PacketChange:
             raise Refused(
                 f"The packet has no usable diff for {self._record.name}: it was left out, as one "
                 "with a secret is, or did not apply.",
-                "`evidence show` says why. Mend that, and try the change again.",
+                f"`evidence show {self._packet.id[:12]}` says why. "
+                "Mend that, and try the change again.",
             )
         submodules = {change.path for change in self._changes if change.is_submodule}
         parts = sections(self._packet.read(name))

@@ -100,6 +100,7 @@ class OpenPacket:
             rules=_rules(self.packet.contract, self.project),
             signers_checked=self.signers.checked,
             authors=self.packet.run.source.authors,
+            name=self.packet.id[:12],
         )
         return retirements.apply_to_packet(facts, self.packet.run.finished, seen)
 
@@ -396,12 +397,17 @@ def export_packet(opened: OpenPacket, to: Path) -> Archived:
 def _checked_target(to: Path, opened: OpenPacket) -> Path:
     if to.suffix.lower() != ".zip":
         raise InvalidInput(f"{to} does not end in .zip.", "Give --to the name of a new zip file.")
+    return new_file(to, opened)
+
+
+def new_file(to: Path, opened: OpenPacket) -> Path:
+    """Where to write `to`, which must be new, and outside the store and the packet."""
     if os.path.lexists(to):
         raise InvalidInput(f"{to} exists.", "Choose another name, or delete that file first.")
     target = to.resolve()
     for folder in (opened.project.store.resolve(), opened.packet.path):
         if target.is_relative_to(folder):
-            raise InvalidInput(f"{to} is inside {folder}.", "Write the zip somewhere else.")
+            raise InvalidInput(f"{to} is inside {folder}.", "Write it somewhere else.")
     if not target.parent.is_dir():
         raise InvalidInput(f"There is no folder {to.parent}.", "Make it, or choose another.")
     return target

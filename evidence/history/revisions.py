@@ -65,8 +65,17 @@ def _on_other_versions(opened: OpenPacket, ledger: Ledger) -> Iterator[Signed[De
     for id in list(newest)[:_SEARCHED]:
         old = opened.earlier(id)
         same = old and spellings(old.packet.run.source.authors) == spellings(source.authors)
-        if old and same and old.paths & opened.paths:
+        if old and same and old.change and opened.change and _overlap(old.change, opened.change):
             yield from ledger.about(id, Decision)
+
+
+def _overlap(then: TriedChange, now: TriedChange) -> bool:
+    """Whether they share an edit, or replace the same lines. A shared file alone says little."""
+    old, new = (
+        {key for at in zip(one.hunks, one.places, strict=True) for key in (at[0], *_keys(*at))}
+        for one in (then, now)
+    )
+    return not old.isdisjoint(new)
 
 
 def revised(then: TriedChange, now: TriedChange) -> tuple[RevisedEdit, ...]:

@@ -347,7 +347,7 @@ def _paged_diffs(screen: Screen, diffs: Mapping[str, bytes]) -> None:
 
 def _choices(screen: Screen, report: Report, view: PacketView, obstacle: str | None) -> None:
     screen.heading(f"Your decision on packet {view.id[:12]} will be signed and kept in .evidence/.")
-    effect = "`evidence promote` may make it the baseline"
+    effect = f"`evidence promote {wording.packet_name(view)}` may make it the baseline"
     if report.is_try:
         effect = "its diff counts at the gate"
     accept = f"approves it. With {counted(view.approvals_needed, 'approval')}, {effect}."

@@ -48,8 +48,7 @@ def require_lifted(
                 raise Refused(
                     f"The branch has a standing {hold.body.decision} by {hold.signer.name} on "
                     f"packet {hold.body.packet[:12]}, which changes some of the same files.",
-                    "Only the same reviewer lifts that: "
-                    "`evidence review PACKET --decision accept`.",
+                    f"Only the same reviewer lifts that: `{facts.accept_command}`.",
                 )
             raise Refused(
                 f"The branch has a standing {hold.body.decision} by {hold.signer.name} on pull "

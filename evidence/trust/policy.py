@@ -90,6 +90,12 @@ class PacketFacts:
     too_late: bool = False
     """The run key is retired, and the ledger had not seen this packet by then."""
     authors: Sequence[str] = ()
+    name: str = "PACKET"
+    """What stands for the packet in a command that a refusal advises."""
+
+    @property
+    def accept_command(self) -> str:
+        return f"evidence review {self.name} --decision accept"
 
 
 @frozen(kw_only=True)
@@ -298,7 +304,7 @@ def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
         )
         raise Refused(
             f"The packet is {review.state}: {said}.{''.join([*carried, *places])}",
-            "Only the same reviewer lifts that: `evidence review PACKET --decision accept`.",
+            f"Only the same reviewer lifts that: `{facts.accept_command}`.",
         )
     if review.state is not ReviewState.ACCEPTED:
         raise unacceptable(facts) or Refused(
@@ -306,7 +312,7 @@ def require_accepted(facts: PacketFacts, review: ReviewStatus) -> None:
             f"{counted(review.needed, 'approval')} that it needs."
             + "".join(f"\n{reason}" for reason in review.not_carried)
             + "".join(f"\nNot counted: {why}" for why in objections(facts, review)),
-            "Each reviewer runs `evidence review PACKET --decision accept`, with their own key.",
+            f"Each reviewer runs `{facts.accept_command}`, with their own key.",
         )
 
 

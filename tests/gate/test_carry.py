@@ -127,6 +127,22 @@ def test_a_reviewer_is_shown_what_changed_since_they_looked(repo):
     assert "'<b>'" not in page
 
 
+def test_another_change_to_the_same_file_is_no_revision_and_advice_names_its_packet(repo):
+    repo.decide(repo.start())
+    repo.edit(TWINS.format(1, 0), TWINS.format(0, 2))
+    repo.write({"a.txt": "a\n"})  # The one edit that the two would share.
+    other = repo.propose()
+    view = evidence.show(other, project=repo.root)
+    assert view.revisions == ()
+    advice = f"`evidence review {view.id[:12]} --decision accept`"
+    with pytest.raises(evidence.Refused) as unreviewed:
+        repo.gate(other)
+    repo.decide(other, "defer")
+    with pytest.raises(evidence.Refused) as held:
+        repo.gate(other)
+    assert advice in str(unreviewed.value) and advice in str(held.value)
+
+
 def test_a_waived_record_covers_only_the_findings_that_it_had(repo):
     repo.waive(repo.start(scope=["a.txt"]))
     [carried] = repo.gate(repo.propose(scope=["a.txt"])).view.decisions
