@@ -9,7 +9,19 @@ from sparing import NO_EXPERIMENTS, NO_PLUGINS, spare
 from support import REPOSITORY, Project
 from toolchains import Toolchains, why_no_sandbox
 
-SLOWEST_FOLDERS = ("cluster", "docs", "try", "gate", "html", "audit", "change", "workspace")
+SLOWEST_FOLDERS = (
+    "tested",
+    "cluster",
+    "docs",
+    "gate",
+    "html",
+    "testrunners",
+    "review",
+    "change",
+    "workspace",
+    "try",
+    "audit",
+)
 
 
 def pytest_configure():

@@ -110,7 +110,7 @@ def attested(screen: Screen, result: Attested) -> None:
     if result.commit:
         screen.fact("Commit", result.commit)
     elif result.view.run.source.commit:
-        why = "none is known to hold the judged tree. Commit that tree, and attest again."
+        why = "none is known to hold the judged tree. Once one does, attest again to name it."
         screen.fact("Commit", why, "yellow")
     screen.fact("Key id", result.keyid)
     if result.timestamp:
