@@ -96,7 +96,7 @@ def trying(project, reader):
     shown_before, shown_after = re.split("Behaviour .*\n", blocks("docs/try.md", "text")[0])
     assert shown_before in tried.stdout and shown_after in tried.stdout
     assert "not accepted" in shown.stderr
-    assert "  evidence apply\n" in reviewed.stdout
+    assert re.search(r"  evidence apply [0-9a-f]{12}\n", reviewed.stdout)
     assert applied.stderr == ""
     assert {name: (project.root / name).read_text() for name in FIX | NEW_TEST} == FIX | NEW_TEST
 
