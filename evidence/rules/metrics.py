@@ -20,12 +20,6 @@ _POWER = 0.95
 _DEVIATIONS_THAT_MATTER = 3
 
 
-def compare_metrics(record: Record, then: Observation | None) -> list[MetricComparison]:
-    """Each number of a record beside the baseline's, under the record's `correction`."""
-    numbers = (n for n, v in record.metrics.items() if n in record.gates or _number(v) is not None)
-    return [compare_metric(record, then, name) for name in numbers]
-
-
 def compare_metric(record: Record, then: Observation | None, name: str) -> MetricComparison:
     """One number's verdict, with the difference and, if it is noisy, the interval."""
     old, new = _number(then.metrics.get(name)) if then else None, _number(record.metrics.get(name))

@@ -70,10 +70,9 @@ class Experiments:
         """Why it isn't known which lines run. None if it is."""
         self.blind = False
         """Whether the proofs pass whatever the changed files hold."""
-        self.out_of_time = False
 
     def run_all(self, *, known_runner: bool, compare: Comparer | None = None) -> None:
-        try:
+        with contextlib.suppress(BudgetSpent):
             if not known_runner and self._is_blind():
                 self.blind = True
                 return
@@ -87,8 +86,6 @@ class Experiments:
                 self._try_mutations(wanted)
             self._try_on_all_tests([m for m in wanted if m.status == "pending"])
             self._undo_the_rest()
-        except BudgetSpent:
-            self.out_of_time = True
 
     def _time_to_compare(self) -> float:
         """At most half the budget, less what the tests need for the edits that it will blame."""
@@ -193,7 +190,6 @@ class Experiments:
                 return
             pending = [other for other in mutations if other.status == "pending"]
             if pending and self.rerunner.left < 1.5 * self.rerunner.whole_seconds:
-                self.out_of_time = True
                 return
             if mutation.status == "untried":
                 self._try(mutation)

@@ -21,7 +21,6 @@ class SuiteEdit:
         self._files = [(old, new) for old, new in files if old.shape != new.shape]
         self._olds = [unit for old, _ in self._files for unit in old.units]
         self._news = [unit for _, new in self._files for unit in new.units]
-        self._after = dict(self._files)
         self.successors = match(
             [unit for unit in self._olds if unit.is_test],
             [unit for unit in self._news if unit.is_test],
